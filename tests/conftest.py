@@ -1,0 +1,69 @@
+"""Makes the checkout importable as hpc.scheduler, and offers real Ansible to every test."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness.runner import Ansible
+from lab.sandbox import CHECKOUT
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("long", max_examples=20_000, deadline=None)
+settings.load_profile("quick")
+
+
+def _link_collection() -> Path:
+    """Return a collections path that leads to the checkout, whatever that is called."""
+    path = Path(tempfile.mkdtemp(prefix="hpc-collections-"))
+    atexit.register(shutil.rmtree, path)
+    (path / "ansible_collections/hpc").mkdir(parents=True)
+    (path / "ansible_collections/hpc/scheduler").symlink_to(CHECKOUT)
+    return path
+
+
+COLLECTIONS = _link_collection()
+sys.path.insert(0, str(COLLECTIONS))
+
+
+def _forbid_skip(report: pytest.TestReport | pytest.CollectReport) -> None:
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("HPC_NO_SKIPS") == "1":
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longrepr
+        report.outcome = "failed"
+        report.longrepr = f"HPC_NO_SKIPS=1 allows no skip. {reason}"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if not item.get_closest_marker("pyslurm"):
+        _forbid_skip(report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    _forbid_skip(report)
+    return report
+
+
+@pytest.fixture(scope="session")
+def ansible(tmp_path_factory: pytest.TempPathFactory) -> Ansible:
+    """The newest ansible-core."""
+    return Ansible(Path(sys.executable).parent, COLLECTIONS, tmp_path_factory.mktemp("ansible"))

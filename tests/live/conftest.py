@@ -1,0 +1,50 @@
+"""Live clusters. The session's labs are shared, so only read them; a test that breaks one takes its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import pytest
+
+from lab import slurm_scenario
+from lab.roots import TESTED_SUITES
+from lab.sandbox import unavailable_reason
+from lab.slurm import SlurmLab
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _require_lab() -> None:
+    if reason := unavailable_reason():
+        pytest.skip(reason)
+
+
+@pytest.fixture(scope="session", params=TESTED_SUITES)
+def suite(request: pytest.FixtureRequest) -> str:
+    """Runs the test once for each Debian release."""
+    return str(request.param)
+
+
+@pytest.fixture(scope="session")
+def idle_slurm(suite: str) -> Iterator[SlurmLab]:
+    with SlurmLab(suite) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def mixed_slurm(suite: str) -> Iterator[SlurmLab]:
+    with SlurmLab(suite) as lab:
+        slurm_scenario.make_mixed(lab)
+        yield lab
+
+
+@pytest.fixture
+def new_slurm() -> Iterator[Callable[..., SlurmLab]]:
+    """Starts labs, with SlurmLab's arguments, that end with the test."""
+    with ExitStack() as labs:
+
+        def start(*args: Any, **options: Any) -> SlurmLab:
+            return labs.enter_context(SlurmLab(*args, **options))
+
+        yield start
