@@ -39,10 +39,10 @@ class Lab(Sandbox, ABC):
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def start(self, *, detached: bool = False) -> Self:
+    def start(self) -> Self:
         """Return once the cluster is healthy and idle."""
         try:
-            self.boot(detached=detached)
+            self.boot()
             self._hide_other_schedulers()
             self.add_users(USERS)
             for node in self.nodes:

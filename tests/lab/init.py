@@ -1,6 +1,6 @@
 """Process 1 of a sandbox: mount the root, then reap orphans until the owner goes away.
 
-Run as a script, in fresh namespaces: init.py ROOT DIRECTORY owned|detached
+Run as a script, in fresh namespaces: init.py ROOT DIRECTORY
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ def _mount_root(cached: Path, directory: Path) -> Path:
 
 
 def main() -> None:
-    cached, directory, lifetime = sys.argv[1:]
+    cached, directory = sys.argv[1:]
     os.umask(0o022)
     # Until the chroot, /proc is the host's and gives the number by which the host knows this process.
     host_pid = Path("/proc/self").resolve().name
@@ -59,8 +59,8 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     print(host_pid, flush=True)
     # The kernel closes the pipe however the owner dies, and ends the whole namespace with this process.
-    sys.stdin.read()
-    while lifetime == "detached":
+    detached = sys.stdin.read()
+    while detached:
         signal.pause()
 
 

@@ -51,15 +51,15 @@ class Sandbox:
         self.directory = Path()
         self._supervisor: subprocess.Popen[bytes] | None = None
 
-    def boot(self, *, detached: bool = False) -> None:
+    def boot(self) -> None:
         """Create the namespaces. Unless detached, they end with this process at the latest."""
         root = ensure_root(self.suite)
         self.directory = Path(tempfile.mkdtemp(prefix="hpc-lab-", dir="/var/tmp"))
         init = [sys.executable, "-I", str(Path(__file__).with_name("init.py")), str(root), str(self.directory)]
-        unshare = ["unshare", *_NAMESPACES, "--fork", "--kill-child", *init, "detached" if detached else "owned"]
+        unshare = ["unshare", *_NAMESPACES, "--fork", "--kill-child", *init]
         # The shell outlives a killed owner. It sees none of the lab's mounts, so rm can't reach a shared folder.
         self._supervisor = subprocess.Popen(
-            ["sh", "-c", '"$@"; rm -rf "$0"', str(self.directory), *unshare],
+            ["sh", "-c", 'trap "" PIPE; "$@"; rm -rf "$0"', str(self.directory), *unshare],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -76,6 +76,13 @@ class Sandbox:
         for folder in dict.fromkeys([Path("/tmp"), Path(tempfile.gettempdir()), CHECKOUT, Path.home() / ".ansible"]):
             self.share(folder)
         self._create_network()
+
+    def detach(self) -> None:
+        """Let the sandbox outlive this process. Killing `pid` then ends it."""
+        assert self._supervisor and self._supervisor.stdin
+        self._supervisor.stdin.write(b"detach")
+        self._supervisor.stdin.close()
+        self._supervisor = None
 
     def stop(self) -> None:
         """End every process and mount of the sandbox, and remove its folder."""

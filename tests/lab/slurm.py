@@ -35,7 +35,7 @@ class SlurmLab(Lab):
     @cached_property
     def version(self) -> str:
         """Slurm's release, such as 22.05.8."""
-        return self.run("dpkg-query", "-Wf", "${source:Upstream-Version}", "slurmctld")
+        return self.run("dpkg-query", "-Wf", "${source:Upstream-Version}", "slurmctld").rpartition("+really")[2]
 
     def submit(self, name: str, *options: str, user: str = "alice", command: str = "sleep 86400") -> str:
         """Submit a batch job and return its id."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from typing import Any
 
 import pytest
 
-from lab import slurm_scenario
+from lab import gridengine_scenario, slurm_scenario
+from lab.gridengine import GridEngineLab
 from lab.roots import TESTED_SUITES
 from lab.sandbox import unavailable_reason
 from lab.slurm import SlurmLab
@@ -43,8 +43,24 @@ def mixed_slurm(suite: str) -> Iterator[SlurmLab]:
 def new_slurm() -> Iterator[Callable[..., SlurmLab]]:
     """Starts labs, with SlurmLab's arguments, that end with the test."""
     with ExitStack() as labs:
+        yield lambda *args, **options: labs.enter_context(SlurmLab(*args, **options))
 
-        def start(*args: Any, **options: Any) -> SlurmLab:
-            return labs.enter_context(SlurmLab(*args, **options))
 
-        yield start
+@pytest.fixture(scope="session")
+def idle_gridengine(suite: str) -> Iterator[GridEngineLab]:
+    with GridEngineLab(suite) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def mixed_gridengine(suite: str) -> Iterator[GridEngineLab]:
+    with GridEngineLab(suite) as lab:
+        gridengine_scenario.make_mixed(lab)
+        yield lab
+
+
+@pytest.fixture
+def new_gridengine() -> Iterator[Callable[..., GridEngineLab]]:
+    """Starts labs, with GridEngineLab's arguments, that end with the test."""
+    with ExitStack() as labs:
+        yield lambda *args, **options: labs.enter_context(GridEngineLab(*args, **options))
