@@ -7,12 +7,13 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from harness import toolchain
 from harness.runner import Ansible
 from lab.sandbox import CHECKOUT
 
@@ -67,3 +68,27 @@ def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest
 def ansible(tmp_path_factory: pytest.TempPathFactory) -> Ansible:
     """The newest ansible-core."""
     return Ansible(Path(sys.executable).parent, COLLECTIONS, tmp_path_factory.mktemp("ansible"))
+
+
+def _or_skip(find: Callable[[], Path]) -> Path:
+    try:
+        return find()
+    except toolchain.Unavailable as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture(scope="session")
+def oldest_ansible(tmp_path_factory: pytest.TempPathFactory) -> Ansible:
+    """ansible-core 2.16, the last that supports Python 3.6 on a node."""
+    return Ansible(_or_skip(toolchain.oldest_core), COLLECTIONS, tmp_path_factory.mktemp("ansible"))
+
+
+@pytest.fixture(scope="session")
+def python36() -> Path:
+    """A Python 3.6, for `lab.local_vars(python=...)` or ansible_python_interpreter."""
+    return _or_skip(toolchain.oldest_node_python)
+
+
+@pytest.fixture(scope="session")
+def promtool() -> Path:
+    return _or_skip(toolchain.promtool)

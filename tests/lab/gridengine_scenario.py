@@ -204,10 +204,10 @@ def load_hosts(lab: GridEngineLab, count: int = 1000) -> None:
 
 
 def load_jobs(lab: GridEngineLab, count: int = 20_000, *, users: int = 10) -> None:
-    """Add `count` jobs of several users that wait: held, for a later time or for a queue without hosts."""
+    """Add `count` jobs of several users that wait: held, for a later time or for a queue without slots."""
     # Explaining every waiting job once a second would keep the qmaster busy.
     lab.configure_scheduler(schedd_job_info="false", schedule_interval="0:1:0")
-    lab.add_queue("backlog.q", "NONE")
+    lab.add_queue("backlog.q", "node1", slots="0")
     names = [f"user{number:03}" for number in range(1, users + 1)]
     lab.add_users(names)
     reasons = [("-h",), ("-a", "203701010000"), ("-q", "backlog.q")]

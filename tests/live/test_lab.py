@@ -1,12 +1,13 @@
 """The lab is what the other live tests take it for."""
 
+import json
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from lab import slurm_scenario
+from lab import gridengine_scenario, slurm_scenario
 from lab.roots import ensure_root
 from lab.sandbox import CHECKOUT
 
@@ -108,3 +109,79 @@ def test_lab_ends_when_its_owner_is_killed():
         time.sleep(0.1)
     assert not os.path.exists(directory)
     assert not os.path.exists(f"/proc/{pid}")
+
+
+def test_oldest_core_runs_modules_on_python_36_inside(oldest_ansible, python36, idle_slurm):
+    target = idle_slurm.local_vars(python=python36)
+    version, facts = oldest_ansible.tasks(
+        [{"debug": {"var": "ansible_version.full"}}, {"setup": {"gather_subset": "!all"}}], on=target
+    )
+    assert version["ansible_version.full"].startswith("2.16.")
+    assert facts["ansible_facts"]["ansible_python_version"].startswith("3.6.")
+    assert facts["ansible_facts"]["ansible_hostname"] == "head"
+
+
+def test_warnings_and_failures_come_back_as_plain_data(ansible, oldest_ansible):
+    for core in (ansible, oldest_ansible):
+        result = core.module("command", {"cmd": "false", "executable": "/bin/sh"})
+        assert (result["failed"], result["rc"]) == (True, 1)
+        assert "'executable' is no longer supported" in result["warnings"][0]
+
+
+def test_promtool_runs(promtool):
+    sample = "# HELP nodes Nodes.\n# TYPE nodes gauge\nnodes 4\n"
+    assert subprocess.run([promtool, "check", "metrics"], input=sample, text=True, check=False).returncode == 0
+
+
+def test_fresh_gridengine_is_healthy_and_found_without_a_login_shell(ansible, idle_gridengine):
+    assert idle_gridengine.queue_states() == {f"all.q@{node}": "" for node in idle_gridengine.nodes}
+    assert idle_gridengine.job_states() == {}
+    for target in (idle_gridengine, idle_gridengine.ssh_vars("node2", user="alice")):
+        assert ansible.module("shell", {"cmd": "! command -v sinfo && qconf -sql"}, on=target)["stdout"] == "all.q"
+    assert subprocess.check_output(["qconf", "-sql"], env=idle_gridengine.host_environment()) == b"all.q\n"
+
+
+def test_mixed_gridengine_has_only_the_promised_queue_states(mixed_gridengine):
+    unhealthy = {name: state for name, state in mixed_gridengine.queue_states().items() if state}
+    assert unhealthy == gridengine_scenario.QUEUE_STATES
+    assert mixed_gridengine.job_states().keys() == gridengine_scenario.JOB_STATES.keys()
+    assert "1.node1" in mixed_gridengine.run("qstat", "-t", "-u", "alice")
+    assert "exit_status  3" in mixed_gridengine.run("qacct", "-j", "failed")
+
+
+def test_gridengine_daemons_can_be_broken_and_the_cell_loaded(new_gridengine):
+    lab = new_gridengine()
+    lab.daemons["qmaster"].pause()
+    assert lab.attempt("timeout", "1", "qstat").returncode == 124
+    lab.daemons["qmaster"].kill()
+    assert lab.attempt("qstat").returncode == 1
+    lab.daemons["qmaster"].restart()
+    lab.daemons["execd-node1"].restart()
+    lab.submit("after", "-q", "all.q@node1")
+    lab.wait_for_job("after", "r")
+
+    gridengine_scenario.load_hosts(lab, 20)
+    gridengine_scenario.load_jobs(lab, 100, users=2)
+    assert len(lab.run("qselect", "-q", "short.q,long.q").split()) == 40
+    rows = [row.split() for row in lab.run("qstat", "-u", "*", "-s", "p").splitlines()[2:]]
+    assert len(rows) == 100
+    assert {(row[3], row[4]) for row in rows} == {(u, s) for u in ("user001", "user002") for s in ("qw", "hqw")}
+
+
+def test_lab_can_be_started_entered_and_stopped_by_hand():
+    def tool(*words):
+        return subprocess.run([CHECKOUT / "tools/lab", *words], capture_output=True, text=True, check=False)
+
+    name = f"test-{os.getpid()}"
+    started = tool("start", "slurm", "--no-accounting", "--name", name)
+    try:
+        assert started.returncode == 0, started.stderr
+        assert tool("enter", "--host", "n2", name, "hostname").stdout == "n2\n"
+        assert tool("with", name, "sinfo", "-h", "-p", "debug", "-o", "%N").stdout == "n[1-2]\n"
+        assert name in tool("list").stdout
+        inventory = Path(started.stdout.split(" -i ")[1].split()[0]).resolve()
+        assert list(json.loads(inventory.read_text())["all"]["hosts"]) == ["head"]
+    finally:
+        tool("stop", name)
+    assert not inventory.parent.exists()
+    assert "no lab named" in tool("enter", name).stderr

@@ -1,0 +1,68 @@
+"""Run the linters and tests, and sum up. With HPC_NO_SKIPS=1, whatever can't run is a failure."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+from harness.toolchain import Unavailable
+from lab.sandbox import CHECKOUT, unavailable_reason
+
+from .stages import STAGES, development_tools
+
+
+def _chosen_stages() -> list[str]:
+    parser = argparse.ArgumentParser(prog="tools/test", description=__doc__)
+    parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"{', '.join(STAGES)} (default: all)")
+    parser.add_argument("--bin", action="store_true", help="only print the folder that holds pytest and the rest")
+    options = parser.parse_args()
+    if unknown := set(options.stages) - set(STAGES):
+        parser.error(f"no such stage: {', '.join(sorted(unknown))}; choose from {', '.join(STAGES)}")
+    if options.bin:
+        print(development_tools())
+        parser.exit()
+    return list(options.stages or STAGES)
+
+
+def _outcome(stage: str) -> str:
+    try:
+        STAGES[stage]()
+    except subprocess.CalledProcessError:
+        return "FAILED"
+    except Unavailable as reason:
+        return f"FAILED, no skips allowed: {reason}" if os.environ.get("HPC_NO_SKIPS") == "1" else f"skipped: {reason}"
+    return "passed"
+
+
+def main() -> int:
+    stages = _chosen_stages()
+    began = time.monotonic()
+    summary = []
+    with ExitStack() as background:
+        if {"live", "molecule"} & set(stages) and not unavailable_reason():
+            # The roots are built while the linters run. A lab that needs one sooner waits on its lock.
+            background.enter_context(subprocess.Popen([CHECKOUT / "tools/lab", "build"], stdout=subprocess.DEVNULL))
+        subprocess.run([CHECKOUT / "tools/link-collection"], check=True)
+        try:
+            development_tools()
+        except subprocess.CalledProcessError:
+            sys.exit("tools/test: could not install the tools (on Debian, Python needs the package python3-venv)")
+        print(f"Set-up took {time.monotonic() - began:.0f} s")
+        for stage in stages:
+            print(f"\n== {stage}", flush=True)
+            start = time.monotonic()
+            outcome = _outcome(stage)
+            summary.append((stage, time.monotonic() - start, outcome))
+    print()
+    for stage, seconds, outcome in summary:
+        print(f"{stage:<15}{seconds:5.0f} s  {outcome}")
+    print(f"{'total':<15}{time.monotonic() - began:5.0f} s")
+    return any(outcome.startswith("FAILED") for _, _, outcome in summary)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,148 @@
+"""One function for each stage. It raises CalledProcessError to fail, and Unavailable to be skipped."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from harness import toolchain
+from lab.roots import cache_directory
+from lab.sandbox import CHECKOUT, unavailable_reason
+
+_NOT_COLLECTION = (".*", "__pycache__", "*.tar.gz", "ansible.cfg", "tests", "tools")
+_LINTER_SETTINGS = (".ansible-lint", ".ansible-lint-ignore", ".yamllint", "tests/config.yml", "tests/sanity/*")
+
+
+def _controller_python() -> Path:
+    """On an older Python, the locks give the last ansible-core that supports it."""
+    try:
+        return toolchain.find_python(toolchain.NEWEST_CORE_PYTHONS)
+    except toolchain.Unavailable:
+        return Path(sys.executable)
+
+
+@cache
+def development_tools() -> Path:
+    """Return the bin folder of the locked tools."""
+    return toolchain.locked_environment("dev", _controller_python())
+
+
+def _run(*argv: str | Path, cwd: Path = CHECKOUT, path: Sequence[Path] = (), **variables: str) -> None:
+    search = os.pathsep.join(map(str, [*path, development_tools(), os.environ["PATH"]]))
+    environment = {**os.environ, "PATH": search, "LC_ALL": "C.UTF-8", "PYTHONPATH": "", **variables}
+    subprocess.run(argv, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, check=True)
+
+
+@contextmanager
+def _collection_copy() -> Iterator[Path]:
+    """Ansible's linters want a real folder named ansible_collections/hpc/scheduler, and they write into it."""
+    with tempfile.TemporaryDirectory(prefix="hpc-lint-") as folder:
+        copy = Path(folder, "ansible_collections/hpc/scheduler")
+        shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=shutil.ignore_patterns(*_NOT_COLLECTION))
+        for file in (file for pattern in _LINTER_SETTINGS for file in CHECKOUT.glob(pattern)):
+            target = copy / file.relative_to(CHECKOUT)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, target)
+        yield copy
+
+
+def _ansible_test_home(core: Path) -> Path:
+    """Return a home folder in which ansible-test finds its pip bootstrap, so that it needs only the package index."""
+    home = cache_directory() / "ansible-test"
+    scripts = home / ".ansible/test/cache"
+    scripts.mkdir(parents=True, exist_ok=True)
+    source = next(core.parent.glob("lib/*/site-packages/ansible_test/_internal/python_requirements.py"))
+    for version in re.findall(r"pip='([\d.]+)'", source.read_text()):
+        script = scripts / f"get_pip_{version.replace('.', '_')}.py"
+        script.write_text("import ensurepip\nensurepip.bootstrap(default_pip=True)\n")
+    return home
+
+
+def _sanity(core: Path, python: Path, *options: str) -> None:
+    version = subprocess.check_output([python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"], text=True)
+    target = ("--python", version.strip(), "--python-interpreter", python)
+    with _collection_copy() as copy:
+        home = str(_ansible_test_home(core))
+        _run("ansible-test", "sanity", "--local", *target, *options, cwd=copy, path=[core, python.parent], HOME=home)
+
+
+def _pytest(*arguments: str) -> None:
+    _run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *arguments)
+
+
+def _require_lab() -> None:
+    if reason := unavailable_reason():
+        raise toolchain.Unavailable(reason)
+
+
+def newest_core() -> None:
+    """Check that the other stages use the newest ansible-core, which needs Python 3.13."""
+    _run("sh", "-c", "ansible --version | sed 1q")
+    toolchain.find_python(toolchain.NEWEST_CORE_PYTHONS)
+
+
+def ruff() -> None:
+    _run("ruff", "check")
+    _run("ruff", "format", "--diff")
+
+
+def mypy() -> None:
+    packages = ("ansible_collections.hpc.scheduler.plugins", "checks", "harness", "lab")
+    _run("mypy", *(f"--package={package}" for package in packages), MYPYPATH=".collections:tests:tools")
+
+
+def ansible_lint() -> None:
+    with _collection_copy() as copy:
+        _run("ansible-lint", cwd=copy, ANSIBLE_COLLECTIONS_PATH=str(copy.parents[2]))
+
+
+def sanity() -> None:
+    _sanity(development_tools(), development_tools() / "python", "--skip-test=pylint")
+
+
+def sanity_pylint() -> None:
+    core = toolchain.locked_environment("pylint", _controller_python())
+    _sanity(core, core / "python", "--test=pylint")
+
+
+def sanity_oldest() -> None:
+    _sanity(toolchain.oldest_core(), toolchain.oldest_node_python(), "--test=compile", "--test=import")
+
+
+def unit() -> None:
+    _pytest("--ignore=tests/live")
+
+
+def live() -> None:
+    _require_lab()
+    _pytest("tests/live")
+
+
+def molecule() -> None:
+    scenarios = sorted(file.parent.name for file in CHECKOUT.glob("extensions/molecule/*/molecule.yml"))
+    print("Scenarios:", ", ".join(scenarios) or "none")
+    for scenario in scenarios:
+        _require_lab()
+        _run("molecule", "test", "-s", scenario, ANSIBLE_COLLECTIONS_PATH=str(CHECKOUT / ".collections"))
+
+
+STAGES: dict[str, Callable[[], None]] = {
+    "newest-core": newest_core,
+    "ruff": ruff,
+    "mypy": mypy,
+    "ansible-lint": ansible_lint,
+    "sanity": sanity,
+    "sanity-pylint": sanity_pylint,
+    "sanity-3.6": sanity_oldest,
+    "unit": unit,
+    "live": live,
+    "molecule": molecule,
+}
