@@ -99,7 +99,9 @@ class Sandbox:
         self.path(folder).mkdir(parents=True, exist_ok=True)
         target = f"{self.directory}/root{folder}"
         mount = ["mount", "--no-mtab", "-o", "bind" if writable else "bind,ro", str(folder), target]
-        subprocess.run(["nsenter", f"--target={self.pid}", "--mount", *mount], check=True)
+        # Process 1's parent shares its mounts but keeps the host's root, which may itself be a chroot.
+        parent = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[1]
+        subprocess.run(["nsenter", f"--target={parent}", "--mount", "--root", "--wd", *mount], check=True)
 
     def path(self, inside: str | Path) -> Path:
         """Return the path by which the host reaches a file of the sandbox."""

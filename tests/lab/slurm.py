@@ -16,7 +16,7 @@ class SlurmLab(Lab):
     """Daemons: munged, mariadb, slurmdbd, slurmctld and slurmd-NODE.
 
     A line of `extra_config` replaces the default setting of the same name, or is added to slurm.conf.
-    `fake_nodes` have no slurmd, and form the partition `big`.
+    `fake_nodes` form the partition `big`. They look idle but have no slurmd, so no job can run on them.
     """
 
     scheduler = "slurm"

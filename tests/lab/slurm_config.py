@@ -84,10 +84,12 @@ def slurm_conf(extra: Sequence[str], *, accounting: bool, fake_nodes: int) -> st
     # Slurm refuses a weight for a resource that accounting does not track.
     layout = _LAYOUT.format(gpu_weight=",GRES/gpu=10" if accounting else "").splitlines()
     if fake_nodes:
-        settings["SlurmdTimeout"] = "0"
+        # The controller then calls each node just once, at its start and without relays. n6 answers for all the
+        # fake ones, which would otherwise turn to idle*.
+        settings |= {"SlurmdTimeout": "0", "TreeWidth": "65533"}
         # One line for all: thousands of lines would slow every client down.
         names = f"f[00001-{fake_nodes:05}]"
-        addresses = ",".join(["127.1.0.1"] * fake_nodes)
+        addresses = ",".join(["n6"] * fake_nodes)
         layout += [f"NodeName={names} NodeAddr={addresses} State=IDLE", f"PartitionName=big Nodes={names}"]
     replaced = {line.partition("=")[0].lower() for line in extra}
     defaults = [f"{key}={value}" for key, value in settings.items() if key.lower() not in replaced]
