@@ -1,0 +1,28 @@
+---
+namespace: hpc
+name: scheduler
+version: 1.0.0
+readme: README.md
+authors:
+  - The hpc.scheduler contributors
+description: Facts, usage and health checks from Slurm, Grid Engine, Torque and OpenPBS
+license:
+  - GPL-3.0-or-later
+tags:
+  - monitoring
+  - linux
+  - hpc
+  - slurm
+  - gridengine
+  - torque
+  - openpbs
+repository: https://example.org/hpc.scheduler
+build_ignore:
+  - .*
+  - "*.lock"
+  - "*.tar.gz"
+  - ansible.cfg
+  - extensions
+  - pyproject.toml
+  - tests
+  - tools

@@ -1,0 +1,10 @@
+---
+requires_ansible: ">=2.16.0"
+action_groups:
+  all:
+    - hpc_diag
+    - hpc_facts
+    - job_info
+    - node_info
+    - queue_info
+    - usage_info

@@ -1,0 +1,67 @@
+"""The neutral filters: exact names, globs and, for nodes, hostlists."""
+
+import fnmatch
+import re
+from typing import Callable, Iterable, List, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist, _task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.host_names import short
+
+Matcher = Callable[[str], bool]
+
+_TASK_ID = re.compile(r"([0-9]+)[_.\[]([0-9]{1,12})(?:\].*)?$")
+
+
+def is_glob(pattern: str) -> bool:
+    return any(mark in pattern for mark in "*?[")
+
+
+def matcher(patterns: Sequence[str]) -> Matcher:
+    """No patterns match everything. A pattern also matches itself, for ids such as `17[3]`."""
+    exact = set(patterns)
+    globs = [pattern for pattern in patterns if is_glob(pattern)]
+    return lambda name: not exact or name in exact or any(fnmatch.fnmatchcase(name, glob) for glob in globs)
+
+
+def node_names(hostlists: Sequence[str]) -> List[str]:
+    # Ansible splits a string given for a list on commas, also inside brackets.
+    return _hostlist.expand(",".join(hostlists))
+
+
+def node_matcher(hostlists: Sequence[str]) -> Matcher:
+    if not hostlists:
+        return matcher(())
+    names = node_names(hostlists)
+    matches = matcher(names)
+    literal = set(hostlists)  # a PBS vnode's name holds brackets
+    qualified = {short(name) for name in names if "." in name and not is_glob(name)}
+    return lambda name: name in literal or name in qualified or matches(name) or matches(name.split(".")[0])
+
+
+def job_matcher(ids: Sequence[str]) -> Callable[[Job], bool]:
+    """An array's id selects all of its tasks, and a task's id the pending range that holds it."""
+    matches = matcher(ids)
+    tasks = [(match.group(1), int(match.group(2))) for match in map(_TASK_ID.match, ids) if match]
+
+    def selected(job: Job) -> bool:
+        if matches(job.id) or any(map(matches, job.aliases)):
+            return True
+        array = job.array
+        if array is None:
+            return False
+        number = re.split(r"\D", array.job_id)[0]
+        return matches(array.job_id) or any(
+            number == job_id and _task_ranges.contains(array.tasks, task) for job_id, task in tasks
+        )
+
+    return selected
+
+
+def require_queues(patterns: Sequence[str], known: Iterable[str]) -> None:
+    """A mistyped queue must not pass for an empty one."""
+    names = set(known)
+    for pattern in patterns:
+        if not is_glob(pattern) and pattern not in names:
+            raise unknown_name("queue", pattern, names)

@@ -1,0 +1,44 @@
+"""The one family of exceptions that becomes a message instead of a traceback."""
+
+import difflib
+from typing import Iterable
+
+
+class HpcError(Exception):
+    """Carries a message that names the cause and the fix."""
+
+
+class InputError(HpcError):
+    """An option, a policy or a recording's folder is wrong. It always fails the task."""
+
+
+class SchedulerError(HpcError):
+    """Something could not be read. A snapshot loses only the sections that needed it.
+
+    `kind` is timeout, unreachable, auth, permission, config, parse or absent.
+    """
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class ParseError(SchedulerError):
+    def __init__(self, message: str) -> None:
+        super().__init__("parse", message)
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    """Quote foreign text in a message: short, on one line, without control characters."""
+    text = text.strip()
+    return repr(text[:length]) + ("..." if len(text) > length else "")
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(str(name), choices, n=1)
+    if nearest:
+        hint = f"Did you mean {nearest[0]!r}?"
+    else:
+        hint = f"Known: {', '.join(choices[:40]) or 'none'}{', ...' if len(choices) > 40 else ''}."
+    return InputError(f"Unknown {what} {excerpt(str(name))}. {hint}")

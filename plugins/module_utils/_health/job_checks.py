@@ -1,0 +1,112 @@
+"""Checks of jobs that hold on every scheduler."""
+
+from typing import Iterable, Iterator
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
+    Case,
+    Check,
+    Finding,
+    NotApplicable,
+    Unknown,
+    duration,
+    listed,
+    named_groups,
+    plural,
+    problem_check,
+)
+
+
+def _stuck_exiting(case: Case) -> Iterable[Finding]:
+    stuck, oldest = case.need("jobs.problems.stuck_exiting"), case.get("jobs.oldest_exiting_s")
+    advice = "Look on their nodes for processes that can't be killed, a hung file system or a dead node daemon."
+    ids = f": {listed(stuck['ids'])}" if stuck["ids"] else ""
+    if oldest is not None:
+        return case.grade(oldest, f"Jobs have been exiting for up to {duration(oldest)}{ids}", advice)
+    if stuck["count"]:  # the scheduler keeps no time, but it knows that their host is gone
+        return [
+            Finding("warning", f"{plural(stuck['count'], 'job')} can't finish exiting{ids}", advice, stuck["count"])
+        ]
+    return []
+
+
+def _starvation(case: Case) -> Iterator[Finding]:
+    for name, queue in case.need("queues").items():
+        waited, slots, gpus = queue["oldest_runnable_s"], queue["slots"], queue["gpus"]
+        findings = case.grade(
+            waited or 0,
+            f"Jobs have waited {duration(waited or 0)} in {name} while {slots['available']} of its "
+            f"{slots['total']} slots are free",
+            "Compare what those jobs ask for with the free nodes, and check the scheduler's limits and backfill.",
+        )
+        if not waited or not findings or queue["scheduling"] is False or queue["kind"] != "execution":
+            continue
+        if slots["available"] is None:
+            raise Unknown(f"The facts don't tell how many slots of {name} are free.")
+        share = case.limits["idle_share"]
+        gpus_idle = not gpus["total"] or 1 - (gpus["used"] or 0) / gpus["total"] >= share
+        idle = slots["total"] and slots["available"] / slots["total"] >= share and gpus_idle
+        if idle and case.unwaived_queue(name, "starvation"):
+            yield from findings
+
+
+def _job_limit(case: Case) -> Iterable[Finding]:
+    limit = case.get("jobs.limit")
+    if limit is None:
+        raise NotApplicable
+    if not limit["max"]:
+        raise Unknown(f"The facts don't tell {limit['setting']}.")
+    return case.grade(
+        limit["used"] / limit["max"],
+        f"The scheduler holds {limit['used']} jobs, and refuses more at {limit['max']} ({limit['setting']})",
+        f"Raise {limit['setting']}, or limit what single users may submit.",
+    )
+
+
+def _black_hole(case: Case) -> Iterator[Finding]:
+    limits = case.limits
+    groups = [
+        {"hostlist": row["node"], "count": 1, "reason": f"{row['failed']} jobs of {row['users']} users"}
+        for row in case.need("usage.quick_failures")
+        if row["failed"] >= limits["min_jobs"]
+        and row["users"] >= limits["min_users"]
+        and row["failed"] >= limits["failed_share"] * row["jobs"]
+    ]
+    blamed = case.unwaived_nodes(groups)
+    if blamed:
+        yield Finding(
+            "critical",
+            f"Jobs fail within a minute on {named_groups(blamed)}",
+            "Drain the node before it takes more jobs, then check its mounts, disks and prolog.",
+            len(blamed),
+            1,
+        )
+    elif case.get("scheduler.partial_view"):
+        raise Unknown("Other users' jobs are hidden from the user who gathered the facts.")
+
+
+JOB_CHECKS = (
+    problem_check(
+        "jobs_never_runnable",
+        "never_runnable",
+        "can never run",
+        "Have their owners cancel them or correct what they ask for; job_info gives each one's reason.",
+    ),
+    problem_check(
+        "jobs_in_error",
+        "in_error",
+        "stopped in an error state",
+        "Read each one's reason with job_info, mend the cause, then release or delete it.",
+    ),
+    Check("jobs_stuck_exiting", ("jobs",), _stuck_exiting, {"warning": 300, "critical": None}),
+    Check(
+        "starvation",
+        ("jobs", "queues"),
+        _starvation,
+        {"warning": 6 * 3600, "critical": None, "idle_share": 0.5},
+        ("idle_share",),
+    ),
+    Check("job_limit", ("jobs",), _job_limit, {"warning": 0.8, "critical": 0.95}, ("warning", "critical")),
+    Check(
+        "black_hole", ("usage",), _black_hole, {"min_jobs": 10, "min_users": 3, "failed_share": 0.8}, ("failed_share",)
+    ),
+)

@@ -1,0 +1,67 @@
+"""Applies a policy's waivers to one check, and keeps what they held back."""
+
+import fnmatch
+from typing import Iterable, List, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import Finding, named_groups
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import Waiver
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
+
+
+class Waivers:
+    def __init__(self, check: str, waivers: Iterable[Waiver], now: int) -> None:
+        self._check = check
+        self._waivers = [
+            waiver
+            for waiver in waivers
+            if waiver.check in (None, check) and (waiver.expires_at is None or now < waiver.expires_at)
+        ]
+        self.waived: List[Data] = []
+
+    def _hold(self, waiver: Waiver, finding: Finding) -> None:
+        terms = {"expires_at": waiver.expires_at, "comment": waiver.comment}
+        self.waived.append({"check": self._check, **finding._asdict(), **terms})
+
+    def _for_reason(self, reason: Optional[str]) -> List[Waiver]:
+        """A waiver that names only a check is applied to its whole finding instead."""
+        return [
+            waiver
+            for waiver in self._waivers
+            if (waiver.reason.search(reason or "") if waiver.reason else waiver.nodes or waiver.queues)
+        ]
+
+    def nodes(self, groups: Iterable[Data]) -> Sequence[Data]:
+        kept = []
+        for whole in groups:
+            group = dict(whole)
+            for waiver in self._for_reason(group.get("reason")):
+                if waiver.queues or not group["count"]:
+                    continue
+                names = _hostlist.members(group["hostlist"])
+                held = [n for n in names if not waiver.nodes or not waiver.nodes.isdisjoint((n, n.split(".")[0]))]
+                count = len(held) if waiver.nodes else group["count"]
+                if count:
+                    subject = named_groups([{**group, "hostlist": _hostlist.fold(held)}])
+                    self._hold(waiver, Finding("warning", subject, "", count))
+                    group.update(hostlist=_hostlist.fold(set(names) - set(held)), count=group["count"] - count)
+            if group["count"]:
+                kept.append(group)
+        return kept
+
+    def queue(self, name: str, reason: Optional[str]) -> bool:
+        for waiver in self._for_reason(reason):
+            if not waiver.nodes and any(fnmatch.fnmatchcase(name, glob) for glob in waiver.queues or "*"):
+                self._hold(waiver, Finding("warning", f"{name} ({reason})", "", 1))
+                return False
+        return True
+
+    def findings(self, findings: Iterable[Finding]) -> List[Finding]:
+        kept = []
+        whole = [waiver for waiver in self._waivers if not (waiver.nodes or waiver.queues or waiver.reason)]
+        for finding in findings:
+            if whole:
+                self._hold(whole[0], finding)
+            else:
+                kept.append(finding)
+        return kept

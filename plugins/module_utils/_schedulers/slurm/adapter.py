@@ -1,0 +1,313 @@
+"""Slurm through its commands: which call answers what."""
+
+import re
+from typing import Any, Callable, Collection, Dict, Iterator, List, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import (
+    InputError,
+    ParseError,
+    SchedulerError,
+    excerpt,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
+    Data,
+    Identity,
+    Job,
+    JobLimit,
+    Node,
+    Query,
+    Queue,
+    Reservation,
+    Run,
+    Window,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import (
+    PROBE_S,
+    Adapter,
+    Fault,
+    Probe,
+    once,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
+    sacct,
+    scontrol,
+    sdiag,
+    squeue,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import config_path
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.nodes import read_nodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
+
+_DBD_S = 10
+
+PING = Call("ping.txt", ("scontrol", "ping"), limit_s=PROBE_S)
+CONFIG = Call("config.txt", ("scontrol", "show", "config"))
+VERSION = Call("version.txt", ("scontrol", "--version"))
+SDIAG_JSON = Call("sdiag.json", ("sdiag", "--json"))
+SDIAG_TEXT = Call("sdiag.txt", ("sdiag",))
+SDIAG_OLDER_JSON = Call("sdiag-v0.0.44.json", ("sdiag", "--json=v0.0.44"))  # 26.05's default lacks parts_packed
+DBD = Call("dbd.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "cluster", "format=cluster"), limit_s=_DBD_S)
+DBD_CONFIG = Call("dbd-config.txt", ("sacctmgr", "show", "config"), limit_s=_DBD_S)
+# Not with -o: on one line a reason can't be told from the keys after it.
+NODES = Call("nodes.txt", ("scontrol", "--all", "--details", "show", "node"))
+PARTITIONS = Call("partitions.txt", ("scontrol", "--all", "--oneliner", "show", "partition"))
+RESERVATIONS = Call("reservations.txt", ("scontrol", "--oneliner", "show", "reservation"))
+JOBS = "jobs.txt"
+
+_CALLS = {
+    "config": (CONFIG,),
+    "diag": (SDIAG_JSON, SDIAG_TEXT, DBD),
+    "nodes": (NODES,),
+    "queues": (PARTITIONS,),
+    "reservations": (RESERVATIONS,),
+}
+_NO_SUCH_JOB = re.compile(r"Invalid job id|Invalid user")
+
+
+class _NothingMatches(Exception):
+    """squeue takes an unknown job or user for an error."""
+
+
+def _local_settings(host: Host) -> Dict[str, str]:
+    path = config_path(host)
+    text = (host.text(path) if path else None) or ""
+    return {
+        key.lower(): value
+        for key, value in re.findall(r'(?im)^\s*(ClusterName|PrivateData|SlurmUser|Include)[\s=]+"?([^\s#"]+)', text)
+    }
+
+
+def _narrowing(query: Query) -> List[str]:
+    """One job or one user costs the controller far less than all. The other filters only shorten the output."""
+    words = []
+    if not query.states or {"completed", "crossrun"} & set(query.states):
+        words.append("--states=all")
+    numbers = [re.match(r"([1-9][0-9]{0,7})(?:$|[_+.][0-9]+$)", job_id) for job_id in query.ids]
+    if 0 < len(numbers) <= 1000 and all(numbers):
+        words.append("--jobs=" + ",".join(sorted({number.group(1) for number in numbers if number})))
+    elif len(query.users) == 1 and re.match(r"[A-Za-z_][\w.@-]*$", query.users[0]):
+        words.append(f"--user={query.users[0]}")
+    return words
+
+
+class SlurmAdapter(Adapter):
+    faults = (
+        Fault(r"Munge|[Aa]uthentication (error|credential)", "auth", "Check that munged runs, with the cluster's key."),
+        Fault(r"Access/permission denied", "permission", "PrivateData hides this. Use `become: true`."),
+        Fault(
+            r"configuration (file|source)|Unable to (process|establish) config|fetch_config|DNS SRV",
+            "config",
+            "Check slurm.conf, or name it with SLURM_CONF.",
+        ),
+        Fault(
+            r"accounting storage is disabled|supported accounting_storage",
+            "config",
+            "Finished jobs need AccountingStorageType=accounting_storage/slurmdbd.",
+        ),
+        Fault(
+            r"Zero Bytes|Insane message|Incompatible version|[Pp]rotocol.version",
+            "config",
+            "Use commands of the controller's version.",
+        ),
+        Fault(r"Socket timed out", "timeout", "slurmctld is stopped or overloaded. Check it and its log."),
+        Fault(r"Unable to contact slurm controller", "unreachable", "Check that slurmctld runs."),
+        Fault(
+            r"persistent connection|talking to the database|Connection refused|temporarily unavailable",
+            "unreachable",
+            "Check that slurmdbd and its database run.",
+        ),
+    )
+
+    _wants_config = False
+
+    def _parsed(self, call: Call, parse: Callable[[str, str], Any]) -> Any:
+        reply = self.ask(call)
+        return parse(reply.text(), reply.label)
+
+    def probe(self) -> Probe:
+        if self.source.replaying and not self.source.holds(PING.name):
+            # Filled by hand: the output is itself the proof of an answer.
+            told = self.source.holds(CONFIG.name) and self.source.run(CONFIG).text()
+            return Probe(scontrol.controllers(told or ""))
+        reply = self.source.run(PING)
+        output = reply.text()
+        controllers = scontrol.controllers(output)
+        if any(controller.up for controller in controllers):  # 20.11 exits with 0 either way
+            return Probe(controllers)
+        error = self.failure(reply)
+        if controllers and error.kind not in ("auth", "config"):
+            hosts = ", ".join(controller.host for controller in controllers)
+            error = SchedulerError(
+                "unreachable", f"slurmctld on {hosts} does not answer. It is dead, stopped or cut off."
+            )
+        elif not reply.exit_code:
+            error = ParseError(f"{reply.label} names no controller. It printed {excerpt(output)}.")
+        return Probe(controllers, error)
+
+    def prepare(self, needs: Collection[str]) -> None:
+        self._wants_config = bool(set(needs) - {"scheduler", "node"})
+        calls = [call for need in _CALLS if need in needs for call in _CALLS[need]]
+        listing = [self._jobs_call(Query())] if "jobs" in needs else []
+        self.source.start([*listing, *calls, CONFIG if self._wants_config else VERSION])
+
+    @once
+    def config(self) -> Data:
+        return dict(self._parsed(CONFIG, scontrol.config))
+
+    @once
+    def _settings(self) -> Data:
+        """A host that asks only about itself reads its copy of slurm.conf, and spares the controller two RPCs."""
+        if not self._wants_config and not self.source.holds(CONFIG.name):
+            local = self.source.about_host("slurm.conf", _local_settings)
+            if (
+                isinstance(local, dict)
+                and "clustername" in local
+                and ("privatedata" in local or "include" not in local)
+            ):
+                version = re.search(r"^slurm\S* (\S+)", self.ask(VERSION).text(), re.MULTILINE)
+                return {
+                    "SLURM_VERSION": version and version.group(1),
+                    "ClusterName": str(local["clustername"]).lower(),
+                    "PrivateData": local.get("privatedata"),
+                    "SlurmUser": local.get("slurmuser"),
+                }
+        return self.config()
+
+    @once
+    def _is_privileged(self) -> Optional[bool]:
+        user = self.source.about_host("user", lambda host: host.user()["name"])
+        if user is None:
+            return None
+        if user in ("root", str(self._settings().get("SlurmUser")).partition("(")[0]):
+            return True
+        argv = ("sacctmgr", "--noheader", "--parsable2", "list", "user", f"names={user}", "format=adminlevel")
+        try:
+            return bool(
+                re.search(r"(?m)^(Operator|Admin)", self.ask(Call("admin-level.txt", argv, limit_s=_DBD_S)).text())
+            )
+        except SchedulerError:
+            return False
+
+    def _hides(self, settings: Data, what: str) -> Optional[bool]:
+        if what not in str(settings.get("PrivateData")).lower():
+            return False
+        privileged = self._is_privileged()
+        return None if privileged is None else not privileged
+
+    def identity(self) -> Identity:
+        try:
+            settings = self._settings()
+        except SchedulerError as error:
+            if error.kind != "absent":
+                raise
+            return Identity(scheduling=None if self.source.holds(PING.name) else True)
+        no_backfill = (
+            settings.get("SchedulerType") == "sched/builtin" or scontrol.parameter(settings, "bf_interval") == -1
+        )
+        scheduling = not (no_backfill and scontrol.parameter(settings, "sched_interval") == -1)
+        return Identity(
+            settings.get("SLURM_VERSION"), settings.get("ClusterName"), self._hides(settings, "job"), scheduling
+        )
+
+    def statistics(self) -> List[Data]:
+        readings: List[Data] = []
+        errors: List[SchedulerError] = []
+        for call, parse in (
+            (SDIAG_JSON, sdiag.from_json),
+            (SDIAG_TEXT, sdiag.from_text),
+            (SDIAG_OLDER_JSON, sdiag.from_json),
+        ):
+            if call is not SDIAG_OLDER_JSON or (readings and readings[0].get("parts_packed", 0) is None):
+                try:
+                    readings.append(self._parsed(call, parse))
+                except SchedulerError as error:  # there is no JSON before 23.02, or without its plugin
+                    errors.append(error)
+        if not readings:
+            raise next((error for error in reversed(errors) if error.kind != "absent"), errors[-1])
+        return readings
+
+    def dbd_state(self) -> Data:
+        try:
+            self.ask(DBD).text()
+        except SchedulerError as error:
+            down = error.kind in ("unreachable", "timeout", "auth")
+            return {"dbd_reachable": False if down else None, "dbd_error": str(error) if down else None}
+        return {"dbd_reachable": True, "dbd_error": None}
+
+    def diag(self) -> Data:
+        return {**sdiag.merged(self.statistics()), **self.dbd_state()}
+
+    def queues(self, query: Query) -> List[Queue]:
+        return list(self._parsed(PARTITIONS, lambda text, label: scontrol.partitions(text, label, query.detail)))
+
+    def nodes(self, query: Query) -> List[Node]:
+        return list(self._parsed(NODES, read_nodes))
+
+    def named_nodes(self, names: Sequence[str]) -> List[Node]:
+        if self.source.holds(NODES.name) or len(names) > 200:
+            return self.nodes(Query())
+        reply = self.source.run(Call(narrowed(NODES.name, names), (*NODES.argv, ",".join(names))))
+        output = reply.text()
+        if reply.exit_code and " not found" not in output + reply.stderr:
+            raise self.failure(reply)
+        return read_nodes(output or reply.stderr, reply.label)
+
+    def reservations(self) -> List[Reservation]:
+        found = self._parsed(RESERVATIONS, scontrol.reservations)
+        by_hand = self.source.replaying and not self.source.holds(PING.name)
+        if not by_hand and self._hides(self._settings(), "reservation"):
+            raise SchedulerError("permission", "PrivateData hides reservations from this user. Use `become: true`.")
+        return list(found)
+
+    @once
+    def _delimiter(self) -> str:
+        return squeue.delimiter()
+
+    def _jobs_call(self, query: Query) -> Call:
+        if self.source.recording:
+            query = Query(detail=True)
+        layout = squeue.format_argument(squeue.DETAIL if query.detail else squeue.SUMMARY, self._delimiter())
+        return Call(JOBS, ("squeue", "--all", "--sort=i", *_narrowing(query), layout))
+
+    def jobs(self, query: Query) -> Iterator[Job]:
+        def check(reply: Reply) -> None:
+            if _NO_SUCH_JOB.search(reply.stderr):
+                raise _NothingMatches
+            if reply.exit_code:
+                raise self.failure(reply)
+
+        try:
+            yield from squeue.read_jobs(self.source.run(self._jobs_call(query)).checked(check), query.detail)
+        except _NothingMatches:
+            return
+
+    def job_limit(self) -> Optional[JobLimit]:
+        try:
+            maximum = self.config().get("MaxJobCount")
+        except SchedulerError:
+            maximum = None
+        return JobLimit("MaxJobCount", maximum if isinstance(maximum, int) else None, True, True)
+
+    def running_usage(self) -> Iterator[Run]:
+        for job in self.jobs(Query(detail=True, states=("running", "suspended"))):
+            if job.state in ("running", "suspended") and job.usage:
+                owner = (job.user, job.account, job.native["wckey"], next(iter(job.queues), None))
+                yield sacct.run_of(job.id, owner, "", (job.started_at, None), ",".join(job.nodes), dict(job.usage))
+
+    def accounted_runs(self, window: Window) -> Iterator[Run]:
+        reply = self.ask(Call("accounting.txt", sacct.arguments(window, self._delimiter())))
+        sacct.require_window(reply, window)
+        return sacct.read_runs(reply, self.skip_malformed)
+
+    def finished_usage(self, window: Window) -> Iterator[Run]:
+        if window.paths:
+            raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
+        yield from self.accounted_runs(window)
+        if self.source.about_host("user", lambda host: host.user()["name"]) != "root":
+            try:
+                private = re.search(r"(?m)^PrivateData += .*job", self.ask(DBD_CONFIG).text())
+                if private and not self._is_privileged():
+                    self.warnings.append("PrivateData hides other users' finished jobs. Use `become: true`.")
+            except SchedulerError as error:
+                self.warnings.append(f"Could not tell whether other users' finished jobs are hidden: {error}")

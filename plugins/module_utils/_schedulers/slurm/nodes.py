@@ -1,0 +1,219 @@
+"""Nodes from `scontrol show node`."""
+
+import functools
+import itertools
+import re
+from typing import Any, Dict, Iterator, List, Mapping, Optional, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Node, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import fields, scontrol
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, number
+
+OWN_REASONS = re.compile(
+    r"Not responding|Node unexpectedly rebooted|Kill task failed|(Prolog|Epilog) (error|not responding)|"
+    r"Low (RealMemory|CPUs|TmpDisk|socket)|gres/\S+ (count|GRES|CoreCnt)|GRES count|Duplicate jobid|"
+    r"batch job complete failure|SlurmdSpoolDir is full|ResumeTimeout reached|reboot timed out|"
+    r"Socket\*Core\*Thread|Reported |User not found on host",
+    re.IGNORECASE,
+)
+
+# Up to 20.11 flags are suffixes, or replace the base state.
+_SUFFIXES = {
+    "*": "NOT_RESPONDING",
+    "~": "POWERED_DOWN",
+    "#": "POWERING_UP",
+    "%": "POWERING_DOWN",
+    "!": "POWER_DOWN",
+    "$": "MAINTENANCE",
+    "@": "REBOOT_REQUESTED",
+    "^": "REBOOT_ISSUED",
+    "-": "PLANNED",
+}
+_OLD_NAMES = {
+    "MAINT": "MAINTENANCE",
+    "POWER": "POWERED_DOWN",
+    "REBOOT": "REBOOT_REQUESTED",
+    "DRAINED": "DRAIN",
+    "DRAINING": "DRAIN",
+    "FAILING": "FAIL",
+    "INVAL": "INVALID_REG",
+}
+_BASES = {"IDLE": "idle", "MIXED": "mixed", "ALLOCATED": "allocated", "DOWN": "down", "ERROR": "down"}
+_FLAGS = {*_SUFFIXES.values(), *_OLD_NAMES.values(), "COMPLETING", "RESERVED", "PERFCTRS"}
+_POWER_SAVING = {"POWERED_DOWN", "POWERING_DOWN", "FUTURE"}
+
+_REQUIRED = frozenset(("CPUAlloc", "CPUTot", "RealMemory", "State", "SlurmdStartTime", "CurrentWatts"))
+_NATIVE_NUMBERS = (
+    "CPUEfctv",
+    "Sockets",
+    "CoresPerSocket",
+    "ThreadsPerCore",
+    "AllocMem",
+    "FreeMem",
+    "TmpDisk",
+    "Weight",
+)
+_NATIVE_TEXTS = ("NodeAddr", "NodeHostName", "Arch", "ActiveFeatures", "Gres", "GresUsed", "CfgTRES", "AllocTRES")
+_AFTER_REASON = re.compile(r" (?:Comment|Extra|InstanceId|InstanceType|ReservationName|TLSCertTokenSet|Topology)=")
+_STAMP = re.compile(r"(.*) \[([^\[\]@]*(?:@[^\[\]@]*)?)@([^\[\]@]*)\](?= |$)")
+_GPU = re.compile(r"(?:^|,)gpu(?::(\(null\)|[^:,()]+))??(?::no_consume)?(?::([0-9]{1,9}))?(?:\([^)]*\))?(?=,|$)")
+
+
+@functools.lru_cache(maxsize=256)
+def read_state(native: str, cpus_in_use: bool, memory_in_use: bool) -> Tuple[str, Tuple[str, ...]]:
+    """The neutral state, and the flags."""
+    words = [_OLD_NAMES.get(word, word) for word in re.findall(r"\w+", native.upper())]
+    words += [flag for suffix, flag in _SUFFIXES.items() if suffix in native]
+    flags = tuple(word for index, word in enumerate(words) if index or word in _FLAGS)
+    base = _BASES.get(words[0] if words else "")
+    marks = set(words)
+    in_transition = marks & {"POWERING_UP", *_POWER_SAVING}
+    if base == "down" or "FAIL" in marks or ("NOT_RESPONDING" in marks and not in_transition):
+        return "down", flags
+    if "DRAIN" in marks:  # a suspended job holds memory, but no CPUs
+        busy = cpus_in_use or memory_in_use or base in ("mixed", "allocated") or "COMPLETING" in marks
+        return "draining" if busy else "drained", flags
+    if "INVALID_REG" in marks:
+        return "down", flags
+    if marks & _POWER_SAVING:
+        return "powered_down", flags
+    if marks & {"MAINTENANCE", "RESERVED"} and not cpus_in_use:
+        return "reserved", flags
+    if base is None and words and words[0] in _FLAGS:
+        base = "mixed" if cpus_in_use else "idle"
+    return base or "unknown", flags
+
+
+def _gpu_counts(gres: Optional[str]) -> Dict[str, int]:
+    counts: Dict[str, int] = {}
+    for kind, count in _GPU.findall(gres or ""):
+        name = fields.text(kind) or ""
+        counts[name] = counts.get(name, 0) + int(count or 1)
+    return counts
+
+
+@functools.lru_cache(maxsize=1024)
+def read_gpus(gres: str, gres_used: Optional[str], configured: str, allocated: str) -> Tuple[Use, Dict[str, Use]]:
+    """GresUsed comes only with `-d`. TRES tell only the kinds that accounting tracks."""
+    tracked, tracked_types = fields.tres_gpus(fields.tres(configured))
+    totals = _gpu_counts(gres) or {"": tracked}
+    total = sum(totals.values())
+    used: Optional[int]
+    if gres_used is not None:
+        used_types = _gpu_counts(gres_used)
+        used, known = sum(used_types.values()), set() if used_types.get("") else set(totals)
+    else:
+        used, used_types = fields.tres_gpus(fields.tres(allocated))
+        known = set(tracked_types)
+        if total and not tracked and allocated:
+            used = None
+    by_type: Dict[str, Optional[int]] = {kind: used_types.get(kind, 0) for kind in totals if kind in known}
+    untold = [kind for kind in totals if kind not in known]
+    rest = None if used is None else used - sum(count or 0 for count in by_type.values())
+    by_type.update(dict.fromkeys(untold, rest if len(untold) == 1 or rest == 0 else None))
+    return Use(total, used), {kind: Use(count, by_type[kind]) for kind, count in totals.items() if kind}
+
+
+def _free_text(tail: str) -> Tuple[Optional[str], Optional[str], Optional[int], Optional[str]]:
+    """The reason, who gave it and when, and the comment's first line.
+
+    Slurm stamps the first line of a reason, and indents the others by seven more spaces.
+    """
+    one_line = tail[0] != "\n"
+    first, *others = tail.lstrip().split("\n")
+    reason, by, at, rest = None, None, None, " " + first
+    if first.startswith("Reason="):
+        stamp = _STAMP.match(first, 7)
+        if stamp:
+            reason, by, at, rest = stamp.group(1), stamp.group(2), epoch(stamp.group(3)), first[stamp.end() :]
+            more = _AFTER_REASON.split(rest)[0].rstrip().split(" " * 8)[1:]
+        else:
+            reason = _AFTER_REASON.split(first[7:])[0] if one_line else first[7:]
+            rest, more = first[7 + len(reason) :], []
+        more += [line[10:] for line in itertools.takewhile(lambda line: line.startswith(" " * 10), others)]
+        reason = "\n".join([reason, *more])
+    if one_line:
+        comment = _AFTER_REASON.split(rest.partition(" Comment=")[2])[0].strip()
+    else:
+        comment = "".join(re.findall(r"\n {3,7}Comment=(.*)", tail)[:1])
+    return reason, by, at, fields.text(comment)
+
+
+def _parts(block: str) -> Tuple[Dict[str, str], str]:
+    """The fixed keys, and the text that admins write, which may look like anything."""
+    cut = min((at for at in map(block.find, (" Reason=", " Comment=", " Extra=")) if at >= 0), default=len(block))
+    head = block[:cut].rstrip(" ")
+    tail = block[len(head) - head.endswith("\n") :] if cut < len(block) else ""
+    return scontrol.pairs("NodeName", head), tail
+
+
+class _Native(Mapping[str, Any]):
+    """Made on demand: a summary of thousands of nodes shows one at most."""
+
+    def __init__(self, block: str) -> None:
+        self._block = block
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((*_NATIVE_NUMBERS, *_NATIVE_TEXTS, "Comment"))
+
+    def __len__(self) -> int:
+        return len(_NATIVE_NUMBERS) + len(_NATIVE_TEXTS) + 1
+
+    def __getitem__(self, key: str) -> Any:
+        record, tail = _last_parts(self._block)
+        if key == "Comment":
+            return _free_text(tail)[3] if tail else None
+        return integer(record.get(key)) if key in _NATIVE_NUMBERS else fields.text(record.get(key))
+
+
+_last_parts = functools.lru_cache(maxsize=1)(_parts)
+
+
+def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> Node:
+    get = record.get
+    used = integer(record["CPUAlloc"])
+    state, flags = read_state(record["State"], bool(used), get("AllocMem", "0") != "0")
+    gpus, gpu_types = read_gpus(get("Gres", ""), get("GresUsed"), get("CfgTRES", ""), get("AllocTRES", ""))
+    reason, reason_by, reason_at = _free_text(tail)[:3] if tail else (None, None, None)
+    memory = integer(record["RealMemory"])
+    return Node(
+        record["NodeName"],
+        state,
+        record["State"],
+        flags,
+        drained_by_admin(flags, reason),
+        None,
+        fields.names(get("Partitions")),
+        Use(integer(record["CPUTot"]), used),
+        gpus,
+        gpu_types,
+        None if memory is None else memory << 20,
+        None if state in ("down", "powered_down") else number(get("CPULoad")),  # what they last said is stale
+        fields.names(get("AvailableFeatures") or get("Features")),
+        reason,
+        reason_by,
+        reason_at,
+        epoch(get("BootTime")),
+        epoch(record["SlurmdStartTime"]),
+        fields.text(get("Version")),
+        native,
+    )
+
+
+def drained_by_admin(flags: Tuple[str, ...], reason: Optional[str]) -> bool:
+    return "DRAIN" in flags and not OWN_REASONS.match(reason or "")
+
+
+def read_nodes(output: str, label: str) -> List[Node]:
+    nodes: Dict[str, Node] = {}
+    blocks = scontrol.blocks(output, "NodeName", label)
+    in_comment = False
+    for block in blocks:
+        record, tail = _parts(block)
+        if _REQUIRED.issubset(record):
+            nodes.setdefault(record["NodeName"], _node(record, tail, _Native(block)))
+            in_comment = "Comment=" in tail or "Extra=" in tail
+        elif not in_comment or (block is blocks[-1] and not output.endswith("\n\n")):
+            raise scontrol.cut_off(label, "NodeName", block)
+        # Otherwise it is a line of the comment before it: Slurm prints those raw.
+    return list(nodes.values())

@@ -1,0 +1,144 @@
+"""Jobs from `squeue -O`. Its JSON form takes a hundred times as long.
+
+Users' text can hold any fixed delimiter, so each call makes up its own.
+"""
+
+import operator
+import os
+import re
+from typing import Dict, Iterator, List, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import ParseError, SchedulerError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import PENDING_STATES, Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import fields, jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, whole_seconds
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Reply
+
+SUMMARY = (
+    "ArrayJobID",
+    "ArrayTaskID",
+    "State",
+    "Reason",
+    "PriorityLong",
+    "Partition",
+    "NodeList",
+    "EligibleTime",
+    "EndTime",
+)
+DETAIL = (
+    *SUMMARY,
+    *("JobID", "HetJobID", "HetJobOffset", "Name", "UserName", "Account", "QOS", "WCKey", "Reservation", "Comment"),
+    *("SubmitTime", "StartTime", "TimeLimit", "TimeUsed", "NumCPUs", "NumNodes", "tres-alloc", "tres-per-node"),
+    *("Dependency", "exit_code"),
+)
+
+
+def delimiter() -> str:
+    return f"<{os.urandom(5).hex()}>"
+
+
+def format_argument(columns: Sequence[str], mark: str) -> str:
+    """A suffix without a width turns padding and cutting off."""
+    return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
+
+
+def _rows(reply: Reply, mark: str, width: int) -> Iterator[List[str]]:
+    """The header proves that squeue ran, and takes any banner with it."""
+    held: List[str] = []
+    header = False
+    for batch in reply.split(f"{mark}$\n"):
+        if held and not header:
+            header, held = True, held[1:]
+        for record in held:
+            row = record.split(mark)
+            if len(row) != width:
+                raise ParseError(f"{reply.label} printed a damaged row: {excerpt(record)}.")
+            yield row
+        held = batch
+    rest = held[0]
+    if mark in rest or re.match(r"[0-9]+(<|\s*$)", rest):
+        raise reply.cut_off()
+    if not header:
+        raise ParseError(f"{reply.label} printed no job listing, but {excerpt(rest or reply.stderr)}.")
+    if "Invalid job format" in reply.stderr:
+        raise ParseError(
+            f"This squeue lacks a field that is needed: {excerpt(reply.stderr)}. Use Slurm 20.11 or later."
+        )
+
+
+def _exit_status(text: str) -> int:
+    """`CODE:SIGNAL`, or on older versions the raw wait status."""
+    code, colon, signal = text.partition(":")
+    status = integer(code) or 0
+    return jobs.exit_status(status, integer(signal) or 0) if colon else jobs.exit_status(status >> 8, status & 127)
+
+
+def _detailed(job: Job, row: Dict[str, str]) -> Job:
+    resources = fields.tres(row["tres-alloc"])  # of a pending job, what it asks for
+    started = job.state not in PENDING_STATES and bool(job.nodes or job.state == "exiting")
+    finished = job.state == "completed"
+    per_node = sum(
+        int(count or 1) for count in re.findall(r"gpu(?::[^:,=]*?)??(?:[:=]([0-9]{1,6}))?(?:,|$)", row["tres-per-node"])
+    )
+    het_id = row["HetJobID"] if integer(row["HetJobID"]) else None
+    return job._replace(
+        aliases=(row["JobID"], het_id, f"{het_id}+{row['HetJobOffset']}") if het_id else (row["JobID"],),
+        name=row["Name"],
+        user=row["UserName"],
+        account=fields.text(row["Account"]),
+        reason=fields.text(row["Reason"]),
+        priority=integer(row["PriorityLong"]),
+        slots=integer(row["NumCPUs"]),
+        gpus=fields.tres_gpus(resources)[0] or per_node * (integer(row["NumNodes"].partition("-")[0]) or 1),
+        dependencies=jobs.dependencies(row["Dependency"]),
+        submitted_at=epoch(row["SubmitTime"]),
+        started_at=epoch(row["StartTime"]) if started else None,
+        ended_at=epoch(row["EndTime"]) if finished else None,
+        time_limit_s=whole_seconds(row["TimeLimit"]),
+        outcome=jobs.OUTCOMES.get(job.native_state),
+        exit_status=_exit_status(row["exit_code"]) if finished and started else None,
+        usage=jobs.allocation_usage(whole_seconds(row["TimeUsed"]) or 0, resources) if started else None,
+        native={
+            "job_id": row["JobID"],
+            "het_job_id": het_id,
+            "het_job_offset": integer(row["HetJobOffset"]) if het_id else None,
+            "qos": fields.text(row["QOS"]),
+            "wckey": fields.text(row["WCKey"].lstrip("*")),
+            "reservation": fields.text(row["Reservation"]),
+            "comment": None if row["Comment"] == "(null)" else row["Comment"],
+            "dependency": fields.text(row["Dependency"]),
+            "tres": fields.text(row["tres-alloc"]),
+            "expected_start_at": epoch(row["StartTime"]) if job.state in PENDING_STATES else None,
+        },
+    )
+
+
+def read_jobs(reply: Reply, detail: bool) -> Iterator[Job]:
+    """The columns are those of the command that made the reply, which a recording keeps."""
+    layout = next((word[9:-1] for word in reply.argv if word.startswith("--Format=")), "")
+    columns = [column.partition(":")[0] for column in layout.split(",")]
+    mark = layout.rpartition(":")[2]
+    if not mark or not set(DETAIL if detail else SUMMARY).issubset(columns):
+        raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
+    summary_columns = operator.itemgetter(*map(columns.index, SUMMARY))
+    for row in _rows(reply, mark, len(columns)):
+        job_id, tasks, native_state, reason, priority, partitions, nodes, eligible, end = summary_columns(row)
+        state, waits_for, limited, problem = jobs.meaning(native_state, reason, priority == "0")
+        count, array = 1, None
+        if tasks != "N/A":
+            job_id, count, array = jobs.array_of(job_id, tasks)
+        since_at = epoch(eligible) if state == "queued" else epoch(end) if state == "exiting" else None
+        job = Job(
+            job_id,
+            state,
+            native_state,
+            fields.names(partitions),
+            fields.hosts(nodes) if nodes else (),
+            count,
+            waits_for,
+            limited,
+            problem,
+            since_at,
+            array,
+        )
+        yield _detailed(job, dict(zip(columns, row))) if detail else job

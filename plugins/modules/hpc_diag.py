@@ -1,0 +1,161 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: hpc_diag
+short_description: Diagnose an HPC cluster and judge its health
+version_added: 1.0.0
+author: The hpc.scheduler contributors (!UNKNOWN)
+description:
+  - Returns the scheduler's diagnostics, a summary of queues, nodes and jobs, and a health verdict.
+  - So that it reads well in a terminal, it returns RV(config) and RV(node) only when O(gather_subset) names them,
+    and five rows of each RPC table unless O(max_items=0).
+  - What is not known is null, never 0. Times are epoch seconds.
+extends_documentation_fragment:
+  - hpc.scheduler.source
+  - hpc.scheduler.source.module
+  - hpc.scheduler.source.snapshot
+options:
+  policy:
+    description:
+      - Adjusts the checks, with the keys C(thresholds), C(skip), C(expect) and C(waivers).
+      - C(custom) checks are judged on the controller, so here they are unknown. Use the role C(health_check) for them.
+    type: dict
+  fail_on:
+    description: Fail the task from this status on. V(critical) also fails on V(unknown).
+    type: str
+    default: never
+    choices: [never, warning, unknown, critical]
+seealso:
+  - module: hpc.scheduler.hpc_facts
+"""
+
+EXAMPLES = r"""
+- name: Diagnose the cluster
+  hpc.scheduler.hpc_diag:
+  register: cluster
+
+- name: Stop unless the controller answers and at least two nodes exist
+  hpc.scheduler.hpc_diag:
+    gather_subset: [nodes]
+    fail_on: critical
+    policy:
+      expect:
+        nodes: 2
+      thresholds:
+        nodes_unavailable:
+          critical: 0.9
+"""
+
+RETURN = r"""
+msg:
+  description: The verdict in one line.
+  returned: always
+  type: str
+  sample: "CRITICAL: test (slurm 24.11.5): 2 of 5 nodes are unavailable: n[3-4] (power)"
+health:
+  description: The verdict.
+  returned: success
+  type: dict
+  contains:
+    status: {description: "The worst of ok, warning, unknown and critical.", type: str}
+    passed: {description: Ids of the checks that found nothing., type: list, elements: str}
+    skipped: {description: Ids of the checks that don't apply or were not asked for., type: list, elements: str}
+    findings:
+      description: Worst first, each with check, status, value, threshold, message and advice.
+      type: list
+      elements: dict
+    waived: {description: "What waivers held back, with their expires_at and comment.", type: list, elements: dict}
+schema: {description: The version of this layout., returned: success, type: int}
+collected_at: {description: When the snapshot was taken., returned: success, type: int}
+gathered: {description: The sections that were asked for., returned: success, type: list, elements: str}
+errors:
+  description:
+    - For each section that could not be read, C(kind) and C(message).
+    - The kinds are timeout, unreachable, auth, permission, config, parse and absent.
+  returned: success
+  type: dict
+scheduler:
+  description: Which scheduler this is, and whether it answers.
+  returned: success
+  type: dict
+  contains:
+    type: {description: Its name in O(scheduler)., type: str}
+    version: {description: Its version., type: str}
+    cluster: {description: "The cluster's, cell's or server's name.", type: str}
+    backend: {description: How it was asked., type: str}
+    reachable: {description: Whether a controller answered the probe., type: bool}
+    scheduling: {description: Whether it starts jobs., type: bool}
+    controllers: {description: Each with C(host) and C(up)., type: list, elements: dict}
+    partial_view: {description: Whether it hides other users' jobs from this user., type: bool}
+diag: {description: "The scheduler's diagnostics, in its own names and units.", returned: success, type: dict}
+config: {description: "The scheduler's settings, typed.", returned: when named, type: dict}
+queues:
+  description: By name, the records of M(hpc.scheduler.queue_info) without C(name), C(hostlist) and C(instances).
+  returned: success
+  type: dict
+nodes:
+  description: The nodes, each counted once.
+  returned: success
+  type: dict
+  contains:
+    total: {description: Their number., type: int}
+    hostlist: {description: Their names., type: str}
+    by_state: {description: Their number in each state., type: dict}
+    cpus: {description: C(total) and C(used)., type: dict}
+    gpus: {description: "C(total), C(used) and the same C(by_type).", type: dict}
+    unavailable:
+      description: Those that need a person, grouped, with hostlist, count, state, reason, reason_by and reason_at.
+      type: list
+      elements: dict
+    unavailable_count: {description: The number of such groups., type: int}
+    versions: {description: "The node daemons' versions, with version, hostlist and count.", type: list, elements: dict}
+    versions_count: {description: The number of versions., type: int}
+jobs:
+  description: The jobs. Each array task counts once.
+  returned: success
+  type: dict
+  contains:
+    counts: {description: "Their number in each of the nine states, C(unknown) and C(total).", type: dict}
+    pending_reasons: {description: "Why they wait, with reason, count and an example id.", type: list, elements: dict}
+    pending_reasons_count: {description: The number of reasons., type: int}
+    oldest_queued_s: {description: The longest wait of a queued job since it became eligible., type: int}
+    oldest_exiting_s: {description: The longest time that a job has been exiting., type: int}
+    problems:
+      description: C(count) and C(ids) for never_runnable, in_error, stuck_exiting, launch_failed and too_many_attempts.
+      type: dict
+    limit: {description: "The limit on all jobs, with setting, max and used. Null where there is none.", type: dict}
+reservations:
+  description: Each with name, hostlist, node_count, starts_at, ends_at and maintenance.
+  returned: success
+  type: list
+  elements: dict
+reservations_count: {description: The number of reservations., returned: success, type: int}
+node: {description: "This host's record as in M(hpc.scheduler.node_info), or null.", returned: when named, type: dict}
+usage:
+  description:
+    - The running jobs' totals, as C(total) of M(hpc.scheduler.usage_info), with C(scaled_by).
+    - C(quick_failures) lists the nodes on which jobs of the last hour failed within a minute.
+  returned: success
+  type: dict
+"""
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import FAIL_ON
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish
+from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.diag import diagnose
+from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.facts import SNAPSHOT_OPTIONS
+
+
+def main() -> None:
+    spec = {
+        **SNAPSHOT_OPTIONS,
+        "policy": {"type": "dict"},
+        "fail_on": {"type": "str", "default": "never", "choices": list(FAIL_ON)},
+    }
+    finish(build_module(spec), diagnose)
+
+
+if __name__ == "__main__":
+    main()
