@@ -85,7 +85,7 @@ def _require_lab() -> None:
 
 def newest_core() -> None:
     """Check that the other stages use the newest ansible-core, which needs Python 3.13."""
-    _run("sh", "-c", "ansible --version | sed 1q")
+    _run("ansible", "--version")
     toolchain.find_python(toolchain.NEWEST_CORE_PYTHONS)
 
 
