@@ -7,4 +7,5 @@ action_groups:
     - job_info
     - node_info
     - queue_info
+    - scheduler_wait
     - usage_info

@@ -77,6 +77,7 @@ class Adapter(abc.ABC):
     """Turns one scheduler's answers into records. Every method may raise SchedulerError. It lives for one snapshot."""
 
     faults: Sequence[Fault] = ()
+    tells_boot_time = False
 
     def __init__(self, source: Source) -> None:
         self.source = source

@@ -23,6 +23,15 @@ def require_empty(folder: str) -> None:
         raise InputError(f"`record` needs a new or empty folder, and {folder} is neither. Name another.")
 
 
+def discard(folder: str) -> None:
+    """Remove the files of a recording that this process made, so that a later one can take its place."""
+    with contextlib.suppress(OSError):
+        with open(os.path.join(folder, MANIFEST), encoding="utf-8") as file:
+            names = [entry["file"] for entry in json.load(file)["calls"] if "bytes" in entry]
+        for name in [*names, MANIFEST]:
+            os.remove(os.path.join(folder, name))
+
+
 class Recorder(Source):
     recording = True
 

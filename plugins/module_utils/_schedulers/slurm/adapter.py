@@ -119,6 +119,7 @@ class SlurmAdapter(Adapter):
         ),
     )
 
+    tells_boot_time = True
     _wants_config = False
 
     def _parsed(self, call: Call, parse: Callable[[str, str], Any]) -> Any:

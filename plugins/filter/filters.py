@@ -1,0 +1,108 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The collection's filters. Each is documented in the YAML file of its name."""
+
+import functools
+import json
+from collections.abc import Callable
+from typing import Any
+
+from ansible.errors import AnsibleFilterError
+
+from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import HpcError, InputError, excerpt, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states
+from ansible_collections.hpc.scheduler.plugins.module_utils._usage.scaling import read_numbers
+from ansible_collections.hpc.scheduler.plugins.module_utils._usage.scaling import scale_usage as scaled
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health, snapshot_of
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
+    junit,
+    markdown,
+    page,
+    prometheus,
+    text,
+    usage_csv,
+)
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
+
+_RENDERERS: dict[str, Callable[[Report], str]] = {
+    "text": text.render,
+    "junit": junit.render,
+    "json": lambda report: json.dumps(report._asdict(), indent=2, sort_keys=True) + "\n",
+    "markdown": markdown.render,
+    "prometheus": prometheus.render,
+    "html": page.render,
+}
+
+
+def health_report(facts: Any, form: str = "text", verdict: Any = None, name: Any = None) -> str:
+    if form not in _RENDERERS:
+        raise unknown_name("report form", form, _RENDERERS)
+    snapshot = snapshot_of(facts)
+    verdict = verdict or snapshot.pop("health", None) or health(snapshot)
+    return _RENDERERS[form](Report(snapshot, verdict, str(name or snapshot["scheduler"]["cluster"] or "cluster")))
+
+
+def _items(value: Any, what: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise InputError(f"{excerpt(str(value))} is not a list. Pass a list of {what}.")
+    return value
+
+
+def _hosts(value: Any) -> list[str]:
+    items = [value] if isinstance(value, str) else _items(value, "host names")
+    for item in items:
+        if not isinstance(item, str):
+            raise InputError(f"{excerpt(str(item))} is not a host name or a hostlist. Pass text.")
+    return _hostlist.expand(",".join(items))
+
+
+def state_counts(jobs: Any) -> Any:
+    return states.state_counts(_items(jobs, "jobs, such as job_info's `jobs`"))
+
+
+def add_state_counts(counts: Any, *more: Any) -> Any:
+    return states.add_state_counts([*(counts if isinstance(counts, list) else [counts]), *more])
+
+
+def scale_usage(usage: Any, scaling: Any = None, previous: Any = None) -> Any:
+    return scaled(
+        read_numbers(usage, "the usage", nulls=True),
+        None if scaling is None else read_numbers(scaling, "`scaling`"),
+        None if previous is None else read_numbers(previous, "`previous`", nulls=True),
+    )
+
+
+def _as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        arguments, named = plain(arguments), plain(named)
+        try:
+            return never_templated(function(*arguments, **named))
+        except HpcError as error:
+            raise AnsibleFilterError(str(error)) from None
+        except (KeyError, TypeError, AttributeError) as error:
+            raise AnsibleFilterError(
+                f"The arguments are not what this filter takes ({type(error).__name__}: {error}). "
+                "Pass facts as they were gathered, and see its ansible-doc page."
+            ) from None
+
+    return call
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        functions: dict[str, Callable[..., Any]] = {
+            "add_state_counts": add_state_counts,
+            "health": health,
+            "health_report": health_report,
+            "hostlist_expand": _hosts,
+            "hostlist_fold": lambda names: _hostlist.fold(_hosts(names)),
+            "scale_usage": scale_usage,
+            "snapshot": snapshot_of,
+            "state_counts": state_counts,
+            "usage_csv": usage_csv.render,
+        }
+        return {name: _as_filter(function) for name, function in functions.items()}

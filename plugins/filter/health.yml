@@ -1,0 +1,35 @@
+---
+DOCUMENTATION:
+  name: health
+  short_description: Judge a snapshot of an HPC cluster
+  version_added: 1.0.0
+  author: The hpc.scheduler contributors (!UNKNOWN)
+  description:
+    - Gives the verdict that M(hpc.scheduler.hpc_diag) gives, and judges the policy's custom checks too.
+    - Ages are measured from C(collected_at), so cached facts can be judged again.
+  positional: policy
+  options:
+    _input:
+      description: C(ansible_facts.hpc), or a registered result of M(hpc.scheduler.hpc_facts) or
+        M(hpc.scheduler.hpc_diag).
+      type: dict
+      required: true
+    policy:
+      description: With the keys C(thresholds), C(skip), C(expect), C(waivers) and C(custom). The last needs
+        jmespath.
+      type: dict
+
+EXAMPLES: |
+  - name: Judge the facts with a check of your own
+    ansible.builtin.debug:
+      msg: "{{ (ansible_facts.hpc | hpc.scheduler.health(policy)).status }}"
+    vars:
+      policy:
+        custom:
+          - name: enough_gpus
+            expression: nodes.gpus.total >= `4`
+
+RETURN:
+  _value:
+    description: C(status), C(findings), C(passed), C(waived) and C(skipped).
+    type: dict

@@ -1,0 +1,104 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+name: cluster
+short_description: Hosts and groups from an HPC scheduler
+version_added: 1.0.0
+author: The hpc.scheduler contributors (!UNKNOWN)
+description:
+  - Makes a host of each node, where the controller has the scheduler's commands, or from a recording.
+  - The groups are C(queue_NAME), C(state_NAME), C(feature_NAME) and C(gpu_TYPE).
+  - The host variable C(hpc_node) holds the node's record as M(hpc.scheduler.node_info) returns it.
+  - The configuration is a YAML file of any name. Relative paths in it start from its folder.
+extends_documentation_fragment:
+  - hpc.scheduler.source
+  - ansible.builtin.constructed
+  - ansible.builtin.inventory_cache
+options:
+  plugin:
+    description: Marks the file as this plugin's.
+    type: str
+    required: true
+    choices: [hpc.scheduler.cluster]
+"""
+
+EXAMPLES = r"""
+plugin: hpc.scheduler.cluster
+compose:
+  cpus: hpc_node.cpus.total
+groups:
+  in_service: hpc_node.available
+keyed_groups:
+  - key: hpc_node.version
+    prefix: daemon
+"""
+
+import os
+import re
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+from ansible.utils.display import Display
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._detail.listings import list_nodes, require_controller
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import HpcError
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.session import check_options, open_session
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
+
+
+def _groups(node: Data) -> list[str]:
+    kinds = {
+        "queue": node["queues"],
+        "state": [node["state"]],
+        "feature": node["features"],
+        "gpu": node["gpus"]["by_type"],
+    }
+    return [re.sub(r"[^A-Za-z0-9_]", "_", f"{kind}_{name}") for kind, names in kinds.items() for name in names]
+
+
+class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
+    NAME = "hpc.scheduler.cluster"
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith((".yml", ".yaml"))
+
+    def _ask(self, path: str) -> list[Data]:
+        options = {name: plain(self.get_option(name)) for name in ("scheduler", "backend", "timeout", "replay")}
+        folders = [os.path.join(os.path.dirname(path), folder) for folder in self.get_option("bin_path") or ()]
+        try:
+            check_options(options)
+            with open_session({**options, "bin_path": plain(folders)}) as session:
+                require_controller(session.adapter)
+                nodes = list_nodes(session.adapter, Query(detail=True))
+        except HpcError as error:
+            raise AnsibleParserError(str(error)) from None
+        for warning in session.adapter.warnings:
+            Display().warning(warning)
+        return nodes
+
+    def _nodes(self, path: str, may_read_cache: bool) -> list[Data]:
+        if not self.get_option("cache"):
+            return self._ask(path)
+        key = self.get_cache_key(path)
+        nodes = self.cache.get(key) if may_read_cache else None
+        if nodes is None:
+            nodes = self.cache[key] = self._ask(path)
+        return list(plain(nodes))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        self._read_config_data(path)
+        strict = self.get_option("strict")
+        for node in self._nodes(path, cache):
+            host = inventory.add_host(node["name"])
+            variables = {"hpc_node": never_templated(node)}
+            inventory.set_variable(host, "hpc_node", variables["hpc_node"])
+            for group in _groups(node):
+                inventory.add_child(inventory.add_group(group), host)
+            self._set_composite_vars(self.get_option("compose"), variables, host, strict)
+            self._add_host_to_composed_groups(self.get_option("groups"), variables, host, strict)
+            self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, host, strict)

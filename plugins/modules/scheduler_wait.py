@@ -1,0 +1,114 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: scheduler_wait
+short_description: Wait for an HPC cluster's nodes, jobs or health to reach a state
+version_added: 1.0.0
+author: The hpc.scheduler contributors (!UNKNOWN)
+description:
+  - One poller waits for a whole set of nodes or jobs, and asks only for what its conditions need. All must hold.
+  - A failed poll is retried and never satisfies, so a wait survives a restart of the controller.
+  - A name that matches no node fails at once, as does a condition that can't be known here.
+  - In check mode it polls once and does not fail. O(timeout) limits each poll, and O(record) keeps the last.
+extends_documentation_fragment:
+  - hpc.scheduler.source
+  - hpc.scheduler.source.module
+options:
+  nodes:
+    description: The nodes to wait for. Names, globs or hostlists.
+    type: list
+    elements: str
+  node_states:
+    description: Wait until each of O(nodes) is in one of these states.
+    type: list
+    elements: str
+    choices: [idle, mixed, allocated, draining, drained, down, reserved, powered_down, unknown]
+  empty:
+    description: Wait until no job is starting, running, suspended or exiting on O(nodes).
+    type: bool
+    default: false
+  booted_after:
+    description: Wait until each of O(nodes) has booted after this moment, in epoch seconds or ISO 8601. Slurm only.
+    type: str
+  job_ids:
+    description:
+      - The jobs to wait for. An array's id means all of its tasks.
+      - A job that the scheduler no longer lists counts as completed.
+    type: list
+    elements: str
+  job_states:
+    description: Wait until each of O(job_ids) is in one of these states. The default is V(completed).
+    type: list
+    elements: str
+    choices: [queued, held, waiting, transit, running, suspended, exiting, completed, crossrun, unknown]
+  health:
+    description: Wait until the verdict of M(hpc.scheduler.hpc_diag) is this or better.
+    type: str
+    choices: [ok, warning]
+  policy:
+    description: The policy for O(health), as in M(hpc.scheduler.hpc_diag).
+    type: dict
+  wait_timeout:
+    description: Seconds after which the task fails.
+    type: float
+    default: 3600
+  sleep:
+    description: Seconds between polls.
+    type: float
+    default: 10
+"""
+
+EXAMPLES = r"""
+- name: Wait up to a day for a node to empty
+  hpc.scheduler.scheduler_wait:
+    nodes: [n4]
+    empty: true
+    wait_timeout: 86400
+    sleep: 60
+
+- name: Wait until two nodes are in service
+  hpc.scheduler.scheduler_wait:
+    nodes: ["n[1-2]"]
+    node_states: [idle, mixed, allocated]
+"""
+
+RETURN = r"""
+satisfied: {description: Whether every condition held., returned: unless it failed at once, type: bool}
+waiting_for:
+  description: What the last poll still missed.
+  returned: unless it failed at once
+  type: list
+  elements: str
+  sample: ["n[3-4]: has jobs"]
+polls: {description: The number of polls., returned: unless it failed at once, type: int}
+elapsed_s: {description: How long it waited., returned: unless it failed at once, type: int}
+"""
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish, words
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import JOB_STATES, NODE_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.wait import wait
+
+
+def main() -> None:
+    spec = {
+        "nodes": words(),
+        "node_states": words(choices=list(NODE_STATES)),
+        "empty": {"type": "bool", "default": False},
+        "booted_after": {"type": "str"},
+        "job_ids": words(),
+        "job_states": words(choices=list(JOB_STATES)),
+        "health": {"type": "str", "choices": ["ok", "warning"]},
+        "policy": {"type": "dict"},
+        "wait_timeout": {"type": "float", "default": 3600},
+        "sleep": {"type": "float", "default": 10},
+    }
+    required_by = {"job_states": "job_ids", "policy": "health"}
+    module = build_module(spec, required_one_of=[("nodes", "job_ids", "health")], required_by=required_by)
+    finish(module, lambda options: wait(options, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+---
+facts_gather_subset: [all, "!usage"]
+facts_options: {}

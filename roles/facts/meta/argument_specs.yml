@@ -1,0 +1,31 @@
+---
+argument_specs:
+  main:
+    short_description: Ask each cluster's scheduler once, and give every host the facts
+    description:
+      - Sets C(ansible_facts.hpc) on every host of the play, with its cluster's snapshot and its own C(node).
+      - Hosts with the same O(hpc_query_host) form a cluster. The variables of its first host set how it is asked.
+      - A query host that can't be reached gives facts with C(scheduler.reachable) false.
+    options:
+      hpc_query_host:
+        description: The host that asks this host's scheduler. The default is the play's first host.
+        type: str
+      hpc_node_name:
+        description: This host's name in the scheduler. The default is its name in the inventory.
+        type: str
+      facts_gather_subset:
+        description: The sections to read, as for M(hpc.scheduler.hpc_facts).
+        type: list
+        elements: str
+        default: [all, "!usage"]
+      facts_options:
+        description: Other options of M(hpc.scheduler.hpc_facts).
+        type: dict
+        default: {}
+        options:
+          scheduler: {description: The scheduler to ask., type: str}
+          backend: {description: How to ask Slurm., type: str}
+          bin_path: {description: Folders that are searched first., type: list, elements: str}
+          timeout: {description: Seconds for all calls together., type: float}
+          max_items: {description: The most rows in any list., type: int}
+          replay: {description: A recording on the query host to read instead., type: str}

@@ -1,0 +1,5 @@
+---
+health_check_policy: {}
+health_check_fail_on: critical
+health_check_report_dir: ""
+health_check_require_available: false

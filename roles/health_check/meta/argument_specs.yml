@@ -1,0 +1,32 @@
+---
+argument_specs:
+  main:
+    short_description: Judge each cluster's health, write reports, and fail the play on findings
+    description:
+      - Gathers as the role C(hpc.scheduler.facts) does, whose variables apply, and judges on the controller.
+      - Every cluster's reports are written before any host fails. Each host gets its cluster's verdict
+        as C(health_check_result).
+      - The policy and the report folder of a cluster are those of its first host.
+    options:
+      hpc_query_host:
+        description: The host that asks this host's scheduler. The default is the play's first host.
+        type: str
+      health_check_policy:
+        description: Adjusts the checks, with the keys C(thresholds), C(skip), C(expect), C(waivers) and C(custom).
+        type: dict
+        default: {}
+      health_check_fail_on:
+        description: A cluster's hosts fail from this status on. V(critical) also fails on V(unknown).
+        type: str
+        default: critical
+        choices: [never, warning, unknown, critical]
+      health_check_report_dir:
+        description:
+          - A folder on the controller for each cluster's JUnit, JSON, Markdown, Prometheus and HTML report.
+          - They are named after the query host, and are written in check mode too.
+        type: str
+        default: ""
+      health_check_require_available:
+        description: Also fail this host unless the scheduler has it as an available node.
+        type: bool
+        default: false
