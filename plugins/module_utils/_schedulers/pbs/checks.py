@@ -1,0 +1,43 @@
+"""The health checks of Torque and OpenPBS."""
+
+from typing import Iterator
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
+    Case,
+    Check,
+    Finding,
+    Unknown,
+    problem_check,
+)
+
+
+def _scheduling_off(case: Case) -> Iterator[Finding]:
+    if not case.need("diag.scheduling"):
+        # Another OpenPBS scheduler may still serve its own partition.
+        status = "warning" if case.get("scheduler.scheduling") else "critical"
+        advice = "Unless that is on purpose, run: qmgr -c 'set server scheduling = True'"
+        yield Finding(status, "The server's `scheduling` is off, so it calls no scheduler", advice, False)
+
+
+def _scheduler_down(case: Case) -> Iterator[Finding]:
+    for scheduler in case.need("diag.schedulers"):
+        name = scheduler["name"]
+        if scheduler["state"] is None:
+            raise Unknown(f"The server does not tell the state of the scheduler {name}.")
+        # One that was created but never put to use is down too.
+        if scheduler["state"] == "down" and (scheduler["scheduling"] or name == "default"):
+            advice = f"Start pbs_sched on {scheduler['sched_host'] or 'its host'}, and read its log in sched_logs."
+            yield Finding("critical", f"The scheduler {name} is down", advice, "down")
+
+
+CHECKS = (
+    Check("torque_scheduling_off", ("diag",), _scheduling_off),
+    Check("openpbs_scheduling_off", ("diag",), _scheduling_off),
+    Check("openpbs_scheduler_down", ("diag",), _scheduler_down),
+    problem_check(
+        "openpbs_run_attempts",
+        "too_many_attempts",
+        "held after too many failed attempts to run",
+        "Find with tracejob which node or hook rejects them, mend that, then release them with qrls -h s.",
+    ),
+)

@@ -1,0 +1,102 @@
+"""OpenPBS and PBS Professional: which call answers what. Their JSON is often invalid, so all is read as text."""
+
+import re
+from typing import List, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, JobLimit, Node, Query, Reservation
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import PROBE_S, once
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import jobs, server, stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.adapter import (
+    PbsAdapter,
+    Records,
+    if_recorded,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.detect import pbs_settings
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.listing import text_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.nodes import openpbs_node
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.streams import restore_utf8, scrub_text
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
+
+JOBS = Call("jobs.txt", ("qstat", "-f", "-w", "-t"), scrub_text)
+JOBS_WITH_HISTORY = JOBS._replace(argv=("qstat", "-xf", "-w", "-t"))
+NODES = Call("nodes.txt", ("pbsnodes", "-av"))
+SCHEDULERS = Call("sched.txt", ("qmgr", "-c", "list sched"))
+RESERVATIONS = Call("reservations.txt", ("pbs_rstat", "-f"), scrub_text)
+
+_NAMED_AT_MOST = 20
+
+
+class OpenPbsAdapter(PbsAdapter):
+    dialect = jobs.OPENPBS
+    server_call = Call("server.txt", ("qstat", "-Bf", "-w"), limit_s=PROBE_S)
+    queues_call = Call("queues.txt", ("qstat", "-Qf", "-w"))
+
+    def calls(self, need: str) -> Sequence[Call]:
+        if need == "jobs":
+            return [self._jobs_call(Query())]
+        return {"scheduler": [SCHEDULERS], "nodes": [NODES], "reservations": [RESERVATIONS]}.get(need, [])
+
+    def home(self, host: Host) -> str:
+        return pbs_settings(host).get("PBS_HOME", "/var/spool/pbs")
+
+    def ask(self, call: Call) -> Reply:
+        reply = super().ask(call)
+        reply.chunks = restore_utf8(reply.chunks)
+        return reply
+
+    @once
+    def _schedulers(self) -> Optional[List[Data]]:
+        try:
+            return [
+                server.scheduler(*each) for each in stanzas.stanzas(self.ask(SCHEDULERS), stanzas.SCHEDULERS)
+            ] or None
+        except SchedulerError as error:
+            if error.kind != "absent":
+                self.warnings.append(f"Could not read the schedulers' states: {error}")
+            return None
+
+    def is_scheduling(self) -> bool:
+        """The server's `scheduling` is that of the default scheduler alone, and stays true when it dies."""
+        schedulers = self._schedulers()
+        if not schedulers or schedulers[0]["scheduling"] is None:  # before release 18 there was one, without a state
+            return super().is_scheduling()
+        return any(each["scheduling"] is True and each["state"] != "down" for each in schedulers)
+
+    def diag(self) -> Data:
+        schedulers = self._schedulers()
+        own = server.statistics((if_recorded(self.server) or {}) if schedulers else self.server())
+        if own["server_state"] is None:
+            own = dict.fromkeys(own)
+        # The list is capped, so those that matter go first.
+        ranked = schedulers and sorted(schedulers, key=lambda each: (not each["scheduling"], each["state"] != "down"))
+        return {**own, "schedulers": ranked, "schedulers_count": len(ranked) if ranked else None}
+
+    def job_limit(self) -> Optional[JobLimit]:
+        fields = if_recorded(self.server)
+        limit = re.search(r"\[o:PBS_ALL *= *([0-9]{1,18})\]", (fields or {}).get("max_queued", ""))
+        return (
+            JobLimit("max_queued", int(limit.group(1)) if limit else None, True, False) if limit or not fields else None
+        )
+
+    def reservations(self) -> List[Reservation]:
+        return [server.reservation(*each) for each in stanzas.stanzas(self.ask(RESERVATIONS), stanzas.RESERVATIONS)]
+
+    def _jobs_call(self, query: Query) -> Call:
+        """With history off, -x lists nothing at all and exits with 0."""
+        finished = self.source.recording or not query.states or {"completed", "crossrun"} & set(query.states)
+        history = finished and server.is_set(if_recorded(self.server) or {}, "job_history_enable")
+        return JOBS_WITH_HISTORY if history else JOBS
+
+    def listing(self, query: Query) -> Records:
+        return text_jobs(self.ask(self._jobs_call(query)), query.detail)
+
+    def nodes(self, query: Query) -> List[Node]:
+        return self.read_nodes(stanzas.stanzas(self.ask(NODES), stanzas.NODES), openpbs_node, query)
+
+    def named_nodes(self, names: Sequence[str]) -> List[Node]:
+        call = Call(narrowed(NODES.name, names), ("pbsnodes", "-v", *names))
+        if len(names) > _NAMED_AT_MOST or (self.source.replaying and not self.source.holds(call.name)):
+            return self.nodes(Query())
+        return self.read_nodes(stanzas.stanzas(self.ask(call), stanzas.NODES), openpbs_node, Query())
