@@ -42,7 +42,8 @@ def node_matcher(hostlists: Sequence[str]) -> Matcher:
 
 def job_matcher(ids: Sequence[str]) -> Callable[[Job], bool]:
     """An array's id selects all of its tasks, and a task's id the pending range that holds it."""
-    matches = matcher(ids)
+    # As a glob, PBS's task `17[3]` would select job 173.
+    matches = matcher([re.sub(r"^([0-9]+)\[([0-9]*\])", r"\1[[]\2", job_id) for job_id in ids])
     tasks = [(match.group(1), int(match.group(2))) for match in map(_TASK_ID.match, ids) if match]
 
     def selected(job: Job) -> bool:

@@ -25,7 +25,9 @@ def known_sum(values: Iterable[Optional[int]]) -> Optional[int]:
 
 
 def summed(uses: Sequence[Use]) -> Data:
-    return {"total": known_sum([use[0] for use in uses]), "used": known_sum([use[1] for use in uses])}
+    """Nodes that have none of a thing can't vouch for those whose use is unknown."""
+    blind = any(total and used is None for total, used in uses)
+    return {"total": known_sum([use[0] for use in uses]), "used": None if blind else known_sum(use[1] for use in uses)}
 
 
 def with_job_counts(nodes: Iterable[Node], on_node: Optional[Mapping[str, int]]) -> List[Node]:

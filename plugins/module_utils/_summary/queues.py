@@ -26,7 +26,9 @@ def slots_of(nodes: Sequence[Node]) -> Slots:
         slots, taken = node.cpus[0] or 0, node.cpus[1] or 0
         total += slots
         used += taken
-        if node.state in AVAILABLE_STATES:
+        if node.state == "allocated":  # an exclusive job or a high load can close a node that has slots left
+            temporary += max(0, slots - taken)
+        elif node.state in AVAILABLE_STATES:
             available += max(0, slots - taken)
         elif node.state in NEEDS_A_PERSON_STATES:
             manual += slots
