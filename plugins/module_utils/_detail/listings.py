@@ -224,7 +224,7 @@ def list_jobs(adapter: Adapter, query: Query, limit: int, fields: Sequence[str])
     if partial_view:
         adapter.warnings.append(PARTIAL_VIEW)
     return {
-        "jobs": [job_record(job, fields or JOB_FIELDS) for job in rows[: limit or None]],
+        "jobs": [job_record(job, fields or JOB_FIELDS) for job in adapter.detailed(rows[: limit or None])],
         "counts": counts,
         "truncated": 0 < limit < len(rows),
         "partial_view": partial_view,

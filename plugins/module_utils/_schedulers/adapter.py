@@ -160,6 +160,10 @@ class Adapter(abc.ABC):
     def finished_usage(self, window: Window) -> Iterator[Run]:
         """Called without a probe: accounting can outlive the controller."""
 
+    def detailed(self, found: Sequence[Job]) -> List[Job]:
+        """The jobs that job_info returns, with the fields that are too costly to get for all that `jobs` delivered."""
+        return list(found)
+
     def instances(self, query: Query) -> Optional[List[Instance]]:
         """None where an instance is simply a node that names the queue."""
         return None
