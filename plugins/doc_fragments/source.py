@@ -14,7 +14,7 @@ options:
         Of several it takes the one that is configured, and fails if that leaves more than one.
     type: str
     default: auto
-    choices: [auto, slurm, torque, openpbs]
+    choices: [auto, slurm, gridengine, torque, openpbs]
   backend:
     description:
       - How to ask Slurm. V(auto) is V(cli) where its commands exist, else V(pyslurm).

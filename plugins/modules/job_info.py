@@ -14,6 +14,8 @@ description:
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
+  - hpc.scheduler.gridengine
+  - hpc.scheduler.gridengine.jobs
 options:
   ids:
     description: Job ids or globs. An array's id selects all of its tasks.

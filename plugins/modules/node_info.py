@@ -13,6 +13,7 @@ description:
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
+  - hpc.scheduler.gridengine
 options:
   names:
     description: Names, globs or hostlists. A name that matches no node gives a warning.

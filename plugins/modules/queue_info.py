@@ -14,6 +14,8 @@ description:
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
+  - hpc.scheduler.gridengine
+  - hpc.scheduler.gridengine.queues
 options:
   names:
     description: Names or globs. An unknown name is an error.

@@ -1,0 +1,85 @@
+"""What the cell's own files say: its name, its qmaster, qstat's defaults and where its accounting is."""
+
+import os
+import re
+from typing import List, NamedTuple, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.detect import (
+    cell_environment,
+    cell_folders,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
+
+# A switch on the command line replaces the same switch in a defaults file.
+_NEUTRAL = {"-q": "*", "-l": "qname=*", "-U": "*"}
+_HARMLESS = frozenset(("-u", "-s", "-f", "-F", "-r", "-t", "-g", "-ext", "-urg", "-pri", "-explain", "-xml", "-ncb"))
+_BINDING = ("-qs", "-pe", "-ne", "-j", "-help")
+
+
+class Cell(NamedTuple):
+    folder: Optional[str] = None
+    name: Optional[str] = None
+    qmaster: Optional[str] = None
+    port: str = "6444"
+    defaults: Sequence[Tuple[str, str]] = ()  # each defaults file with its options
+
+
+def describe(host: Host) -> Data:
+    folders = cell_folders(host)
+    env = cell_environment(host, folders)
+
+    def first_word(name: str) -> Optional[str]:
+        return next(iter((host.text(f"{folders[0]}/common/{name}") or "").split()), None) if folders else None
+
+    service = re.search(r"(?m)^(?=[^#\n]*\bsge_qmaster\b)\S+\s+([0-9]+)/tcp", host.text("/etc/services") or "")
+    # qstat takes the home folder from passwd, not from HOME.
+    paths = [*(f"{folder}/common/sge_qstat" for folder in folders[:1]), f"{host.user()['home']}/.sge_qstat"]
+    defaults = [(path, " ".join(re.sub(r"#.*", "", host.text(path) or "").split())) for path in paths]
+    return {
+        "folder": folders[0] if folders else None,
+        "name": first_word("cluster_name") or env.get("SGE_CLUSTER_NAME") or env.get("SGE_CELL"),
+        "qmaster": first_word("act_qmaster"),
+        "port": env.get("SGE_QMASTER_PORT") or (service.group(1) if service else Cell().port),
+        "defaults": [[path, options] for path, options in defaults if options],
+    }
+
+
+def overriding(cell: Cell, words: Sequence[str], warnings: List[str]) -> List[str]:
+    """qstat's arguments, with those that undo the defaults files. What can't be undone is an error."""
+    result = list(words)
+    for path, options in cell.defaults:
+        if re.search(r"(?:^| )-g \w*c", options) and "-g" not in result:
+            result += ["-g", "d"]
+        for switch in re.findall(r"(?:^| )(-[A-Za-z]+)", options):
+            if switch in _BINDING:
+                raise SchedulerError(
+                    "config",
+                    f"{path} gives every qstat the option {switch}, which hides part of the cluster and can't be "
+                    "overridden. Remove it there.",
+                )
+            if switch in _NEUTRAL and switch not in result:
+                result += [switch, _NEUTRAL[switch]]
+                warnings.append(
+                    f"{path} gives every qstat the filter {switch}. It is overridden, but qstat then leaves out "
+                    "pending jobs that fit no queue. Remove it there."
+                )
+            elif switch not in _HARMLESS and switch not in _NEUTRAL:
+                warnings.append(f"{path} gives every qstat the option {switch}, which may hide part of the cluster.")
+    return result
+
+
+def accounting_files(host: Host, cell: Cell, patterns: Sequence[str]) -> List[Tuple[str, Optional[int]]]:
+    """Each file once, with its size, the oldest first. A pattern that matches nothing stands for itself."""
+    current = [f"{cell.folder}/common/{name}" for name in ("accounting", "accounting.jsonl")]
+    named = [path for pattern in patterns for path in host.glob(os.path.expanduser(pattern)) or [pattern]]
+    files = {}
+    for path in (*named, *current):
+        try:
+            status = os.stat(path)
+            files[os.path.realpath(path)] = (status.st_mtime, path, status.st_size)
+        except OSError as error:
+            if path in named or not isinstance(error, FileNotFoundError):
+                files[path] = (0, path, 0)  # reading it names the cause
+    return [(path, size) for _changed_at, path, size in sorted(files.values())]

@@ -1,0 +1,96 @@
+"""Grid Engine's own health checks."""
+
+from typing import Iterable, Iterator, List
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
+    Case,
+    Check,
+    Finding,
+    Unknown,
+    duration,
+    listed,
+    plural,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.qping import is_dormant
+
+_STALLED_S = 10
+_REMEDIES = {
+    "E": "Mend the cause, then clear the error with `qmod -cq`.",
+    "u": "Check the host, its network and sge_execd.",
+    "c": "Give the host one value where its host groups disagree; `qstat -explain c` names it.",
+    "o": "An orphaned instance goes away when its jobs end.",
+    "A": "Jobs are being suspended there: find what loads the host, or correct suspend_thresholds.",
+    "a": "Free slots go unused there: find what loads the host, or correct load_thresholds.",
+}
+
+
+def _instances(case: Case, table: str, predicate: str) -> Iterable[Finding]:
+    rows = case.need(f"diag.{table}")
+    groups: List[Data] = []
+    for row in rows:
+        if case.unwaived_queue(row["queue"], row["reason"]):
+            groups.extend({**row, **group} for group in case.unwaived_nodes([row]))
+    cut = case.get(f"diag.{table}_count", 0) > len(rows)
+    if not groups:
+        if cut:
+            raise Unknown(f"diag.{table} is cut short, and what it shows is waived. Gather with `max_items: 0`.")
+        return []
+    count = sum(group["count"] for group in groups)
+    names = [
+        f"{group['queue']}@{group['hostlist'][:60]} ({group['state']}: {group['reason'][:120]})" for group in groups
+    ]
+    return case.grade(
+        count,
+        f"{'At least ' if cut else ''}{plural(count, 'queue instance')} {'is' if count == 1 else 'are'} {predicate}: "
+        + listed(names),
+        " ".join(dict.fromkeys(_REMEDIES[group["state"]] for group in groups)),
+    )
+
+
+def _qmaster(case: Case) -> Iterator[Finding]:
+    if case.get("diag.qping_error"):
+        raise Unknown(case.get("diag.qping_error"))
+    status, threads = case.need("diag.status"), case.get("diag.threads", ())
+    advice = "Read the qmaster's messages file, and check its host's load and the spool's file system."
+    if status not in (0, 1, 2):
+        raise Unknown(f"qping gives the status {status}: the qmaster does not measure its threads.")
+    late = [thread for thread in threads if thread["state"] != "R"]
+    stalled = [thread for thread in late if not is_dormant(thread) and (thread["silent_for"] or 0) >= _STALLED_S]
+    # The main and signal threads only ever wait, so a status that only they explain is no fault.
+    if status and (stalled or not any(map(is_dormant, late))):
+        names = [f"{thread['name']} silent for {duration(thread['silent_for'] or 0)}" for thread in stalled or late]
+        message = f"The qmaster reports the status {status}" + (f": {listed(names)}" if names else "")
+        yield from case.grade(status, message, advice)
+    waiting = case.get("diag.messages_in_read_buffer", 0)
+    if waiting >= case.limits["read_buffer"]:
+        message = f"{plural(waiting, 'request')} wait in the qmaster's read buffer"
+        yield Finding("warning", message, advice, waiting, case.limits["read_buffer"])
+
+
+def _scheduler_thread(case: Case) -> Iterator[Finding]:
+    if not case.need("diag.scheduler_thread"):
+        yield Finding(
+            "critical",
+            "The qmaster answers, but its scheduler thread is gone",
+            "Start it with `qconf -at scheduler`, and read the qmaster's messages file for why it ended.",
+            False,
+        )
+
+
+CHECKS = (
+    Check(
+        "gridengine_instances_broken",
+        ("diag",),
+        lambda case: _instances(case, "broken_instances", "broken"),
+        {"warning": 1, "critical": None},
+    ),
+    Check(
+        "gridengine_alarms",
+        ("diag",),
+        lambda case: _instances(case, "alarms", "in alarm"),
+        {"warning": 1, "critical": None},
+    ),
+    Check("gridengine_qmaster", ("diag",), _qmaster, {"warning": 1, "critical": 2, "read_buffer": 1000}),
+    Check("gridengine_scheduler_thread", ("diag",), _scheduler_thread),
+)
