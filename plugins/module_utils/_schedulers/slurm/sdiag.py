@@ -179,6 +179,9 @@ def from_json(output: str, label: str) -> Data:
         holder = statistics.get(group) if group else statistics
         value = _number(holder.get(_JSON_NAMES.get(key, key))) if isinstance(holder, dict) else None
         found[name] = (value or None) if name in _TIMES else value
+    table_sizes = _number(statistics.get("bf_table_size_sum"))
+    if table_sizes is not None and found["bf_cycle_counter"]:  # under this name Slurm gives the mean queue length
+        found["bf_table_size_mean"] = table_sizes // found["bf_cycle_counter"]
     for table, key in (("rpcs_by_type", "rpcs_by_message_type"), ("rpcs_by_user",) * 2, ("pending_rpcs",) * 2):
         if key in statistics:
             found[table] = [
