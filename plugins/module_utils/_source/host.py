@@ -24,6 +24,7 @@ class Installation(NamedTuple):
     configured: bool
     backend: str = "cli"
     fault: Optional[SchedulerError] = None  # known before any command runs, and raised in place of each
+    launchers: Mapping[str, Sequence[str]] = {}  # what runs in place of a program that is no file of its own
 
 
 def find_program(name: str, folders: Sequence[str]) -> Optional[str]:

@@ -48,6 +48,9 @@ class Live(Source):
             raise self._expired(label_of(call.argv))
         if call.limit_s is not None:
             deadline = min(deadline, time.monotonic() + call.limit_s)
+        launcher = self._installation.launchers.get(call.argv[0])
+        if launcher:
+            return self._children.spawn([*launcher, *call.argv[1:]], self._installation.env, deadline)
         folders = [*self._installation.folders, *self._host.bin_path]
         program = find_program(call.argv[0], folders)
         if program is None:

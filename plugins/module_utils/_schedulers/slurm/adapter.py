@@ -92,7 +92,7 @@ def _narrowing(query: Query) -> List[str]:
 
 
 class SlurmAdapter(Adapter):
-    faults = (
+    faults: Sequence[Fault] = (
         Fault(r"Munge|[Aa]uthentication (error|credential)", "auth", "Check that munged runs, with the cluster's key."),
         Fault(r"Access/permission denied", "permission", "PrivateData hides this. Use `become: true`."),
         Fault(

@@ -1,9 +1,12 @@
-"""Finds Slurm's commands and configuration."""
+"""Finds Slurm's commands or pyslurm, and its configuration."""
 
+import importlib.util
 import os
+import re
+import sys
 from typing import Any, Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import Adapter, Scheduler
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host, Installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import Source
@@ -30,6 +33,8 @@ _DROPPED = (
     "SLURM_DEBUG",
 )
 _FORCED = {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0", "TZ": "UTC0", "LC_ALL": "C"}
+# On a node the script is in a zip, and as an argument it would fill `ps`. `-c` would import from the current folder.
+_RUN_SCRIPT = "import sys; sys.path[:] = filter(None, sys.path); import os; exec(os.environ['HPC_PYSLURM_SCRIPT'])"
 
 
 def config_path(host: Host) -> Optional[str]:
@@ -47,16 +52,59 @@ def _config_fault(host: Host) -> Optional[SchedulerError]:
     return None
 
 
+def _environment(host: Host) -> Dict[str, str]:
+    return {**{name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}, **_FORCED}
+
+
+def local_version(host: Host) -> Optional[str]:
+    """The version of the commands, for a message about pyslurm."""
+    folders = host.folders_with("scontrol", _PREFIXES)
+    if not folders or not config_path(host) or _config_fault(host):
+        return None
+    said = host.ask((os.path.join(folders[0], "scontrol"), "--version"), _environment(host))[1]
+    match = re.search(r"^slurm\S* (\S+)", said, re.MULTILINE)
+    return match.group(1) if match else None
+
+
+def _through_pyslurm(installation: Installation) -> Installation:
+    import inspect
+
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import pyslurm_child
+
+    return installation._replace(
+        backend="pyslurm",
+        env={**installation.env, "HPC_PYSLURM_SCRIPT": inspect.getsource(pyslurm_child)},
+        launchers={"pyslurm": (sys.executable, "-c", _RUN_SCRIPT)},
+    )
+
+
 def _detect(host: Host, backend: str) -> Optional[Installation]:
     folders = host.folders_with("scontrol", _PREFIXES)
-    if not folders:
+    wants_pyslurm = backend == "pyslurm" or (backend == "auto" and not folders)
+    spec = importlib.util.find_spec("pyslurm") if wants_pyslurm else None  # finds it without running it
+    has_pyslurm = bool(spec and spec.loader and spec.has_location)  # not any folder of that name
+    if not folders and not has_pyslurm and backend != "pyslurm":
         return None
-    env: Dict[str, str] = {name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}
-    configured = bool(config_path(host) or env.get("SLURM_CONF_SERVER"))
-    return Installation(folders, {**env, **_FORCED}, configured, "cli", _config_fault(host))
+    configured = bool(config_path(host) or host.env.get("SLURM_CONF_SERVER"))
+    installation = Installation(folders, _environment(host), configured, "cli", _config_fault(host))
+    if not wants_pyslurm:
+        return installation
+    if has_pyslurm:
+        return _through_pyslurm(installation)
+    if not folders and not configured:
+        host.searched.append(f"and for pyslurm in {sys.executable}")
+        return None
+    raise InputError(
+        f"pyslurm is not installed for {sys.executable} (Python {sys.version.split()[0]}), and this host has Slurm "
+        f"{local_version(host) or 'of unknown version'}. Install the pyslurm of that release, or leave `backend` out."
+    )
 
 
 def _adapter(source: Source, backend: str) -> Adapter:
+    if backend == "pyslurm":
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import pyslurm_adapter
+
+        return pyslurm_adapter.PyslurmAdapter(source)
     from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.adapter import SlurmAdapter
 
     return SlurmAdapter(source)
