@@ -34,7 +34,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import
 _Record = TypeVar("_Record")
 
 _MAX_NAMED = 8  # each costs two requests, as many as all nodes together
-_OTHER_PROTOCOL = re.compile(r"Zero Bytes|Insane message|Incompatible version|[Pp]rotocol.version")
+_REFUSED = re.compile(r"Zero Bytes|Insane message|Incompatible version|[Pp]rotocol.(version|authentication)")
+_BROKEN = re.compile(r"^(Import|ModuleNotFound|Attribute)Error", re.MULTILINE)
 
 
 def _call(subject: str, names: Iterable[str], *arguments: str, limit_s: Optional[float] = None) -> Call:
@@ -74,19 +75,22 @@ class PyslurmAdapter(SlurmAdapter):
             "Install the pyslurm of that Slurm release, or set `backend: cli`.",
         )
 
-    def _own_slurm(self) -> str:
-        version = self.source.about_host("slurm", local_version) or self._library
-        return f"this host has Slurm {version or 'of unknown version'}"
+    def _differs(self, version: Optional[str]) -> bool:
+        return bool(version and self._version[0].isdecimal() and version[:5] != self._version[:5])
 
     def failure(self, reply: Reply) -> SchedulerError:
-        if self._library and self._version[0].isdecimal() and not self._version.startswith(self._library):
+        if self._differs(self._library):
             return self._mismatch(f"the library that it loads, which is of Slurm {self._library}")
-        if _OTHER_PROTOCOL.search(reply.stderr):
-            return self._mismatch(f"the daemon, which refuses it without telling its version; {self._own_slurm()}")
         error = super().failure(reply)
-        if reply.exit_code < 0 or re.search(r"(?m)^(Import|ModuleNotFound|Attribute)Error", reply.stderr):
-            return SchedulerError(error.kind, f"{error} This is pyslurm {self._version}, and {self._own_slurm()}.")
-        return error
+        refused = _REFUSED.search(reply.stderr) and "Munge" not in reply.stderr
+        if not (refused or reply.exit_code < 0 or _BROKEN.search(reply.stderr)):
+            return error
+        # A daemon that refuses a client does not tell its version, but commands on this host are likely to share it.
+        own = self.source.about_host("slurm", local_version)
+        if refused and self._differs(str(own or "")):
+            return self._mismatch(f"the daemon, which refuses it; this host's commands are of Slurm {own}")
+        told = f"{error} This is pyslurm {self._version}, with Slurm {own or self._library or 'of unknown version'}."
+        return SchedulerError(error.kind, told + (" A daemon of an older release refuses it too." if refused else ""))
 
     def _read(self, reply: Reply, make: Callable[[Data], _Record]) -> Iterator[_Record]:
         begun = ended = False
@@ -125,8 +129,8 @@ class PyslurmAdapter(SlurmAdapter):
         hosts = [host for key, host in settings.items() if key.startswith("SlurmctldHost[")]
         known = {**dict(enumerate(map(str, hosts or listed))), **up}
         controllers = [Controller(known[index], index in up) for index in sorted(known)]
-        version = str(settings.get("SLURM_VERSION") or self._version)
-        if version[:5] != self._version[:5] and self._version[0].isdecimal():
+        version = str(settings.get("SLURM_VERSION") or "")
+        if self._differs(version):
             return Probe(controllers, self._mismatch(f"the controller, which runs Slurm {version}"))
         if up:
             return Probe(controllers)
