@@ -17,6 +17,8 @@ from harness import toolchain
 from harness.runner import Ansible
 from lab.sandbox import CHECKOUT
 
+pytest.register_assert_rewrite("harness.backends")
+
 settings.register_profile(
     "quick",
     derandomize=True,
