@@ -132,7 +132,7 @@ def read_records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Record]:
     for batch in reply.split("\n"):
         for line in batch:
             line_number += 1
-            if line[:1] == "#" or len(line) < 2 or line.isspace():  # as qacct does
+            if line[:1] == "#" or not line.strip():
                 continue
             try:
                 record = _from_json(line) if line[0] == "{" else _from_fields(line.rstrip("\r"))

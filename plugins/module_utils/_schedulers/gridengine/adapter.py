@@ -44,17 +44,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import Source
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.host_names import same_host
 
-# One listing serves a whole task. Each of these holds all that the one before it does.
+# How much of the jobs a task needs. Each level holds all that the one before it does.
 _INSTANCES, _RUNNING, _SUMMARY, _DETAIL = range(4)
 _FULL = ("-f", "-explain", "aAcE")
 _GPUS = ("-F", ",".join(qstat.GPU_RESOURCES))
 _EVERY_FIELD = ("-r", "-ext", "-urg", "-pri")
-_LISTINGS = (
-    NO_JOBS,
-    (*EVERYONE, "-s", "rs"),
-    ("-r", *EVERYONE, "-s", "az"),
-    (*_EVERY_FIELD, *EVERYONE, "-s", "az"),
-)
 _SCHEDULER_CLIENT_ID = 1
 _VERSION = re.compile(r"(?m)^(?:[A-Z/]*(?:GE|CS)\w*|\w[\w ]+ (?:Engine|Scheduler)) ([0-9]\S*)")
 
@@ -68,51 +62,59 @@ class GridEngineAdapter(client.Client):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self._level = _DETAIL if source.recording else _INSTANCES
-        self._listings: Dict[int, Union[qstat.Listing, SchedulerError]] = {}
+        self._listings: Dict[Tuple[str, ...], Union[qstat.Listing, SchedulerError]] = {}
         self._rows: Dict[Tuple[str, str], Sequence[qstat.Row]] = {}
 
     def _plan(self, level: int) -> None:
         self._level = max(self._level, level)
 
-    def _listing_call(self, zombies: bool = True) -> Call:
-        lists_jobs = self.source.holds(LISTING) or self.by_hand or self._level > _INSTANCES
-        words = [word if zombies or word != "az" else "a" for word in _LISTINGS[self._level]]
+    def _instances_call(self) -> Call:
         resources = ("-F",) if self.source.recording else _GPUS
-        return self.qstat(LISTING if lists_jobs else client.INSTANCES, *resources, *_FULL, *words)
+        running = (*EVERYONE, "-s", "rs") if self._level > _INSTANCES else NO_JOBS
+        return self.qstat(LISTING if self.by_hand else client.INSTANCES, *resources, *_FULL, *running)
 
-    def _listing(self) -> qstat.Listing:
-        if self._level not in self._listings:
+    def _jobs_call(self, states: str = "az") -> Call:
+        """Not with -f: that makes qstat five times slower on pending jobs."""
+        return self.qstat(LISTING, *(_EVERY_FIELD if self._level == _DETAIL else ("-r",)), *EVERYONE, "-s", states)
+
+    def _listing(self, call: Call) -> qstat.Listing:
+        key = (call.name,) if self.by_hand else tuple(call.argv)
+        if key not in self._listings:
             try:
-                self._listings[self._level] = self._read_listing()
+                self._listings[key] = qstat.read_listing(self.ask(call), self.by_hand or "-ext" in call.argv)
             except SchedulerError as error:
-                self._listings[self._level] = error
-        listing = self._listings[self._level]
+                self._listings[key] = error
+        listing = self._listings[key]
         if isinstance(listing, SchedulerError):
             raise listing
         return listing
 
-    def _read_listing(self) -> qstat.Listing:
-        detail = self._level == _DETAIL
-        try:
-            return qstat.read_listing(self.ask(self._listing_call()), detail)
-        except SchedulerError as error:
-            if self.source.replaying or self._level < _SUMMARY or "exit code" not in str(error):
-                raise
-        # The newest Open Cluster Scheduler has no zombies, and no letter for them.
-        return qstat.read_listing(self.ask(self._listing_call(zombies=False)), detail)
+    def _any_instances(self) -> List[qstat.QueueInstance]:
+        return self._listing(self._instances_call()).instances
 
     def _instances(self) -> List[qstat.QueueInstance]:
-        instances = self._listing().instances
-        if self.by_hand and not instances:
+        if self.by_hand and not self._any_instances():
             raise SchedulerError("absent", f"{LISTING} lists no queue instances. Save it with `qstat -f -xml`.")
-        return instances
+        return self._any_instances()
+
+    def _all_jobs(self) -> qstat.Listing:
+        try:
+            return self._listing(self._jobs_call())
+        except SchedulerError as error:
+            if self.source.replaying or "exit code" not in str(error):
+                raise
+        return self._listing(self._jobs_call("a"))  # the newest Open Cluster Scheduler has no zombies
 
     def _job_rows(self, level: int) -> List[qstat.Row]:
         self._plan(level)
-        rows = self._listing().rows
-        if rows is None:
+        if self._level < _SUMMARY and not self.source.replaying:
+            return self._listing(self._instances_call()).rows or []
+        listing = self._all_jobs()
+        if listing.rows is None:
             raise SchedulerError("absent", f"{LISTING} lists no jobs. Save it with `qstat -xml -u '*'`.")
-        return rows
+        if self.by_hand or listing.instances:
+            return listing.rows
+        return jobs.spread(listing.rows, self._listing(self._instances_call()).rows or ())
 
     def _summaries_call(self) -> Call:
         return self.qstat("queues.xml", "-g", "c", "-ext", *NO_JOBS)
@@ -140,7 +142,8 @@ class GridEngineAdapter(client.Client):
         if self.source.recording and "jobs" in wanted:
             self._level = _DETAIL
         calls: Sequence[Tuple[Callable[[], Call], Sequence[str]]] = (
-            (self._listing_call, ("diag", "queues", "nodes", "jobs", "usage")),
+            (self._jobs_call, ("jobs", "usage")),
+            (self._instances_call, ("diag", "queues", "nodes", "jobs", "usage")),
             (lambda: client.HOST_NAMES, ("nodes", "usage")),
             (self._deferred_call, ("jobs",)),
             (lambda: client.REASONS, ("jobs",)),
@@ -208,7 +211,7 @@ class GridEngineAdapter(client.Client):
             options.chosen(query.native, option)  # a wrong value fails even where no instance is shown
         call = self._summaries_call()
         if self.lacks(call.name):
-            summaries = self._listing().summaries
+            summaries = self._listing(self._instances_call()).summaries if self.by_hand else []
             found = queues.read_queues(summaries, () if summaries else self._instances())
         else:
             summaries = qstat.read_listing(self.ask(call)).summaries
@@ -234,14 +237,18 @@ class GridEngineAdapter(client.Client):
 
     def instances(self, query: Query) -> List[Instance]:
         on: Dict[Optional[str], Dict[str, None]] = {}
-        for row in self._job_rows(_RUNNING):
+        self._plan(_RUNNING)
+        for row in self._listing(self._instances_call()).rows or ():
             on.setdefault(row.instance, {})[jobs.id_of(row)] = None
         names = options.chosen(query.native, "show_resources")
         shown = {each[:2]: each.resources for each in (self._with_resources(names) if names != [] else ())}
         explain = "".join(options.chosen(query.native, "explain") or ["aAcE"])
         chosen = self._chosen(query)
+        blind = self.lacks(LISTING)  # recorded without jobs
         return [
-            queues.instance_record(each, list(on.get(f"{each.queue}@{each.host}", ())), explain, shown.get(each[:2]))
+            queues.instance_record(
+                each, None if blind else list(on.get(f"{each.queue}@{each.host}", ())), explain, shown.get(each[:2])
+            )
             for each in (self._instances() if chosen is None else chosen)
         ]
 
@@ -286,14 +293,16 @@ class GridEngineAdapter(client.Client):
     @once
     def _deferred(self) -> Set[str]:
         call = self._deferred_call()
-        return set() if self.lacks(call.name) else {row.number for row in qstat.read_listing(self.ask(call)).rows or ()}
+        if self.by_hand and self.lacks(call.name):
+            return set()
+        return {row.number for row in qstat.read_listing(self.ask(call)).rows or ()}
 
     def _filtered_rows(self, query: Query) -> Optional[List[qstat.Row]]:
         """Only qstat knows which queues would suit a pending job."""
         words = options.arguments(query.native, *options.QUEUE_FILTERS, "native_states")
         native = bool(words)
         if query.queues:
-            names = sorted(filter(matcher(query.queues), {each.queue for each in self._listing().instances}))
+            names = sorted(filter(matcher(query.queues), {each.queue for each in self._any_instances()}))
             words += ["-q", ",".join(names)] if names else []
         name = narrowed(LISTING, words)
         if not words or (not native and self.lacks(name)):
@@ -304,7 +313,7 @@ class GridEngineAdapter(client.Client):
         return [*rows, *(row for row in self._job_rows(_RUNNING) if row.section == "zombie" and states)]
 
     def _placed_jobs(self, placed: Dict[str, List[qstat.Row]], by_slot: bool) -> Iterator[Job]:
-        dead = {each.host for each in self._listing().instances if "u" in each.letters}
+        dead = {each.host for each in self._any_instances() if "u" in each.letters}
         slots: Dict[str, List[qstat.Row]] = {}
         if by_slot:
             call = self.qstat("slots.xml", "-f", "-g", "t", *EVERYONE, "-s", "rs")
@@ -317,9 +326,11 @@ class GridEngineAdapter(client.Client):
     def jobs(self, query: Query) -> Iterator[Job]:
         expand = options.expanded(query.native)
         only_placed = bool(query.states) and ON_NODE_STATES.issuperset(query.states)
-        if not only_placed:
-            self.source.start([] if self._level >= _SUMMARY else [self._deferred_call(), client.REASONS])
-        rows = self._job_rows(_DETAIL if query.detail else _RUNNING if only_placed else _SUMMARY)
+        level = _DETAIL if query.detail else _RUNNING if only_placed else _SUMMARY
+        if self._level < _SUMMARY and not only_placed:  # `prepare` has not started these
+            self._plan(level)
+            self.source.start([self._jobs_call(), self._deferred_call(), client.REASONS])
+        rows = self._job_rows(level)
         placed = jobs.placed_rows(rows)
         started = {each[0].number for each in placed.values()}
         filtered = self._filtered_rows(query)
@@ -329,7 +340,7 @@ class GridEngineAdapter(client.Client):
         yield from self._placed_jobs(placed, "t" in expand)
         if not only_placed:
             complete = not self.by_hand
-            backlog = jobs.Backlog(self._listing().instances, complete, self._deferred(), self._reasons(), started)
+            backlog = jobs.Backlog(self._any_instances(), complete, self._deferred(), self._reasons(), started)
             for row in rows:
                 if row.section != "running":
                     job = backlog.job(row)
@@ -343,7 +354,6 @@ class GridEngineAdapter(client.Client):
         """Make the calls of `detailed`, so that a snapshot's recording serves job_info too."""
         numbers = {row.number for row in rows[:1]}
         self.optional("the jobs' details", lambda: self.details(numbers))
-        self.optional("the master queues", self.master_queues)
         self._latest_records(numbers)
 
     def _latest_records(self, job_ids: Collection[str]) -> Dict[str, List[Record]]:
@@ -357,16 +367,11 @@ class GridEngineAdapter(client.Client):
     def detailed(self, found: Sequence[Job]) -> List[Job]:
         pairs = [(job, self._rows[_row_key(job)]) for job in found]
         details = self.details({rows[0].number for job, rows in pairs if job.state != "completed"})
-        spread = any(len(rows) > 1 for _job, rows in pairs)
-        masters = (self.optional("the master queues", self.master_queues) if spread else None) or {}
         tasks = ((job, job_fields.task_of(job, details.get(rows[0].number))) for job, rows in pairs)
         ended = {job.id for job, task in tasks if job.state == "completed" or (task and task.has_ended_sub_tasks)}
         records = self._latest_records(ended)
         return [
-            job_fields.completed(
-                job, rows, details.get(rows[0].number), masters.get(rows[0][:2]), records.get(job.id, ())
-            )
-            for job, rows in pairs
+            job_fields.completed(job, rows, details.get(rows[0].number), records.get(job.id, ())) for job, rows in pairs
         ]
 
     def job_limit(self) -> Optional[JobLimit]:

@@ -50,8 +50,8 @@ def overriding(cell: Cell, words: Sequence[str], warnings: List[str]) -> List[st
     """qstat's arguments, with those that undo the defaults files. What can't be undone is an error."""
     result = list(words)
     for path, options in cell.defaults:
-        if re.search(r"(?:^| )-g \w*c", options) and "-g" not in result:
-            result += ["-g", "d"]
+        if re.search(r"(?:^| )-g \w*[cd]", options) and "-g" not in result:
+            result += ["-g", "t"]  # the only grouping that neither hides jobs nor expands arrays
         for switch in re.findall(r"(?:^| )(-[A-Za-z]+)", options):
             if switch in _BINDING:
                 raise SchedulerError(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, Callable, Collection, Dict, Iterator, List, Optional, Sequence, Set, TypeVar
+from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence, Set, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, SchedulerError, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
@@ -12,7 +12,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     cell,
     job_details,
     qconf,
-    qstat,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import MIB, Call, Reply, narrowed
 
@@ -175,13 +174,6 @@ class Client(Adapter):
                 raise
             self.warnings.append(f"Could not read the jobs' details: {error}")
             return {}
-
-    @once
-    def master_queues(self) -> Dict[Any, Optional[str]]:
-        """Without -f a parallel job has one row, in its master queue."""
-        listing = qstat.read_listing(self.ask(self.qstat("masters.xml", *EVERYONE, "-s", "rs")))
-        rows = [] if listing.instances else listing.rows or []  # a defaults file has added -f
-        return {(row.number, row.tasks): row.instance for row in reversed(rows)}
 
     def accounting_files(self, patterns: Sequence[str], recent: bool) -> Iterator[Reply]:
         if self.by_hand:

@@ -104,11 +104,10 @@ def task_of(job: Job, details: Optional[Details]) -> Optional[Task]:
     return details.tasks.get(job.array.tasks if job.array else "1") if details else None
 
 
-def completed(
-    job: Job, rows: Sequence[Row], details: Optional[Details], master: Optional[str], records: Sequence[Record]
-) -> Job:
+def completed(job: Job, rows: Sequence[Row], details: Optional[Details], records: Sequence[Record]) -> Job:
     native = _listed(rows[0].fields)
     task = task_of(job, details)
+    master = rows[0].fields.get("master_queue")
     granted: Dict[str, int] = {}
     for row in rows:
         if row.instance:

@@ -51,6 +51,26 @@ def placed_rows(rows: Iterable[Row]) -> Dict[str, List[Row]]:
     return placed
 
 
+def spread(rows: Iterable[Row], by_instance: Iterable[Row]) -> List[Row]:
+    """Give each running job of a listing without -f, which shows only its master queue, a row in each instance.
+
+    That listing alone decides which jobs there are, so one that starts between the two calls is not lost.
+    """
+    places = placed_rows(by_instance)
+    result = []
+    for row in rows:
+        found = places.get(id_of(row)) if row.section == "running" else None
+        if found is None:
+            result.append(row)
+        elif found:
+            fields = row.fields and {**row.fields, "master_queue": row.instance}
+            result += [
+                row._replace(letters=at.letters, instance=at.instance, slots=at.slots, fields=fields) for at in found
+            ]
+            found.clear()  # a site's default `-g t` repeats the job
+    return result
+
+
 def _distinct(rows: Iterable[Row], part: int) -> List[str]:
     return list(dict.fromkeys(row.instance.partition("@")[part] for row in rows if row.instance))
 

@@ -115,7 +115,7 @@ def _fields(element: Element) -> Data:
     fields: Dict[str, Any] = {}
     for child in element:
         tag = child.tag
-        if tag.endswith(("_request", "_queue", "_pe", "_jobs", "_req")):
+        if tag.endswith(("_request", "_req_queue", "_pe", "_jobs", "_req")):
             fields.setdefault(tag, []).append((dict(child.items()), child.text))
         else:
             fields[tag] = child.text
