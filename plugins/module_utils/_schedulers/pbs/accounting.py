@@ -83,15 +83,14 @@ def read_runs(dialect: Dialect, replies: Iterator[Reply], skip: Callable[[str], 
     deleted: Set[str] = set()
     older: Set[str] = set()
     for reply in replies:
-        readable, first = False, ""
+        kind = first = ""
         for number, line in enumerate(itertools.chain.from_iterable(reply.split("\n")), 1):
             record = _RECORD.match(line)
             if not record:
-                if line.strip():
+                if line.strip() and kind != "a":  # OpenPBS logs an altered value with its newlines
                     first = first or line
                     skip(f"{reply.label} line {number}")
                 continue
-            readable = True
             kind, job_id = record.groups()
             if kind == "D":
                 if len(deleted) >= _DELETIONS_KEPT:
@@ -105,5 +104,5 @@ def read_runs(dialect: Dialect, replies: Iterator[Reply], skip: Callable[[str], 
                     yield run
                 else:
                     skip(f"{reply.label} line {number}")
-        if first and not readable:
+        if first and not kind:
             raise ParseError(f"{reply.label} is not a PBS accounting log. It begins {excerpt(first)}.")

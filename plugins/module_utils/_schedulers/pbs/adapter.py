@@ -52,7 +52,8 @@ class PbsAdapter(Adapter):
         Fault(r"pbsconf error|No default server|[Uu]nknown [Hh]ost\.|resolve", "config", "Check the server's name."),
         Fault(r"Unauthorized|No Permission|host not allowed", "permission", "Ask from a host in acl_hosts."),
         Fault(r"Communication failure|Unable to get connection", "timeout", "pbs_server is stopped or overloaded."),
-        Fault(r"cannot connect to|Connection refused|End of File", "unreachable", "Check that pbs_server runs."),
+        Fault(r"cannot connect to server", "unreachable", "Check that pbs_server runs."),
+        Fault(r"Connection refused|End of File", "unreachable", "Check that pbs_server runs."),
         Fault(r"^usage:", "config", "This release lacks an option. Save its output by hand, and use `replay`."),
     )
 
@@ -231,8 +232,9 @@ class PbsAdapter(Adapter):
         for path in paths:
             logs.setdefault(accounting.day_of(path) or re.sub(r"\.gz$", "", path), path)
         ordered = sorted(logs.values(), key=lambda path: accounting.day_of(path) or 0)
-        if not accounting.may_hold(ordered[0], window):
-            self.covered_from_at = accounting.day_of(ordered[0])
+        oldest = next(filter(accounting.day_of, ordered), ordered[0])
+        if not accounting.may_hold(oldest, window):
+            self.covered_from_at = accounting.day_of(oldest)
         for path in ordered:
             if accounting.may_hold(path, window):
                 yield self.source.read(narrowed("accounting", [path]), path)

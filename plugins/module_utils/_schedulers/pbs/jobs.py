@@ -42,6 +42,7 @@ TORQUE = Dialect({**_LETTERS, "C": "completed", "X": "crossrun"}, (-11, -12))
 OPENPBS = Dialect({**_LETTERS, "U": "suspended", "F": "completed", "X": "completed", "M": "crossrun"}, (-28, -29))
 
 _HOLDS = {"u": "User hold", "o": "Operator hold", "s": "System hold", "l": "Array slot limit", "p": "Bad password"}
+_VERDICTS = ("Not Running", "Can Never Run")
 _NAMES_AND_FIGURES = re.compile(
     r"(?<=PBS Error).*|\s*\(.*|(?<!-)\b([Uu]ser|[Gg]roup|[Pp]roject|[Nn]ode) (?!has |is |limit|job |group)\S+|"
     r" \S*[0-9]\S*|\.$"
@@ -77,7 +78,7 @@ def _wait(state: str, holds: str, depends: bool, comment: str, substate: str) ->
         failed = "p" in holds or ("s" in holds and re.search(r"(?i)\b(fail|error)", comment))
         return next((_HOLDS[hold] for hold in holds if hold in _HOLDS), "Held"), True, "in_error" if failed else None
     verdict, _colon, why = comment.partition(": ")
-    if verdict not in ("Not Running", "Can Never Run"):  # anything else is a person's text, or of an earlier run
+    if verdict not in _VERDICTS:  # anything else is a person's text, or of an earlier run
         return "None", False, None
     reason = _NAMES_AND_FIGURES.sub(lambda match: match.group(1) or "", why[:300]).strip()[:120] or "None"
     if verdict == "Can Never Run":
@@ -116,9 +117,9 @@ def _native(fields: Fields) -> Data:
 
 def _detailed(dialect: Dialect, job: Job, fields: Fields) -> Job:
     number, _dot, server = job.id.partition(".")
-    whole = number.partition("[")[0]
+    whole, comment = number.partition("[")[0], fields.get("comment", "")
     aliases = [number, f"{number}.{server.partition('.')[0]}", *([whole, f"{whole}[]"] if job.array else [])]
-    after = [part for part in re.split(r",", fields.get("depend", "")) if part.startswith("after")]
+    after = [part for part in fields.get("depend", "").split(",") if part.startswith("after")]
     # A queued subjob shows its parent's start and exit status, and a requeued job those of its last run.
     ran, ended = job.state not in PENDING_STATES, job.state == "completed"
     ends = (fields.get(name) for name in ("comp_time", "obittime", "history_timestamp"))
@@ -127,7 +128,7 @@ def _detailed(dialect: Dialect, job: Job, fields: Fields) -> Job:
         name=fields.get("Job_Name"),
         user=fields.get("Job_Owner", "").rsplit("@", 1)[0] or fields.get("euser"),
         account=fields.get("Account_Name"),
-        reason=fields.get("comment") if job.state == "queued" and job.waits_for != "None" else job.waits_for,
+        reason=comment if job.state == "queued" and comment.startswith(_VERDICTS) else job.waits_for,
         priority=integer(fields.get("Priority")),
         slots=resources.slots(fields),
         gpus=resources.gpus(fields),

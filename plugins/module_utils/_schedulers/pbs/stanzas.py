@@ -34,7 +34,7 @@ def unwrapped(text: str) -> str:
 
 def is_finished(reply: Reply, text: str) -> bool:
     """Every record ends with a blank line. People drop the last one, but the commands never do."""
-    finished = bool(re.search(r"\n *\n(?:\S.*\n| *\n)*\Z", text))
+    finished = bool(re.search(r"\n *\n(?:\S.*\n| *\n)*\Z", text[-4096:]))
     if not finished and (reply.argv or _HALF_A_LINE.search(text)):
         raise reply.cut_off()
     return finished
@@ -64,7 +64,7 @@ def stanzas(reply: Reply, form: Form) -> Iterator[Tuple[str, Fields]]:
             raise no_records(reply, form.what, text)
         return
     finished = is_finished(reply, parts[-1])
-    if re.search(r"\n\n(?:[\w.\[\]-]+|Queue:.*)\n?(?: .*\n?)*\Z", parts[-1]):
+    if re.search(r"\n\n(?:[\w.\[\]-]+|Queue:.*)(?:\n .*)*\n?\Z", parts[-1]):
         raise reply.cut_off()
     previous: Fields = {}
     for index in range(1, len(parts), 2):
