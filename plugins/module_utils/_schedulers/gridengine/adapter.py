@@ -27,6 +27,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     job_fields,
     jobs,
     options,
+    qhost,
     qping,
     qstat,
     queues,
@@ -71,7 +72,7 @@ class GridEngineAdapter(client.Client):
     def _instances_call(self) -> Call:
         resources = ("-F",) if self.source.recording else _GPUS
         running = (*EVERYONE, "-s", "rs") if self._level > _INSTANCES else NO_JOBS
-        return self.qstat(LISTING if self.by_hand else client.INSTANCES, *resources, *_FULL, *running)
+        return self.qstat(LISTING if self.by_hand else client.INSTANCES, *_FULL, *running, *resources)
 
     def _jobs_call(self, states: str = "az") -> Call:
         """Not with -f: that makes qstat five times slower on pending jobs."""
@@ -158,12 +159,19 @@ class GridEngineAdapter(client.Client):
 
     def _scheduler_lives(self) -> Optional[bool]:
         clients = None if self.by_hand else self.event_clients()
-        return None if clients is None else any(each["id"] == _SCHEDULER_CLIENT_ID for each in clients)
+        if clients is not None:
+            return any(each["id"] == _SCHEDULER_CLIENT_ID for each in clients)
+        try:
+            kinds = {thread["name"].rstrip("-0123456789") for thread in self._qping()["threads"]}
+        except SchedulerError:
+            return None
+        return "scheduler" in kinds if "worker" in kinds else None
 
     def identity(self) -> Identity:
         version = _VERSION.search(self.optional("the version", lambda: self.source.run(client.VERSION).text()) or "")
         return Identity(version.group(1) if version else None, self.cell().name, False, self._scheduler_lives())
 
+    @once
     def _qping(self) -> Data:
         if not self.source.replaying and not self.cell().qmaster:
             raise SchedulerError("config", "qping needs the cell's act_qmaster file. Set SGE_ROOT and SGE_CELL.")
@@ -178,13 +186,9 @@ class GridEngineAdapter(client.Client):
             if self.by_hand and not troubles:
                 raise
             info = {**qping.NO_ANSWER, "qping_error": str(error)}
-        lives = self._scheduler_lives()
-        kinds = {thread["name"].rstrip("-0123456789") for thread in info["threads"] or ()}
-        if lives is None and "worker" in kinds:
-            lives = "scheduler" in kinds
         return {
             **info,
-            "scheduler_thread": lives,
+            "scheduler_thread": self._scheduler_lives(),
             "event_clients": None if self.by_hand else self.event_clients(),
             **(troubles or dict.fromkeys(queues.troubles(()))),
         }
@@ -214,7 +218,7 @@ class GridEngineAdapter(client.Client):
             summaries = self._listing(self._instances_call()).summaries if self.by_hand else []
             found = queues.read_queues(summaries, () if summaries else self._instances())
         else:
-            summaries = qstat.read_listing(self.ask(call)).summaries
+            summaries = qstat.read_listing(self.ask(call), may_be_empty=True).summaries  # as it is without queues
             if self.by_hand and not summaries:
                 raise SchedulerError("parse", f"{call.name} has no queue summary. Save it with `qstat -g c -xml`.")
             found = queues.read_queues(summaries, self.optional("the queue instances", self._instances) or ())
@@ -252,11 +256,15 @@ class GridEngineAdapter(client.Client):
             for each in (self._instances() if chosen is None else chosen)
         ]
 
+    def _reported(self, name: str, *words: str) -> Dict[str, Dict[str, str]]:
+        call = Call(name, ("qhost", "-xml", *words))
+        return self.optional("the hosts' load", lambda: qhost.load_values(self.ask(call))) or {}
+
     def nodes(self, query: Query) -> List[Node]:
         if query.detail:
             self._plan(_RUNNING)
-        hosts = self.optional("the hosts' settings", self.all_hosts) or {}
-        found = read_nodes(self._instances(), hosts)
+        hosts = self.optional("the hosts' settings", self.all_hosts)
+        found = read_nodes(self._instances(), hosts or {}, self._reported("qhost.xml") if hosts is None else {})
         chosen = self._chosen(query)
         names = {each.host for each in chosen or ()}
         return [node for node in found if chosen is None or node.name in names]
@@ -268,7 +276,7 @@ class GridEngineAdapter(client.Client):
         if not names:
             return []
         wanted = ",".join(f"*@{name}" for name in names)
-        call = self.qstat(narrowed(client.INSTANCES, names), *_GPUS, *_FULL, *NO_JOBS, "-q", wanted)
+        call = self.qstat(narrowed(client.INSTANCES, names), *_FULL, *NO_JOBS, *_GPUS, "-q", wanted)
         reply = self.ask(call)
         try:
             instances = qstat.read_listing(reply).instances
@@ -279,16 +287,18 @@ class GridEngineAdapter(client.Client):
         known = list(dict.fromkeys(each.host for each in instances))
         known += [name for name in names if not any(same_host(name, host) for host in known)]
         hosts = self.optional("the hosts' settings", lambda: self.exec_hosts(known, narrowed(client.HOSTS, names)))
-        return read_nodes(instances, hosts or {})
+        own = ",".join(dict.fromkeys(each.host for each in instances))
+        reported = self._reported(narrowed("qhost.xml", names), "-h", own) if hosts is None and own else {}
+        return read_nodes(instances, hosts or {}, reported)
 
     @once
     def _reasons(self) -> Dict[str, reasons.Reason]:
         try:
             return reasons.read_reasons(self.ask(client.REASONS))
         except SchedulerError as error:
-            if error.kind in ("parse", "absent"):  # a scheduler that is gone or keeps no messages answers in prose
-                return {}
-            raise
+            if error.kind == "timeout":
+                self.warnings.append(f"Could not read why jobs wait: {error}")
+            return {}  # the call fails too where the scheduler thread is gone or keeps no messages
 
     @once
     def _deferred(self) -> Set[str]:
@@ -418,7 +428,8 @@ class GridEngineAdapter(client.Client):
 
     def _factors(self) -> Optional[usage.Hosts]:
         try:
-            self._scheduler_lives()  # a stopped qmaster must not use up the time for reading the file
+            if not self.by_hand:
+                self.event_clients()  # a stopped qmaster must not use up the time for reading the file
             return self.all_hosts()
         except SchedulerError as error:
             self.warnings.append(f"Scaled values are null, because the hosts' usage_scaling can't be read: {error}")

@@ -40,7 +40,8 @@ _Value = TypeVar("_Value")
 
 class Client(Adapter):
     faults = (
-        Fault(r"neither submit nor admin|no (admin|submit) host", "permission", "Run this on a submit or admin host."),
+        Fault(r"neither submit nor admin", "permission", "Run this on a submit or admin host."),
+        Fault(r"(not an|no) admin host", "permission", "qconf answers only there: run this on one, or `qconf -ah`."),
         Fault(r"must be (manager|operator)|[Pp]ermission denied", "permission", "Use `become: true`."),
         Fault(r"[Mm]unge|MUNGE|certificate|SSL", "auth", "Check this user's certificate, or that munged runs."),
         Fault(

@@ -42,16 +42,18 @@ def _reason(instances: Sequence[QueueInstance]) -> Optional[str]:
     return told or (None if all("d" in each.letters for each in instances) else "queues suspended")
 
 
-def _node(name: str, instances: Sequence[QueueInstance], host: Optional[ExecHost]) -> Node:
+def _node(
+    name: str, instances: Sequence[QueueInstance], host: Optional[ExecHost], reported: Optional[Mapping[str, str]]
+) -> Node:
     shown = {key: value for each in instances[:1] for key, (_dominance, value) in each.resources.items()}
-    values = host.load_values if host else shown
+    values = host.load_values if host else reported or shown
     limit = size(host.capacities.get("slots")) if host else None
     load = next((each.load for each in instances if each.load is not None), None)
     if instances:
         state = state_of(instances, limit)
     else:
         load = number(values.get("load_avg"))
-        state = "unknown" if host is None else "down" if load is None else "idle"
+        state = "unknown" if host is None and reported is None else "idle" if "mem_used" in values else "down"
     letters = "".join(sorted({letter for each in instances for letter in each.letters}))
     current = [each for each in instances if "o" not in each.letters]
     slots = sum(each.total for each in current)
@@ -82,8 +84,13 @@ def _node(name: str, instances: Sequence[QueueInstance], host: Optional[ExecHost
     )
 
 
-def read_nodes(instances: Iterable[QueueInstance], hosts: Mapping[str, Optional[ExecHost]]) -> List[Node]:
-    on: Dict[str, List[QueueInstance]] = {name: [] for name in hosts}
+def read_nodes(
+    instances: Iterable[QueueInstance],
+    hosts: Mapping[str, Optional[ExecHost]],
+    reported: Mapping[str, Mapping[str, str]],
+) -> List[Node]:
+    """`reported` holds load values from qhost, for where qconf does not answer."""
+    on: Dict[str, List[QueueInstance]] = {name: [] for name in (*hosts, *reported)}
     for instance in instances:
         on.setdefault(instance.host, []).append(instance)
-    return [_node(name, found, hosts.get(name)) for name, found in on.items()]
+    return [_node(name, found, hosts.get(name), reported.get(name)) for name, found in on.items()]

@@ -56,9 +56,11 @@ class Listing(NamedTuple):
     rows: Optional[List[Row]]  # None in a listing of `-g c`
 
 
-def blocks(reply: Reply, roots: Sequence[str], tags: Collection[str]) -> Iterator[Tuple[Element, Element]]:
+def blocks(
+    reply: Reply, roots: Sequence[str], tags: Collection[str], may_be_empty: bool = False
+) -> Iterator[Tuple[Element, Element]]:
     """Some commands report a dead qmaster as XML, and exit with 0."""
-    for element, parent in elements(reply, (*roots, *_FAILURES), {"AN_text", *tags}):
+    for element, parent in elements(reply, (*roots, *_FAILURES), {"AN_text", *tags}, may_be_empty):
         if element.tag == "AN_text":
             said = (element.text or "")[:300]
             raise SchedulerError("unreachable", f"{reply.label} failed: {said}. Check that sge_qmaster runs.")
@@ -148,10 +150,10 @@ def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
     )
 
 
-def read_listing(reply: Reply, detail: bool = False) -> Listing:
+def read_listing(reply: Reply, detail: bool = False, may_be_empty: bool = False) -> Listing:
     summaries, instances, rows = [], [], []
     lists_jobs = False
-    for element, parent in blocks(reply, ("job_info",), _BLOCKS):
+    for element, parent in blocks(reply, ("job_info",), _BLOCKS, may_be_empty):
         if element.tag == "job_list":
             rows.append(_row(element, parent, detail, reply.label))
         elif element.tag == "Queue-List":
