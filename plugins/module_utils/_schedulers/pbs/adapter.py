@@ -80,7 +80,7 @@ class PbsAdapter(Adapter):
         def check(reply: Reply) -> None:
             lines = [line for line in reply.stderr.splitlines() if line.strip()]
             nothing = any(map(_NO_NODES.search, lines)) and not any(
-                re.match(r"pbsnodes:|Node: ", line) and not _NO_NODES.search(line) for line in lines
+                re.search(r"pbsnodes:|^Node: ", line) and not _NO_NODES.search(line) for line in lines
             )
             if (reply.exit_code and not nothing) or _FAILED_ANYWAY.search(reply.stderr):
                 raise self.failure(reply)

@@ -129,3 +129,29 @@ def test_the_modules_run_through_ansible(pbs, ansible, scheduler):
     diag, jobs = ansible.tasks(tasks, env=pbs.env)
     assert (diag["scheduler"]["type"], diag["health"]["status"], diag["errors"]) == (scheduler, "critical", {})
     assert "env_latin1" in {job["name"] for job in jobs["jobs"]}
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "name", "state", "listing"),
+    [("torque", "node01", "down", "pbsnodes -x"), ("openpbs", "head01", "idle", "pbsnodes -av")],
+)
+def test_min_lists_neither_jobs_nor_all_nodes(pbs, tmp_path, scheduler, name, state, listing):
+    """The server knows the host's short name only, and so the command exits with 1."""
+    pbs.log_in("root", f"{name}.example.org")
+    cluster = pbs.live(scheduler, "small")
+    facts = cluster.facts("min", record=str(tmp_path / "kept"))
+    assert (facts["errors"], facts["node"]["name"], facts["node"]["state"]) == ({}, name, state)
+    assert not {listing, "qstat", LISTING[scheduler]} & set(cluster.calls)
+    assert pbs.replay(tmp_path / "kept").facts("min") == facts
+
+
+def test_a_host_that_is_no_node_is_no_error(pbs):
+    facts = pbs.live("openpbs", "small").facts("min", node_name="nosuch")
+    assert (facts["errors"], facts["node"]) == ({}, None)
+
+
+@pytest.mark.parametrize(("recording", "jobs"), [("torque-6.1.3", 49), ("openpbs-23.06.06", 45)])
+def test_the_kept_recordings_still_replay(pbs, recording, jobs):
+    facts = pbs.replay(RECORDINGS / recording).facts("all")
+    assert (facts["errors"], facts["jobs"]["counts"]["total"]) == ({}, jobs)
+    assert facts["usage"]["quick_failures_count"] == 2

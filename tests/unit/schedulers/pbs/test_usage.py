@@ -129,3 +129,9 @@ def test_running_jobs(pbs, scheduler, jobs):
     gpu = by(result, "queue")["gpu"]["scaled"]
     assert (result["total"]["jobs"], result["total"]["raw"]["cpu"]) == (jobs, None)
     assert gpu["slot_seconds"] == 2 * gpu["gpu_seconds"] == 4 * gpu["wallclock"] > 0
+
+
+def test_a_real_qrerun_and_qdel(pbs):
+    """One job ran for 3 s, was requeued, ran for 3 s more and was deleted."""
+    total = pbs.saved("openpbs", accounting="small/accounting_20261225.log").run("usage", **EVER)["total"]
+    assert (total["jobs"], total["failed_jobs"], total["raw"]["wallclock"]) == (1, 0, 6)

@@ -1,0 +1,1 @@
+<Data><Node><name>node01</name><state>down</state><power_state>Running</power_state><np>4</np><ntype>cluster</ntype><mom_service_port>15002</mom_service_port><mom_manager_port>15003</mom_manager_port></Node></Data>
