@@ -307,12 +307,15 @@ class GridEngineAdapter(client.Client):
             return set()
         return {row.number for row in qstat.read_listing(self.ask(call)).rows or ()}
 
+    def _queue_names(self, query: Query) -> List[str]:
+        return sorted(filter(matcher(query.queues), {each.queue for each in self._any_instances()}))
+
     def _filtered_rows(self, query: Query) -> Optional[List[qstat.Row]]:
         """Only qstat knows which queues would suit a pending job."""
         words = options.arguments(query.native, *options.QUEUE_FILTERS, "native_states")
         native = bool(words)
         if query.queues:
-            names = sorted(filter(matcher(query.queues), {each.queue for each in self._any_instances()}))
+            names = self._queue_names(query)
             words += ["-q", ",".join(names)] if names else []
         name = narrowed(LISTING, words)
         if not words or (not native and self.lacks(name)):
@@ -351,9 +354,12 @@ class GridEngineAdapter(client.Client):
         if not only_placed:
             complete = not self.by_hand
             backlog = jobs.Backlog(self._any_instances(), complete, self._deferred(), self._reasons(), started)
+            suited = self._queue_names(query) if filtered and query.queues else []
             for row in rows:
                 if row.section != "running":
                     job = backlog.job(row)
+                    if suited and row.section == "pending" and set(suited).isdisjoint(job.queues):
+                        job = job._replace(queues=(*job.queues, *suited))  # qstat -q has the last word
                     if query.detail:
                         self._rows[_row_key(job)] = (row,)
                     yield from jobs.single_tasks(job) if "d" in expand else (job,)
