@@ -22,6 +22,10 @@ options:
     type: str
     required: true
     choices: [hpc.scheduler.cluster]
+  bin_path:
+    elements: str
+  replay:
+    type: str
 """
 
 EXAMPLES = r"""
@@ -49,6 +53,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.session import check_options, open_session
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 
+_SOURCE_OPTIONS = ("scheduler", "backend", "bin_path", "timeout", "replay")
+
 
 def _groups(node: Data) -> list[str]:
     kinds = {
@@ -67,11 +73,15 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         return bool(super().verify_file(path)) and path.endswith((".yml", ".yaml"))
 
     def _ask(self, path: str) -> list[Data]:
-        options = {name: plain(self.get_option(name)) for name in ("scheduler", "backend", "timeout", "replay")}
-        folders = [os.path.join(os.path.dirname(path), folder) for folder in self.get_option("bin_path") or ()]
+        def beside(folder: str) -> str:
+            return os.path.join(os.path.dirname(plain(path)), os.path.expanduser(folder))
+
+        options = {name: plain(self.get_option(name)) for name in _SOURCE_OPTIONS}
+        options["bin_path"] = [beside(folder) for folder in options["bin_path"] or ()]
+        options["replay"] = options["replay"] and beside(options["replay"])
         try:
             check_options(options)
-            with open_session({**options, "bin_path": plain(folders)}) as session:
+            with open_session(options) as session:
                 require_controller(session.adapter)
                 nodes = list_nodes(session.adapter, Query(detail=True))
         except HpcError as error:

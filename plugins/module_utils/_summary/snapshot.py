@@ -70,8 +70,9 @@ class _Gathering:
         self.errors: Dict[str, SchedulerError] = {}
         self.host_nodes: Dict[str, Optional[Data]] = dict.fromkeys(request.other_hosts)
         self._named: Optional[List[Node]] = None
-        known = self.adapter.source.about_host("names", lambda host: host.names()) or []
-        self.own_names: List[str] = [request.node_name] if request.node_name else list(map(str, known))
+        known = self.adapter.source.about_host("names", lambda host: host.names())
+        self.host_names = list(map(str, known)) if isinstance(known, list) else []
+        self.own_names = [request.node_name] if request.node_name else self.host_names
 
     def attempt(self, section: str, read: Callable[[], _Value]) -> Optional[_Value]:
         if section not in self.errors:
@@ -90,7 +91,7 @@ class _Gathering:
     def default_subset(self, probe: Probe) -> Subset:
         """Thousands of compute nodes that gather facts must not each list every job."""
         hosts = [controller.host for controller in probe.controllers]
-        if probe.error or any(same_host(host, name) for host in hosts for name in self.own_names):
+        if probe.error or not self.host_names or any(same_host(one, two) for one in hosts for two in self.host_names):
             return read_subset([])
         nodes = self.named_nodes()
         is_no_node = nodes is not None and NodeIndex(nodes).find(self.own_names) is None

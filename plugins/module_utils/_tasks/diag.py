@@ -25,6 +25,7 @@ def diagnose(options: Data) -> Data:
     named = {*asked, *(["node"] if "min" in asked or options["node_name"] else [])}
     for section in {"config", "node"} - named:
         del facts[section]
+        facts["errors"].pop(section, None)
     facts["gathered"] = [section for section in facts["gathered"] if section in facts]
     if facts["diag"] and options["max_items"]:
         facts["diag"] = capped_tables(facts["diag"], _TERMINAL_ROWS)

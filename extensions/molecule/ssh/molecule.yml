@@ -1,0 +1,4 @@
+---
+# Both roles over real SSH, on several hosts of one troubled Slurm cluster.
+scenario:
+  name: ssh

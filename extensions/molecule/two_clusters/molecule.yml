@@ -1,0 +1,4 @@
+---
+# A troubled Slurm and a healthy Grid Engine cluster in the same play.
+scenario:
+  name: two_clusters

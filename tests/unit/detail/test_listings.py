@@ -1,0 +1,70 @@
+"""The filters of the detail modules."""
+
+import pytest
+
+from harness.direct import RECORDINGS, run_module
+
+SLURM = RECORDINGS / "slurm-24.11.5"
+
+
+@pytest.mark.parametrize(
+    ("module", "filters", "selected"),
+    [
+        ("node_info", {"names": "n[1,3],g*"}, "g1 g2 n1 n3"),
+        ("node_info", {"names": ["n1.example.org"]}, "n1"),
+        ("node_info", {"states": ["drained", "down"], "queues": ["batch"]}, "n4"),
+        ("queue_info", {"nodes": ["n6", "g1"]}, "gpu long"),
+        ("queue_info", {"states": ["drained"]}, "batch long"),
+        ("job_info", {"ids": ["7"]}, "7_1 7_2 7_[3-10%2]"),
+        ("job_info", {"ids": ["7_5", "16+1"]}, "7_[3-10%2] 17"),
+        ("job_info", {"ids": ["1", "2"]}, ""),
+        ("job_info", {"nodes": ["n[2-3]"]}, "4 6"),
+        ("job_info", {"users": ["b*"], "queues": ["debug"]}, "18"),
+        ("job_info", {"names": ["*held"]}, "10 11"),
+    ],
+)
+def test_filters(module, filters, selected):
+    rows = run_module(module, replay=SLURM, **filters)[module.replace("_info", "s")]
+    assert [row.get("id", row["name"]) for row in rows] == selected.split()
+
+
+def test_a_limit_cuts_the_rows_but_not_the_counts():
+    result = run_module("job_info", replay=SLURM, limit=2, fields=["id"])
+    assert (result["jobs"], result["truncated"], result["counts"]["total"]) == ([{"id": "3"}, {"id": "4"}], True, 33)
+    assert not run_module("job_info", replay=SLURM, limit=0)["truncated"]
+
+
+def test_a_node_that_does_not_exist_is_warned_about():
+    assert run_module("node_info", replay=SLURM, names=["n[6-8]"])["warnings"] == ["The scheduler has no node n[7-8]."]
+
+
+@pytest.mark.parametrize(
+    ("module", "options", "cause"),
+    [
+        ("job_info", {"queues": ["bacth"]}, "Did you mean 'batch'"),
+        ("queue_info", {"names": ["gpus"]}, "Did you mean 'gpu'"),
+        ("job_info", {"fields": ["usr"]}, "Did you mean 'user'"),
+        ("job_info", {"limit": -1}, "`limit`"),
+        ("job_info", {"users": [""]}, "empty value"),
+        ("job_info", {"parallel_environments": ["mpi"]}, "not on slurm"),
+        ("node_info", {"names": ["n[1-"]}, "brackets"),
+        ("node_info", {"timeout": 0}, "`timeout`"),
+        ("scheduler_wait", {"nodes": ["n1"]}, "goes with"),
+        ("scheduler_wait", {"nodes": [], "empty": True}, "names no node"),
+        ("scheduler_wait", {"nodes": ["-n1"], "empty": True}, "no node -n1"),
+        ("scheduler_wait", {"job_ids": ["1"], "job_states": ["running"]}, "never"),
+    ],
+)
+def test_bad_options_are_named(module, options, cause):
+    result = run_module(module, replay=SLURM, **options)
+    assert result["failed"] and cause in result["msg"]
+
+
+@pytest.mark.parametrize("recording", sorted(path.name for path in RECORDINGS.iterdir()))
+def test_a_wait_for_empty_nodes_sees_the_running_jobs(recording):
+    replay = RECORDINGS / recording
+    job = run_module("job_info", replay=replay, states=["running"])["jobs"][0]
+    nodes = run_module("scheduler_wait", replay=replay, nodes=job["nodes"][:1], empty=True)
+    assert nodes["failed"] and nodes["waiting_for"] == [f"{job['nodes'][0]}: has jobs"]
+    assert run_module("scheduler_wait", replay=replay, job_ids=[job["id"]], job_states=["running"])["satisfied"]
+    assert not run_module("scheduler_wait", replay=replay, job_ids=[job["id"]], check_mode=True)["satisfied"]

@@ -1,0 +1,46 @@
+"""The inventory plugin on a recording."""
+
+import json
+import shutil
+
+import pytest
+
+from harness.direct import RECORDINGS
+
+SOURCE = """
+plugin: hpc.scheduler.cluster
+replay: recording
+cache: true
+cache_plugin: ansible.builtin.jsonfile
+cache_connection: {cache}
+strict: true
+compose:
+  why: hpc_node.reason or ''
+groups:
+  in_service: hpc_node.available
+keyed_groups:
+  - key: hpc_node.version
+    prefix: slurmd
+"""
+
+
+@pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
+def test_constructed_groups_the_cache_and_text(request, core, tmp_path):
+    ansible = request.getfixturevalue(core)
+    recording = shutil.copytree(RECORDINGS / "slurm-24.11.5", tmp_path / "recording")
+    source = tmp_path / "cluster.yml"
+    source.write_text(SOURCE.format(cache=tmp_path / "cache"))
+    groups = json.loads(ansible.command("ansible-inventory", "-i", str(source), "--list").stdout)
+    assert (groups["in_service"]["hosts"], groups["gpu_t4"]["hosts"]) == (["g1", "g2", "n1", "n2"], ["g1"])
+    assert len(groups["slurmd_24_11_5"]["hosts"]) == 8
+
+    (recording / "recording.json").unlink()
+    run = ansible.command(
+        "ansible", "-i", str(source), "n4", "-m", "debug", "-a", "msg='{{ why }} {{ hpc_node.reason }}'"
+    )
+    assert run.results()[0]["msg"].count("{{ 6*7 }}") == 2
+
+    shutil.rmtree(tmp_path / "cache")
+    assert "Set `scheduler`" in " ".join(
+        ansible.command("ansible-inventory", "-i", str(source), "--list").stderr.split()
+    )

@@ -1,0 +1,77 @@
+"""The roles and playbooks on recordings, under the oldest and the newest Ansible."""
+
+import json
+import sys
+
+import pytest
+
+from harness.direct import RECORDINGS
+
+LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+NOWHERE = {"ansible_connection": "ssh", "ansible_ssh_common_args": "-o ProxyCommand=false"}
+
+
+def member(query_host, recording, **variables):
+    return {
+        **LOCAL,
+        "hpc_query_host": query_host,
+        "facts_options": {"replay": str(RECORDINGS / recording)},
+        **variables,
+    }
+
+
+@pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
+def test_three_clusters_in_one_play_are_all_reported_before_any_fails(request, core, tmp_path):
+    waivers = {"waivers": [{"nodes": "n[3-5]"}], "custom": [{"name": "mine", "expression": "nodes.total == `8`"}]}
+    hosts = {
+        "n4": member("good", "slurm-24.11.5", health_check_policy=waivers, health_check_require_available=True),
+        "good": member("good", "slurm-24.11.5"),
+        "alias": member("good", "slurm-24.11.5", hpc_node_name="n1", health_check_require_available=True),
+        "bad": member("bad", "slurm-22.05.8"),
+        "lost": {**NOWHERE, "hpc_query_host": "lost"},
+    }
+    show = {"ansible.builtin.debug": {"msg": "{{ [ansible_facts.hpc.node, health_check_result.status] }}"}}
+    play = {"hosts": "all", "gather_facts": False, "roles": ["hpc.scheduler.health_check"], "post_tasks": [show]}
+    run = request.getfixturevalue(core).playbook(
+        [play], "--check", "-e", f"health_check_report_dir={tmp_path}", hosts=hosts
+    )
+    last = {host: run.results(host=host)[-1] for host in hosts}
+    assert [host for host, result in last.items() if result["failed"]] == ["n4", "bad", "lost"], run
+    assert last["n4"]["msg"].startswith("n4 is drained: {{ 6*7 }}")
+    assert "{{ 6*7 }}" in last["bad"]["msg"] and last["lost"]["msg"].startswith(
+        "CRITICAL: The controller is unreachable"
+    )
+    assert (last["good"]["msg"], last["alias"]["msg"][0]["name"]) == ([None, "warning"], "n1")
+    assert not any(result.get("changed") for result in run.results())
+    assert len([result for result in run.results() if "host_nodes" in result]) == 2
+
+    names = {
+        f"{host}.{extension}" for host in ("good", "bad", "lost") for extension in ("xml", "json", "md", "prom", "html")
+    }
+    assert {path.name for path in tmp_path.iterdir()} == names
+    assert "mine" in json.loads((tmp_path / "good.json").read_text())["health"]["passed"]
+    for extension in ("xml", "json", "md", "html"):
+        assert "{{ 6*7 }}" in (tmp_path / f"bad.{extension}").read_text()
+
+
+def test_a_mistyped_policy_or_subset_stops_the_play_with_the_cause(ansible):
+    hosts = {name: member("a", "slurm-24.11.5", health_check_policy={"skip": ["contoller"]}) for name in "ab"}
+    run = ansible.playbook("hpc.scheduler.health_check", hosts=hosts)
+    assert run.returncode and "Did you mean 'controller'" in run.results()[-1]["msg"]
+    run = ansible.playbook(
+        "hpc.scheduler.gather", hosts={"a": member("a", "slurm-24.11.5", facts_gather_subset=["job"])}
+    )
+    assert run.returncode and "Did you mean 'jobs'" in run.results()[-1]["msg"]
+
+
+def test_cached_facts_can_be_judged_in_a_later_run(ansible, tmp_path):
+    env = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path)}
+    hosts = {name: member("head", "slurm-24.11.5") for name in ("head", "n4")}
+    assert ansible.playbook("hpc.scheduler.gather", hosts=hosts, env=env).returncode == 0
+    show = {
+        "ansible.builtin.debug": {
+            "msg": "{{ (ansible_facts.hpc | hpc.scheduler.health).status }} {{ ansible_facts.hpc.node.reason }}"
+        }
+    }
+    run = ansible.playbook([{"hosts": "n4", "gather_facts": False, "tasks": [show]}], hosts=hosts, env=env)
+    assert run.results()[0]["msg"].startswith("critical {{ 6*7 }}")

@@ -1,0 +1,37 @@
+"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. The first three parts need the lab."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from lab.sandbox import unavailable_reason
+
+from . import live, replayed
+
+LIVE = {"slurm": live.large_slurm, "small": live.small_slurm, "gridengine": live.grid_engine}
+PARTS = {**LIVE, "pbs": replayed.pbs, "growth": replayed.growth, "usage": replayed.usage}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/benchmark", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each command (default: %(default)s)")
+    options = parser.parse_args()
+    parts = options.parts or list(PARTS)
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
+    if set(parts) & set(LIVE) and (reason := unavailable_reason()):
+        parser.error(f"{reason}; without it there are only: pbs growth usage")
+    os.environ["LC_ALL"] = "C.UTF-8"
+    print("| Work | Measured | Target |\n|---|---|---|")
+    for part in parts:
+        with tempfile.TemporaryDirectory(prefix="hpc-benchmark-") as scratch:
+            for row in PARTS[part](Path(scratch), options.rounds):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

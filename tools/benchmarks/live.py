@@ -1,0 +1,105 @@
+"""Benchmarks on loaded labs. Each yields rows of work, figure and target."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lab import gridengine_scenario, slurm_scenario
+from lab.gridengine import GridEngineLab
+from lab.slurm import SlurmLab
+
+from .measuring import Bench, Cost, cost, in_turn
+
+Row = tuple[str, str, str]
+
+_RIVAL_S = 180
+_SLURM = {name: f"/usr/bin/{name}" for name in ("scontrol", "squeue", "sdiag", "sacctmgr")}
+_GRID_ENGINE = {
+    name: f"/usr/lib/gridengine/{name}" for name in ("qstat", "qconf", "qhost", "qping", "qrstat", "qselect")
+}
+
+
+def _beyond_ping(costs: dict[str, Cost]) -> str:
+    extra, bare = costs["diag"].seconds - costs["ping"].seconds, costs["bare"].seconds
+    return f"{extra / bare:.2f}x ({extra:.2f} s against {bare:.2f} s)"
+
+
+def _rpcs(lab: SlurmLab, argv: Sequence[str]) -> int:
+    def total() -> int:
+        return sum(map(int, re.findall(r"count:(\d+)", lab.run("sdiag").partition("statistics by user")[2])))
+
+    before = total()
+    cost(argv)
+    return total() - before - 1  # less our own sdiag
+
+
+def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
+    with SlurmLab("trixie", fake_nodes=5000) as lab:
+        slurm_scenario.load_jobs(lab, 50_000)
+        bench = Bench(scratch, lab)
+        result = bench.result("hpc_diag")
+        if result["errors"] or result["jobs"]["counts"]["total"] < 50_000:
+            raise SystemExit(f"the snapshot is not whole: {result['errors']}")
+        commands = {
+            "ping": bench.module("ping"),
+            "diag": bench.module("hpc_diag"),
+            "bare": bench.bare_commands(_SLURM, "SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 TZ=UTC0"),
+            "idiom": bench.module("command", cmd="squeue -h -o %T"),
+        }
+        costs = in_turn(commands, rounds)
+        diag, idiom = costs["diag"], costs["idiom"]
+        yield "Slurm, 5,000 nodes, 50,000 jobs: time beyond ping over the bare commands", _beyond_ping(costs), "2x"
+        ratio = f"{diag.seconds / idiom.seconds:.2f}x ({diag.seconds:.2f} s against {idiom.seconds:.2f} s)"
+        yield "The whole run over `command: squeue -h -o %T`", ratio, ""
+        yield "Size of the result", f"{len(json.dumps(result)) / 1024:.1f} KB", "64 KB"
+        yield "The module's own memory", f"{bench.module_megabytes('hpc_diag'):.0f} MB", "100 MB"
+        role = {"ansible.builtin.import_role": {"name": "hpc.scheduler.facts"}}
+        fifty = Bench(scratch, lab, [f"f{number:05}" for number in range(1, 51)])
+        yield "RPCs of a snapshot", str(_rpcs(lab, commands["diag"])), "15"
+        yield "RPCs of `min`", str(_rpcs(lab, bench.module("hpc_facts", gather_subset=["min"]))), "4"
+        counts = f"{_rpcs(lab, bench.play(role))} and {_rpcs(lab, fifty.play(role))}"
+        yield "RPCs of the role for 1 and for 50 hosts", counts, "the same"
+        listing = {"ansible.builtin.command": "squeue --json", "register": "out"}
+        count = {"ansible.builtin.debug": {"msg": "{{ (out.stdout | from_json).jobs | length }}"}}
+        rival = cost(bench.play(listing, count), _RIVAL_S)
+        more = "" if rival.finished else "over "
+        speed = f"{more}{rival.seconds / diag.seconds:.0f}x ({more}{rival.seconds:.0f} s)"
+        yield "Speed over `command: squeue --json` with `from_json`", speed, "at least 20x"
+        if rival.finished:
+            share = (
+                f"1/{rival.megabytes / diag.megabytes:.0f} ({diag.megabytes:.0f} MB against {rival.megabytes:.0f} MB)"
+            )
+            yield "Memory of the largest process over that rival's", share, "1/10"
+
+
+def small_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
+    with SlurmLab("trixie") as lab:
+        slurm_scenario.make_mixed(lab)
+        bench = Bench(scratch, lab)
+        costs = in_turn({"ping": bench.module("ping"), "diag": bench.module("hpc_diag")}, 3 * rounds)
+        ping, diag = costs["ping"].seconds, costs["diag"].seconds
+        yield (
+            "Slurm, 8 nodes: the whole run over ping",
+            f"{diag / ping:.2f}x ({diag:.2f} s against {ping:.2f} s)",
+            "1.3x",
+        )
+
+
+def grid_engine(scratch: Path, rounds: int) -> Iterator[Row]:
+    with GridEngineLab("bookworm") as lab:
+        gridengine_scenario.load_hosts(lab, 1000)
+        gridengine_scenario.load_jobs(lab, 20_000)
+        bench = Bench(scratch, lab)
+        result = bench.result("hpc_diag")
+        if result["errors"] or result["jobs"]["counts"]["total"] < 20_000:
+            raise SystemExit(f"the snapshot is not whole: {result['errors']}")
+        bare = bench.bare_commands(_GRID_ENGINE, "SGE_ROOT=/var/lib/gridengine SGE_CELL=default TZ=UTC0")
+        costs = in_turn({"ping": bench.module("ping"), "diag": bench.module("hpc_diag"), "bare": bare}, rounds)
+        yield (
+            "Grid Engine, 1,000 hosts, 20,000 jobs: time beyond ping over the bare commands",
+            _beyond_ping(costs),
+            "2.5x",
+        )

@@ -1,0 +1,75 @@
+"""Benchmarks on real recordings whose records are repeated under new ids."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lab.sandbox import CHECKOUT
+
+from .live import Row
+from .measuring import Bench, in_turn
+
+
+class Listing(NamedTuple):
+    """`record` matches one plain job, with what precedes its id and what follows it as groups."""
+
+    recording: str
+    file: str
+    record: bytes
+
+
+_SLURM = Listing("slurm-24.11.5", "jobs.txt", rb"(?m)^()\d+(<\w+>N/A<[^\n]*\$\n)")
+_TORQUE = Listing("torque-6.1.3", "jobs.xml", rb"(?s)(<Job><Job_Id>)\d+(\..*?</Job>)")
+_OPENPBS = Listing("openpbs-23.06.06", "jobs.txt", rb"(?s)(Job Id: )\d+(\..*?\n\n)")
+_ACCOUNTING = Listing("gridengine-8.1.9", "accounting", rb"(?m)^([^#:\n]*:(?:[^:\n]*:){4})\d+(:.*\n)")
+
+
+def _enlarged(scratch: Path, listing: Listing, count: int) -> str:
+    folder = shutil.copytree(
+        CHECKOUT / "tests/recordings" / listing.recording, scratch / f"{listing.recording}-{count}"
+    )
+    file = folder / listing.file
+    data = file.read_bytes()
+    matches = list(re.finditer(listing.record, data))
+    with file.open("wb") as output:
+        output.write(data[: matches[0].start()])
+        for number, match in zip(range(1000, 1000 + count), itertools.cycle(matches)):
+            output.write(b"%s%d%s" % (match[1], number, match[2]))
+        output.write(data[matches[0].start() :])
+    return str(folder)
+
+
+def _growth(scratch: Path, rounds: int, listing: Listing, count: int, module: str, **arguments: Any) -> str:
+    bench = Bench(scratch)
+    small, large = (_enlarged(scratch, listing, size) for size in (count, 10 * count))
+    runs = {folder: bench.module(module, replay=folder, **arguments) for folder in (small, large)}
+    costs = in_turn({"ping": bench.module("ping"), **runs}, rounds)
+    first, second = (costs[folder].seconds - costs["ping"].seconds for folder in runs)
+    peaks = " and ".join(f"{bench.module_megabytes(module, replay=folder, **arguments):.0f}" for folder in runs)
+    return f"{second / first:.1f}x ({second:.1f} s against {first:.1f} s); {peaks} MB"
+
+
+def growth(scratch: Path, rounds: int) -> Iterator[Row]:
+    figure = _growth(scratch, rounds, _SLURM, 50_000, "hpc_diag")
+    yield "Slurm replayed, 500,000 jobs over 50,000: time beyond ping; memory", figure, "12x"
+
+
+def usage(scratch: Path, rounds: int) -> Iterator[Row]:
+    figure = _growth(scratch, min(rounds, 2), _ACCOUNTING, 100_000, "usage_info")
+    yield "`usage_info`, a million Grid Engine records over 100,000: time beyond ping; memory", figure, "linear; 100 MB"
+
+
+def pbs(scratch: Path, rounds: int) -> Iterator[Row]:
+    bench = Bench(scratch)
+    for name, listing in (("Torque", _TORQUE), ("OpenPBS", _OPENPBS)):
+        folder = _enlarged(scratch, listing, 50_000)
+        total = bench.result("hpc_diag", replay=folder)["jobs"]["counts"]["total"]
+        costs = in_turn({"ping": bench.module("ping"), "diag": bench.module("hpc_diag", replay=folder)}, rounds)
+        rate = total / (costs["diag"].seconds - costs["ping"].seconds)
+        peak = bench.module_megabytes("hpc_diag", replay=folder)
+        yield f"{name} replayed, 50,000 jobs: rate beyond ping; memory", f"{rate:,.0f} jobs/s; {peak:.0f} MB", ""
