@@ -10,7 +10,10 @@ import yaml
 
 from lab.sandbox import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *(CHECKOUT / "docs" / f"{name}.md" for name in ("getting-started", "idioms", "usage", "checks"))]
+PAGES = [
+    CHECKOUT / "README.md",
+    *(CHECKOUT / "docs" / f"{name}.md" for name in ("getting-started", "idioms", "usage", "checks")),
+]
 SNIPPETS = [yaml.safe_load(text) for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
 
 pytestmark = pytest.mark.parametrize("suite", ["trixie"], indirect=True)
@@ -23,13 +26,21 @@ def examples(kind):
 
 
 def test_tasks_and_plays(ansible, mixed_slurm):
-    filters = [yaml.safe_load(yaml.safe_load(file.read_text())["EXAMPLES"]) for file in CHECKOUT.glob("plugins/filter/*.yml")]
-    lists = [*([{"hpc.scheduler.hpc_facts": {}}], *filters), *examples("modules"), *(s for s in SNIPPETS if isinstance(s, list))]
+    filters = [
+        yaml.safe_load(yaml.safe_load(file.read_text())["EXAMPLES"]) for file in CHECKOUT.glob("plugins/filter/*.yml")
+    ]
+    lists = [
+        *([{"hpc.scheduler.hpc_facts": {}}], *filters),
+        *examples("modules"),
+        *(s for s in SNIPPETS if isinstance(s, list)),
+    ]
     tasks = [item for items in lists for item in items if "hosts" not in item]
     plays = [item for items in lists for item in items if "hosts" in item]
     (policy,) = (snippet for snippet in SNIPPETS if "health_check_policy" in snippet)
     gate = {"hosts": "all", "gather_facts": False, "vars": policy, "roles": ["hpc.scheduler.health_check"]}
-    run = ansible.playbook([{"hosts": "all", "gather_facts": False, "tasks": tasks}, *plays, gate], hosts={"head": mixed_slurm})
+    run = ansible.playbook(
+        [{"hosts": "all", "gather_facts": False, "tasks": tasks}, *plays, gate], hosts={"head": mixed_slurm}
+    )
     assert run.returncode == 0, run
     assert {task["name"] for task in tasks[1:]} <= {event["task"] for event in run.events}
     assert "VARIABLE IS NOT DEFINED" not in run.stdout and "undefined" not in run.stdout + run.stderr
@@ -45,7 +56,9 @@ def test_inventories(ansible, mixed_slurm, tmp_path):
 
 def test_commands_of_the_readme_and_the_ci_examples(ansible, mixed_slurm, tmp_path):
     text = "".join(page.read_text() for page in PAGES)
-    lines = sorted(set(re.findall(r"(?m)^(?:.*- (?:run: )?)?(ansible(?:-playbook)? [^#\n]*-i head,[^#\n]*?) *(?:#|$)", text)))
+    lines = sorted(
+        set(re.findall(r"(?m)^(?:.*- (?:run: )?)?(ansible(?:-playbook)? [^#\n]*-i head,[^#\n]*?) *(?:#|$)", text))
+    )
     env = {"ANSIBLE_TRANSPORT": "local", "ANSIBLE_PYTHON_INTERPRETER": str(mixed_slurm.interpreter())}
     outcomes = [ansible.command(*shlex.split(line), env=env) for line in lines]
     assert [run.returncode for run in outcomes] == [0, 2, 2, 0], lines  # the gate refuses this cluster

@@ -28,7 +28,9 @@ def clone(tmp_path_factory):
 @pytest.mark.parametrize("origin", ["archive", "git"])
 def test_an_installed_collection_works_outside_the_checkout(ansible, clone, tmp_path, origin):
     env = {"HOME": str(tmp_path), "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / ".ansible/collections")}
-    env["ANSIBLE_LIBRARY"] = str(tmp_path / ".ansible/plugins/modules")  # Ansible's default, which the fixture overrides
+    env["ANSIBLE_LIBRARY"] = str(
+        tmp_path / ".ansible/plugins/modules"
+    )  # Ansible's default, which the fixture overrides
     source = f"git+file://{clone}"
     if origin == "archive":
         ansible.command("ansible-galaxy", "collection", "build", str(clone), "--output-path", str(tmp_path), env=env)
@@ -54,14 +56,18 @@ def test_an_installed_collection_works_outside_the_checkout(ansible, clone, tmp_
 
 def test_ansible_doc_documents_every_plugin_and_role(ansible):
     dump = ansible.command("ansible-doc", "--metadata-dump", "hpc.scheduler")
-    documented = {kind: sorted(plugins) for kind, plugins in json.loads(dump.stdout)["all"].items() if kind != "keyword"}
+    documented = {
+        kind: sorted(plugins) for kind, plugins in json.loads(dump.stdout)["all"].items() if kind != "keyword"
+    }
     for kind, pattern in (("module", "plugins/modules/*.py"), ("filter", "plugins/filter/*.yml"), ("role", "roles/*")):
         assert documented[kind] == sorted(f"hpc.scheduler.{path.stem}" for path in CHECKOUT.glob(pattern))
     assert documented["inventory"] == ["hpc.scheduler.cluster"]
 
 
 def test_the_manual_lists_each_check_with_its_defaults():
-    rows = dict(re.findall(r"(?m)^\| `(\w+)` \|(.*)", (CHECKOUT / "docs/checks.md").read_text().partition("## The policy")[0]))
+    rows = dict(
+        re.findall(r"(?m)^\| `(\w+)` \|(.*)", (CHECKOUT / "docs/checks.md").read_text().partition("## The policy")[0])
+    )
     assert set(rows) == set(every_check())
     for name, check in every_check().items():
         for key, limit in check.limits.items():

@@ -1,7 +1,7 @@
 """What the `_info` modules return. Unlike a snapshot, they fail when their subject can't be read."""
 
 import heapq
-from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set, TypeVar
+from typing import Any, Dict, Iterator, List, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
 from ansible_collections.hpc.scheduler.plugins.module_utils._detail.selection import (
@@ -12,7 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._detail.selection im
     node_names,
     require_queues,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, SchedulerError, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
     JOB_STATES,
     ON_NODE_STATES,
@@ -40,8 +40,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states impo
 JOB_FIELDS = tuple(field for field in Job._fields if field not in ("waits_for", "limited", "since_at", "aliases"))
 UNFINISHED_STATES = tuple(state for state in JOB_STATES if state not in ("completed", "crossrun"))
 
-_Value = TypeVar("_Value")
-
 
 def require_controller(adapter: Adapter) -> None:
     error = adapter.probe().error
@@ -49,23 +47,14 @@ def require_controller(adapter: Adapter) -> None:
         raise error
 
 
-def _if_readable(adapter: Adapter, what: str, read: Callable[[], _Value]) -> Optional[_Value]:
-    try:
-        return read()
-    except SchedulerError as error:
-        if error.kind != "absent":
-            adapter.warnings.append(f"Could not read {what}: {error}")
-        return None
-
-
 def sees_all_jobs(adapter: Adapter) -> bool:
-    identity = _if_readable(adapter, "the scheduler's settings", adapter.identity)
+    identity = adapter.optional("the scheduler's settings", adapter.identity)
     return not (identity and identity.partial_view)
 
 
 def _require_queues(adapter: Adapter, patterns: Sequence[str], seen: Set[str]) -> None:
     if any(not is_glob(pattern) and pattern not in seen for pattern in patterns):
-        queues = _if_readable(adapter, "the queues", lambda: adapter.queues(Query()))
+        queues = adapter.optional("the queues", lambda: adapter.queues(Query()))
         if queues is not None:
             require_queues(patterns, seen.union(queue.name for queue in queues))
 
@@ -86,7 +75,7 @@ def list_nodes(adapter: Adapter, query: Query) -> List[Data]:
     nodes = [node for node in nodes if named(node.name) and (not query.queues or any(map(in_queue, node.queues)))]
     if nodes and sees_all_jobs(adapter):
         active = Query(states=sorted(ON_NODE_STATES))
-        jobs = _if_readable(adapter, "job counts", lambda: JobTally(adapter.jobs(active), adapter.source.now, 1))
+        jobs = adapter.optional("job counts", lambda: JobTally(adapter.jobs(active), adapter.source.now, 1))
         nodes = with_job_counts(nodes, jobs.on_node if jobs else None)
     return [node_record(node) for node in _by_name(nodes) if not query.states or node.state in query.states]
 
@@ -141,8 +130,8 @@ def list_queues(adapter: Adapter, query: Query, with_instances: bool, max_items:
                 active.append(job)
             yield job
 
-    nodes = _if_readable(adapter, "the nodes", lambda: adapter.nodes(Query()))
-    jobs = _if_readable(adapter, "the jobs", lambda: JobTally(keeping_active(), adapter.source.now, max_items))
+    nodes = adapter.optional("the nodes", lambda: adapter.nodes(Query()))
+    jobs = adapter.optional("the jobs", lambda: JobTally(keeping_active(), adapter.source.now, max_items))
     if jobs and not sees_all_jobs(adapter):
         adapter.warnings.append(PARTIAL_VIEW)
     if nodes is not None:

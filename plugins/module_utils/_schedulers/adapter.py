@@ -40,6 +40,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._source.source impor
 
 PROBE_S = 15
 
+_Value = TypeVar("_Value")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -106,6 +107,15 @@ class Adapter(abc.ABC):
                 raise self.failure(reply)
 
         return self.source.run(call).checked(check)
+
+    def optional(self, what: str, read: Callable[[], _Value]) -> Optional[_Value]:
+        """For what only adds to an answer: a failure is a warning, and what a recording lacks not even that."""
+        try:
+            return read()
+        except SchedulerError as error:
+            if error.kind != "absent":
+                self.warnings.append(f"Could not read {what}: {error}")
+            return None
 
     def skip_malformed(self, place: str) -> None:
         """Count an accounting record that can't be read. `place` is like `FILE line 7`."""

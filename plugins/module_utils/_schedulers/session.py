@@ -51,7 +51,7 @@ def _replayed(replay: Replay, folder: str, wanted: str) -> Scheduler:
     if wanted not in ("auto", name):
         raise InputError(f"{folder} is a recording of {name}, not of {wanted}. Leave `scheduler` out.")
     scheduler = SCHEDULERS[name]
-    if not replay.manifest:
+    if replay.by_hand:
         times = [int(replay.files[file].st_mtime) for file in scheduler.files if file in replay.files]
         if not times:
             raise InputError(f"{folder} has none of the files of a {name} recording: {', '.join(scheduler.files)}.")

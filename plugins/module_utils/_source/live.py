@@ -8,7 +8,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._errors import Sched
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.files import file_chunks
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host, Installation, find_program
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.processes import Child, Children
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import MAX_STREAM_BYTES, Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import MAX_STREAM_BYTES, Call, Reply, Scrub
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import Source
 
 
@@ -85,7 +85,7 @@ class Live(Source):
         reply.chunks = chunks()
         return reply
 
-    def read(self, name: str, path: str, tail_bytes: Optional[int] = None) -> Reply:
+    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
         def chunks() -> Iterator[bytes]:
             for chunk in file_chunks(path, tail_bytes):
                 if time.monotonic() > self._host.deadline:

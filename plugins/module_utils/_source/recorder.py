@@ -7,7 +7,7 @@ from typing import IO, Any, Callable, Dict, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, Scrub
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import Source
 
 MANIFEST = "recording.json"
@@ -92,8 +92,8 @@ class Recorder(Source):
     def run(self, call: Call) -> Reply:
         return self._keep(call, lambda: self._live.run(call))
 
-    def read(self, name: str, path: str, tail_bytes: Optional[int] = None) -> Reply:
-        return self._keep(Call(name, ()), lambda: self._live.read(name, path, tail_bytes))
+    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
+        return self._keep(Call(name, (), scrub), lambda: self._live.read(name, path, tail_bytes))
 
     def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:
         self._host[key] = self._live.about_host(key, ask)

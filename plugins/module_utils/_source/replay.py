@@ -8,7 +8,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._errors import Input
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.files import as_saved_by_hand, file_chunks
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.recorder import FORMAT, MANIFEST
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, Scrub
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import Source
 
 _HEADER = {"scheduler": str, "backend": str, "collected_at": int, "host": dict, "calls": list}
@@ -55,6 +55,7 @@ class Replay(Source):
                 f"`replay` can't read the folder {folder}: {error.strerror}. It must be on the managed host."
             ) from error
         self.manifest = _manifest(paths[MANIFEST]) if MANIFEST in self.files else {}
+        self.by_hand = not self.manifest
         self._calls = {entry["file"]: entry for entry in self.manifest.get("calls", ())}
         newest = max((int(status.st_mtime) for status in self.files.values()), default=0)
         self.now = self.manifest.get("collected_at", newest)
@@ -92,7 +93,7 @@ class Replay(Source):
         reply.exit_code = entry["exit_code"]
         reply.stderr = entry["stderr"]
 
-    def read(self, name: str, path: str, tail_bytes: Optional[int] = None) -> Reply:
+    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
         return self.run(Call(name, ()))
 
     def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:

@@ -13,13 +13,15 @@ MAX_STREAM_BYTES = 4096 * MIB
 MAX_TEXT_BYTES = 128 * MIB
 MAX_RECORD_BYTES = 16 * MIB
 
+Scrub = Callable[[Iterator[bytes]], Iterator[bytes]]  # removes secrets from what is recorded
+
 
 class Call(NamedTuple):
     """`name` is the answer's file in a recording and its only identity there, so commands may change later."""
 
     name: str
     argv: Sequence[str]
-    scrub: Optional[Callable[[Iterator[bytes]], Iterator[bytes]]] = None  # removes secrets before it is recorded
+    scrub: Optional[Scrub] = None
     limit_s: Optional[float] = None
 
 
@@ -28,6 +30,17 @@ def narrowed(name: str, values: Sequence[str]) -> str:
     stem, extension = os.path.splitext(name)
     digest = hashlib.sha256("\0".join(values).encode("utf-8", "replace")).hexdigest()
     return f"{stem}-{digest[:12]}{extension}"
+
+
+def in_whole_records(chunks: Iterator[bytes], ending: bytes, edit: Callable[[bytes], bytes]) -> Iterator[bytes]:
+    """Edit a stream in pieces that each end where a record does."""
+    held = b""
+    for chunk in chunks:
+        whole, found, held = (held + chunk).rpartition(ending)
+        if len(held) > MAX_RECORD_BYTES:
+            raise ParseError(f"One record is past the limit of {MAX_RECORD_BYTES // MIB} MiB. Check what produced it.")
+        yield edit(whole + found)
+    yield edit(held)
 
 
 class Reply:

@@ -1,14 +1,15 @@
 """Where answers come from. Adapters can't tell a live scheduler from a recording, and do no I/O of their own."""
 
 import abc
-from typing import Any, Callable, Optional, Sequence
+from typing import Any, Callable, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, Scrub
 
 
 class Source(abc.ABC):
     now: int
     replaying = False
+    by_hand = False  # a folder that an admin filled, which tells nothing of its host or its commands
     recording = False  # adapters then ask for every field, so that the recording serves the detail modules too
 
     @abc.abstractmethod
@@ -16,7 +17,7 @@ class Source(abc.ABC):
         """Raises SchedulerError, at once or while it is read, on a timeout or where there is no such answer."""
 
     @abc.abstractmethod
-    def read(self, name: str, path: str, tail_bytes: Optional[int] = None) -> Reply:
+    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
         """A file of the host, gunzipped if need be; with `tail_bytes`, only the whole lines at its end."""
 
     @abc.abstractmethod
@@ -34,3 +35,15 @@ class Source(abc.ABC):
     def holds(self, name: str) -> bool:
         """Whether a recording has this answer. Never true live."""
         return False
+
+    def lacks(self, name: str) -> bool:
+        """Whether this is a recording without that answer."""
+        return self.replaying and not self.holds(name)
+
+    def user(self) -> Optional[str]:
+        name = self.about_host("user", lambda host: host.user()["name"])
+        return None if name is None else str(name)
+
+    def host_names(self) -> List[str]:
+        names = self.about_host("names", lambda host: host.names())
+        return list(map(str, names)) if isinstance(names, list) else []

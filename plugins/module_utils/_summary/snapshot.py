@@ -70,8 +70,7 @@ class _Gathering:
         self.errors: Dict[str, SchedulerError] = {}
         self.host_nodes: Dict[str, Optional[Data]] = dict.fromkeys(request.other_hosts)
         self._named: Optional[List[Node]] = None
-        known = self.adapter.source.about_host("names", lambda host: host.names())
-        self.host_names = list(map(str, known)) if isinstance(known, list) else []
+        self.host_names = self.adapter.source.host_names()
         self.own_names = [request.node_name] if request.node_name else self.host_names
 
     def attempt(self, section: str, read: Callable[[], _Value]) -> Optional[_Value]:
@@ -181,7 +180,7 @@ def take_snapshot(session: Session, request: Request) -> Snapshot:
     facts["scheduler"].update(
         type=session.scheduler.name,
         backend=session.backend,
-        reachable=probe.error is None,
+        reachable=None if probe.error and probe.error.kind == "absent" else probe.error is None,
         controllers=[dict(controller._asdict()) for controller in probe.controllers],
     )
     if probe.error:

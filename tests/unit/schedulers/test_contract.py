@@ -21,7 +21,10 @@ CALLS = {
 
 
 def result_of(module, recording):
-    result = run_module(module, replay=RECORDINGS / recording, **CALLS[module])
+    arguments = CALLS[module]
+    if module == "usage_info" and (RECORDINGS / recording / "accounting-recent").exists():
+        arguments = {"source": "running"}  # of PBS's daily logs a snapshot keeps only the end
+    result = run_module(module, replay=RECORDINGS / recording, **arguments)
     assert not result["failed"], result["msg"]
     return {key: value for key, value in result.items() if key not in ("changed", "failed", "warnings")}
 

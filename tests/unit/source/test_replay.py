@@ -44,7 +44,9 @@ def test_a_hand_filled_folder_tells_only_what_its_files_can(tmp_path):
     ("name", "section"), [("nodes.txt", "nodes"), ("partitions.txt", "queues"), ("config.txt", "config")]
 )
 def test_a_hand_filled_file_that_is_cut_off_is_an_error(tmp_path, name, section):
-    facts = facts_of(**fill(tmp_path / "r", lambda data: data[: len(data.rstrip()) - (2000 if section == "config" else 330)], [name]))
+    facts = facts_of(
+        **fill(tmp_path / "r", lambda data: data[: len(data.rstrip()) - (2000 if section == "config" else 330)], [name])
+    )
     assert facts[section] is None and "cut off" in facts["errors"][section]["message"]
 
 

@@ -5,12 +5,13 @@ import re
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.qstat import GPU_RESOURCES
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Reply, in_whole_records
 
 _CATEGORY = 39
 _SUB_TASK = re.compile(r"NONE$|[0-9]+\.[^\s=]+$")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]+)?$")
 _GPUS = re.compile(rf"(?:-l |,)(?:{'|'.join(GPU_RESOURCES)})=([0-9]{{1,6}})")
+_COMMAND_LINE = re.compile(r'("submit_cmd\w*" *: *)"(?:[^"\\]|\\.)*(?:"|$)')
 _REQUEUED = (24, 25)
 _OVER_LIMIT = 37
 _MEASURES = ("cpu", "mem", "io", "iow", "maxvmem")
@@ -124,6 +125,26 @@ def _from_json(line: str) -> Record:
         _outcome(int(data["failed"]), exit_status, data.get("deleted_by")),
         usage,
     )
+
+
+def _without_command_line(line: str) -> str:
+    if line[:1] == "{":
+        return _COMMAND_LINE.sub(r'\1""', line)
+    fields = line.split(":")
+    try:
+        kept = _after_category(fields) + 7
+    except ValueError:
+        kept = 45
+    return ":".join(fields[:kept] + ["NONE"] * len(fields[kept:]))
+
+
+def without_command_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Univa and Open Cluster Scheduler record qsub's arguments, with whatever -v passed."""
+
+    def edit(lines: bytes) -> bytes:
+        return "\n".join(map(_without_command_line, lines.decode("latin-1").split("\n"))).encode("latin-1")
+
+    return in_whole_records(chunks, b"\n", edit)
 
 
 def read_records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Record]:

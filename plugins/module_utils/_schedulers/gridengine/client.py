@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence, Set, TypeVar
+from typing import Collection, Dict, Iterator, List, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, SchedulerError, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
@@ -35,8 +35,6 @@ _MOST_IDS = 1000
 _MOST_UNRESOLVED_HOSTS = 100
 _NO_SUCH_HOST = re.compile(r"resolv|not an execution host")
 
-_Value = TypeVar("_Value")
-
 
 class Client(Adapter):
     faults = (
@@ -59,22 +57,6 @@ class Client(Adapter):
             "Check that sge_qmaster runs.",
         ),
     )
-
-    @property
-    def by_hand(self) -> bool:
-        return self.source.replaying and not self.source.holds(CLIENTS.name)
-
-    def lacks(self, name: str) -> bool:
-        return self.source.replaying and not self.source.holds(name)
-
-    def optional(self, what: str, read: Callable[[], _Value]) -> Optional[_Value]:
-        """For what only adds to an answer."""
-        try:
-            return read()
-        except SchedulerError as error:
-            if error.kind != "absent":
-                self.warnings.append(f"Could not read {what}: {error}")
-            return None
 
     @once
     def cell(self) -> cell.Cell:
@@ -106,7 +88,7 @@ class Client(Adapter):
 
     def filtered(self, call: Call) -> Reply:
         """For a call with the user's filters, which qstat and qselect may refuse without a word."""
-        if self.lacks(call.name):
+        if self.source.lacks(call.name):
             raise InputError(f"The recording can't answer `{' '.join(call.argv)}`. Record with the same options.")
 
         def check(reply: Reply) -> None:
@@ -155,7 +137,7 @@ class Client(Adapter):
     @once
     def all_hosts(self) -> Dict[str, Optional[qconf.ExecHost]]:
         """None for a host that qconf can't show."""
-        if self.by_hand:
+        if self.source.by_hand:
             return dict(qconf.exec_hosts(self.ask(Call(HOSTS, ()))))
         reply = self.source.run(HOST_NAMES)
         names = [line for line in reply.lines() if re.fullmatch(r"\w[\w.-]*", line)]
@@ -164,7 +146,7 @@ class Client(Adapter):
         return {**dict.fromkeys(names), **self.exec_hosts(names, HOSTS)}
 
     def details(self, numbers: Collection[str]) -> Dict[str, job_details.Details]:
-        if not numbers or self.lacks(DETAILS):
+        if not numbers or self.source.lacks(DETAILS):
             return {}
         everything = self.source.recording or len(numbers) > _MOST_IDS
         argv = ("qstat", "-xml", "-j", "*" if everything else ",".join(sorted(numbers)))
@@ -177,9 +159,9 @@ class Client(Adapter):
             return {}
 
     def accounting_files(self, patterns: Sequence[str], recent: bool) -> Iterator[Reply]:
-        if self.by_hand:
+        if self.source.by_hand:
             for name in dict.fromkeys((*map(os.path.basename, patterns), ACCOUNTING)):
-                if name != ACCOUNTING and self.lacks(name):
+                if name != ACCOUNTING and self.source.lacks(name):
                     raise InputError(f"The recording has no {name}. Put the files of `accounting_paths` in its folder.")
                 yield self.source.read(name, name)
             return
@@ -197,7 +179,7 @@ class Client(Adapter):
         for path, size in files:
             tail = _TAIL_BYTES if recent and size > _TAIL_BYTES else None
             name = narrowed(ACCOUNTING, [path]) if len(files) > 1 else ACCOUNTING
-            yield self.source.read(f"{name}-tail" if tail else name, path, tail)
+            yield self.source.read(f"{name}-tail" if tail else name, path, tail, accounting.without_command_lines)
 
     def records(self, patterns: Sequence[str] = (), recent: bool = False) -> Iterator[accounting.Record]:
         for reply in self.accounting_files(patterns, recent):

@@ -22,6 +22,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.jobs import Dialect, read_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.nodes import Membership
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.streams import scrub_log
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import MIB, Call, Reply, narrowed
@@ -71,11 +72,6 @@ class PbsAdapter(Adapter):
     @abc.abstractmethod
     def home(self, host: Host) -> str: ...
 
-    @property
-    def by_hand(self) -> bool:
-        """Every recording names its user."""
-        return self._user() is None
-
     def ask(self, call: Call) -> Reply:
         def check(reply: Reply) -> None:
             lines = [line for line in reply.stderr.splitlines() if line.strip()]
@@ -101,12 +97,8 @@ class PbsAdapter(Adapter):
     def _server_host(self) -> str:
         return self.server().get("server_host") or self._server()[0].partition(":")[0]
 
-    def _user(self) -> Optional[str]:
-        user = self.source.about_host("user", lambda host: host.user()["name"])
-        return None if user is None else str(user)
-
     def probe(self) -> Probe:
-        if self.by_hand and not self.source.holds(self.server_call.name):
+        if self.source.by_hand and not self.source.holds(self.server_call.name):
             return Probe(())  # filled by hand: the output is itself the proof of an answer
         try:
             return Probe([Controller(self._server_host(), True)])
@@ -123,14 +115,13 @@ class PbsAdapter(Adapter):
 
     @once
     def hides_jobs(self) -> Optional[bool]:
-        fields, user = if_recorded(self.server), self._user()
+        fields, user = if_recorded(self.server), self.source.user()
         if fields is None:
             return None
         if server.is_set(fields, "query_other_jobs") or fields.get("total_jobs") == "0":
             return False
         if user is not None:
-            names = self.source.about_host("names", lambda host: host.names()) or ()
-            return not server.is_privileged(fields, self._server_host(), user, list(map(str, names)))
+            return not server.is_privileged(fields, self._server_host(), user, self.source.host_names())
         # Nothing tells who saved these files, but the server's counts cover everybody. OpenPBS counts parents too.
         try:
             listed, arrays = 0, set()
@@ -178,7 +169,7 @@ class PbsAdapter(Adapter):
         job = None
         for job in read_jobs(self.dialect, self.listing(query), query.detail, self.warnings):
             yield job
-        if job is None and self.by_hand and self.hides_jobs() is False and self._counted() > 0:
+        if job is None and self.source.by_hand and self.hides_jobs() is False and self._counted() > 0:
             raise SchedulerError("parse", "The job listing is empty, but server.txt counts jobs. Save both again.")
 
     def running_usage(self) -> Iterator[Run]:
@@ -187,7 +178,7 @@ class PbsAdapter(Adapter):
             if self.dialect.states.get(fields["job_state"]) in active and "[]" not in job_id:
                 started_at = epoch(fields.get("stime") or fields.get("start_time"))
                 # A file's own time and zone are too uncertain to bill by.
-                elapsed_s = max(0, self.source.now - started_at) if started_at and not self.by_hand else None
+                elapsed_s = max(0, self.source.now - started_at) if started_at and not self.source.by_hand else None
                 user = fields.get("euser") or fields.get("Job_Owner", "").rsplit("@", 1)[0] or None
                 owner = (user, fields.get("Account_Name"), fields.get("project"))
                 yield accounting.run_of(job_id, owner, fields, (started_at, None, elapsed_s))
@@ -203,7 +194,9 @@ class PbsAdapter(Adapter):
         logs = [path for path in self._matches(os.path.join(folder, "[0-9]*")) if accounting.day_of(path)]
         if not logs:
             try:  # a glob can't tell a missing folder from a forbidden one
-                self.source.read("accounting-today", os.path.join(folder, accounting.log_name(self.source.now))).text()
+                self.source.read(
+                    "accounting-today", os.path.join(folder, accounting.log_name(self.source.now)), scrub=scrub_log
+                ).text()
             except SchedulerError as error:
                 if error.kind != "absent":
                     raise
@@ -213,14 +206,14 @@ class PbsAdapter(Adapter):
         return logs
 
     def _logs(self, window: Window) -> Iterator[Reply]:
-        if self.by_hand:
+        if self.source.by_hand:
             if window.paths:
                 raise InputError("A folder filled by hand holds its logs in `accounting`. Remove `accounting_paths`.")
             yield self.source.read("accounting", "accounting")
             return
         paths = self._daily_logs(optional=bool(window.paths))
         if window.recent:
-            yield self.source.read("accounting-recent", paths[-1], _RECENT_BYTES)
+            yield self.source.read("accounting-recent", paths[-1], _RECENT_BYTES, scrub_log)
             return
         for pattern in window.paths:
             matches = self._matches(pattern)
@@ -237,7 +230,7 @@ class PbsAdapter(Adapter):
             self.covered_from_at = accounting.day_of(oldest)
         for path in ordered:
             if accounting.may_hold(path, window):
-                yield self.source.read(narrowed("accounting", [path]), path)
+                yield self.source.read(narrowed("accounting", [path]), path, scrub=scrub_log)
 
     def finished_usage(self, window: Window) -> Iterator[Run]:
         return accounting.read_runs(self.dialect, self._logs(window), self.skip_malformed)

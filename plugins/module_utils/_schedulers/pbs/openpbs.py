@@ -97,6 +97,6 @@ class OpenPbsAdapter(PbsAdapter):
 
     def named_nodes(self, names: Sequence[str]) -> List[Node]:
         call = Call(narrowed(NODES.name, names), ("pbsnodes", "-v", *names))
-        if len(names) > _NAMED_AT_MOST or (self.source.replaying and not self.source.holds(call.name)):
+        if len(names) > _NAMED_AT_MOST or (self.source.lacks(call.name)):
             return self.nodes(Query())
         return self.read_nodes(stanzas.stanzas(self.ask(call), stanzas.NODES), openpbs_node, Query())

@@ -101,7 +101,7 @@ class TorqueAdapter(PbsAdapter):
 
     def _gpus_taken(self) -> Counter[str]:
         taken: Counter[str] = collections.Counter()
-        recorded = self.source.replaying and not self.source.holds(GPU_JOBS.name)
+        recorded = self.source.lacks(GPU_JOBS.name)
         for _job_id, fields in self._listed(JOBS if recorded else GPU_JOBS, False):
             if "exec_gpus" in fields and fields["job_state"] in ("R", "S", "E"):
                 for name, count in resources.placement({"exec_host": fields["exec_gpus"]}):

@@ -127,7 +127,7 @@ class SlurmAdapter(Adapter):
         return parse(reply.text(), reply.label)
 
     def probe(self) -> Probe:
-        if self.source.replaying and not self.source.holds(PING.name):
+        if self.source.by_hand and self.source.lacks(PING.name):
             # Filled by hand: the output is itself the proof of an answer.
             told = self.source.holds(CONFIG.name) and self.source.run(CONFIG).text()
             return Probe(scontrol.controllers(told or ""))
@@ -177,7 +177,7 @@ class SlurmAdapter(Adapter):
 
     @once
     def _is_privileged(self) -> Optional[bool]:
-        user = self.source.about_host("user", lambda host: host.user()["name"])
+        user = self.source.user()
         if user is None:
             return None
         if user in ("root", str(self._settings().get("SlurmUser")).partition("(")[0]):
@@ -256,8 +256,7 @@ class SlurmAdapter(Adapter):
 
     def reservations(self) -> List[Reservation]:
         found = self._parsed(RESERVATIONS, scontrol.reservations)
-        by_hand = self.source.replaying and not self.source.holds(PING.name)
-        if not by_hand and self._hides(self._settings(), "reservation"):
+        if not self.source.by_hand and self._hides(self._settings(), "reservation"):
             raise SchedulerError("permission", "PrivateData hides reservations from this user. Use `become: true`.")
         return list(found)
 
@@ -305,7 +304,7 @@ class SlurmAdapter(Adapter):
         if window.paths:
             raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
         yield from self.accounted_runs(window)
-        if self.source.about_host("user", lambda host: host.user()["name"]) != "root":
+        if self.source.user() != "root":
             try:
                 private = re.search(r"(?m)^PrivateData += .*job", self.ask(DBD_CONFIG).text())
                 if private and not self._is_privileged():

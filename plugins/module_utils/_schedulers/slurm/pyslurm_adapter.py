@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import re
-from typing import Any, Callable, Collection, Iterable, Iterator, List, Optional, Sequence, TypeVar
+from typing import Callable, Collection, Iterable, Iterator, List, Optional, Sequence, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import (
     InputError,
@@ -152,12 +152,9 @@ class PyslurmAdapter(SlurmAdapter):
     def _settings(self) -> Data:
         return self.config()
 
-    def _user(self) -> Any:
-        return self.source.about_host("user", lambda host: host.user()["name"])
-
     def _is_privileged(self) -> bool:
         """pyslurm can't tell an operator from a plain user."""
-        return self._user() in ("root", self.config()["SlurmUser"].partition("(")[0])
+        return self.source.user() in ("root", self.config()["SlurmUser"].partition("(")[0])
 
     def statistics(self) -> List[Data]:
         return self._all(DIAG, lambda row: pyslurm_controller.statistics(row, self._version))
@@ -220,7 +217,7 @@ class PyslurmAdapter(SlurmAdapter):
                 f"pyslurm gives only the last run of a requeued job, so usage may be too low: {which} requeued. "
                 "`backend: cli` counts every run."
             )
-        if self._user() != "root":
+        if self.source.user() != "root":
             self.warnings.append(
                 "pyslurm can't tell whether slurmdbd hides other users' finished jobs. Use `become: true`."
             )
