@@ -16,7 +16,6 @@ tags:
   - gridengine
   - torque
   - openpbs
-repository: https://example.org/hpc.scheduler
 build_ignore:
   - .*
   - "*.lock"

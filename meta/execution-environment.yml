@@ -1,3 +1,4 @@
 ---
+version: 3
 dependencies:
   python: meta/ee-requirements.txt

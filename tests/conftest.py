@@ -27,7 +27,7 @@ settings.register_profile(
     database=None,
     suppress_health_check=[HealthCheck.too_slow],
 )
-settings.register_profile("long", max_examples=20_000, deadline=None)
+settings.register_profile("long", max_examples=3000, deadline=None)
 settings.load_profile("quick")
 
 

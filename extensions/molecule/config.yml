@@ -5,8 +5,8 @@ ansible:
     backend: ansible-playbook
     args:
       ansible_playbook:
-        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/../labs/inventory.yml
-        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/../labs/inventory
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory
   playbooks:
     create: ../labs/create.yml
     destroy: ../labs/destroy.yml

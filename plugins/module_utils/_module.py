@@ -1,6 +1,7 @@
 """What every module shares: its options, its session, and the one place where errors become `fail_json`."""
 
 import gc
+import os
 from typing import Any, Callable, Dict, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
@@ -9,6 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._errors import HpcEr
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.session import Session, check_options
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.recorder import MANIFEST
 
 
 def words(**more: Any) -> Data:
@@ -50,10 +52,10 @@ def finish(module: AnsibleModule, work: Callable[[Data], Data]) -> None:
     """`work` returns the result, with its `warnings` and, to fail the task, `failed` and `msg`."""
     gc.disable()  # records hold no cycles, and the collector would walk them again and again
     options = dict(module.params)
-    changed = False
+    record = None
     try:
         check_options(options)
-        changed = bool(options["record"])
+        record = options["record"]
         if module.check_mode:
             options["record"] = None
         result = work(options)
@@ -61,8 +63,7 @@ def finish(module: AnsibleModule, work: Callable[[Data], Data]) -> None:
         result = {"failed": True, "msg": str(error)}
         if isinstance(error, SchedulerError):
             result["kind"] = error.kind
-        else:
-            changed = False
+    changed = bool(record and (module.check_mode or os.path.exists(os.path.join(record, MANIFEST))))
     for warning in dict.fromkeys(result.pop("warnings", ())):
         module.warn(warning)
     if result.pop("failed", False):

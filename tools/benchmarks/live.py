@@ -15,7 +15,7 @@ from .measuring import Bench, Cost, cost, in_turn
 
 Row = tuple[str, str, str]
 
-_RIVAL_S = 180
+_RIVAL_S = 120
 _SLURM = {name: f"/usr/bin/{name}" for name in ("scontrol", "squeue", "sdiag", "sacctmgr")}
 _GRID_ENGINE = {
     name: f"/usr/lib/gridengine/{name}" for name in ("qstat", "qconf", "qhost", "qping", "qrstat", "qselect")
@@ -68,18 +68,24 @@ def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         more = "" if rival.finished else "over "
         speed = f"{more}{rival.seconds / diag.seconds:.0f}x ({more}{rival.seconds:.0f} s)"
         yield "Speed over `command: squeue --json` with `from_json`", speed, "at least 20x"
-        if rival.finished:
-            share = (
-                f"1/{rival.megabytes / diag.megabytes:.0f} ({diag.megabytes:.0f} MB against {rival.megabytes:.0f} MB)"
-            )
-            yield "Memory of the largest process over that rival's", share, "1/10"
+        # A killed rival tells no peak, but its squeue alone is a lower bound.
+        peak = (rival if rival.finished else cost([*lab.entry(), "squeue", "--json"])).megabytes
+        share = f"1/{peak / diag.megabytes:.0f} ({diag.megabytes:.0f} MB against {peak:.0f} MB)"
+        yield "Memory of the largest process over that rival's", share, "1/10"
 
 
 def small_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
     with SlurmLab("trixie") as lab:
         slurm_scenario.make_mixed(lab)
         bench = Bench(scratch, lab)
-        costs = in_turn({"ping": bench.module("ping"), "diag": bench.module("hpc_diag")}, 3 * rounds)
+        # A host without the scheduler asks nothing, so this is the cost of packing and compiling the module.
+        idle = bench.module("hpc_facts", scheduler="torque")
+        costs = in_turn({"ping": bench.module("ping"), "diag": bench.module("hpc_diag"), "idle": idle}, 3 * rounds)
+        yield (
+            "A module of ours that asks nothing, over ping",
+            f"{costs['idle'].seconds / costs['ping'].seconds:.2f}x",
+            "",
+        )
         ping, diag = costs["ping"].seconds, costs["diag"].seconds
         yield (
             "Slurm, 8 nodes: the whole run over ping",

@@ -71,7 +71,7 @@ class Host:
             try:
                 child = children.spawn(argv, env, min(self.deadline, time.monotonic() + _ASK_S))
                 output = b""
-                for chunk in children.output(child, SchedulerError("timeout", f"{argv[0]} did not answer.")):
+                for chunk in children.output(child, f"{argv[0]} did not answer."):
                     output = (output + chunk)[:MIB]
                 self._answers[key] = child.process.returncode, (output + child.stderr).decode("utf-8", "replace")
             except SchedulerError as error:

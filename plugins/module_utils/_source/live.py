@@ -31,13 +31,12 @@ class Live(Source):
         self._started: Dict[Tuple[str, ...], Child] = {}
         self._about: Dict[str, Any] = {}
 
-    def _expired(self, label: str, limit_s: Optional[float] = None) -> SchedulerError:
+    def _expired(self, label: str, limit_s: Optional[float] = None) -> str:
         if limit_s is not None and limit_s < self._host.timeout_s:
-            return SchedulerError("timeout", f"{label} gave no answer in {limit_s:g} s and was killed.")
-        return SchedulerError(
-            "timeout",
+            return f"{label} gave no answer in {limit_s:g} s and was killed."
+        return (
             f"{label} had not finished when the timeout of {self._host.timeout_s:g} s ran out. "
-            "Check the scheduler's load, or raise `timeout`.",
+            "Check the scheduler's load, or raise `timeout`."
         )
 
     def _spawn(self, call: Call) -> Child:
@@ -45,7 +44,7 @@ class Live(Source):
             raise self._installation.fault
         deadline = self._host.deadline
         if time.monotonic() >= deadline:
-            raise self._expired(label_of(call.argv))
+            raise SchedulerError("timeout", self._expired(label_of(call.argv)))
         if call.limit_s is not None:
             deadline = min(deadline, time.monotonic() + call.limit_s)
         launcher = self._installation.launchers.get(call.argv[0])
@@ -89,7 +88,7 @@ class Live(Source):
         def chunks() -> Iterator[bytes]:
             for chunk in file_chunks(path, tail_bytes):
                 if time.monotonic() > self._host.deadline:
-                    raise self._expired(f"Reading {path}")
+                    raise SchedulerError("timeout", self._expired(f"Reading {path}"))
                 yield chunk
 
         reply = Reply(name, (), path)

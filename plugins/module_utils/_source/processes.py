@@ -10,7 +10,7 @@ import subprocess
 import time
 from typing import Deque, Dict, Iterator, List, Mapping, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import CHUNK_BYTES, MIB
 
 _F_SETPIPE_SZ = 1031
@@ -85,7 +85,7 @@ class Children:
             owners[descriptor].take(descriptor)
         return bool(ready)
 
-    def output(self, child: Child, expired: SchedulerError) -> Iterator[bytes]:
+    def output(self, child: Child, expired: str) -> Iterator[bytes]:
         try:
             while True:
                 if child.unread:
@@ -98,7 +98,10 @@ class Children:
                     return  # a wrapper's background process may hold the pipes open
                 # A child that ended in time may still be read, but not one that left a writer behind.
                 if time.monotonic() > child.deadline and not (exited and _hung_up(child)):
-                    raise expired
+                    said = child.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
+                    raise SchedulerError(
+                        "timeout", f"{expired} Its last words: {excerpt(said, 200)}" if said else expired
+                    )
                 self._pump(0.05 if child.pipes else 0.001)
         finally:
             self._end(child)

@@ -34,7 +34,7 @@ class JobTally:
         self._now = now
         self._max_items = max_items
         self._problems: Dict[str, Data] = {name: {"count": 0, "ids": []} for name in JOB_PROBLEMS}
-        self._active_arrays: Dict[str, int] = {}
+        self._active_arrays: Dict[str, int] = collections.defaultdict(int)
         self.on_node: Counter[str] = collections.Counter()
         self.unknown_states: Set[str] = set()
         kinds: Dict[Tuple[Any, ...], List[Any]] = {}
@@ -57,7 +57,7 @@ class JobTally:
             if problem:
                 self._note(problem, job_id, count)
             if array and state != "completed":
-                self._active_arrays[array.job_id] = self._active_arrays.get(array.job_id, 0) + count
+                self._active_arrays[array[0]] += count
         self._kinds = [_Kind._make((*key, *figures)) for key, figures in kinds.items()]
         self._by_queue: Dict[str, List[_Kind]] = collections.defaultdict(list)
         for alike in self._kinds:

@@ -16,7 +16,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes impor
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues import members_by_queue, queue_record
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.subset import SECTIONS, Subset, read_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.section import usage_section
 
 SCHEMA = 1
 
@@ -130,6 +129,8 @@ class _Gathering:
         if "node" in wanted:
             self.find_hosts(NodeIndex(nodes or with_job_counts(candidates or (), on_node)))
         if "usage" in wanted:
+            from ansible_collections.hpc.scheduler.plugins.module_utils._usage.section import usage_section
+
             facts["usage"] = self.attempt("usage", lambda: usage_section(adapter, cap))
 
     def read_reservations(self) -> None:

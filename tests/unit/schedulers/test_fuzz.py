@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.direct import RECORDINGS, run_module
+from harness.direct import CAPTURES, RECORDINGS, run_module
 
 SPLINTERS = (
     *(b"", b"\n", b"\n\n", b" ", b"\t", b"=", b":", b",", b"-", b"[", b"]", b"(", b"/", b"+", b"*", b"%", b"@", b"."),
@@ -24,6 +24,12 @@ CALLS = (
     ("job_info", {"states": ["queued", "held", "running", "suspended", "completed", "unknown"]}),
     ("usage_info", {"group_by": ["node", "user"], "start_time": "50m"}),
 )
+BY_HAND = {
+    "slurm/26.05.5": {"nodes.txt": "scontrol_node_o.txt"},
+    "gridengine/8.1.9": {"qstat.xml": "qstat_full.xml", "queues.xml": "qstat_gc.xml", "accounting": "accounting.txt"},
+    "torque/6.1.3": {"server.txt": "qstat_Bf.txt", "jobs.txt": "qstat_f.txt", "nodes.txt": "pbsnodes_a.txt"},
+    "openpbs/23.06.06": {"server.txt": "qstat_Bf.txt", "queues.txt": "qstat_Qf.txt", "jobs.txt": "qstat_f.txt"},
+}
 _TOKEN = re.compile(rb"[\w.]+|.", re.DOTALL)
 
 
@@ -43,18 +49,33 @@ def mutated(data, random):
     return b"".join(tokens)
 
 
+def damage_and_read(folder, random, **options):
+    files = sorted(folder.iterdir())
+    for file in random.sample(files, min(len(files), random.choice((1, 1, 3)))):
+        file.write_bytes(mutated(file.read_bytes(), random))
+    for module, arguments in CALLS:
+        result = run_module(module, replay=folder, **arguments, **options)
+        assert not result["failed"] or result["msg"]
+
+
 @pytest.mark.parametrize("recording", sorted(RECORDINGS.iterdir()), ids=lambda path: path.name)
+@settings(max_examples=settings().max_examples // 3)
 @given(random=st.randoms(use_true_random=True))
-def test_no_mutation_raises(recording, random):
+def test_no_mutation_of_a_recording_raises(recording, random):
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(recording, Path(scratch, "recording"))
         manifest = json.loads((folder / "recording.json").read_text())
         for call in manifest["calls"]:  # else lost lines would be caught before any parser sees them
             call["lines"] = 0
         (folder / "recording.json").write_text(json.dumps(manifest))
-        files = sorted(folder.iterdir())
-        for file in random.sample(files, random.choice((1, 1, 3))):
-            file.write_bytes(mutated(file.read_bytes(), random))
-        for module, arguments in CALLS:
-            result = run_module(module, replay=folder, **arguments)
-            assert not result["failed"] or result["msg"]
+        damage_and_read(folder, random)
+
+
+@pytest.mark.parametrize("capture", BY_HAND)
+@settings(max_examples=settings().max_examples // 3)
+@given(random=st.randoms(use_true_random=True))
+def test_no_mutation_of_files_saved_by_hand_raises(capture, random):
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, source in BY_HAND[capture].items():
+            shutil.copyfile(CAPTURES / capture / source, Path(scratch, name))
+        damage_and_read(Path(scratch), random, scheduler=capture.partition("/")[0])

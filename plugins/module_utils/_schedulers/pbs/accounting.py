@@ -46,7 +46,7 @@ def _taken(text: str, key: str) -> Tuple[str, Optional[str]]:
     before, found, value = text.partition(key) if key == " account=" else text.rpartition(key)
     if not found:
         return text, None
-    return before, value[1:-1] if len(value) > 1 and value[0] == value[-1] in "\"'" else value
+    return before, value[1:-1] if len(value) > 1 and value[0] + value[-1] in ('""', "''") else value
 
 
 def run_of(job_id: str, owner: Tuple[Optional[str], ...], fields: Fields, times: Tuple[Optional[int], ...]) -> Run:

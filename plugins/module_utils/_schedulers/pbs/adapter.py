@@ -166,10 +166,11 @@ class PbsAdapter(Adapter):
         return [read(name, fields)._replace(queues=membership.of(name, fields)) for name, fields in found.items()]
 
     def jobs(self, query: Query) -> Iterator[Job]:
-        job = None
+        listed = False
         for job in read_jobs(self.dialect, self.listing(query), query.detail, self.warnings):
+            listed = True
             yield job
-        if job is None and self.source.by_hand and self.hides_jobs() is False and self._counted() > 0:
+        if not listed and self.source.by_hand and self.hides_jobs() is False and self._counted() > 0:
             raise SchedulerError("parse", "The job listing is empty, but server.txt counts jobs. Save both again.")
 
     def running_usage(self) -> Iterator[Run]:

@@ -58,7 +58,7 @@ def _without_environment(record: str) -> str:
 def _text_records(reply: Reply) -> Iterator[str]:
     reply.chunks = itertools.chain([b"\n"], reply.chunks)
     records = itertools.chain.from_iterable(reply.split(_HEADER))
-    preamble = next(records)
+    preamble = next(records, "")
     before, last = "", next(records, None)
     if last is None:
         if preamble.strip():
@@ -109,7 +109,7 @@ def xml_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
     attributes = re.compile(_ELEMENTS[detail]).findall
     opening = re.compile(r"<Job>\s*(?:<Job_Id>\s*)?")  # old releases put the id straight into <Job>
     records = itertools.chain.from_iterable(reply.split("</Job>"))
-    record, listed = next(records), False
+    record, listed = next(records, ""), False
     if "<!DOCTYPE" in record:
         raise ParseError(f"{reply.label} declares a DOCTYPE or entities, which no scheduler does. Remove them.")
     for following in records:

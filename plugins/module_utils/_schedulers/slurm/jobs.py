@@ -69,7 +69,7 @@ def meaning(native_state: str, reason: str, no_priority: bool) -> Meaning:
 def array_of(job_id: str, tasks: str) -> Tuple[str, int, Array]:
     """The id as squeue shows it, the number of tasks, and the array. `tasks` is like `3` or `3-100:2%4`."""
     if tasks.isdecimal():
-        return f"{job_id}_{tasks}", 1, Array(job_id, tasks)
+        return f"{job_id}_{tasks}", 1, tuple.__new__(Array, (job_id, tasks, None))
     ranges, _percent, throttle = tasks.partition("%")
     return f"{job_id}_[{tasks}]", _task_ranges.count(ranges), Array(job_id, ranges, integer(throttle))
 

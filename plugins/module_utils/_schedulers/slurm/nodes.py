@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from typing import Any, Dict, Iterator, List, Mapping, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Node, Use
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import fields, scontrol
@@ -54,6 +54,12 @@ _NATIVE_NUMBERS = (
     "Weight",
 )
 _NATIVE_TEXTS = ("NodeAddr", "NodeHostName", "Arch", "ActiveFeatures", "Gres", "GresUsed", "CfgTRES", "AllocTRES")
+_SUMMARY_KEY = re.compile(
+    rf" ({'|'.join(sorted(_REQUIRED))}|NodeName|CPULoad|AvailableFeatures|Features|Gres|GresUsed|Version|AllocMem|"
+    r"Partitions|BootTime|CfgTRES|AllocTRES)=(\S*)"
+)
+_ANY_KEY = re.compile(r" (\w+)=(\S*)")
+_FREE_TEXT = re.compile(r" (?:Reason|Comment|Extra)=")
 _AFTER_REASON = re.compile(r" (?:Comment|Extra|InstanceId|InstanceType|ReservationName|TLSCertTokenSet|Topology)=")
 _STAMP = re.compile(r"(.*) \[([^\[\]@]*(?:@[^\[\]@]*)?)@([^\[\]@]*)\](?= |$)")
 _GPU = re.compile(r"(?:^|,)gpu(?::(\(null\)|[^:,()]+))??(?::no_consume)?(?::([0-9]{1,9}))?(?:\([^)]*\))?(?=,|$)")
@@ -139,12 +145,12 @@ def _free_text(tail: str) -> Tuple[Optional[str], Optional[str], Optional[int], 
     return reason, by, at, fields.text(comment)
 
 
-def _parts(block: str) -> Tuple[Dict[str, str], str]:
+def _parts(block: str, keys: Pattern[str] = _ANY_KEY) -> Tuple[Dict[str, str], str]:
     """The fixed keys, and the text that admins write, which may look like anything."""
-    cut = min((at for at in map(block.find, (" Reason=", " Comment=", " Extra=")) if at >= 0), default=len(block))
-    head = block[:cut].rstrip(" ")
-    tail = block[len(head) - head.endswith("\n") :] if cut < len(block) else ""
-    return scontrol.pairs("NodeName", head), tail
+    free = _FREE_TEXT.search(block)
+    head = block[: free.start()].rstrip(" ") if free else block
+    tail = block[len(head) - head.endswith("\n") :] if free else ""
+    return dict(keys.findall(f" NodeName={head}")), tail
 
 
 class _Native(Mapping[str, Any]):
@@ -209,7 +215,7 @@ def read_nodes(output: str, label: str) -> List[Node]:
     blocks = scontrol.blocks(output, "NodeName", label)
     in_comment = False
     for block in blocks:
-        record, tail = _parts(block)
+        record, tail = _parts(block, _SUMMARY_KEY)
         if _REQUIRED.issubset(record):
             nodes.setdefault(record["NodeName"], _node(record, tail, _Native(block)))
             in_comment = "Comment=" in tail or "Extra=" in tail

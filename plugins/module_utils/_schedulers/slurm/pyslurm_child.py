@@ -87,7 +87,7 @@ def _config(pyslurm: Any, names: Sequence[str]) -> Iterator[Row]:
 
 def _diag(pyslurm: Any, names: Sequence[str]) -> Iterator[Row]:
     statistics = pyslurm.slurmctld.diag()
-    row = next(_rows([statistics], names))
+    (row,) = _rows([statistics], names)
     for table in ("rpcs_by_type", "rpcs_by_user", "rpcs_pending"):
         rpcs = getattr(statistics, table)
         row[table] = dict(zip(rpcs, _rows(rpcs.values(), ("count", "average_time", "time"))))
@@ -164,4 +164,4 @@ def main(subject: str, *words: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    raise SystemExit(main(*sys.argv[1:]))

@@ -31,6 +31,7 @@ DETAIL = (
     *("SubmitTime", "StartTime", "TimeLimit", "TimeUsed", "NumCPUs", "NumNodes", "tres-alloc", "tres-per-node"),
     *("Dependency", "exit_code"),
 )
+_UNTOLD = Job("", "", "")[Job._fields.index("array") + 1 :]
 
 
 def delimiter() -> str:
@@ -122,23 +123,11 @@ def read_jobs(reply: Reply, detail: bool) -> Iterator[Job]:
         raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
     summary_columns = operator.itemgetter(*map(columns.index, SUMMARY))
     for row in _rows(reply, mark, len(columns)):
-        job_id, tasks, native_state, reason, priority, partitions, nodes, eligible, end = summary_columns(row)
+        job_id, tasks, native_state, reason, priority, partitions, hostlist, eligible, end = summary_columns(row)
         state, waits_for, limited, problem = jobs.meaning(native_state, reason, priority == "0")
-        count, array = 1, None
-        if tasks != "N/A":
-            job_id, count, array = jobs.array_of(job_id, tasks)
+        job_id, count, array = (job_id, 1, None) if tasks == "N/A" else jobs.array_of(job_id, tasks)
         since_at = epoch(eligible) if state == "queued" else epoch(end) if state == "exiting" else None
-        job = Job(
-            job_id,
-            state,
-            native_state,
-            fields.names(partitions),
-            fields.hosts(nodes) if nodes else (),
-            count,
-            waits_for,
-            limited,
-            problem,
-            since_at,
-            array,
-        )
+        queues, nodes = fields.names(partitions), fields.hosts(hostlist) if hostlist else ()
+        known = job_id, state, native_state, queues, nodes, count, waits_for, limited, problem, since_at, array
+        job = tuple.__new__(Job, known + _UNTOLD)  # twice as fast as Job(), which fills in each default
         yield _detailed(job, dict(zip(columns, row))) if detail else job

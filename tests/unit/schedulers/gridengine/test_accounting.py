@@ -5,6 +5,9 @@ import json
 
 import pytest
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.accounting import (
+    without_command_lines,
+)
 from harness.direct import run_module
 
 ALWAYS = {"source": "finished", "start_time": "2000-01-01", "end_time": "2100-01-01"}
@@ -103,3 +106,13 @@ def test_a_gzipped_rotation_adds_up_and_a_cut_one_fails(by_hand, capture, fields
 def test_no_accounting_is_an_error(by_hand, capture):
     result = run_module("usage_info", **ALWAYS, **by_hand({"qstat.xml": capture("qstat_empty.xml")}))
     assert result["failed"] and "accounting" in result["msg"]
+
+
+def test_qsubs_command_line_is_not_recorded(usage, fields):
+    lines = [
+        ":".join([*fields, *UNIVA_52[:-1], "qsub -v KEY=secret x"]),
+        '{"submit_cmd_line":"qsub -v K=\\"secret\\""}',
+    ]
+    scrubbed = b"".join(without_command_lines(iter(["\n".join([*lines, ""]).encode()]))).decode().splitlines()
+    assert "secret" not in "".join(scrubbed) and json.loads(scrubbed[1]) == {"submit_cmd_line": ""}
+    assert usage(scrubbed[0])["total"] == usage(lines[0])["total"]

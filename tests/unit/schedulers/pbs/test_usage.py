@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.streams import scrub_log
 from ansible_collections.hpc.scheduler.plugins.module_utils._source import live
 
 BOTH = pytest.mark.parametrize("scheduler", ["torque", "openpbs"])
@@ -135,3 +136,9 @@ def test_a_real_qrerun_and_qdel(pbs):
     """One job ran for 3 s, was requeued, ran for 3 s more and was deleted."""
     total = pbs.saved("openpbs", accounting="small/accounting_20261225.log").run("usage", **EVER)["total"]
     assert (total["jobs"], total["failed_jobs"], total["raw"]["wallclock"]) == (1, 0, 6)
+
+
+def test_altered_variables_are_not_recorded():
+    kept = b"12/25/2026 12:00:01;E;1.s;user=ann end=5\n"
+    log = b"12/25/2026 12:00:00;a;1.s;Variable_List=KEY=secret\nmore secret\n" + kept
+    assert b"".join(scrub_log(iter([log[:40], log[40:]]))) == b"12/25/2026 12:00:00;a;1.s;\n\n" + kept
