@@ -1,7 +1,9 @@
 """What every module shares: its options, its session, and the one place where errors become `fail_json`."""
 
 import gc
+import json
 import os
+import re
 from typing import Any, Callable, Dict, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
@@ -11,6 +13,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.session import Session, check_options
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.recorder import MANIFEST
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def words(**more: Any) -> Data:
@@ -48,6 +52,12 @@ def build_module(spec: Mapping[str, Data], timeout: int = 60, **rules: Any) -> A
     return AnsibleModule({**shared, **spec}, supports_check_mode=True, mutually_exclusive=exclusive, **rules)
 
 
+def _encodable(result: Data) -> Data:
+    """One lone surrogate, from a file's name or a JSON escape, would fail the whole task."""
+    text = json.dumps(result, ensure_ascii=False)
+    return dict(json.loads(_SURROGATE.sub("\ufffd", text))) if _SURROGATE.search(text) else result
+
+
 def finish(module: AnsibleModule, work: Callable[[Data], Data]) -> None:
     """`work` returns the result, with its `warnings` and, to fail the task, `failed` and `msg`."""
     gc.disable()  # records hold no cycles, and the collector would walk them again and again
@@ -63,6 +73,7 @@ def finish(module: AnsibleModule, work: Callable[[Data], Data]) -> None:
         result = {"failed": True, "msg": str(error)}
         if isinstance(error, SchedulerError):
             result["kind"] = error.kind
+    result = _encodable(result)
     changed = bool(record and (module.check_mode or os.path.exists(os.path.join(record, MANIFEST))))
     for warning in dict.fromkeys(result.pop("warnings", ())):
         module.warn(warning)

@@ -66,6 +66,7 @@ class Node(NamedTuple):
     daemon_started_at: Optional[int] = None
     version: Optional[str] = None
     native: Mapping[str, Any] = {}
+    own_reason: bool = False  # the scheduler wrote the reason itself: nobody may know of the fault yet
 
 
 class Slots(NamedTuple):

@@ -81,8 +81,9 @@ MARIADB_OPTIONS = (
 
 def slurm_conf(extra: Sequence[str], *, accounting: bool, fake_nodes: int) -> str:
     settings = {**_SETTINGS, **(_ACCOUNTING if accounting else {})}
+    tracks_gpus = accounting and not any(line.startswith("AccountingStorageTRES") for line in extra)
     # Slurm refuses a weight for a resource that accounting does not track.
-    layout = _LAYOUT.format(gpu_weight=",GRES/gpu=10" if accounting else "").splitlines()
+    layout = _LAYOUT.format(gpu_weight=",GRES/gpu=10" if tracks_gpus else "").splitlines()
     if fake_nodes:
         # The controller then calls each node just once, at its start and without relays. n6 answers for all the
         # fake ones, which would otherwise turn to idle*.

@@ -183,3 +183,23 @@ def test_the_modules_run_on_python_36_under_the_oldest_ansible(oldest_ansible, p
     assert results[0]["nodes"]["by_state"] == facts["nodes"]["by_state"]
     assert "{{ 6*7 }}" in results[-1]["msg"]
     assert "42" not in json.dumps(results[1]["nodes"][0]["reason"])
+
+
+def test_tasks_that_squeue_merges_and_gpus_that_accounting_does_not_track(ansible, new_slurm, suite):
+    lab = new_slurm(suite, extra_config=["AccountingStorageTRES=cpu"])
+    array = lab.submit("array", "--begin=now+1day", "--array=3-28:5")
+    lab.run("scontrol", "hold", f"{array}_[8,13]")
+    lab.submit("whole", "--hold", "-p", "gpu", "--gpus=2")
+    lab.submit("by_task", "--hold", "-p", "gpu", "-n3", "--gpus-per-task=1")
+    lab.submit("used", "-p", "gpu", "--gres=gpu:t4:1", command="true")
+    lab.wait_for(lambda: "COMPLETED" in lab.run("sacct", "-aXn", "-o", "State"), "accounting")
+    jobs, facts, usage = ansible.tasks([call("job_info"), call("hpc_facts"), call("usage_info")], on=lab)
+    assert [(job["state"], job["array"] and job["array"]["tasks"], job["gpus"]) for job in jobs["jobs"]] == [
+        ("waiting", "3,18,23,28", 0),
+        ("held", "8,13", 0),
+        ("held", None, 2),
+        ("held", None, 3),
+    ]
+    counts = facts["ansible_facts"]["hpc"]["jobs"]["counts"]
+    assert (counts["waiting"], counts["held"], counts["total"]) == (4, 4, 9)
+    assert (usage["total"]["raw"]["gpu_seconds"], usage["total"]["missing"]["raw"]["gpu_seconds"]) == (None, 1)

@@ -52,6 +52,9 @@ def test_faults_of_the_daemons(ansible, new_slurm, suite):
     assert result["errors"]["scheduler"]["kind"] == "auth"
     assert "munged" in message(result, "controller")
     lab.daemons["munged"].start()
+    lab.daemons["munged"].kill()  # its socket stays
+    assert "munged has died" in message(diagnose(ansible, lab, timeout=2), "controller")
+    lab.daemons["munged"].start()
 
     lab.daemons["slurmctld"].kill()
     facts, diag, nodes = ansible.tasks(

@@ -94,14 +94,14 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def named_groups(groups: Sequence[Data]) -> str:
+def named_groups(groups: Sequence[Data], unlisted: int = 0) -> str:
     """Groups of nodes for a message, like `n[3-4] (power)`."""
     names = []
     for group in groups:
         hostlist = group["hostlist"] if len(group["hostlist"]) <= 60 else group["hostlist"][:60] + "..."
         why = " ".join((group.get("reason") or group.get("state") or "").split())
         names.append(f"{hostlist} ({why[:80]}{'...' if len(why) > 80 else ''})" if why else hostlist)
-    return listed(names)
+    return listed(names, len(names) + unlisted)
 
 
 def duration(seconds: float) -> str:

@@ -47,7 +47,10 @@ def _nodes_unavailable(case: Case) -> Iterable[Finding]:
     return case.grade(
         count / nodes["total"],
         f"{count} of {plural(nodes['total'], 'node')} {'is' if count == 1 else 'are'} unavailable: "
-        + (named_groups(groups) or "raise `max_items` to see which"),
+        + (
+            named_groups(groups, nodes["unavailable_count"] - len(nodes["unavailable"]))
+            or "raise `max_items` to see which"
+        ),
         "Mend each node's cause and return it to service, or waive the nodes that are out on purpose.",
     )
 

@@ -89,7 +89,8 @@ class Adapter(abc.ABC):
         self.covered_from_at: Optional[int] = None  # set where accounting begins before the records delivered
 
     def failure(self, reply: Reply) -> SchedulerError:
-        lines = list(dict.fromkeys(line.strip() for line in reply.stderr.splitlines() if line.strip()))
+        told = (re.sub(r"^\w+: error: (_\w+: )?", "", line.strip()) for line in reply.stderr.splitlines())
+        lines = list(dict.fromkeys(filter(None, told)))
         for fault in self.faults:
             for line in lines:
                 if re.search(fault.pattern, line):

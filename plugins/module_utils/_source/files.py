@@ -3,12 +3,16 @@
 import codecs
 import io
 import os
+import re
 import stat
 import zlib
 from typing import Iterator, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import CHUNK_BYTES, MAX_RECORD_BYTES
+
+_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,20}[mK]")
+_UNFINISHED = re.compile(rb"(?:\r|\xc2|\x1b\[?[0-9;]*)\Z")
 
 
 def file_chunks(path: str, tail_bytes: Optional[int] = None) -> Iterator[bytes]:
@@ -36,17 +40,22 @@ def file_chunks(path: str, tail_bytes: Optional[int] = None) -> Iterator[bytes]:
 
 
 def as_saved_by_hand(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Undo what editors and terminals do: a byte order mark, UTF-16, CRLF and a missing last newline."""
+    """Undo what editors, terminals and mail do: byte order marks, UTF-16, line ends, colours and hard spaces."""
     first = next(chunks, b"")
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         decoder = codecs.getincrementaldecoder("utf-16")("replace")
         first = decoder.decode(first).encode()
         chunks = (decoder.decode(chunk).encode() for chunk in chunks)
+    line_end = b"\r\n" if b"\n" in first else b"\r"
+
+    def undone(data: bytes) -> bytes:
+        return _COLOUR.sub(b"", data).replace(b"\r\n", b"\n").replace(line_end, b"\n").replace(b"\xc2\xa0", b" ")
+
     held = first[len(codecs.BOM_UTF8) :] if first.startswith(codecs.BOM_UTF8) else first
     for chunk in chunks:
-        cut = len(held) - held.endswith(b"\r")
-        yield held[:cut].replace(b"\r\n", b"\n")
+        begun = _UNFINISHED.search(held, max(0, len(held) - 32))
+        cut = begun.start() if begun else len(held)
+        yield undone(held[:cut])
         held = held[cut:] + chunk
-    if held and not held.endswith(b"\n"):
-        held += b"\n"
-    yield held.replace(b"\r\n", b"\n")
+    held = undone(held)
+    yield held + b"\n" if held and not held.endswith(b"\n") else held

@@ -55,6 +55,16 @@ class Host:
     def exists(self, path: str) -> bool:
         return os.path.exists(path)
 
+    def refuses(self, path: str) -> bool:
+        """Whether this is the socket of a daemon that has died."""
+        with socket.socket(socket.AF_UNIX) as client:
+            client.settimeout(1)
+            try:
+                client.connect(path)
+            except OSError as error:
+                return isinstance(error, ConnectionRefusedError)
+        return False
+
     def text(self, path: str) -> Optional[str]:
         """A configuration file, or None if it can't be read."""
         try:

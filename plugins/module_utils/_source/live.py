@@ -13,13 +13,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._source.source impor
 
 
 def label_of(argv: Sequence[str]) -> str:
-    """The command as messages name it: up to its first long argument."""
-    words = [os.path.basename(argv[0])]
-    for word in argv[1:8]:
-        if len(word) > 24:
-            break
-        words.append(word)
-    return f"`{' '.join(words)}`"
+    """The command as messages name it: without formats and long lists."""
+    words = [word for word in argv[1:9] if len(word) <= 24 and "=" not in word]
+    verbs = [word for word in words if not word.startswith("--")]
+    return f"`{' '.join([os.path.basename(argv[0]), *(verbs or words[:1])])}`"
 
 
 class Live(Source):

@@ -44,6 +44,7 @@ def with_job_counts(nodes: Iterable[Node], on_node: Optional[Mapping[str, int]])
 
 def node_record(node: Node) -> Data:
     record = dict(node._asdict())
+    del record["own_reason"]
     by_type = {name: dict(use._asdict()) for name, use in record.pop("gpu_types").items()}
     record.update(
         available=node.state in AVAILABLE_STATES,
@@ -62,9 +63,11 @@ def _unavailable(nodes: Iterable[Node]) -> List[List[Node]]:
     for node in nodes:
         if node.state in NEEDS_A_PERSON_STATES:
             groups[node.state, node.reason, node.reason_by].append(node)
-    return sorted(
-        groups.values(), key=lambda group: (_WORST_FIRST.index(group[0].state), -len(group), natural_key(group[0].name))
-    )
+
+    def urgency(group: List[Node]) -> Tuple[object, ...]:
+        return not group[0].own_reason, _WORST_FIRST.index(group[0].state), -len(group), natural_key(group[0].name)
+
+    return sorted(groups.values(), key=urgency)
 
 
 def nodes_section(nodes: Sequence[Node], max_items: int) -> Data:

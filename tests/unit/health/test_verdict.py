@@ -7,6 +7,8 @@ import pytest
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import fails
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Node
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import nodes_section
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health
 from harness.direct import RECORDINGS, facts_of, run_module, statuses
 
@@ -146,6 +148,14 @@ def test_expectations(met, unmet):
 def test_the_backfill_finding_names_the_parameter():
     (finding,) = health(changed(HEALTHY, {"diag.bf_exit.bf_max_job_test": 200}))["findings"]
     assert "Raise bf_max_job_test" in finding["advice"]
+
+
+def test_many_drains_by_admins_do_not_hide_those_by_slurm():
+    nodes = [Node(f"n{number}", "down", reason=f"ticket {number}") for number in range(200)]
+    assert "slurm_self_drained" in health(changed(HEALTHY, {"nodes": nodes_section(nodes, 20)}))["passed"]
+    nodes.append(Node("x", "draining", reason="Kill task failed", own_reason=True))
+    verdict = health(changed(HEALTHY, {"nodes": nodes_section(nodes, 20)}))
+    assert statuses(verdict)["slurm_self_drained"] == "warning" and "and 196 more" in verdict["findings"][0]["message"]
 
 
 def test_a_small_sample_is_not_judged():

@@ -12,6 +12,9 @@ RECORDING = RECORDINGS / "slurm-24.11.5"
 BY_HAND = ("sdiag.json", "sdiag.txt", "nodes.txt", "partitions.txt", "config.txt")
 SAVED = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
+    "hard spaces": lambda data: data.replace(b" ", "\xa0".encode()),
+    "colours": lambda data: data.replace(b"State=", b"\x1b[01;31m\x1b[KState\x1b[m\x1b[K="),
     "bom": lambda data: b"\xef\xbb\xbf" + data,
     "utf-16": lambda data: data.decode("utf-8", "replace").encode("utf-16"),
     "blank lines": lambda data: b"\n\n" + data + b"\n\n",
@@ -76,6 +79,11 @@ def test_an_anonymised_recording_with_crlf_still_opens(tmp_path):
 def test_a_bad_manifest_is_named(tmp_path, manifest, cause):
     (tmp_path / "recording.json").write_text(manifest)
     assert cause in run_module("hpc_facts", replay=tmp_path)["msg"]
+
+
+def test_a_lone_surrogate_is_replaced(tmp_path):
+    facts = facts_of(**fill(tmp_path / "r", lambda data: data.replace(b'"alice"', b'"a\\ud800"'), ["sdiag.json"]))
+    assert "a\ufffd" in [row["user"] for row in facts["diag"]["rpcs_by_user"]]
 
 
 def test_a_wrong_folder_is_named(tmp_path):

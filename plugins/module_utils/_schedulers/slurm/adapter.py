@@ -1,5 +1,6 @@
 """Slurm through its commands: which call answers what."""
 
+import contextlib
 import re
 from typing import Any, Callable, Collection, Dict, Iterator, List, Optional, Sequence
 
@@ -10,6 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._errors import (
     excerpt,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
+    PENDING_STATES,
     Data,
     Identity,
     Job,
@@ -49,6 +51,7 @@ SDIAG_TEXT = Call("sdiag.txt", ("sdiag",))
 SDIAG_OLDER_JSON = Call("sdiag-v0.0.44.json", ("sdiag", "--json=v0.0.44"))  # 26.05's default lacks parts_packed
 DBD = Call("dbd.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "cluster", "format=cluster"), limit_s=_DBD_S)
 DBD_CONFIG = Call("dbd-config.txt", ("sacctmgr", "show", "config"), limit_s=_DBD_S)
+TRES = Call("tres.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "tres", "format=type,name"), limit_s=_DBD_S)
 # Not with -o: on one line a reason can't be told from the keys after it.
 NODES = Call("nodes.txt", ("scontrol", "--all", "--details", "show", "node"))
 PARTITIONS = Call("partitions.txt", ("scontrol", "--all", "--oneliner", "show", "partition"))
@@ -76,6 +79,14 @@ def _local_settings(host: Host) -> Dict[str, str]:
         key.lower(): value
         for key, value in re.findall(r'(?im)^\s*(ClusterName|PrivateData|SlurmUser|Include)[\s=]+"?([^\s#"]+)', text)
     }
+
+
+def _munged_is_dead(host: Host) -> bool:
+    """With the socket of a killed munged left behind, commands retry for a long time without a word."""
+    text = host.text(config_path(host) or "") or ""
+    named = re.search(r"(?im)^\s*AuthInfo\s*=.*?socket=([^\s,#]+)", text)
+    uses_munge = not re.search(r"(?im)^\s*AuthType\s*=\s*(?!\s|\S*munge)", text)
+    return uses_munge and host.refuses(named.group(1) if named else "/var/run/munge/munge.socket.2")
 
 
 def _narrowing(query: Query) -> List[str]:
@@ -127,6 +138,16 @@ class SlurmAdapter(Adapter):
         return parse(reply.text(), reply.label)
 
     def probe(self) -> Probe:
+        try:
+            return self.ping()
+        except SchedulerError as error:
+            if error.kind == "timeout" and self.source.about_host("munged is dead", _munged_is_dead):
+                raise SchedulerError(
+                    "auth", "munged has died on this host, so no request is sent. Start it."
+                ) from error
+            raise
+
+    def ping(self) -> Probe:
         if self.source.by_hand and self.source.lacks(PING.name):
             # Filled by hand: the output is itself the proof of an answer.
             told = self.source.holds(CONFIG.name) and self.source.run(CONFIG).text()
@@ -228,9 +249,12 @@ class SlurmAdapter(Adapter):
             raise next((error for error in reversed(errors) if error.kind != "absent"), errors[-1])
         return readings
 
+    def ask_dbd(self) -> None:
+        self.ask(DBD).text()
+
     def dbd_state(self) -> Data:
         try:
-            self.ask(DBD).text()
+            self.ask_dbd()
         except SchedulerError as error:
             down = error.kind in ("unreachable", "timeout", "auth")
             return {"dbd_reachable": False if down else None, "dbd_error": str(error) if down else None}
@@ -265,10 +289,12 @@ class SlurmAdapter(Adapter):
         return squeue.delimiter()
 
     def _jobs_call(self, query: Query) -> Call:
-        if self.source.recording:
-            query = Query(detail=True)
-        layout = squeue.format_argument(squeue.DETAIL if query.detail else squeue.SUMMARY, self._delimiter())
-        return Call(JOBS, ("squeue", "--all", "--sort=i", *_narrowing(query), layout))
+        narrowing = _narrowing(Query() if self.source.recording else query)
+        return self._squeue(JOBS, query, narrowing)
+
+    def _squeue(self, name: str, query: Query, words: Sequence[str]) -> Call:
+        layout = squeue.format_argument(query.detail or self.source.recording, self._delimiter())
+        return Call(name, ("squeue", "--all", "--sort=i", *words, layout))
 
     def jobs(self, query: Query) -> Iterator[Job]:
         def check(reply: Reply) -> None:
@@ -277,10 +303,25 @@ class SlurmAdapter(Adapter):
             if reply.exit_code:
                 raise self.failure(reply)
 
-        try:
-            yield from squeue.read_jobs(self.source.run(self._jobs_call(query)).checked(check), query.detail)
-        except _NothingMatches:
-            return
+        def listed(call: Call) -> Iterator[Job]:
+            with contextlib.suppress(_NothingMatches):
+                yield from squeue.read_jobs(self.source.run(call).checked(check), query.detail, merged)
+
+        merged: List[Job] = []
+        yield from listed(self._jobs_call(query))
+        if merged and not (query.states and PENDING_STATES.isdisjoint(query.states) and not self.source.recording):
+            arrays = ",".join(job.array.job_id for job in merged if job.array)
+            yield from squeue.unmerged(
+                merged, listed(self._squeue("tasks.txt", query, ["--array", f"--jobs={arrays}"]))
+            )
+
+    def finished_usage(self, window: Window) -> Iterator[Run]:
+        if window.paths:
+            raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
+        tracks_gpus = None
+        for run in self.accounted_runs(window):
+            tracks_gpus = self._tracks_gpus() if tracks_gpus is None else tracks_gpus
+            yield run if tracks_gpus else sacct.without_gpus(run)
 
     def job_limit(self) -> Optional[JobLimit]:
         try:
@@ -295,15 +336,15 @@ class SlurmAdapter(Adapter):
                 owner = (job.user, job.account, job.native["wckey"], next(iter(job.queues), None))
                 yield sacct.run_of(job.id, owner, "", (job.started_at, None), ",".join(job.nodes), dict(job.usage))
 
+    def _tracks_gpus(self) -> bool:
+        tracked = self.optional("what accounting tracks", lambda: self.ask(TRES).text())
+        return bool(re.search(r"(?m)^gres\|gpu\b", tracked or ""))
+
     def accounted_runs(self, window: Window) -> Iterator[Run]:
+        self.source.start([TRES])
         reply = self.ask(Call("accounting.txt", sacct.arguments(window, self._delimiter())))
         sacct.require_window(reply, window)
-        return sacct.read_runs(reply, self.skip_malformed)
-
-    def finished_usage(self, window: Window) -> Iterator[Run]:
-        if window.paths:
-            raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
-        yield from self.accounted_runs(window)
+        yield from sacct.read_runs(reply, self.skip_malformed)
         if self.source.user() != "root":
             try:
                 private = re.search(r"(?m)^PrivateData += .*job", self.ask(DBD_CONFIG).text())

@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import
     named_groups,
     plural,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.nodes import OWN_REASONS
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.nodes import is_own
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.scontrol import parameter
 
 _BOTH = ("warning", "critical")
@@ -171,9 +171,11 @@ def _launch_failures(case: Case) -> Iterable[Finding]:
 
 def _self_drained(case: Case) -> Iterable[Finding]:
     listed_groups = case.need("nodes.unavailable")
-    groups = case.unwaived_nodes(group for group in listed_groups if OWN_REASONS.match(group["reason"] or ""))
+    groups = case.unwaived_nodes(group for group in listed_groups if is_own(group["reason"]))
     count = sum(group["count"] for group in groups)
-    if not count and case.need("nodes.unavailable_count") > len(listed_groups):
+    # Such groups come first, so a cut hides one only if the last that is listed is one too.
+    cut = case.need("nodes.unavailable_count") > len(listed_groups)
+    if not count and cut and all(is_own(group["reason"]) for group in listed_groups):
         raise Unknown("nodes.unavailable is cut short. Gather with a larger `max_items`.")
     advice = "No admin did this. Read slurmd's log there, mend the cause, then resume the node."
     message = f"Slurm itself took {plural(count, 'node')} out of service: {named_groups(groups)}"

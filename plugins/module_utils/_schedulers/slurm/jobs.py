@@ -54,6 +54,7 @@ class Meaning(NamedTuple):
 def meaning(native_state: str, reason: str, no_priority: bool) -> Meaning:
     """A priority of 0 is Slurm's hold, whatever reason it shows."""
     state = _STATES.get(native_state, "unknown")
+    reason = re.split(r",(?=[A-Z])", reason)[0]  # in a row of merged tasks, the array's own
     if state not in ("queued", "held"):
         return Meaning(state)
     if no_priority or _HELD.match(reason):

@@ -9,7 +9,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._records import Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import fields, scontrol
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, number
 
-OWN_REASONS = re.compile(
+_OWN_REASONS = re.compile(
     r"Not responding|Node unexpectedly rebooted|Kill task failed|(Prolog|Epilog) (error|not responding)|"
     r"Low (RealMemory|CPUs|TmpDisk|socket)|gres/\S+ (count|GRES|CoreCnt)|GRES count|Duplicate jobid|"
     r"batch job complete failure|SlurmdSpoolDir is full|ResumeTimeout reached|reboot timed out|"
@@ -203,11 +203,16 @@ def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> Node:
         epoch(record["SlurmdStartTime"]),
         fields.text(get("Version")),
         native,
+        is_own(reason),
     )
 
 
+def is_own(reason: Optional[str]) -> bool:
+    return bool(reason and _OWN_REASONS.match(reason))
+
+
 def drained_by_admin(flags: Tuple[str, ...], reason: Optional[str]) -> bool:
-    return "DRAIN" in flags and not OWN_REASONS.match(reason or "")
+    return "DRAIN" in flags and not is_own(reason)
 
 
 def read_nodes(output: str, label: str) -> List[Node]:

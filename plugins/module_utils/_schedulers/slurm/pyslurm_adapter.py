@@ -7,7 +7,6 @@ import re
 from typing import Callable, Collection, Iterable, Iterator, List, Optional, Sequence, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import (
-    InputError,
     ParseError,
     SchedulerError,
     excerpt,
@@ -116,7 +115,7 @@ class PyslurmAdapter(SlurmAdapter):
     def _all(self, call: Call, make: Callable[[Data], _Record]) -> List[_Record]:
         return list(self._read(self.ask(call), make))
 
-    def probe(self) -> Probe:
+    def ping(self) -> Probe:
         listed = self.source.about_host("controllers", _configured_controllers) or []
         ping = _call("ping", ("index", "hostname"), str(len(listed)), limit_s=PROBE_S)
         self.source.start([ping, CONFIG])
@@ -159,13 +158,8 @@ class PyslurmAdapter(SlurmAdapter):
     def statistics(self) -> List[Data]:
         return self._all(DIAG, lambda row: pyslurm_controller.statistics(row, self._version))
 
-    def dbd_state(self) -> Data:
-        try:
-            self._all(DBD, dict)
-        except SchedulerError as error:
-            down = error.kind in ("unreachable", "timeout", "auth")
-            return {"dbd_reachable": False if down else None, "dbd_error": str(error) if down else None}
-        return {"dbd_reachable": True, "dbd_error": None}
+    def ask_dbd(self) -> None:
+        self._all(DBD, dict)
 
     def queues(self, query: Query) -> List[Queue]:
         return self._all(PARTITIONS, lambda row: pyslurm_controller.partition(row, query.detail))
@@ -196,9 +190,12 @@ class PyslurmAdapter(SlurmAdapter):
     def jobs(self, query: Query) -> Iterator[Job]:
         return self._read(self.ask(self._jobs_call(query)), lambda row: pyslurm_jobs.job(row, query.detail))
 
-    def finished_usage(self, window: Window) -> Iterator[Run]:
-        if window.paths:
-            raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
+    def _tracks_gpus(self) -> bool:
+        return "gres/gpu" in str(
+            (self.optional("what accounting tracks", self.config) or {}).get("AccountingStorageTRES")
+        )
+
+    def accounted_runs(self, window: Window) -> Iterator[Run]:
         # Slurm takes time 0 for none, and keeps times in 32 bits.
         start, end = (f"{min(max(at, 86400), 2**31 - 1):010}" for at in (window.start_at, window.end_at + 1))
         reply = self.ask(_call("accounting", pyslurm_jobs.RUN, start, end))

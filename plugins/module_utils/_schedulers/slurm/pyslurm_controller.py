@@ -163,4 +163,5 @@ def node(row: Data, tracked: Optional[str]) -> Node:
         get("slurmd_start_time"),
         get("slurm_version"),
         native,
+        nodes.is_own(reason),
     )

@@ -57,6 +57,14 @@ def run_of(
     return Run(job_id, user, account, project, queue, hosts, times[0], times[1], failed, jobs.unweighted(usage), usage)
 
 
+def without_gpus(run: Run) -> Run:
+    """Where accounting does not track GPUs, a record without any says nothing."""
+    raw, scaled = (
+        {name: value for name, value in side.items() if name != "gpu_seconds"} for side in (run.raw, run.scaled)
+    )
+    return run._replace(raw=raw, scaled=scaled)
+
+
 def _run(row: List[str], peak: Optional[float]) -> Optional[Run]:
     job_id, user, account, wckey, partition, state, start, end, elapsed, cpu, _size, allocated, nodes = row
     elapsed_s, cpu_s = integer(elapsed), seconds(cpu)

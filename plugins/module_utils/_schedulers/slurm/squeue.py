@@ -3,11 +3,13 @@
 Users' text can hold any fixed delimiter, so each call makes up its own.
 """
 
+import itertools
 import operator
 import os
 import re
-from typing import Dict, Iterator, List, Sequence
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
+from ansible_collections.hpc.scheduler.plugins.module_utils import _task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import ParseError, SchedulerError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import PENDING_STATES, Job
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import fields, jobs
@@ -31,6 +33,9 @@ DETAIL = (
     *("SubmitTime", "StartTime", "TimeLimit", "TimeUsed", "NumCPUs", "NumNodes", "tres-alloc", "tres-per-node"),
     *("Dependency", "exit_code"),
 )
+_GPU_REQUESTS = ("tres-per-job", "tres-per-task", "NumTasks")
+_GPUS = re.compile(r"gpu(?::[^:,=]*?)??(?:[:=]([0-9]{1,6}))?(?:,|$)")
+_MERGED_REASONS = re.compile(r",[A-Z][A-Za-z]+$")
 _UNTOLD = Job("", "", "")[Job._fields.index("array") + 1 :]
 
 
@@ -38,8 +43,9 @@ def delimiter() -> str:
     return f"<{os.urandom(5).hex()}>"
 
 
-def format_argument(columns: Sequence[str], mark: str) -> str:
+def format_argument(detail: bool, mark: str) -> str:
     """A suffix without a width turns padding and cutting off."""
+    columns = (*DETAIL, *_GPU_REQUESTS) if detail else SUMMARY
     return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
 
 
@@ -74,13 +80,22 @@ def _exit_status(text: str) -> int:
     return jobs.exit_status(status, integer(signal) or 0) if colon else jobs.exit_status(status >> 8, status & 127)
 
 
+def _requested_gpus(row: Dict[str, str]) -> int:
+    """A job's TRES show GPUs only where AccountingStorageTRES tracks them, which by default it does not."""
+
+    def asked(column: str, times: str = "") -> int:
+        each = sum(int(count or 1) for count in _GPUS.findall(row.get(column, "")))
+        return each * (integer(row.get(times, "").partition("-")[0]) or 1)
+
+    return asked("tres-per-job") or asked("tres-per-node", "NumNodes") or asked("tres-per-task", "NumTasks")
+
+
 def _detailed(job: Job, row: Dict[str, str]) -> Job:
     resources = fields.tres(row["tres-alloc"])  # of a pending job, what it asks for
     started = job.state not in PENDING_STATES and bool(job.nodes or job.state == "exiting")
     finished = job.state == "completed"
-    per_node = sum(
-        int(count or 1) for count in re.findall(r"gpu(?::[^:,=]*?)??(?:[:=]([0-9]{1,6}))?(?:,|$)", row["tres-per-node"])
-    )
+    gpus = fields.tres_gpus(resources)[0] or _requested_gpus(row)
+    usage = jobs.allocation_usage(whole_seconds(row["TimeUsed"]) or 0, {**resources, "gres/gpu": str(gpus)})
     het_id = row["HetJobID"] if integer(row["HetJobID"]) else None
     return job._replace(
         aliases=(row["JobID"], het_id, f"{het_id}+{row['HetJobOffset']}") if het_id else (row["JobID"],),
@@ -90,7 +105,7 @@ def _detailed(job: Job, row: Dict[str, str]) -> Job:
         reason=fields.text(row["Reason"]),
         priority=integer(row["PriorityLong"]),
         slots=integer(row["NumCPUs"]),
-        gpus=fields.tres_gpus(resources)[0] or per_node * (integer(row["NumNodes"].partition("-")[0]) or 1),
+        gpus=gpus,
         dependencies=jobs.dependencies(row["Dependency"]),
         submitted_at=epoch(row["SubmitTime"]),
         started_at=epoch(row["StartTime"]) if started else None,
@@ -98,7 +113,7 @@ def _detailed(job: Job, row: Dict[str, str]) -> Job:
         time_limit_s=whole_seconds(row["TimeLimit"]),
         outcome=jobs.OUTCOMES.get(job.native_state),
         exit_status=_exit_status(row["exit_code"]) if finished and started else None,
-        usage=jobs.allocation_usage(whole_seconds(row["TimeUsed"]) or 0, resources) if started else None,
+        usage=usage if started else None,
         native={
             "job_id": row["JobID"],
             "het_job_id": het_id,
@@ -114,8 +129,11 @@ def _detailed(job: Job, row: Dict[str, str]) -> Job:
     )
 
 
-def read_jobs(reply: Reply, detail: bool) -> Iterator[Job]:
-    """The columns are those of the command that made the reply, which a recording keeps."""
+def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
+    """The columns are those of the command that made the reply, which a recording keeps.
+
+    squeue folds an array's pending tasks into one row even where their reasons differ. Such rows go to `merged`.
+    """
     layout = next((word[9:-1] for word in reply.argv if word.startswith("--Format=")), "")
     columns = [column.partition(":")[0] for column in layout.split(",")]
     mark = layout.rpartition(":")[2]
@@ -130,4 +148,35 @@ def read_jobs(reply: Reply, detail: bool) -> Iterator[Job]:
         queues, nodes = fields.names(partitions), fields.hosts(hostlist) if hostlist else ()
         known = job_id, state, native_state, queues, nodes, count, waits_for, limited, problem, since_at, array
         job = tuple.__new__(Job, known + _UNTOLD)  # twice as fast as Job(), which fills in each default
-        yield _detailed(job, dict(zip(columns, row))) if detail else job
+        if detail:
+            job = _detailed(job, dict(zip(columns, row)))
+        if count > 1 and _MERGED_REASONS.search(reason):
+            merged.append(job)
+        else:
+            yield job
+
+
+def unmerged(merged: Sequence[Job], tasks: Iterable[Job]) -> Iterator[Job]:
+    """A row for each reason, from the listing of single tasks.
+
+    That listing drops the last task of a range with a step, so the merged row decides which tasks there are.
+    """
+    rows = {job.array.job_id: job for job in merged if job.array}
+    left = {key: set(itertools.chain(*_task_ranges.parse(job.array.tasks))) for key, job in rows.items() if job.array}
+    groups: Dict[Tuple[str, str, Optional[str], Optional[str]], Tuple[Job, List[int]]] = {}
+
+    def add(key: str, job: Job, numbers: Iterable[int]) -> None:
+        groups.setdefault((key, job.state, job.waits_for, job.problem), (job, []))[1].extend(numbers)
+
+    for task in tasks:
+        number = integer(task.array.tasks) if task.array else None
+        if task.array and number is not None and number in left.get(task.array.job_id, ()):
+            left[task.array.job_id].remove(number)
+            add(task.array.job_id, task, [number])
+    for key, numbers in left.items():
+        if numbers:
+            add(key, rows[key], numbers)
+    for (key, *_meaning), (job, members) in groups.items():
+        job_id, count, array = jobs.array_of(key, _task_ranges.fold(members))
+        whole = rows[key].array
+        yield job._replace(id=job_id, task_count=count, array=array._replace(max_running=whole and whole.max_running))
