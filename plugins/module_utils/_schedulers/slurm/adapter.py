@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from typing import Any, Callable, Collection, Dict, Iterator, List, Optional, Sequence
+from typing import Any, Callable, Collection, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import (
     InputError,
@@ -31,14 +31,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter 
     once,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
+    local_conf,
     sacct,
     scontrol,
     sdiag,
     squeue,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import config_path
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.nodes import read_nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
 
 _DBD_S = 10
@@ -70,36 +69,6 @@ _NO_SUCH_JOB = re.compile(r"Invalid job id|Invalid user")
 
 class _NothingMatches(Exception):
     """squeue takes an unknown job or user for an error."""
-
-
-def _local_settings(host: Host) -> Dict[str, str]:
-    path = config_path(host)
-    text = (host.text(path) if path else None) or ""
-    return {
-        key.lower(): value
-        for key, value in re.findall(r'(?im)^\s*(ClusterName|PrivateData|SlurmUser|Include)[\s=]+"?([^\s#"]+)', text)
-    }
-
-
-def _munged_is_dead(host: Host) -> bool:
-    """With the socket of a killed munged left behind, commands retry for a long time without a word."""
-    text = host.text(config_path(host) or "") or ""
-    named = re.search(r"(?im)^\s*AuthInfo\s*=.*?socket=([^\s,#]+)", text)
-    uses_munge = not re.search(r"(?im)^\s*AuthType\s*=\s*(?!\s|\S*munge)", text)
-    return uses_munge and host.refuses(named.group(1) if named else "/var/run/munge/munge.socket.2")
-
-
-def _narrowing(query: Query) -> List[str]:
-    """One job or one user costs the controller far less than all. The other filters only shorten the output."""
-    words = []
-    if not query.states or {"completed", "crossrun"} & set(query.states):
-        words.append("--states=all")
-    numbers = [re.match(r"([1-9][0-9]{0,7})(?:$|[_+.][0-9]+$)", job_id) for job_id in query.ids]
-    if 0 < len(numbers) <= 1000 and all(numbers):
-        words.append("--jobs=" + ",".join(sorted({number.group(1) for number in numbers if number})))
-    elif len(query.users) == 1 and re.match(r"[A-Za-z_][\w.@-]*$", query.users[0]):
-        words.append(f"--user={query.users[0]}")
-    return words
 
 
 class SlurmAdapter(Adapter):
@@ -141,7 +110,7 @@ class SlurmAdapter(Adapter):
         try:
             return self.ping()
         except SchedulerError as error:
-            if error.kind == "timeout" and self.source.about_host("munged is dead", _munged_is_dead):
+            if error.kind == "timeout" and self.source.about_host("munged is dead", local_conf.munged_is_dead):
                 raise SchedulerError(
                     "auth", "munged has died on this host, so no request is sent. Start it."
                 ) from error
@@ -181,7 +150,7 @@ class SlurmAdapter(Adapter):
     def _settings(self) -> Data:
         """A host that asks only about itself reads its copy of slurm.conf, and spares the controller two RPCs."""
         if not self._wants_config and not self.source.holds(CONFIG.name):
-            local = self.source.about_host("slurm.conf", _local_settings)
+            local = self.source.about_host("slurm.conf", local_conf.settings)
             if (
                 isinstance(local, dict)
                 and "clustername" in local
@@ -193,6 +162,8 @@ class SlurmAdapter(Adapter):
                     "ClusterName": str(local["clustername"]).lower(),
                     "PrivateData": local.get("privatedata"),
                     "SlurmUser": local.get("slurmuser"),
+                    "SchedulerType": local.get("schedulertype"),
+                    "SchedulerParameters": local.get("schedulerparameters"),
                 }
         return self.config()
 
@@ -223,7 +194,7 @@ class SlurmAdapter(Adapter):
         except SchedulerError as error:
             if error.kind != "absent":
                 raise
-            return Identity(scheduling=None if self.source.holds(PING.name) else True)
+            return Identity()
         no_backfill = (
             settings.get("SchedulerType") == "sched/builtin" or scontrol.parameter(settings, "bf_interval") == -1
         )
@@ -289,7 +260,7 @@ class SlurmAdapter(Adapter):
         return squeue.delimiter()
 
     def _jobs_call(self, query: Query) -> Call:
-        narrowing = _narrowing(Query() if self.source.recording else query)
+        narrowing = squeue.narrowing(Query() if self.source.recording else query)
         return self._squeue(JOBS, query, narrowing)
 
     def _squeue(self, name: str, query: Query, words: Sequence[str]) -> Call:

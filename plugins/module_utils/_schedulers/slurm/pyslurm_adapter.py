@@ -23,11 +23,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
     Window,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import PROBE_S, Fault, Probe, once
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import pyslurm_controller, pyslurm_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
+    local_conf,
+    pyslurm_controller,
+    pyslurm_jobs,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.adapter import SlurmAdapter
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import config_path, local_version
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import local_version
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.pyslurm_child import END
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
 
 _Record = TypeVar("_Record")
@@ -49,11 +52,6 @@ PARTITIONS = _call("partitions", pyslurm_controller.PARTITION.values())
 RESERVATIONS = _call("reservations", pyslurm_controller.RESERVATION)
 
 _CALLS = {"diag": (DIAG, DBD), "nodes": (NODES,), "queues": (PARTITIONS,), "reservations": (RESERVATIONS,)}
-
-
-def _configured_controllers(host: Host) -> List[str]:
-    """pyslurm counts and names the controllers only while one answers."""
-    return re.findall(r"(?im)^\s*SlurmctldHost\s*=\s*([\w.-]+)", host.text(config_path(host) or "") or "")
 
 
 class PyslurmAdapter(SlurmAdapter):
@@ -116,7 +114,8 @@ class PyslurmAdapter(SlurmAdapter):
         return list(self._read(self.ask(call), make))
 
     def ping(self) -> Probe:
-        listed = self.source.about_host("controllers", _configured_controllers) or []
+        # pyslurm counts and names the controllers only while one answers.
+        listed = self.source.about_host("controllers", local_conf.controllers) or []
         ping = _call("ping", ("index", "hostname"), str(len(listed)), limit_s=PROBE_S)
         self.source.start([ping, CONFIG])
         reply = self.ask(ping)

@@ -11,7 +11,7 @@ from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils import _task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import ParseError, SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import PENDING_STATES, Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import PENDING_STATES, Job, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import fields, jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, whole_seconds
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Reply
@@ -47,6 +47,19 @@ def format_argument(detail: bool, mark: str) -> str:
     """A suffix without a width turns padding and cutting off."""
     columns = (*DETAIL, *_GPU_REQUESTS) if detail else SUMMARY
     return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
+
+
+def narrowing(query: Query) -> List[str]:
+    """One job or one user costs the controller far less than all. The other filters only shorten the output."""
+    words = []
+    if not query.states or {"completed", "crossrun"} & set(query.states):
+        words.append("--states=all")
+    numbers = [re.match(r"([1-9][0-9]{0,7})(?:$|[_+.][0-9]+$)", job_id) for job_id in query.ids]
+    if 0 < len(numbers) <= 1000 and all(numbers):
+        words.append("--jobs=" + ",".join(sorted({number.group(1) for number in numbers if number})))
+    elif len(query.users) == 1 and re.match(r"[A-Za-z_][\w.@-]*$", query.users[0]):
+        words.append(f"--user={query.users[0]}")
+    return words
 
 
 def _rows(reply: Reply, mark: str, width: int) -> Iterator[List[str]]:
