@@ -81,6 +81,12 @@ def test_a_wrapper_that_lists_nothing_is_no_empty_cluster(commands, squeue):
     assert (facts["jobs"], facts["errors"]["jobs"]["kind"]) == (None, "parse")
 
 
+@pytest.mark.parametrize("cut", ["head -c 900", "head -n 36", "head -c -1", "head -c -20"])
+def test_a_node_listing_that_is_cut_off_is_no_smaller_cluster(commands, cut):
+    facts = facts_of(**commands(scontrol=SCONTROL.replace("nodes.txt", f"nodes.txt | {cut}")), gather_subset=["nodes"])
+    assert facts["nodes"] is None and "cut off" in facts["errors"]["nodes"]["message"]
+
+
 def test_endless_output_is_refused(commands):
     facts = facts_of(**commands(squeue="cat /dev/zero"), gather_subset=["jobs"])
     assert "past the limit of 16 MiB" in facts["errors"]["jobs"]["message"]

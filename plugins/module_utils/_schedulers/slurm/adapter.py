@@ -104,7 +104,12 @@ class SlurmAdapter(Adapter):
 
     def _parsed(self, call: Call, parse: Callable[[str, str], Any]) -> Any:
         reply = self.ask(call)
-        return parse(reply.text(), reply.label)
+        output = reply.text()
+        # Commands end their last line, and scontrol each node with a blank one. People may not.
+        ending = "\n\n" if call is NODES and "NodeName=" in output else "\n"
+        if reply.argv and output and (output[-1] != "\n" or ending not in output.rpartition("NodeName=")[2]):
+            raise reply.cut_off()
+        return parse(output, reply.label)
 
     def probe(self) -> Probe:
         try:

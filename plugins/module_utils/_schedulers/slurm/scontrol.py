@@ -25,6 +25,9 @@ def blocks(output: str, key: str, label: str) -> List[str]:
     records = re.split(rf"\n {{0,4}}{key}=", "\n" + output)[1:]
     if not records and not _NOTHING.search(output):
         raise ParseError(f"{label} has no {key}= records. It begins {excerpt(output)}. Save `scontrol show` in it.")
+    last_line = output.rstrip().rpartition("\n")[2].strip()
+    if last_line and f"{key}=".startswith(last_line):
+        raise cut_off(label, key, "")
     return records
 
 
