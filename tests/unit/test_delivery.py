@@ -25,7 +25,7 @@ def clone(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("origin", ["archive", "git"])
+@pytest.mark.parametrize("origin", ["archive", "git", "clone"])
 def test_an_installed_collection_works_outside_the_checkout(ansible, clone, tmp_path, origin):
     env = {"HOME": str(tmp_path), "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / ".ansible/collections")}
     env["ANSIBLE_LIBRARY"] = str(
@@ -41,10 +41,14 @@ def test_an_installed_collection_works_outside_the_checkout(ansible, clone, tmp_
         assert top - {"MANIFEST.json", "FILES.json", "README.md", "CHANGELOG.md", "LICENSE"} == {
             *("docs", "examples", "meta", "playbooks", "plugins", "roles")
         }
-    installed = ansible.command("ansible-galaxy", "collection", "install", source, env=env)
-    assert installed.returncode == 0, installed
-    link = re.search(r"(?m)^mkdir -p ~/.*", (CHECKOUT / "README.md").read_text())[0]
-    subprocess.run(["sh", "-c", link], env={**os.environ, **env}, check=True)
+    install, link = re.findall(r"(?m)^.*~/\.ansible/.*", (CHECKOUT / "README.md").read_text())
+    shell = {"PATH": f"{ansible.bin_directory}:{os.environ['PATH']}", "HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
+    if origin == "clone":
+        subprocess.run(["sh", "-ec", f"tools/link-collection; {install}"], cwd=clone, env=shell, check=True)
+    else:
+        installed = ansible.command("ansible-galaxy", "collection", "install", source, env=env)
+        assert installed.returncode == 0, installed
+    subprocess.run(["sh", "-c", link], env=shell, check=True)
 
     diagnosis = ansible.module("hpc_diag", {"replay": str(RECORDING)}, env=env)
     assert diagnosis["msg"].startswith("CRITICAL: lab (slurm 24.11.5): 3 of 8 nodes are unavailable")
@@ -52,6 +56,15 @@ def test_an_installed_collection_works_outside_the_checkout(ansible, clone, tmp_
     gate = ansible.playbook("hpc.scheduler.health_check", "-e", variables, env=env)
     assert gate.results()[-1]["msg"].startswith("CRITICAL: 3 of 8 nodes")
     assert str(CHECKOUT / "roles") not in gate.stdout
+
+
+@pytest.mark.skipif(bool(shutil.which("scontrol") or shutil.which("qstat")), reason="this host has a scheduler")
+def test_the_demo_falls_back_on_the_recording_and_ends_with_the_verdict(ansible, clone):
+    (clone / ".venv").symlink_to(ansible.bin_directory.parent)  # spares the download
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    output = subprocess.check_output([clone / "tools/demo"], env=environment, text=True)
+    assert output.startswith("This host has no scheduler")
+    assert output.rpartition("\n\n")[2].startswith("'CRITICAL: lab (slurm 24.11.5)")
 
 
 def test_ansible_doc_documents_every_plugin_and_role(ansible):

@@ -71,6 +71,7 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     # Only Grid Engine has qconf, so the qstat beside it is not that of PBS.
     folders = [folder for folder in host.folders_with("qconf", prefixes) if find_program("qstat", [folder])]
     if not folders:
+        host.searched.append("a cell named by SGE_ROOT or /etc/profile.d, or under /opt, /usr/local or /var/lib")
         return None
     fault = None
     if len(cells) > 1:
