@@ -1,9 +1,10 @@
 """Commands that hang, fail or misbehave, as shell scripts that serve a real recording."""
 
+import contextlib
 import os
 import shutil
 import stat
-import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -43,8 +44,12 @@ def commands(tmp_path):
     return install
 
 
-def running(marker):
-    return subprocess.run(["pgrep", "-f", marker], capture_output=True, check=False).stdout
+def running(command):
+    found = []
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            found += [file] if file.read_text(errors="replace").split("\0")[:-1] == command.split() else []
+    return found
 
 
 @pytest.mark.parametrize("hung", ["squeue", "sdiag"])
