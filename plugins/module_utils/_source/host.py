@@ -90,6 +90,12 @@ class Host:
                 children.close()
         return self._answers[key]
 
+    def clock_latency(self) -> int:
+        """Microseconds for 1000 readings of the clock: the best of several tries, since any may be preempted."""
+        import timeit
+
+        return int(min(timeit.repeat(time.time, number=1000, repeat=10)) * 1e6)
+
     def user(self) -> Dict[str, str]:
         try:
             entry = pwd.getpwuid(os.geteuid())

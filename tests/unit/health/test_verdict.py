@@ -111,6 +111,12 @@ CASES = [
     ("slurm_backfill_limits", "warning", {"diag.bf_exit.bf_max_job_test": 200}, {}),
     ("slurm_rpc_user", "warning", hog(600), hog(400)),
     ("slurm_clock_latency", "warning", {"diag.gettimeofday_latency": 201}, {"diag.gettimeofday_latency": 200}),
+    (
+        "slurm_clock_latency",
+        "warning",
+        {"diag.gettimeofday_latency": 900, "diag.gettimeofday_latency_now": 800},
+        {"diag.gettimeofday_latency": 900, "diag.gettimeofday_latency_now": 50},
+    ),
     ("slurm_launch_failures", "warning", {"diag.jobs_failed": 1}, {}),
     ("slurm_self_drained", "warning", out("Kill task failed"), out("fan")),
     ("slurm_version_skew", "critical", slurmd("25.05.1"), slurmd("24.11.1")),

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import socket
 import stat
 from pathlib import Path
 
@@ -90,6 +91,16 @@ def test_a_wrapper_that_lists_nothing_is_no_empty_cluster(commands, squeue):
 def test_a_node_listing_that_is_cut_off_is_no_smaller_cluster(commands, cut):
     facts = facts_of(**commands(scontrol=SCONTROL.replace("nodes.txt", f"nodes.txt | {cut}")), gather_subset=["nodes"])
     assert facts["nodes"] is None and "cut off" in facts["errors"]["nodes"]["message"]
+
+
+@pytest.mark.parametrize("on_controller", [True, False])
+def test_a_slow_clock_is_measured_again_on_the_controller(commands, tmp_path, monkeypatch, on_controller):
+    monkeypatch.setattr(socket, "gethostname", lambda: "head.example.org" if on_controller else "login.example.org")
+    monkeypatch.setenv("SLURM_CONF", str(tmp_path / "slurm.conf"))
+    (tmp_path / "slurm.conf").write_text("SlurmctldHost=head\n")
+    sdiag = f"[ -z \"$1\" ] && sed 's/gettimeofday(): [0-9]*/gettimeofday(): 4000/' {RECORDING}/sdiag.txt"
+    diag = facts_of(**commands(sdiag=sdiag), gather_subset=["diag"])["diag"]
+    assert (diag["gettimeofday_latency"], diag["gettimeofday_latency_now"] is not None) == (4000, on_controller)
 
 
 def test_endless_output_is_refused(commands):

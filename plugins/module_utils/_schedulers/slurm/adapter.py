@@ -41,6 +41,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.no
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
 
 _DBD_S = 10
+_SLOW_CLOCK_US = 200
 
 PING = Call("ping.txt", ("scontrol", "ping"), limit_s=PROBE_S)
 CONFIG = Call("config.txt", ("scontrol", "show", "config"))
@@ -237,7 +238,11 @@ class SlurmAdapter(Adapter):
         return {"dbd_reachable": True, "dbd_error": None}
 
     def diag(self) -> Data:
-        return {**sdiag.merged(self.statistics()), **self.dbd_state()}
+        diag = sdiag.merged(self.statistics())
+        # slurmctld times its clock once, as it starts, and on a busy host that one try may be preempted.
+        slow = (diag["gettimeofday_latency"] or 0) > _SLOW_CLOCK_US
+        again = self.source.about_host("clock", local_conf.clock_latency_if_controller) if slow else None
+        return {**diag, "gettimeofday_latency_now": again if isinstance(again, int) else None, **self.dbd_state()}
 
     def queues(self, query: Query) -> List[Queue]:
         return list(self._parsed(PARTITIONS, lambda text, label: scontrol.partitions(text, label, query.detail)))

@@ -155,7 +155,7 @@ def _rpc_user(case: Case) -> Iterable[Finding]:
 def _clock_latency(case: Case) -> Iterable[Finding]:
     latency = case.need("diag.gettimeofday_latency")
     return case.grade(
-        latency,
+        min(latency, case.get("diag.gettimeofday_latency_now", latency)),
         f"1000 calls of gettimeofday took {latency} microseconds when slurmctld started",
         "Give the controller's host a clock source that the vDSO can read, such as tsc, then restart slurmctld.",
     )

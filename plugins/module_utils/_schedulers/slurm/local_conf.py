@@ -1,10 +1,11 @@
 """What this host's own slurm.conf tells, without asking the controller."""
 
 import re
-from typing import Dict, List
+from typing import Dict, List, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import config_path
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.host_names import same_host
 
 _SETTING = re.compile(r'(?im)^\s*(ClusterName|PrivateData|SlurmUser|Scheduler\w+|Include)[\s=]+"?([^\s#"]+)')
 
@@ -15,6 +16,11 @@ def _text(host: Host) -> str:
 
 def controllers(host: Host) -> List[str]:
     return re.findall(r"(?im)^\s*SlurmctldHost\s*=\s*([\w.-]+)", _text(host))
+
+
+def clock_latency_if_controller(host: Host) -> Optional[int]:
+    is_controller = any(same_host(name, own) for name in controllers(host) for own in host.names())
+    return host.clock_latency() if is_controller else None
 
 
 def settings(host: Host) -> Dict[str, str]:
