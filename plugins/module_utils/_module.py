@@ -48,7 +48,7 @@ def build_module(spec: Mapping[str, Data], timeout: int = 60, **rules: Any) -> A
         "record": {"type": "path"},
         "replay": {"type": "path"},
     }
-    exclusive = [("record", "replay"), *rules.pop("mutually_exclusive", ())]
+    exclusive = [("record", "replay")]
     return AnsibleModule({**shared, **spec}, supports_check_mode=True, mutually_exclusive=exclusive, **rules)
 
 

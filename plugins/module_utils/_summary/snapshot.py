@@ -49,8 +49,8 @@ def blank_facts(now: int) -> Data:
     }
 
 
-def tally_jobs(adapter: Adapter, query: Query, max_items: int) -> JobTally:
-    tally = JobTally(adapter.jobs(query), adapter.source.now, max_items)
+def _tally_jobs(adapter: Adapter, max_items: int) -> JobTally:
+    tally = JobTally(adapter.jobs(Query()), adapter.source.now, max_items)
     if tally.unknown_states:
         adapter.warnings.append(unknown_states_warning(tally.unknown_states))
     return tally
@@ -62,7 +62,6 @@ def unknown_states_warning(states: Any) -> str:
 
 class _Gathering:
     def __init__(self, session: Session, request: Request) -> None:
-        self.session = session
         self.adapter = session.adapter
         self.request = request
         self.facts = blank_facts(self.adapter.source.now)
@@ -111,7 +110,7 @@ class _Gathering:
         nodes = self.attempt("nodes", lambda: adapter.nodes(Query())) if "nodes" in needs else None
         queues = self.attempt("queues", lambda: adapter.queues(Query())) if "queues" in wanted else None
         candidates = self.named_nodes() if nodes is None and "node" in wanted else None
-        jobs = self.attempt("jobs", lambda: tally_jobs(adapter, Query(), cap)) if "jobs" in needs else None
+        jobs = self.attempt("jobs", lambda: _tally_jobs(adapter, cap)) if "jobs" in needs else None
         on_node = jobs.on_node if jobs and not facts["scheduler"]["partial_view"] else None
         if jobs and "jobs" in wanted:
             facts["jobs"] = self.attempt("jobs", lambda: jobs.section(adapter.job_limit()))
