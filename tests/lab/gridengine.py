@@ -10,12 +10,13 @@ from .cluster import Lab
 from .sandbox import HEAD
 
 SGE_ROOT = "/var/lib/gridengine"
+LOAD_REPORT_S = 2
 
 _GLOBAL_SETTINGS = {
     "min_uid": "0",
     "min_gid": "0",
     "mailer": "/bin/true",
-    "load_report_time": "00:00:02",
+    "load_report_time": f"00:00:{LOAD_REPORT_S:02}",
     "reporting_params": "accounting=true reporting=false flush_time=00:00:01 accounting_flush_time=00:00:00",
 }
 _SCHEDULER_SETTINGS = {
@@ -95,7 +96,10 @@ class GridEngineLab(Lab):
         self.run("qconf", "-ah", ",".join(self.nodes))
         self.run("qconf", "-as", ",".join(self.hosts))
         self.add_host_group("@allhosts", " ".join(self.nodes))
-        self.add_queue("all.q", "@allhosts", slots="10")
+        # An execd removes a job's folder when its own tasks end, so the nodes of a parallel job can't share one.
+        self.run("install", "-d", "-m", "1777", *(f"/var/tmp/of-{node}" for node in self.nodes))
+        folders = ",".join(f"[{node}=/var/tmp/of-{node}]" for node in self.nodes)
+        self.add_queue("all.q", "@allhosts", slots="10", tmpdir=f"/var/tmp,{folders}")
         for number, node in enumerate(self.nodes):
             # An execd knows a job's processes by a group id, and these nodes share one process table.
             self.load_object("-Aconf", {"gid_range": f"2{number}000-2{number}999"}, node)

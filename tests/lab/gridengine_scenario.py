@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import time
+from xml.etree import ElementTree
 
-from .gridengine import GridEngineLab
+from .gridengine import LOAD_REPORT_S, GridEngineLab
 
 LONG_QUEUE_NAME = "a_name_longer_than_the_thirty_columns_of_qstat.q"
 
@@ -58,7 +59,8 @@ JOB_STATES = {
 }
 
 _NEVER_MET = "mem_total=1000T"
-_BURN_THEN_SLEEP = "timeout 1 md5sum /dev/zero; sleep 86400"
+# A fixed amount of work, so that the usage does not depend on how busy the machine is.
+_BURN_THEN_SLEEP = "head -c 400M /dev/zero | md5sum; sleep 86400"
 _TIGHT_SCRIPT = f"""\
 #!/bin/sh
 qrsh -inherit -nostdin node2 'exit 3'
@@ -79,6 +81,7 @@ def make_mixed(lab: GridEngineLab) -> None:
     for name, state in JOB_STATES.items():
         lab.wait_for_job(name, state)
     lab.wait_for(lambda: lab.queue_states().items() >= QUEUE_STATES.items(), "the queue states")
+    _settle(lab)
 
 
 def _define_policies(lab: GridEngineLab) -> None:
@@ -192,6 +195,24 @@ def _disturb(lab: GridEngineLab) -> None:
     lab.run("qconf", "-ke", "node4")
     lab.wait_for(lambda: "u" in lab.queue_states()["all.q@node4"], "node4 to be unknown")
     lab.run("qdel", lab.jobs["deleting"])
+
+
+def _settle(lab: GridEngineLab) -> None:
+    """Wait for what a job's state does not show: its tasks, its usage and its accounting record."""
+
+    def io_usage() -> list[str]:
+        rows = ElementTree.fromstring(lab.run("qstat", "-xml", "-ext", "-u", "*")).iter("job_list")
+        return [row.findtext("io_usage", "0") for row in rows if row.findtext("JB_name") in ("scaled", "tight")]
+
+    def has_steady_usage() -> bool:
+        before = io_usage()
+        time.sleep(2 * LOAD_REPORT_S)
+        return all(map(float, before)) and before == io_usage()
+
+    lab.wait_for(lambda: lab.job_states()["completed_array"] == {"z"}, "the last short task to end")
+    lab.wait_for(lambda: lab.run("qacct", "-j", "failed"), "the accounting record")
+    lab.wait_for(lambda: {"1.node1", "2.node2"} <= set(lab.run("qstat", "-t", "-u", "alice").split()), "sub-tasks")
+    lab.wait_for(has_steady_usage, "the usage to be reported")
 
 
 def load_hosts(lab: GridEngineLab, count: int = 1000) -> None:
