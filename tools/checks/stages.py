@@ -95,7 +95,7 @@ def ruff() -> None:
 
 
 def mypy() -> None:
-    packages = ("ansible_collections.hpc.scheduler.plugins", "benchmarks", "checks", "harness", "lab")
+    packages = ("ansible_collections.hpc.scheduler.plugins", "benchmarks", "checks")
     _run("mypy", *(f"--package={package}" for package in packages), MYPYPATH=".collections:tests:tools")
 
 

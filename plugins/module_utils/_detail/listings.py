@@ -33,6 +33,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues impo
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.snapshot import (
     PARTIAL_VIEW,
+    tally_jobs,
     unknown_states_warning,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states import add_jobs, no_jobs
@@ -131,7 +132,7 @@ def list_queues(adapter: Adapter, query: Query, with_instances: bool, max_items:
             yield job
 
     nodes = adapter.optional("the nodes", lambda: adapter.nodes(Query()))
-    jobs = adapter.optional("the jobs", lambda: JobTally(keeping_active(), adapter.source.now, max_items))
+    jobs = adapter.optional("the jobs", lambda: tally_jobs(adapter, keeping_active(), max_items))
     if jobs and not sees_all_jobs(adapter):
         adapter.warnings.append(PARTIAL_VIEW)
     if nodes is not None:

@@ -61,6 +61,16 @@ def once(method: _Method) -> _Method:
     return cast(_Method, remembered)
 
 
+def if_recorded(read: Callable[[], _Value]) -> Optional[_Value]:
+    """None where a recording lacks the file, or a host the command."""
+    try:
+        return read()
+    except SchedulerError as error:
+        if error.kind != "absent":
+            raise
+        return None
+
+
 class Fault(NamedTuple):
     """A failure that a command's stderr gives away."""
 
@@ -112,10 +122,9 @@ class Adapter(abc.ABC):
     def optional(self, what: str, read: Callable[[], _Value]) -> Optional[_Value]:
         """For what only adds to an answer: a failure is a warning, and what a recording lacks not even that."""
         try:
-            return read()
+            return if_recorded(read)
         except SchedulerError as error:
-            if error.kind != "absent":
-                self.warnings.append(f"Could not read {what}: {error}")
+            self.warnings.append(f"Could not read {what}: {error}")
             return None
 
     def skip_malformed(self, place: str) -> None:

@@ -1,9 +1,9 @@
 """One snapshot of a cluster: each section read once, and null with its cause where it can't be."""
 
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, TypeVar
+from typing import Callable, Dict, Iterable, List, NamedTuple, Optional, Sequence, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, Identity, Node, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, Identity, Job, Node, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import Adapter, Probe
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.session import Session
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped, capped_hostlist, capped_tables
@@ -18,6 +18,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.subset import SECTIONS, Subset, read_subset
 
 SCHEMA = 1
+PARTIAL_VIEW = "The scheduler hides other users' jobs from this user. Use `become: true` to see them all."
 
 _Value = TypeVar("_Value")
 
@@ -49,14 +50,14 @@ def blank_facts(now: int) -> Data:
     }
 
 
-def _tally_jobs(adapter: Adapter, max_items: int) -> JobTally:
-    tally = JobTally(adapter.jobs(Query()), adapter.source.now, max_items)
+def tally_jobs(adapter: Adapter, jobs: Iterable[Job], max_items: int) -> JobTally:
+    tally = JobTally(jobs, adapter.source.now, max_items)
     if tally.unknown_states:
         adapter.warnings.append(unknown_states_warning(tally.unknown_states))
     return tally
 
 
-def unknown_states_warning(states: Any) -> str:
+def unknown_states_warning(states: Iterable[str]) -> str:
     return f"Jobs in the state {', '.join(map(excerpt, sorted(states)[:5]))} are counted as unknown."
 
 
@@ -110,7 +111,9 @@ class _Gathering:
         nodes = self.attempt("nodes", lambda: adapter.nodes(Query())) if "nodes" in needs else None
         queues = self.attempt("queues", lambda: adapter.queues(Query())) if "queues" in wanted else None
         candidates = self.named_nodes() if nodes is None and "node" in wanted else None
-        jobs = self.attempt("jobs", lambda: _tally_jobs(adapter, cap)) if "jobs" in needs else None
+        jobs = (
+            self.attempt("jobs", lambda: tally_jobs(adapter, adapter.jobs(Query()), cap)) if "jobs" in needs else None
+        )
         on_node = jobs.on_node if jobs and not facts["scheduler"]["partial_view"] else None
         if jobs and "jobs" in wanted:
             facts["jobs"] = self.attempt("jobs", lambda: jobs.section(adapter.job_limit()))
@@ -166,9 +169,6 @@ class _Gathering:
         if self.facts["scheduler"]["partial_view"] and "jobs" in self.facts["gathered"]:
             told.append(PARTIAL_VIEW)
         return told + self.adapter.warnings
-
-
-PARTIAL_VIEW = "The scheduler hides other users' jobs from this user. Use `become: true` to see them all."
 
 
 def take_snapshot(session: Session, request: Request) -> Snapshot:

@@ -1,5 +1,7 @@
 """The filters of the detail modules."""
 
+import shutil
+
 import pytest
 
 from harness.direct import RECORDINGS, run_module
@@ -32,6 +34,15 @@ def test_a_limit_cuts_the_rows_but_not_the_counts():
     result = run_module("job_info", replay=SLURM, limit=2, fields=["id"])
     assert (result["jobs"], result["truncated"], result["counts"]["total"]) == ([{"id": "3"}, {"id": "4"}], True, 33)
     assert not run_module("job_info", replay=SLURM, limit=0)["truncated"]
+
+
+@pytest.mark.parametrize("module", ["hpc_facts", "queue_info", "job_info"])
+def test_a_job_state_that_is_not_known_is_warned_about(module, tmp_path):
+    listing = shutil.copytree(SLURM, tmp_path / "recording") / "jobs.txt"
+    listing.write_bytes(listing.read_bytes().replace(b"SUSPENDED", b"NEW_STATE"))
+    assert run_module(module, replay=listing.parent)["warnings"] == [
+        "Jobs in the state 'NEW_STATE' are counted as unknown."
+    ]
 
 
 def test_a_node_that_does_not_exist_is_warned_about():

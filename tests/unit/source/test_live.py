@@ -93,6 +93,13 @@ def test_a_node_listing_that_is_cut_off_is_no_smaller_cluster(commands, cut):
     assert facts["nodes"] is None and "cut off" in facts["errors"]["nodes"]["message"]
 
 
+@pytest.mark.parametrize(("cut", "is_whole"), [("", True), ("| head -c -1", False), ("| head -c -20", False)])
+def test_a_hosts_own_node_must_be_whole_too(commands, cut, is_whole):
+    scontrol = SCONTROL.replace("nodes.txt", f"nodes.txt | sed '/^$/q' {cut}")
+    facts = facts_of(**commands(scontrol=scontrol), gather_subset=["min"], node_name="g1")
+    assert (facts["node"] is not None, "cut off" not in str(facts["errors"].get("node"))) == (is_whole, is_whole)
+
+
 @pytest.mark.parametrize("on_controller", [True, False])
 def test_a_slow_clock_is_measured_again_on_the_controller(commands, tmp_path, monkeypatch, on_controller):
     monkeypatch.setattr(socket, "gethostname", lambda: "head.example.org" if on_controller else "login.example.org")

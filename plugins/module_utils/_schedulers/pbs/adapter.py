@@ -3,7 +3,7 @@
 import abc
 import os
 import re
-from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence, Tuple, TypeVar
+from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
@@ -17,7 +17,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
     Run,
     Window,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import Adapter, Fault, Probe, once
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import (
+    Adapter,
+    Fault,
+    Probe,
+    if_recorded,
+    once,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import accounting, server, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.jobs import Dialect, read_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.nodes import Membership
@@ -32,18 +38,6 @@ Records = Iterator[Tuple[str, Fields]]
 _RECENT_BYTES = 4 * MIB
 _NO_NODES = re.compile(r"has no node list|Unknown node|cannot locate specified node")
 _FAILED_ANYWAY = re.compile(r"cannot connect to server|not configured to maintain job history")
-
-_Value = TypeVar("_Value")
-
-
-def if_recorded(read: Callable[[], _Value]) -> Optional[_Value]:
-    """None where a recording lacks the file, or a host the command."""
-    try:
-        return read()
-    except SchedulerError as error:
-        if error.kind != "absent":
-            raise
-        return None
 
 
 class PbsAdapter(Adapter):
@@ -155,14 +149,10 @@ class PbsAdapter(Adapter):
 
     def read_nodes(self, records: Records, read: Callable[[str, Fields], Node], query: Query) -> List[Node]:
         found = dict(records)
-        try:
-            membership = Membership(self._queues() if found else {})
-        except SchedulerError as error:
-            if query.queues:
-                raise
-            if error.kind != "absent":
-                self.warnings.append(f"Could not read which queues the nodes serve: {error}")
-            membership = Membership({})
+        if not found:
+            return []
+        queues = self._queues() if query.queues else self.optional("which queues the nodes serve", self._queues)
+        membership = Membership(queues or {})
         return [read(name, fields)._replace(queues=membership.of(name, fields)) for name, fields in found.items()]
 
     def jobs(self, query: Query) -> Iterator[Job]:

@@ -3,14 +3,12 @@
 import re
 from typing import List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, JobLimit, Node, Query, Reservation
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import PROBE_S, once
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import PROBE_S, if_recorded, once
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import jobs, server, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.adapter import (
     PbsAdapter,
     Records,
-    if_recorded,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.detect import pbs_settings
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.listing import text_jobs
@@ -48,14 +46,10 @@ class OpenPbsAdapter(PbsAdapter):
 
     @once
     def _schedulers(self) -> Optional[List[Data]]:
-        try:
-            return [
-                server.scheduler(*each) for each in stanzas.stanzas(self.ask(SCHEDULERS), stanzas.SCHEDULERS)
-            ] or None
-        except SchedulerError as error:
-            if error.kind != "absent":
-                self.warnings.append(f"Could not read the schedulers' states: {error}")
-            return None
+        def read() -> List[Data]:
+            return [server.scheduler(*each) for each in stanzas.stanzas(self.ask(SCHEDULERS), stanzas.SCHEDULERS)]
+
+        return self.optional("the schedulers' states", read) or None
 
     def is_scheduling(self) -> bool:
         """The server's `scheduling` is that of the default scheduler alone, and stays true when it dies."""

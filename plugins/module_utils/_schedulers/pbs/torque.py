@@ -18,7 +18,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.adapter import (
     PbsAdapter,
     Records,
-    if_recorded,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.detect import torque_home
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.listing import text_jobs, xml_jobs
@@ -112,11 +111,7 @@ class TorqueAdapter(PbsAdapter):
         nodes = self.read_nodes(self._node_records(NODES), torque_node, query)
         if all(node.gpus.used is not None for node in nodes) or self.hides_jobs():
             return nodes
-        try:
-            taken = if_recorded(self._gpus_taken)
-        except SchedulerError as error:
-            self.warnings.append(f"Could not read which GPUs are in use: {error}")
-            return nodes
+        taken = self.optional("which GPUs are in use", self._gpus_taken)
         return [
             node._replace(gpus=Use(node.gpus.total, min(node.gpus.total or 0, taken[node.name])))
             if taken is not None and node.gpus.used is None

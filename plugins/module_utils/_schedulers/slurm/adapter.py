@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from typing import Any, Callable, Collection, Iterator, List, Optional, Sequence
+from typing import Callable, Collection, Iterable, Iterator, List, Optional, Sequence, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import (
     InputError,
@@ -28,6 +28,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter 
     Adapter,
     Fault,
     Probe,
+    if_recorded,
     once,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
@@ -37,6 +38,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm im
     sdiag,
     squeue,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import version_in
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.nodes import read_nodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
 
@@ -67,9 +69,26 @@ _CALLS = {
 }
 _NO_SUCH_JOB = re.compile(r"Invalid job id|Invalid user")
 
+_Value = TypeVar("_Value")
+
 
 class _NothingMatches(Exception):
     """squeue takes an unknown job or user for an error."""
+
+
+def _whole_text(reply: Reply, lists_nodes: bool) -> str:
+    """Commands end their last line, and scontrol each node with a blank one. People may not."""
+    output = reply.text()
+    ending = "\n\n" if lists_nodes and "NodeName=" in output else "\n"
+    if reply.argv and output and (output[-1] != "\n" or ending not in output.rpartition("NodeName=")[2]):
+        raise reply.cut_off()
+    return output
+
+
+def no_answer(hosts: Iterable[str]) -> SchedulerError:
+    listed = ", ".join(hosts)
+    where = f" on {listed}" if listed else ""
+    return SchedulerError("unreachable", f"slurmctld{where} does not answer. It is dead, stopped or cut off.")
 
 
 class SlurmAdapter(Adapter):
@@ -103,14 +122,9 @@ class SlurmAdapter(Adapter):
     tells_boot_time = True
     _wants_config = False
 
-    def _parsed(self, call: Call, parse: Callable[[str, str], Any]) -> Any:
+    def _parsed(self, call: Call, parse: Callable[[str, str], _Value]) -> _Value:
         reply = self.ask(call)
-        output = reply.text()
-        # Commands end their last line, and scontrol each node with a blank one. People may not.
-        ending = "\n\n" if call is NODES and "NodeName=" in output else "\n"
-        if reply.argv and output and (output[-1] != "\n" or ending not in output.rpartition("NodeName=")[2]):
-            raise reply.cut_off()
-        return parse(output, reply.label)
+        return parse(_whole_text(reply, lists_nodes=call is NODES), reply.label)
 
     def probe(self) -> Probe:
         try:
@@ -134,10 +148,7 @@ class SlurmAdapter(Adapter):
             return Probe(controllers)
         error = self.failure(reply)
         if controllers and error.kind not in ("auth", "config"):
-            hosts = ", ".join(controller.host for controller in controllers)
-            error = SchedulerError(
-                "unreachable", f"slurmctld on {hosts} does not answer. It is dead, stopped or cut off."
-            )
+            error = no_answer(controller.host for controller in controllers)
         elif not reply.exit_code:
             error = ParseError(f"{reply.label} names no controller. It printed {excerpt(output)}.")
         return Probe(controllers, error)
@@ -150,7 +161,7 @@ class SlurmAdapter(Adapter):
 
     @once
     def config(self) -> Data:
-        return dict(self._parsed(CONFIG, scontrol.config))
+        return self._parsed(CONFIG, scontrol.config)
 
     @once
     def _settings(self) -> Data:
@@ -162,9 +173,8 @@ class SlurmAdapter(Adapter):
                 and "clustername" in local
                 and ("privatedata" in local or "include" not in local)
             ):
-                version = re.search(r"^slurm\S* (\S+)", self.ask(VERSION).text(), re.MULTILINE)
                 return {
-                    "SLURM_VERSION": version and version.group(1),
+                    "SLURM_VERSION": version_in(self.ask(VERSION).text()),
                     "ClusterName": str(local["clustername"]).lower(),
                     "PrivateData": local.get("privatedata"),
                     "SlurmUser": local.get("slurmuser"),
@@ -195,11 +205,8 @@ class SlurmAdapter(Adapter):
         return None if privileged is None else not privileged
 
     def identity(self) -> Identity:
-        try:
-            settings = self._settings()
-        except SchedulerError as error:
-            if error.kind != "absent":
-                raise
+        settings = if_recorded(self._settings)
+        if settings is None:
             return Identity()
         no_backfill = (
             settings.get("SchedulerType") == "sched/builtin" or scontrol.parameter(settings, "bf_interval") == -1
@@ -245,25 +252,28 @@ class SlurmAdapter(Adapter):
         return {**diag, "gettimeofday_latency_now": again if isinstance(again, int) else None, **self.dbd_state()}
 
     def queues(self, query: Query) -> List[Queue]:
-        return list(self._parsed(PARTITIONS, lambda text, label: scontrol.partitions(text, label, query.detail)))
+        return self._parsed(PARTITIONS, lambda text, label: scontrol.partitions(text, label, query.detail))
 
     def nodes(self, query: Query) -> List[Node]:
-        return list(self._parsed(NODES, read_nodes))
+        return self._parsed(NODES, read_nodes)
 
     def named_nodes(self, names: Sequence[str]) -> List[Node]:
         if self.source.holds(NODES.name) or len(names) > 200:
             return self.nodes(Query())
         reply = self.source.run(Call(narrowed(NODES.name, names), (*NODES.argv, ",".join(names))))
-        output = reply.text()
+        output = _whole_text(reply, lists_nodes=True)
         if reply.exit_code and " not found" not in output + reply.stderr:
             raise self.failure(reply)
         return read_nodes(output or reply.stderr, reply.label)
 
+    def listed_reservations(self) -> List[Reservation]:
+        return self._parsed(RESERVATIONS, scontrol.reservations)
+
     def reservations(self) -> List[Reservation]:
-        found = self._parsed(RESERVATIONS, scontrol.reservations)
+        found = self.listed_reservations()
         if not self.source.by_hand and self._hides(self._settings(), "reservation"):
             raise SchedulerError("permission", "PrivateData hides reservations from this user. Use `become: true`.")
-        return list(found)
+        return found
 
     @once
     def _delimiter(self) -> str:

@@ -56,14 +56,17 @@ def _environment(host: Host) -> Dict[str, str]:
     return {**{name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}, **_FORCED}
 
 
+def version_in(output: str) -> Optional[str]:
+    match = re.search(r"(?m)^slurm\S* (\S+)", output)
+    return match.group(1) if match else None
+
+
 def local_version(host: Host) -> Optional[str]:
     """The version of the commands, for a message about pyslurm."""
     folders = host.folders_with("scontrol", _PREFIXES)
     if not folders or not config_path(host) or _config_fault(host):
         return None
-    said = host.ask((os.path.join(folders[0], "scontrol"), "--version"), _environment(host))[1]
-    match = re.search(r"^slurm\S* (\S+)", said, re.MULTILINE)
-    return match.group(1) if match else None
+    return version_in(host.ask((os.path.join(folders[0], "scontrol"), "--version"), _environment(host))[1])
 
 
 def _through_pyslurm(installation: Installation) -> Installation:

@@ -27,8 +27,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm im
     local_conf,
     pyslurm_controller,
     pyslurm_jobs,
+    sacct,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.adapter import SlurmAdapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.adapter import SlurmAdapter, no_answer
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import local_version
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.pyslurm_child import END
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
@@ -133,10 +134,7 @@ class PyslurmAdapter(SlurmAdapter):
         if up:
             return Probe(controllers)
         error = self.failure(reply)
-        if error.kind not in ("auth", "config"):
-            where = f" on {', '.join(known.values())}" if known else ""
-            error = SchedulerError("unreachable", f"slurmctld{where} does not answer. It is dead, stopped or cut off.")
-        return Probe(controllers, error)
+        return Probe(controllers, error if error.kind in ("auth", "config") else no_answer(known.values()))
 
     def prepare(self, needs: Collection[str]) -> None:
         listing = [self._jobs_call(Query())] if "jobs" in needs else []
@@ -177,11 +175,8 @@ class PyslurmAdapter(SlurmAdapter):
             return self._nodes(NODES)
         return self._nodes(_call("node", pyslurm_controller.NODE, *names)._replace(name=narrowed(NODES.name, names)))
 
-    def reservations(self) -> List[Reservation]:
-        found = self._all(RESERVATIONS, pyslurm_controller.reservation)
-        if self._hides(self.config(), "reservation"):
-            raise SchedulerError("permission", "PrivateData hides reservations from this user. Use `become: true`.")
-        return found
+    def listed_reservations(self) -> List[Reservation]:
+        return self._all(RESERVATIONS, pyslurm_controller.reservation)
 
     def _jobs_call(self, query: Query) -> Call:
         return _call("jobs", pyslurm_jobs.DETAIL if query.detail or self.source.recording else pyslurm_jobs.SUMMARY)
@@ -195,8 +190,7 @@ class PyslurmAdapter(SlurmAdapter):
         )
 
     def accounted_runs(self, window: Window) -> Iterator[Run]:
-        # Slurm takes time 0 for none, and keeps times in 32 bits.
-        start, end = (f"{min(max(at, 86400), 2**31 - 1):010}" for at in (window.start_at, window.end_at + 1))
+        start, end = (f"{at:010}" for at in sacct.bounds(window))
         reply = self.ask(_call("accounting", pyslurm_jobs.RUN, start, end))
         made = reply.argv[2:4]
         if len(made) < 2 or made[0] > start or made[1] < end:

@@ -16,15 +16,16 @@ _COLUMNS = (
 )
 
 
-def _stamp(at: int) -> str:
-    """sacct takes time 0 for none, and keeps times in 32 bits."""
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(min(max(at, 86400), 2**31 - 1)))
+def bounds(window: Window) -> List[int]:
+    """Slurm takes time 0 for none, and keeps times in 32 bits."""
+    return [min(max(at, 86400), 2**31 - 1) for at in (window.start_at, window.end_at + 1)]
 
 
 def arguments(window: Window, mark: str) -> List[str]:
+    start, end = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) for at in bounds(window))
     return [
         *("sacct", "--allusers", "--duplicates", "--parsable", "--noconvert", f"--delimiter={mark}"),
-        *(f"--starttime={_stamp(window.start_at)}", f"--endtime={_stamp(window.end_at + 1)}"),
+        *(f"--starttime={start}", f"--endtime={end}"),
         "--format=" + ",".join(_COLUMNS),
     ]
 
