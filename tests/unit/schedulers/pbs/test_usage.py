@@ -142,3 +142,9 @@ def test_altered_variables_are_not_recorded():
     kept = b"12/25/2026 12:00:01;E;1.s;user=ann end=5\n"
     log = b"12/25/2026 12:00:00;a;1.s;Variable_List=KEY=secret\nmore secret\n" + kept
     assert b"".join(scrub_log(iter([log[:40], log[40:]]))) == b"12/25/2026 12:00:00;a;1.s;\n\n" + kept
+
+
+def test_torques_logs_are_sought_in_the_home_that_it_was_built_with(pbs, monkeypatch):
+    monkeypatch.delenv("PBS_SERVER_HOME")
+    with pytest.raises(SchedulerError, match="no accounting logs in /srv/torque/server_priv/accounting"):
+        pbs.live("torque", "about").run("usage")
