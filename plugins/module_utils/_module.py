@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ansible_collections.hpc.scheduler.plugins.module_utils import _compile_once  # noqa: F401  pylint: disable=unused-import
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import HpcError, InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS

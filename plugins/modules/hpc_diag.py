@@ -142,19 +142,12 @@ usage:
   type: dict
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import FAIL_ON
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.diag import diagnose
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.facts import SNAPSHOT_OPTIONS
+from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.diag import DIAG_OPTIONS, diagnose
 
 
 def main() -> None:
-    spec = {
-        **SNAPSHOT_OPTIONS,
-        "policy": {"type": "dict"},
-        "fail_on": {"type": "str", "default": "never", "choices": list(FAIL_ON)},
-    }
-    finish(build_module(spec), diagnose)
+    finish(build_module(DIAG_OPTIONS), diagnose)
 
 
 if __name__ == "__main__":

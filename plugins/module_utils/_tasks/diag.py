@@ -1,14 +1,19 @@
 """The work of hpc_diag."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import read_policy
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import fails, headline, judge
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import FAIL_ON, fails, headline, judge
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.session import open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_tables
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.snapshot import take_snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.subset import read_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.facts import request_of
+from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.facts import SNAPSHOT_OPTIONS, request_of
 
+DIAG_OPTIONS = {
+    **SNAPSHOT_OPTIONS,
+    "policy": {"type": "dict"},
+    "fail_on": {"type": "str", "default": "never", "choices": list(FAIL_ON)},
+}
 _TERMINAL_ROWS = 5
 
 
