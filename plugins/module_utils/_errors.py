@@ -36,9 +36,10 @@ def excerpt(text: str, length: int = 80) -> str:
 
 def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
     choices = sorted(known)
-    nearest = difflib.get_close_matches(str(name), choices, n=1)
+    lowered = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).lower(), lowered, n=1)
     if nearest:
-        hint = f"Did you mean {nearest[0]!r}?"
+        hint = f"Did you mean {lowered[nearest[0]]!r}?"
     else:
         hint = f"Known: {', '.join(choices[:40]) or 'none'}{', ...' if len(choices) > 40 else ''}."
     return InputError(f"Unknown {what} {excerpt(str(name))}. {hint}")

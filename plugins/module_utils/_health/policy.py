@@ -4,18 +4,21 @@ import re
 from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Pattern, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._detail.selection import Matcher, node_matcher
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, excerpt, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import every_check
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._usage.scaling import read_numbers
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.window import read_moment
+from ansible_collections.hpc.scheduler.plugins.module_utils._usage.window import read_date
+
+_WAIVER_SUBJECTS = ("check", "nodes", "queues", "reason")
 
 
 class Waiver(NamedTuple):
     """Everything that it names must match."""
 
     check: Optional[str]
-    nodes: FrozenSet[str]
+    nodes: Optional[Matcher]
     queues: Sequence[str]
     reason: Optional[Pattern[str]]
     expires_at: Optional[int]
@@ -106,25 +109,31 @@ def _expect(given: Any) -> Data:
     return expect
 
 
-def _waiver(given: Any, what: str, custom: Sequence[Custom]) -> Waiver:
-    fields = _mapping(given, what, ("check", "nodes", "queues", "reason", "expires", "comment"))
-    if not any(fields.get(key) for key in ("check", "nodes", "queues", "reason")):
-        raise InputError(f"{what} would waive everything. Give it a check, nodes, queues or a reason.")
+def _pattern(value: Any, what: str) -> Optional[Pattern[str]]:
+    if isinstance(value, (bool, Mapping, list)):
+        raise InputError(f"{what} is {excerpt(str(value))}, as YAML reads it. Give one pattern, in quotes.")
     try:
-        reason = re.compile(str(fields["reason"])) if fields.get("reason") else None
+        return None if value in (None, "") else re.compile(str(value))
     except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"{what}.reason is not a regular expression: {error}. Write `.*` for any text.") from error
-    expires_at = read_moment(fields["expires"], f"{what}.expires", 0) if fields.get("expires") else None
-    if expires_at is not None and expires_at <= 0:
-        raise InputError(f"{what}.expires is not a fixed time. Give a date such as 2027-01-31.")
-    return Waiver(
+        raise InputError(f"{what} is not a regular expression: {error}. Write `.*` for any text.") from error
+
+
+def _waiver(given: Any, what: str, custom: Sequence[Custom]) -> Optional[Waiver]:
+    """None where something that it names is empty, as an inventory group may be. That must not widen it."""
+    fields = _mapping(given, what, (*_WAIVER_SUBJECTS, "expires", "comment"))
+    named = [key for key in _WAIVER_SUBJECTS if key in fields]
+    if not named:
+        raise InputError(f"{what} would waive everything. Give it a check, nodes, queues or a reason.")
+    nodes = _words(fields.get("nodes"), f"{what}.nodes")
+    waiver = Waiver(
         _check_id(fields["check"], what, custom) if fields.get("check") else None,
-        frozenset(_hostlist.expand(",".join(map(str, _list(fields.get("nodes"), f"{what}.nodes"))))),
+        node_matcher(nodes) if nodes else None,
         _words(fields.get("queues"), f"{what}.queues"),
-        reason,
-        expires_at,
+        _pattern(fields.get("reason"), f"{what}.reason"),
+        read_date(fields["expires"], f"{what}.expires") if fields.get("expires") not in (None, "") else None,
         str(fields["comment"]) if fields.get("comment") else None,
     )
+    return waiver if all(getattr(waiver, key) for key in named) else None
 
 
 def _custom(given: Any) -> List[Custom]:
@@ -147,11 +156,12 @@ def _custom(given: Any) -> List[Custom]:
 def read_policy(given: Any) -> Policy:
     fields = _mapping(given, "policy", Policy._fields)
     custom = _custom(fields.get("custom"))
-    waivers = _list(fields.get("waivers"), "policy.waivers")
+    listed = _list(fields.get("waivers"), "policy.waivers")
+    waivers = [_waiver(waiver, f"policy.waivers[{index}]", custom) for index, waiver in enumerate(listed)]
     return Policy(
         _thresholds(fields.get("thresholds")),
         frozenset(_check_id(name, "policy.skip", custom) for name in _words(fields.get("skip"), "policy.skip")),
         _expect(fields.get("expect")),
-        [_waiver(waiver, f"policy.waivers[{index}]", custom) for index, waiver in enumerate(waivers)],
+        [waiver for waiver in waivers if waiver],
         custom,
     )

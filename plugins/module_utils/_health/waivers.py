@@ -39,7 +39,7 @@ class Waivers:
                 if waiver.queues or not group["count"]:
                     continue
                 names = _hostlist.members(group["hostlist"])
-                held = [n for n in names if not waiver.nodes or not waiver.nodes.isdisjoint((n, n.split(".")[0]))]
+                held = list(filter(waiver.nodes, names))
                 count = len(held) if waiver.nodes else group["count"]
                 if count:
                     subject = named_groups([{**group, "hostlist": _hostlist.fold(held)}])

@@ -17,13 +17,9 @@ _ISO = re.compile(
 )
 
 
-def read_moment(value: Any, what: str, now: int) -> int:
+def read_date(value: Any, what: str, forms: str = "a fixed time: epoch seconds, or a date such as 2027-01-31") -> int:
     text = str(value).strip()
-    age, epoch, iso = _AGE.match(text), _EPOCH.match(text), _ISO.match(text)
-    if text == "now":
-        return now
-    if age:
-        return now - int(float(age.group(1)) * _UNITS[age.group(2)])
+    epoch, iso = _EPOCH.match(text), _ISO.match(text)
     if epoch:
         return int(epoch.group(1))
     if iso:
@@ -34,9 +30,17 @@ def read_moment(value: Any, what: str, now: int) -> int:
             return calendar.timegm(datetime.datetime(year, month, day, hour, minute, second).timetuple()) - offset
         except ValueError as error:
             raise InputError(f"{what} is {excerpt(text)}, which is no date: {error}.") from error
-    raise InputError(
-        f"{what} is {excerpt(text)}. Give epoch seconds, ISO 8601 such as 2026-11-01T08:00Z, or an age such as 7d."
-    )
+    raise InputError(f"{what} is {excerpt(text)}. Give {forms}.")
+
+
+def read_moment(value: Any, what: str, now: int) -> int:
+    text = str(value).strip()
+    age = _AGE.match(text)
+    if text == "now":
+        return now
+    if age:
+        return now - int(float(age.group(1)) * _UNITS[age.group(2)])
+    return read_date(text, what, "epoch seconds, ISO 8601 such as 2026-11-01T08:00Z, or an age such as 7d")
 
 
 def read_window(options: Data, now: int) -> Window:
