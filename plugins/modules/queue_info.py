@@ -11,6 +11,7 @@ author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Returns a record for each queue that matches all filters. It fails if the queues can't be read.
   - Filters choose queues and their instances. A queue's own figures always cover all of it.
+  - A filter that is an empty list is no filter.
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module

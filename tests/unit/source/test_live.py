@@ -87,6 +87,13 @@ def test_a_wrapper_that_lists_nothing_is_no_empty_cluster(commands, squeue):
     assert (facts["jobs"], facts["errors"]["jobs"]["kind"]) == (None, "parse")
 
 
+@pytest.mark.parametrize("filters", [{}, {"users": ["alice"]}, {"ids": ["7"]}])
+def test_a_refusal_is_not_taken_for_an_unknown_user(commands, filters):
+    refusing = commands(squeue="echo 'slurm_load_jobs error: Invalid user id' >&2; exit 1")
+    result = run_module("job_info", **refusing, **filters)
+    assert (result["failed"], result["kind"]) == (True, "permission")
+
+
 @pytest.mark.parametrize("cut", ["head -c 900", "head -n 36", "head -c -1", "head -c -20"])
 def test_a_node_listing_that_is_cut_off_is_no_smaller_cluster(commands, cut):
     facts = facts_of(**commands(scontrol=SCONTROL.replace("nodes.txt", f"nodes.txt | {cut}")), gather_subset=["nodes"])

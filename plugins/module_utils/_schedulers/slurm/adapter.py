@@ -67,13 +67,12 @@ _CALLS = {
     "queues": (PARTITIONS,),
     "reservations": (RESERVATIONS,),
 }
-_NO_SUCH_JOB = re.compile(r"Invalid job id|Invalid user")
 
 _Value = TypeVar("_Value")
 
 
 class _NothingMatches(Exception):
-    """squeue takes an unknown job or user for an error."""
+    """Ends a listing before its missing header is taken for a fault."""
 
 
 def _whole_text(reply: Reply, lists_nodes: bool) -> str:
@@ -95,6 +94,7 @@ class SlurmAdapter(Adapter):
     faults: Sequence[Fault] = (
         Fault(r"Munge|[Aa]uthentication (error|credential)", "auth", "Check that munged runs, with the cluster's key."),
         Fault(r"Access/permission denied", "permission", "PrivateData hides this. Use `become: true`."),
+        Fault(r"Invalid user [Ii][Dd]", "permission", "The controller does not accept this user. Use `become: true`."),
         Fault(
             r"configuration (file|source)|Unable to (process|establish) config|fetch_config|DNS SRV",
             "config",
@@ -289,7 +289,7 @@ class SlurmAdapter(Adapter):
 
     def jobs(self, query: Query) -> Iterator[Job]:
         def check(reply: Reply) -> None:
-            if _NO_SUCH_JOB.search(reply.stderr):
+            if squeue.nothing_matches(reply):
                 raise _NothingMatches
             if reply.exit_code:
                 raise self.failure(reply)

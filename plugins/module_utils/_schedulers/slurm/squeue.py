@@ -62,6 +62,15 @@ def narrowing(query: Query) -> List[str]:
     return words
 
 
+def nothing_matches(reply: Reply) -> bool:
+    """squeue takes an unknown job or user for an error. Slurm begins other complaints with the same words."""
+    return any(
+        complaint in reply.stderr and word.startswith(option)
+        for option, complaint in (("--jobs=", "Invalid job id"), ("--user=", "Invalid user: "))
+        for word in reply.argv
+    )
+
+
 def _rows(reply: Reply, mark: str, width: int) -> Iterator[List[str]]:
     """The header proves that squeue ran, and takes any banner with it."""
     held: List[str] = []
