@@ -13,6 +13,16 @@ from lab.roots import TESTED_SUITES
 from lab.sandbox import unavailable_reason
 from lab.slurm import SlurmLab
 
+_SHARED_LABS = {"idle_slurm", "mixed_slurm", "idle_gridengine", "mixed_gridengine"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """Keep the tests that share a lab on one worker, or each worker would start that lab."""
+    for item in items:
+        if _SHARED_LABS.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.callspec.params["suite"]))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _require_lab() -> None:

@@ -5,6 +5,8 @@ import pytest
 from harness.direct import statuses
 from lab.slurm import SlurmLab
 
+on_small = pytest.mark.xdist_group("small")
+
 
 def diagnose(ansible, lab, user=None, env=None, **arguments):
     result = ansible.module("hpc_diag", arguments, on=lab.local_vars(user=user), env=env)
@@ -73,6 +75,7 @@ def small():
         yield lab
 
 
+@on_small
 def test_faults_of_nodes_queues_and_jobs(ansible, small):
     lab = small
     found = statuses(diagnose(ansible, lab)["health"])
@@ -115,6 +118,7 @@ def test_faults_of_nodes_queues_and_jobs(ansible, small):
     assert newly_fires()[0] == {"job_limit": "warning"}
 
 
+@on_small
 def test_private_data_makes_checks_unknown_for_a_plain_user(ansible, small):
     small.submit("alices", "--hold", user="alice")
     tasks = [{f"hpc.scheduler.{module}": {}} for module in ("hpc_diag", "job_info", "node_info")]
@@ -131,6 +135,7 @@ def test_private_data_makes_checks_unknown_for_a_plain_user(ansible, small):
     assert wait["failed"] and "hidden" in wait["msg"]
 
 
+@on_small
 def test_usage_without_accounting_is_an_error(ansible, small):
     result = ansible.module("usage_info", on=small)
     assert result["failed"] and "AccountingStorageType" in result["msg"]

@@ -123,7 +123,7 @@ def unit() -> None:
 
 def live() -> None:
     _require_lab()
-    _pytest("tests/live")
+    _pytest("--dist=loadgroup", "tests/live")
 
 
 def molecule() -> None:
