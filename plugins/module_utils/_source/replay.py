@@ -13,6 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._source.source impor
 
 _HEADER = {"scheduler": str, "backend": str, "collected_at": int, "host": dict, "calls": list}
 _ENTRY = {"file": str, "command": list, "stderr": str}
+_LATEST_AT = 10**11
 
 
 def _has(data: Any, shape: Dict[str, Any]) -> bool:
@@ -37,7 +38,8 @@ def _manifest(path: str) -> Data:
         raise InputError(f"{path} is not valid JSON ({error}). {fix}") from error
     if _has(manifest, {"format": int}) and manifest["format"] > FORMAT:
         raise InputError(f"{path} has format {manifest['format']}; this release reads up to {FORMAT}. Upgrade.")
-    if not _has(manifest, {"format": int, **_HEADER}) or not all(map(_is_entry, manifest["calls"])):
+    has_header = _has(manifest, {"format": int, **_HEADER}) and 0 <= manifest["collected_at"] < _LATEST_AT
+    if not has_header or not all(map(_is_entry, manifest["calls"])):
         raise InputError(f"{path} is not a manifest that `record` wrote. {fix}")
     return dict(manifest)
 

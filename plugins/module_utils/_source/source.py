@@ -1,9 +1,16 @@
 """Where answers come from. Adapters can't tell a live scheduler from a recording, and do no I/O of their own."""
 
 import abc
-from typing import Any, Callable, List, Optional, Sequence
+from typing import Any, Callable, List, Optional, Sequence, TypeVar
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, Scrub
+
+_Value = TypeVar("_Value")
+
+
+def texts(told: Any) -> List[str]:
+    return list(map(str, told))
 
 
 class Source(abc.ABC):
@@ -44,6 +51,13 @@ class Source(abc.ABC):
         name = self.about_host("user", lambda host: host.user()["name"])
         return None if name is None else str(name)
 
+    def about_host_as(self, key: str, ask: Callable[[Any], Any], read: Callable[[Any], _Value]) -> Optional[_Value]:
+        """For an answer with a structure, which `read` takes apart. People edit recordings."""
+        told = self.about_host(key, ask)
+        try:
+            return None if told is None else read(told)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"The recording's `{key}` is not as `record` wrote it. Restore the file.") from error
+
     def host_names(self) -> List[str]:
-        names = self.about_host("names", lambda host: host.names())
-        return list(map(str, names)) if isinstance(names, list) else []
+        return self.about_host_as("names", lambda host: host.names(), texts) or []

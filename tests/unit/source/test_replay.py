@@ -91,3 +91,21 @@ def test_a_wrong_folder_is_named(tmp_path):
     assert "Set `scheduler`" in run_module("hpc_facts", replay=tmp_path)["msg"]
     assert "nodes.txt" in run_module("hpc_facts", replay=tmp_path, scheduler="slurm")["msg"]
     assert "not of torque" in run_module("hpc_facts", replay=RECORDING, scheduler="torque")["msg"]
+
+
+@pytest.mark.parametrize(
+    ("recording", "change"),
+    [
+        ("gridengine-8.1.9", lambda manifest: manifest["host"]["cell"].update(defaults=[[1]])),
+        ("gridengine-8.1.9", lambda manifest: manifest["host"].update(accounting=[[]])),
+        ("pyslurm-24.11", lambda manifest: manifest["host"].update(controllers=1.5)),
+        ("torque-6.1.3", lambda manifest: manifest.update(collected_at=10**400)),
+    ],
+)
+def test_a_manifest_that_was_edited_out_of_shape_is_refused(tmp_path, recording, change):
+    file = shutil.copytree(RECORDINGS / recording, tmp_path / "copy") / "recording.json"
+    manifest = json.loads(file.read_text())
+    change(manifest)
+    file.write_text(json.dumps(manifest))
+    result = run_module("hpc_diag", replay=file.parent, gather_subset=["all"])
+    assert result["failed"] and "`record` wrote" in result["msg"]

@@ -46,6 +46,11 @@ def describe(host: Host) -> Data:
     }
 
 
+def described(told: Data) -> Cell:
+    cell = Cell(**told)
+    return cell._replace(defaults=[(str(path), str(options)) for path, options in cell.defaults])
+
+
 def overriding(cell: Cell, words: Sequence[str], warnings: List[str]) -> List[str]:
     """qstat's arguments, with those that undo the defaults files. What can't be undone is an error."""
     result = list(words)
@@ -70,7 +75,7 @@ def overriding(cell: Cell, words: Sequence[str], warnings: List[str]) -> List[st
     return result
 
 
-def accounting_files(host: Host, cell: Cell, patterns: Sequence[str]) -> List[Tuple[str, Optional[int]]]:
+def accounting_files(host: Host, cell: Cell, patterns: Sequence[str]) -> List[Tuple[str, int]]:
     """Each file once, with its size, the oldest first. A pattern that matches nothing stands for itself."""
     current = [f"{cell.folder}/common/{name}" for name in ("accounting", "accounting.jsonl")]
     named = [path for pattern in patterns for path in host.glob(os.path.expanduser(pattern)) or [pattern]]

@@ -60,11 +60,7 @@ class Client(Adapter):
 
     @once
     def cell(self) -> cell.Cell:
-        told = self.source.about_host("cell", cell.describe)
-        try:
-            return cell.Cell(**told or {})
-        except TypeError as error:
-            raise InputError("The recording's `cell` is not as `record` wrote it. Restore the file.") from error
+        return self.source.about_host_as("cell", cell.describe, cell.described) or cell.Cell()
 
     def qstat(self, name: str, *words: str) -> Call:
         return Call(name, ("qstat", "-xml", *cell.overriding(self.cell(), words, self.warnings)))
@@ -167,7 +163,11 @@ class Client(Adapter):
             return
         own = self.cell()
         key = narrowed(ACCOUNTING, patterns) if patterns else ACCOUNTING
-        files = self.source.about_host(key, lambda host: cell.accounting_files(host, own, patterns))
+        files = self.source.about_host_as(
+            key,
+            lambda host: cell.accounting_files(host, own, patterns),
+            lambda told: [(str(path), int(size)) for path, size in told],
+        )
         if files is None:
             raise SchedulerError("absent", "The recording lacks these accounting files. Record with the same options.")
         if not files:

@@ -32,6 +32,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.stre
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import MIB, Call, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import texts
 
 Records = Iterator[Tuple[str, Fields]]
 
@@ -175,10 +176,10 @@ class PbsAdapter(Adapter):
                 yield accounting.run_of(job_id, owner, fields, (started_at, None, elapsed_s))
 
     def _matches(self, pattern: str) -> List[str]:
-        found = self.source.about_host(f"files {pattern}", lambda host: host.glob(pattern))
-        if not isinstance(found, list):
+        found = self.source.about_host_as(f"files {pattern}", lambda host: host.glob(pattern), texts)
+        if found is None:
             raise SchedulerError("absent", f"The recording has no accounting logs from {pattern}.")
-        return [os.path.normpath(str(path)) for path in found]
+        return [os.path.normpath(path) for path in found]
 
     def _daily_logs(self, optional: bool) -> List[str]:
         folder = os.path.join(str(self.source.about_host("home", self.home) or "PBS_HOME"), "server_priv/accounting")

@@ -32,7 +32,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm im
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.adapter import SlurmAdapter, no_answer
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import local_version
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.pyslurm_child import END
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.pyslurm_rows import read_row
 from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import texts
 
 _Record = TypeVar("_Record")
 
@@ -99,12 +101,13 @@ class PyslurmAdapter(SlurmAdapter):
                     begun = line.startswith('{"pyslurm":')
                     if begun:
                         versions = json.loads(line)
-                        self._version, self._library = str(versions["pyslurm"] or self._version), versions["library"]
+                        self._version = str(versions["pyslurm"] or self._version)
+                        self._library = str(versions["library"] or "") or None
                 elif line == END:
                     ended = True
                 else:
-                    yield make(json.loads(line))
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+                    yield make(read_row(line))
+            except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
                 raise ParseError(
                     f"{reply.label} gave a row that can't be read ({error!r}): {excerpt(line)}."
                 ) from error
@@ -116,7 +119,7 @@ class PyslurmAdapter(SlurmAdapter):
 
     def ping(self) -> Probe:
         # pyslurm counts and names the controllers only while one answers.
-        listed = self.source.about_host("controllers", local_conf.controllers) or []
+        listed = self.source.about_host_as("controllers", local_conf.controllers, texts) or []
         ping = _call("ping", ("index", "hostname"), str(len(listed)), limit_s=PROBE_S)
         self.source.start([ping, CONFIG])
         reply = self.ask(ping)

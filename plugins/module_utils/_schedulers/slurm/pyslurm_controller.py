@@ -52,7 +52,7 @@ STATISTICS = _table("""
     bf_exit.bf_max_job_test=backfill_exit.max_job_test bf_exit.bf_max_time=backfill_exit.max_time
     bf_exit.bf_node_space_size=backfill_exit.node_space_size bf_exit.state_changed=backfill_exit.state_changed
 """)
-_RPC_TABLES = _table("rpcs_by_type rpcs_by_user pending_rpcs=rpcs_pending")
+RPC_TABLES = _table("rpcs_by_type rpcs_by_user pending_rpcs=rpcs_pending")
 _LAST_WITH_SWAPPED_EXITS = [25, 11, 2]
 
 PARTITION = _table("""
@@ -78,7 +78,7 @@ def joined(value: Any, sign: str = "=") -> Any:
     """Back into Slurm's notation, where pyslurm has taken that apart."""
     if isinstance(value, dict):
         value = [key if item is True else f"{key}{sign}{item}" for key, item in value.items()]
-    return (",".join(value) or None) if isinstance(value, list) else value
+    return (",".join(map(str, value)) or None) if isinstance(value, list) else value
 
 
 def config(row: Data) -> Data:
@@ -97,7 +97,7 @@ def statistics(row: Data, version: str) -> Data:
     if [int(part) for part in version.split(".")[:3] if part.isdecimal()] <= _LAST_WITH_SWAPPED_EXITS:
         first, second = "bf_exit.bf_max_time", "bf_exit.state_changed"  # pyslurm reads each from the other's place
         found[first], found[second] = found[second], found[first]
-    for table, name in _RPC_TABLES.items():
+    for table, name in RPC_TABLES.items():
         found[table] = [
             sdiag.rpc_row(table, key, *map(rpc.get, ("count", "average_time", "time")))
             for key, rpc in row[name].items()

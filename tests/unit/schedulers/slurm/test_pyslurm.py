@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 
 import pytest
@@ -69,6 +70,22 @@ def test_a_damaged_listing_is_an_error_and_not_fewer_jobs(copy, old, new, compla
     assert facts["jobs"] is None
     assert complaint in facts["errors"]["jobs"]["message"]
     assert facts["nodes"]["total"] == 8
+
+
+@pytest.mark.parametrize(
+    ("file", "attribute", "value", "section"),
+    [
+        ("ping.jsonl", "index", "[]", "scheduler"),
+        ("nodes.jsonl", "cpu_load", "1e999", "nodes"),
+        ("nodes.jsonl", "total_cpus", '"8"', "nodes"),
+        ("diag.jsonl", "time", "[]", "diag"),
+        ("jobs.jsonl", "partition", "7", "jobs"),
+    ],
+)
+def test_an_attribute_of_another_type_is_an_error(copy, file, attribute, value, section):
+    rows = copy / file
+    rows.write_text(re.sub(f'"{attribute}":[^,}}]+', f'"{attribute}":{value}', rows.read_text()))
+    assert "can't be read" in replayed("hpc_diag", copy)["errors"][section]["message"]
 
 
 def test_a_window_beyond_the_recording_is_refused(recording):
