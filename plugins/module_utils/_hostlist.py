@@ -68,7 +68,8 @@ def natural_key(name: str) -> Tuple[Tuple[object, ...], str]:
     return tuple(int(part) if index % 2 else part for index, part in enumerate(_NUMBER.split(name))), name
 
 
-def _ranges(numbers: List[str]) -> str:
+def fold_numbers(numbers: Iterable[str]) -> str:
+    """What stands between the brackets, like `01-04,07`."""
     runs: List[List[str]] = []
     for number in sorted(numbers, key=lambda digits: (len(digits), digits)):
         if runs and str(int(runs[-1][1]) + 1).zfill(len(runs[-1][0])) == number:
@@ -92,7 +93,7 @@ def fold(names: Iterable[str]) -> str:
             families.setdefault(("".join(parts[:-2]), parts[-1]), []).append(parts[-2])
     items = []
     for family, numbers in families.items():
-        folded = _ranges(numbers)
+        folded = fold_numbers(numbers)
         if numbers and (len(numbers) > 1 or "[" in family[0]):
             folded = f"[{folded}]"
         items.append(folded.join(family))

@@ -1,7 +1,7 @@
 """Array task ranges such as `1,7-99:3`. They are counted, never expanded."""
 
 import re
-from typing import Iterable, List
+from typing import List
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import ParseError, excerpt
 
@@ -21,16 +21,6 @@ def parse(tasks: str) -> List[range]:
 
 def count(tasks: str) -> int:
     return sum(map(len, parse(tasks)))
-
-
-def fold(tasks: Iterable[int]) -> str:
-    runs: List[List[int]] = []
-    for task in sorted(tasks):
-        if runs and runs[-1][1] + 1 == task:
-            runs[-1][1] = task
-        else:
-            runs.append([task, task])
-    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
 
 
 def contains(tasks: str, task: int) -> bool:

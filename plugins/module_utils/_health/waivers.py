@@ -39,7 +39,7 @@ class Waivers:
                 if waiver.queues or not group["count"]:
                     continue
                 names = _hostlist.members(group["hostlist"])
-                held = list(filter(waiver.nodes, names))
+                held = [name for name in names if not waiver.nodes or waiver.nodes(name)]
                 count = len(held) if waiver.nodes else group["count"]
                 if count:
                     subject = named_groups([{**group, "hostlist": _hostlist.fold(held)}])

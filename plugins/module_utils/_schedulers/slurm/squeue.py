@@ -9,7 +9,7 @@ import os
 import re
 from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils import _task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist, _task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._errors import ParseError, SchedulerError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._records import PENDING_STATES, Job, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import fields, jobs
@@ -117,7 +117,7 @@ def _detailed(job: Job, row: Dict[str, str]) -> Job:
     started = job.state not in PENDING_STATES and bool(job.nodes or job.state == "exiting")
     finished = job.state == "completed"
     gpus = fields.tres_gpus(resources)[0] or _requested_gpus(row)
-    usage = jobs.allocation_usage(whole_seconds(row["TimeUsed"]) or 0, {**resources, "gres/gpu": str(gpus)})
+    resources["gres/gpu"] = str(gpus)
     het_id = row["HetJobID"] if integer(row["HetJobID"]) else None
     return job._replace(
         aliases=(row["JobID"], het_id, f"{het_id}+{row['HetJobOffset']}") if het_id else (row["JobID"],),
@@ -135,7 +135,7 @@ def _detailed(job: Job, row: Dict[str, str]) -> Job:
         time_limit_s=whole_seconds(row["TimeLimit"]),
         outcome=jobs.OUTCOMES.get(job.native_state),
         exit_status=_exit_status(row["exit_code"]) if finished and started else None,
-        usage=usage if started else None,
+        usage=jobs.allocation_usage(whole_seconds(row["TimeUsed"]) or 0, resources) if started else None,
         native={
             "job_id": row["JobID"],
             "het_job_id": het_id,
@@ -199,6 +199,6 @@ def unmerged(merged: Sequence[Job], tasks: Iterable[Job]) -> Iterator[Job]:
         if numbers:
             add(key, rows[key], numbers)
     for (key, *_meaning), (job, members) in groups.items():
-        job_id, count, array = jobs.array_of(key, _task_ranges.fold(members))
+        job_id, count, array = jobs.array_of(key, _hostlist.fold_numbers(map(str, members)))
         whole = rows[key].array
         yield job._replace(id=job_id, task_count=count, array=array._replace(max_running=whole and whole.max_running))
