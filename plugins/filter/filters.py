@@ -10,11 +10,16 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import HpcError, InputError, excerpt, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    HpcError,
+    InputError,
+    excerpt,
+    unknown_name,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage as scaled
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.scaling import read_numbers
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.scaling import scale_usage as scaled
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health, snapshot_of
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
@@ -56,7 +61,7 @@ def _hosts(value: Any) -> list[str]:
     for item in items:
         if not isinstance(item, str):
             raise InputError(f"{excerpt(str(item))} is not a host name or a hostlist. Pass text.")
-    return _hostlist.expand(",".join(items))
+    return hostlists.expand(",".join(items))
 
 
 def state_counts(jobs: Any) -> Any:
@@ -99,7 +104,7 @@ class FilterModule:
             "health": health,
             "health_report": health_report,
             "hostlist_expand": _hosts,
-            "hostlist_fold": lambda names: _hostlist.fold(_hosts(names)),
+            "hostlist_fold": lambda names: hostlists.fold(_hosts(names)),
             "scale_usage": scale_usage,
             "snapshot": snapshot_of,
             "state_counts": state_counts,

@@ -47,10 +47,10 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.display import Display
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._detail.listings import list_nodes, require_controller
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import HpcError
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.session import check_options, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import list_nodes, require_controller
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import check_options, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Query
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 
 _SOURCE_OPTIONS = ("scheduler", "backend", "bin_path", "timeout", "replay")

@@ -142,8 +142,8 @@ usage:
   type: dict
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.diag import DIAG_OPTIONS, diagnose
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.diag import DIAG_OPTIONS, diagnose
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, finish
 
 
 def main() -> None:

@@ -60,8 +60,8 @@ host_nodes:
   type: dict
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish, words
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.facts import SNAPSHOT_OPTIONS, gather_facts
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import SNAPSHOT_OPTIONS, gather_facts
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, finish, words
 
 
 def main() -> None:

@@ -114,9 +114,14 @@ jobs:
     native: {description: What only this scheduler has., type: dict}
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish, native_options, words
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import JOB_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.info import job_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import job_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import (
+    build_module,
+    finish,
+    native_options,
+    words,
+)
 
 
 def main() -> None:

@@ -77,9 +77,14 @@ nodes:
     native: {description: What only this scheduler has., type: dict}
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish, native_options, words
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import NODE_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.info import node_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NODE_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import node_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import (
+    build_module,
+    finish,
+    native_options,
+    words,
+)
 
 
 def main() -> None:

@@ -84,9 +84,14 @@ queues:
       elements: dict
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish, native_options, words
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import NODE_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.info import queue_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NODE_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import queue_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import (
+    build_module,
+    finish,
+    native_options,
+    words,
+)
 
 
 def main() -> None:

@@ -87,9 +87,9 @@ polls: {description: The number of polls., returned: unless it failed at once, t
 elapsed_s: {description: How long it waited., returned: unless it failed at once, type: int}
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish, words
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import JOB_STATES, NODE_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.wait import wait
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES, NODE_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, finish, words
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.wait import wait
 
 
 def main() -> None:

@@ -91,9 +91,9 @@ total:
     missing: {description: "Under C(raw) and C(scaled), the number of jobs left out of each sum.", type: dict}
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import build_module, finish, words
-from ansible_collections.hpc.scheduler.plugins.module_utils._tasks.usage import usage_info
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.ledger import GROUPINGS
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, finish, words
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.usage import usage_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import GROUPINGS
 
 
 def main() -> None:

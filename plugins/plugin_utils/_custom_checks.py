@@ -7,9 +7,9 @@ import difflib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, excerpt, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import Case, Finding, Unknown
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Case, Finding, Unknown
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import Custom
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
 
 try:
     import jmespath

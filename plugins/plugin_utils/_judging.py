@@ -6,11 +6,11 @@
 import time
 from typing import Any
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.snapshot import SCHEMA, blank_facts
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import read_policy
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import judge
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.snapshot import SCHEMA, blank_facts
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._custom_checks import judge_custom, parse
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import JOB_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
 from harness.direct import run_module
 
 Data = dict[str, Any]

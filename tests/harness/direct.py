@@ -49,7 +49,7 @@ def run_module(module: str, /, check_mode: bool = False, **arguments: Any) -> di
     """Return the result as it would arrive: through strict JSON and UTF-8. A failure is returned too."""
     stand_in = _Module({k: str(v) if isinstance(v, Path) else v for k, v in arguments.items()}, check_mode)
     main = importlib.import_module(f"{_PLUGINS}.modules.{module}").main
-    with mock.patch(f"{_PLUGINS}.module_utils._module.AnsibleModule", stand_in), mock.patch("gc.disable"):
+    with mock.patch(f"{_PLUGINS}.module_utils._module.runner.AnsibleModule", stand_in), mock.patch("gc.disable"):
         try:
             main()
         except SystemExit:

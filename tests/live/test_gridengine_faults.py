@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.scaling import scale_usage
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage
 from harness.direct import statuses
 from lab.gridengine import SGE_ROOT
 

@@ -2,7 +2,7 @@
 
 import json
 
-from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 
 
 def test_the_graph_shows_the_groups_and_a_play_can_be_limited_to_one(ansible, mixed_slurm, tmp_path):
@@ -23,5 +23,5 @@ def test_the_graph_shows_the_groups_and_a_play_can_be_limited_to_one(ansible, mi
 def test_hostlists_agree_with_scontrol(mixed_slurm):
     for hostlist in ("n[1-4]", "n[08-11,099-101],login", "r[1-2]n[01-03]", "a[9-11],b,c[007]", "x[1-2]-y[3,5]"):
         names = mixed_slurm.run("scontrol", "show", "hostnames", hostlist).split()
-        assert _hostlist.expand(hostlist) == names
-        assert sorted(mixed_slurm.run("scontrol", "show", "hostnames", _hostlist.fold(names)).split()) == sorted(names)
+        assert hostlists.expand(hostlist) == names
+        assert sorted(mixed_slurm.run("scontrol", "show", "hostnames", hostlists.fold(names)).split()) == sorted(names)

@@ -2,7 +2,7 @@
 
 from typing import Dict, Iterable, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import Check
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.cluster_checks import CLUSTER_CHECKS
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.job_checks import JOB_CHECKS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS

@@ -2,18 +2,16 @@
 
 from typing import Iterable, Iterator, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
     Case,
     Check,
     Finding,
     NotApplicable,
     Unknown,
-    listed,
-    named_groups,
-    plural,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import NEEDS_A_PERSON_STATES, Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES, Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, named_groups, plural
 
 
 def _controller(case: Case) -> Iterator[Finding]:
@@ -89,13 +87,13 @@ def _queues_unavailable(case: Case) -> Iterator[Finding]:
 
 
 def _absent_nodes(case: Case, expected: Iterable[str]) -> Iterator[str]:
-    present = set(_hostlist.members(case.need("nodes.hostlist")))
+    present = set(hostlists.members(case.need("nodes.hostlist")))
     complete = len(present) == case.need("nodes.total")
     present.update([name.split(".")[0] for name in present])
     absent = [name for name in expected if name not in present and name.split(".")[0] not in present]
     if absent and not complete:
         raise Unknown("nodes.hostlist is cut short. Gather with `max_items: 0` to expect nodes by name.")
-    for group in case.unwaived_nodes([{"hostlist": _hostlist.fold(absent), "count": len(absent)}]):
+    for group in case.unwaived_nodes([{"hostlist": hostlists.fold(absent), "count": len(absent)}]):
         yield f"{plural(group['count'], 'node')} missing: {named_groups([group])}"
 
 

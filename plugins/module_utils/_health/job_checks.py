@@ -2,18 +2,15 @@
 
 from typing import Iterable, Iterator
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
     Case,
     Check,
     Finding,
     NotApplicable,
     Unknown,
-    duration,
-    listed,
-    named_groups,
-    plural,
     problem_check,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed, named_groups, plural
 
 
 def _stuck_exiting(case: Case) -> Iterable[Finding]:

@@ -3,13 +3,13 @@
 import re
 from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Pattern, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
-from ansible_collections.hpc.scheduler.plugins.module_utils._detail.selection import Matcher, node_matcher
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, excerpt, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import every_check
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.scaling import read_numbers
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.window import read_date
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_date
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import Matcher, node_matcher
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers
 
 _WAIVER_SUBJECTS = ("check", "nodes", "queues", "reason")
 
@@ -103,7 +103,7 @@ def _expect(given: Any) -> Data:
         elif key == "queues":
             expect[key] = _words(value, what)
         elif key == "nodes" and isinstance(value, (str, Sequence)) and not str(value).isdecimal():
-            expect[key] = _hostlist.expand(",".join(map(str, _list(value, what))))
+            expect[key] = hostlists.expand(",".join(map(str, _list(value, what))))
         else:
             expect[key] = int(read_numbers({key: value}, "policy.expect")[key])
     return expect

@@ -2,19 +2,19 @@
 
 from typing import Any, Callable, Iterable, List, Mapping
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
     STATUSES,
     Case,
     Check,
     Finding,
     NotApplicable,
     Unknown,
-    listed,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import Custom, Policy
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.waivers import Waivers
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
 
 FAIL_ON = ("never", "warning", "unknown", "critical")
 

@@ -3,10 +3,11 @@
 import fnmatch
 from typing import Iterable, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import Finding, named_groups
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Finding
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import Waiver
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import named_groups
 
 
 class Waivers:
@@ -38,13 +39,13 @@ class Waivers:
             for waiver in self._for_reason(group.get("reason")):
                 if waiver.queues or not group["count"]:
                     continue
-                names = _hostlist.members(group["hostlist"])
+                names = hostlists.members(group["hostlist"])
                 held = [name for name in names if not waiver.nodes or waiver.nodes(name)]
                 count = len(held) if waiver.nodes else group["count"]
                 if count:
-                    subject = named_groups([{**group, "hostlist": _hostlist.fold(held)}])
+                    subject = named_groups([{**group, "hostlist": hostlists.fold(held)}])
                     self._hold(waiver, Finding("warning", subject, "", count))
-                    group.update(hostlist=_hostlist.fold(set(names) - set(held)), count=group["count"] - count)
+                    group.update(hostlist=hostlists.fold(set(names) - set(held)), count=group["count"] - count)
             if group["count"]:
                 kept.append(group)
         return kept

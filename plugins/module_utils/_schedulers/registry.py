@@ -2,9 +2,9 @@
 
 from typing import Dict
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.detect import GRIDENGINE
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.detect import OPENPBS, TORQUE
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import SLURM
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.entry import GRIDENGINE
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import OPENPBS, TORQUE
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import SLURM
 
 SCHEDULERS: Dict[str, Scheduler] = {scheduler.name: scheduler for scheduler in (SLURM, GRIDENGINE, TORQUE, OPENPBS)}

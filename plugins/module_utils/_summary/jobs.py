@@ -3,7 +3,8 @@
 import collections
 from typing import Any, Counter, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     JOB_PROBLEMS,
     ON_NODE_STATES,
     PENDING_STATES,
@@ -11,7 +12,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
     Job,
     JobLimit,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states import add_jobs, no_jobs
 
 STUCK_AFTER_S = 300

@@ -3,8 +3,9 @@
 import collections
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._hostlist import natural_key
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped, capped_hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.hostlists import natural_key
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     AVAILABLE_STATES,
     NEEDS_A_PERSON_STATES,
     NODE_STATES,
@@ -12,7 +13,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
     Node,
     Use,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped, capped_hostlist
 
 _WORST_FIRST = ("down", "unknown", "drained", "draining")
 

@@ -3,7 +3,7 @@
 import collections
 from typing import Dict, Iterable, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     AVAILABLE_STATES,
     NEEDS_A_PERSON_STATES,
     Data,

@@ -2,8 +2,8 @@
 
 from typing import Any, Dict, Iterable, Mapping
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, excerpt, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import JOB_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
 
 StateCount = Dict[str, int]
 

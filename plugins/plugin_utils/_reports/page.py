@@ -8,9 +8,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ansible_collections.hpc.scheduler.plugins.module_utils import _hostlist
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import duration
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import JOB_STATES, Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES, Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.page_style import STYLE
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
 
@@ -83,7 +83,7 @@ def _node_map(nodes: Data) -> str:
             f"{_text(name) if pitch > 40 and len(name) < 6 else ''}</i>"
             for group in nodes["unavailable"]
             if group["state"] == state and per_cell == 1
-            for name in _hostlist.members(group["hostlist"])
+            for name in hostlists.members(group["hostlist"])
         ]
         cells += [*named, f'<i class="{state}"></i>' * (math.ceil(nodes["by_state"][state] / per_cell) - len(named))]
     gap = 1 + pitch // 12

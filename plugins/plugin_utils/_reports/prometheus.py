@@ -6,8 +6,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import STATUSES
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, one_line
 
 _Samples = list[tuple[Mapping[str, str], Any]]

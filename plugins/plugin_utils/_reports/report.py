@@ -8,7 +8,7 @@ import time
 from typing import Any, NamedTuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import cluster_title
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

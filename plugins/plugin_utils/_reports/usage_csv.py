@@ -7,9 +7,9 @@ import csv
 import io
 from typing import Any
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import USAGE_NAMES
-from ansible_collections.hpc.scheduler.plugins.module_utils._usage.ledger import GROUPINGS
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import GROUPINGS
 
 
 def _name(value: str | None) -> str | None:

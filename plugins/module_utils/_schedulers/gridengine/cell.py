@@ -4,13 +4,13 @@ import os
 import re
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.detect import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.entry import (
     cell_environment,
     cell_folders,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 
 # A switch on the command line replaces the same switch in a defaults file.
 _NEUTRAL = {"-q": "*", "-l": "qname=*", "-U": "*"}

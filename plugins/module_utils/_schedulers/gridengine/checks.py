@@ -2,17 +2,10 @@
 
 from typing import Iterable, Iterator, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
-    Case,
-    Check,
-    Finding,
-    Unknown,
-    duration,
-    listed,
-    plural,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.qping import is_dormant
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Case, Check, Finding, Unknown
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qping import is_dormant
 
 _STALLED_S = 10
 _REMEDIES = {

@@ -4,16 +4,20 @@ import os
 import re
 from typing import Collection, Dict, Iterator, List, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, SchedulerError, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import PROBE_S, Adapter, Fault, once
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Adapter, Fault, once
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    InputError,
+    SchedulerError,
+    unknown_name,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
     accounting,
-    cell,
     job_details,
     qconf,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import MIB, Call, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MIB, Call, Reply, narrowed
 
 CLIENTS = Call("clients.txt", ("qconf", "-secl"), limit_s=PROBE_S)
 VERSION = Call("version.txt", ("qconf", "-help"))

@@ -4,30 +4,21 @@ import contextlib
 import re
 from typing import Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._detail.selection import matcher
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import once
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import matcher
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     ON_NODE_STATES,
     Job,
     Query,
     Run,
     Window,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import once
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
-    client,
-    job_fields,
-    jobs,
-    options,
-    qstat,
-    reasons,
-    usage,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.accounting import Record
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import (
-    EVERYONE,
-    LISTING,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import client, options
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import EVERYONE, LISTING
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat, reasons
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.listings import (
     EVERY_FIELD,
     FOR_DETAIL,
@@ -35,9 +26,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     FOR_SUMMARY,
     Listings,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import Source
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.host_names import same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import (
+    job_fields,
+    jobs,
+    usage,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 
 def _row_key(job: Job) -> Tuple[str, str]:

@@ -2,19 +2,17 @@
 
 from typing import Dict, List, Tuple, Union
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
-    client,
-    jobs,
-    qstat,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import (
     EVERYONE,
     LISTING,
     NO_JOBS,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 # How much of the jobs a task needs. Each level holds all that the one before it does.
 FOR_INSTANCES, FOR_RUNNING, FOR_SUMMARY, FOR_DETAIL = range(4)

@@ -3,7 +3,7 @@
 import re
 from typing import Any, List, Mapping, Optional, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 
 _NAME = r"[\w.][\w.@+$-]*"
 # option: switch, the form of one value, what joins several, and an example

@@ -2,7 +2,7 @@
 
 from typing import Iterator
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
     Case,
     Check,
     Finding,

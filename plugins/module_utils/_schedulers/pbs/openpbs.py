@@ -3,19 +3,26 @@
 import re
 from typing import List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import Data, JobLimit, Node, Query, Reservation
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import PROBE_S, if_recorded, once
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import jobs, server, stanzas
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.adapter import (
-    PbsAdapter,
-    Records,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, if_recorded, once
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
+    Data,
+    JobLimit,
+    Node,
+    Query,
+    Reservation,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.detect import pbs_settings
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.listing import text_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.nodes import openpbs_node
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.streams import restore_utf8, scrub_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import pbs_settings
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import (
+    restore_utf8,
+    scrub_text,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import jobs, server
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import openpbs_node
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import PbsAdapter, Records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, narrowed
 
 JOBS = Call("jobs.txt", ("qstat", "-f", "-w", "-t"), scrub_text)
 JOBS_WITH_HISTORY = JOBS._replace(argv=("qstat", "-xf", "-w", "-t"))

@@ -4,8 +4,9 @@ import collections
 import re
 from typing import Counter, List, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._errors import ParseError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
     JobLimit,
     Node,
@@ -13,18 +14,15 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._records import (
     Reservation,
     Use,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.adapter import PROBE_S
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import jobs, resources, server, stanzas
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.adapter import (
-    PbsAdapter,
-    Records,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.detect import torque_home
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.listing import text_jobs, xml_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.nodes import torque_node
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.streams import scrub_xml
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import torque_home
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs, xml_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_xml
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import jobs, resources, server
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import torque_node
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import PbsAdapter, Records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
 
 JOBS = Call("jobs.xml", ("qstat", "-x", "-t"), scrub_xml)
 JOB_TABLE = Call("job-table.txt", ("qstat",))
@@ -85,7 +83,7 @@ class TorqueAdapter(PbsAdapter):
             yield from (job for job in self._in_transit(query.detail) if job[0] not in moving)
 
     def _node_records(self, call: Call) -> Records:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.xml_stream import elements
+        from ansible_collections.hpc.scheduler.plugins.module_utils._transport.xml_stream import elements
 
         text = self._saved_as_text(call)
         if text:

@@ -3,19 +3,16 @@
 import re
 from typing import Iterable, Iterator, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.check import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
     Case,
     Check,
     Finding,
     NotApplicable,
     Unknown,
-    duration,
-    listed,
-    named_groups,
-    plural,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.nodes import is_own
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.scontrol import parameter
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed, named_groups, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.scontrol import parameter
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.nodes import is_own
 
 _BOTH = ("warning", "critical")
 _BACKFILL_PARAMETERS = {"state_changed": "bf_continue"}

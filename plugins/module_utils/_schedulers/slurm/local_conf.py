@@ -3,9 +3,9 @@
 import re
 from typing import Dict, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.detect import config_path
-from ansible_collections.hpc.scheduler.plugins.module_utils._source.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.host_names import same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import config_path
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 
 _SETTING = re.compile(r'(?im)^\s*(ClusterName|PrivateData|SlurmUser|Scheduler\w+|Include)[\s=]+"?([^\s#"]+)')
 

@@ -1,0 +1,106 @@
+"""Hostlists such as `rack[1-2]n[01-04],login`, in Slurm's notation."""
+
+import itertools
+import re
+from typing import Dict, Iterable, List, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+
+MAX_NAMES = 1000000
+MAX_CHARACTERS = 64 * MAX_NAMES
+
+_ITEM = re.compile(r"(?:[^\[\],\s]|\[[^\[\]]*\])+")
+_BRACKET = re.compile(r"\[([^\]]*)\]")
+_SPAN = re.compile(r"\s*([0-9]{1,18})(?:-([0-9]{1,18}))?\s*$")
+_NUMBER = re.compile(r"([0-9]{1,18})")
+
+
+def split(hostlist: str) -> List[str]:
+    """The items of a hostlist, each still folded."""
+    if not set(re.sub(r"\[[^\[\]]*\]", "", hostlist)).isdisjoint("[]"):
+        raise InputError(f"The brackets of hostlist {excerpt(hostlist)} don't pair up. Write it like n[01-04,07].")
+    return _ITEM.findall(hostlist)
+
+
+def _spans(bracket: str, item: str) -> List[Tuple[range, int]]:
+    spans = []
+    for text in bracket.split(","):
+        match = _SPAN.match(text)
+        numbers = range(int(match.group(1)), int(match.group(2) or match.group(1)) + 1) if match else None
+        if not match or not numbers:
+            raise InputError(
+                f"{excerpt(text)} in hostlist {excerpt(item)} is not a number or a rising range. "
+                "Write it like n[01-04,07]."
+            )
+        spans.append((numbers, len(match.group(1))))
+    return spans
+
+
+def expand(hostlist: str) -> List[str]:
+    """Every name, in the order written."""
+    plans = []
+    names = characters = 0
+    for item in split(hostlist):
+        pieces = _BRACKET.split(item)
+        brackets = [_spans(bracket, item) for bracket in pieces[1::2]]
+        count = 1
+        for spans in brackets:
+            count = min(count * sum(len(numbers) for numbers, _width in spans), MAX_NAMES + 1)
+        names += count
+        characters += count * sum(map(len, pieces[::2]))
+        if names > MAX_NAMES or characters > MAX_CHARACTERS:
+            raise InputError(
+                f"Hostlist {excerpt(hostlist)} is past the limit of {MAX_NAMES:,} names "
+                f"or {MAX_CHARACTERS:,} characters. Check its ranges."
+            )
+        plans.append((pieces, brackets))
+    expanded: List[str] = []
+    for pieces, brackets in plans:
+        columns = [[pieces[0]]]
+        for spans, suffix in zip(brackets, pieces[2::2]):
+            columns.append([str(n).zfill(width) + suffix for numbers, width in spans for n in numbers])
+        expanded.extend(map("".join, itertools.product(*columns)))
+    return expanded
+
+
+def natural_key(name: str) -> Tuple[Tuple[object, ...], str]:
+    """Sorts n2 before n10."""
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(_NUMBER.split(name))), name
+
+
+def fold_numbers(numbers: Iterable[str]) -> str:
+    """What stands between the brackets, like `01-04,07`."""
+    runs: List[List[str]] = []
+    for number in sorted(numbers, key=lambda digits: (len(digits), digits)):
+        if runs and str(int(runs[-1][1]) + 1).zfill(len(runs[-1][0])) == number:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return ",".join(first if first == last else f"{first}-{last}" for first, last in runs)
+
+
+def fold(names: Iterable[str]) -> str:
+    """Sorted, without repeats, and folded on each name's last number.
+
+    The name of a PBS vnode can hold brackets itself. Those become `node[[0-1]]`, which only `members` reads back.
+    """
+    families: Dict[Tuple[str, ...], List[str]] = {}
+    for name in set(names):
+        parts = _NUMBER.split(name)
+        if len(parts) == 1:
+            families[(name,)] = []
+        else:
+            families.setdefault(("".join(parts[:-2]), parts[-1]), []).append(parts[-2])
+    items = []
+    for family, numbers in families.items():
+        folded = fold_numbers(numbers)
+        if numbers and (len(numbers) > 1 or "[" in family[0]):
+            folded = f"[{folded}]"
+        items.append(folded.join(family))
+    return ",".join(sorted(items, key=natural_key))
+
+
+def members(folded: str) -> List[str]:
+    """The names behind a result of `fold`."""
+    names = expand(folded.replace("[[", "\0[").replace("]]", "]\1"))
+    return [name.replace("\0", "[").replace("\1", "]") for name in names]

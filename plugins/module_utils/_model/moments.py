@@ -1,0 +1,56 @@
+"""Moments as users write them: epoch seconds, ISO 8601 or an age."""
+
+import calendar
+import datetime
+import re
+from typing import Any
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Window
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)\s*([smhdw])$")
+_EPOCH = re.compile(r"(0|[0-9]{9,11})(?:\.[0-9]+)?$")  # 20261201 is a mistyped date, not a day in 1970
+_ISO = re.compile(
+    r"([0-9]{4})-([0-9]{2})-([0-9]{2})(?:[Tt ]([0-9]{2}):([0-9]{2})(?::([0-9]{2})(?:[.,][0-9]+)?)?"
+    r"\s*(?:[Zz]|([+-])([01][0-9]):?([0-5][0-9])?)?)?$"
+)
+
+
+def read_date(value: Any, what: str, forms: str = "a fixed time: epoch seconds, or a date such as 2027-01-31") -> int:
+    text = str(value).strip()
+    epoch, iso = _EPOCH.match(text), _ISO.match(text)
+    if epoch:
+        return int(epoch.group(1))
+    if iso:
+        year, month, day, hour, minute, second = (int(field or 0) for field in iso.groups()[:6])
+        sign, hours, minutes = iso.groups()[6:]
+        offset = (int(hours or 0) * 3600 + int(minutes or 0) * 60) * (-1 if sign == "-" else 1)
+        try:
+            return calendar.timegm(datetime.datetime(year, month, day, hour, minute, second).timetuple()) - offset
+        except ValueError as error:
+            raise InputError(f"{what} is {excerpt(text)}, which is no date: {error}.") from error
+    raise InputError(f"{what} is {excerpt(text)}. Give {forms}.")
+
+
+def read_moment(value: Any, what: str, now: int) -> int:
+    text = str(value).strip()
+    age = _AGE.match(text)
+    if text == "now":
+        return now
+    if age:
+        return now - int(float(age.group(1)) * _UNITS[age.group(2)])
+    return read_date(text, what, "epoch seconds, ISO 8601 such as 2026-11-01T08:00Z, or an age such as 7d")
+
+
+def read_window(options: Data, now: int) -> Window:
+    """Without an end it includes the present second. Without a start it is the day before its end."""
+    start, end = options["start_time"], options["end_time"]
+    end_at = now + 1 if end in (None, "") else read_moment(end, "`end_time`", now)
+    start_at = end_at - 86400 if start in (None, "") else read_moment(start, "`start_time`", now)
+    if start_at >= end_at:
+        raise InputError(
+            f"The window is empty or reversed: `start_time` ({start}) is not before `end_time` ({end or 'now'}). "
+            "Swap or correct them."
+        )
+    return Window(max(start_at, 0), end_at, options["accounting_paths"] or ())

@@ -1,0 +1,205 @@
+"""What every adapter delivers. None means unknown. The docs' facts reference explains each field."""
+
+from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+Data = Dict[str, Any]
+
+NODE_STATES = ("idle", "mixed", "allocated", "draining", "drained", "down", "reserved", "powered_down", "unknown")
+AVAILABLE_STATES = frozenset(("idle", "mixed", "allocated"))
+NEEDS_A_PERSON_STATES = frozenset(("draining", "drained", "down", "unknown"))
+
+JOB_STATES = (
+    "queued",
+    "held",
+    "waiting",
+    "transit",
+    "running",
+    "suspended",
+    "exiting",
+    "completed",
+    "crossrun",
+    "unknown",
+)
+PENDING_STATES = frozenset(("queued", "held", "waiting"))
+ON_NODE_STATES = frozenset(("transit", "running", "suspended", "exiting"))
+JOB_PROBLEMS = ("never_runnable", "in_error", "stuck_exiting", "launch_failed", "too_many_attempts")
+
+# cpu, iow, wallclock and *_seconds in seconds; mem in GB seconds; io in GB; vmem and maxvmem in bytes.
+USAGE_NAMES = ("cpu", "mem", "io", "iow", "vmem", "maxvmem", "wallclock", "slot_seconds", "gpu_seconds", "billing")
+
+
+class Controller(NamedTuple):
+    host: str
+    up: Optional[bool]
+
+
+class Identity(NamedTuple):
+    version: Optional[str] = None
+    cluster: Optional[str] = None
+    partial_view: Optional[bool] = None
+    scheduling: Optional[bool] = None
+
+
+class Use(NamedTuple):
+    total: Optional[int]
+    used: Optional[int]
+
+
+class Node(NamedTuple):
+    name: str
+    state: str
+    native_state: Optional[str] = None
+    flags: Sequence[str] = ()
+    admin_disabled: bool = False
+    job_count: Optional[int] = None  # left None, it is filled from the job listing
+    queues: Sequence[str] = ()
+    cpus: Use = Use(None, None)
+    gpus: Use = Use(None, None)
+    gpu_types: Mapping[str, Use] = {}
+    memory_bytes: Optional[int] = None
+    load: Optional[float] = None  # the plain load average, not per CPU
+    features: Sequence[str] = ()
+    reason: Optional[str] = None
+    reason_by: Optional[str] = None
+    reason_at: Optional[int] = None
+    boot_at: Optional[int] = None
+    daemon_started_at: Optional[int] = None
+    version: Optional[str] = None
+    native: Mapping[str, Any] = {}
+    own_reason: bool = False  # the scheduler wrote the reason itself: nobody may know of the fault yet
+
+
+class Slots(NamedTuple):
+    total: Optional[int] = None
+    used: Optional[int] = None
+    reserved: Optional[int] = None
+    available: Optional[int] = None
+    temp_disabled: Optional[int] = None
+    manual_intervention: Optional[int] = None
+
+
+class Queue(NamedTuple):
+    """Its members are the nodes that name it in `queues`. Figures left None are derived from them."""
+
+    name: str
+    kind: str = "execution"  # or routing, or reservation
+    accepting: Optional[bool] = None
+    scheduling: Optional[bool] = None  # False only where a person must act: a calendar does not count
+    default: Optional[bool] = None
+    node_count: Optional[int] = None
+    load: Optional[float] = None
+    slots: Slots = Slots()
+    native: Mapping[str, Any] = {}
+
+
+class Instance(NamedTuple):
+    """A node within a queue."""
+
+    queue: str
+    node: str
+    state: str  # one of NODE_STATES
+    native_state: Optional[str]
+    slots: Slots
+    load: Optional[float]
+    jobs: Optional[Sequence[str]]
+    native: Mapping[str, Any] = {}
+
+
+class Array(NamedTuple):
+    job_id: str
+    tasks: str  # in the notation of task_ranges
+    max_running: Optional[int] = None
+
+
+class Job(NamedTuple):
+    """One job, one array task or one range of pending tasks. Never an array's parent.
+
+    A summary needs only the fields up to `array`.
+    """
+
+    id: str
+    state: str
+    native_state: str
+    queues: Sequence[str] = ()
+    nodes: Sequence[str] = ()
+    task_count: int = 1  # what the row adds to counts: 0 for a further row of a job already counted
+    waits_for: Optional[str] = None  # the reason without node names, times or users' text
+    limited: bool = False  # queued behind a limit or a reservation, so that free slots would not start it
+    problem: Optional[str] = None  # one of JOB_PROBLEMS
+    since_at: Optional[int] = None  # when a queued job became eligible, or an exiting one began to exit
+    array: Optional[Array] = None
+    aliases: Sequence[str] = ()  # other ids that select it
+    name: Optional[str] = None
+    user: Optional[str] = None
+    account: Optional[str] = None
+    reason: Optional[str] = None
+    priority: Optional[float] = None
+    slots: Optional[int] = None
+    gpus: Optional[int] = None
+    dependencies: Sequence[str] = ()  # job ids
+    submitted_at: Optional[int] = None
+    started_at: Optional[int] = None
+    ended_at: Optional[int] = None
+    time_limit_s: Optional[int] = None
+    outcome: Optional[str] = None  # success, failed, cancelled or timeout
+    exit_status: Optional[int] = None
+    usage: Optional[Mapping[str, float]] = None  # by USAGE_NAMES, as the scheduler reports it
+    native: Mapping[str, Any] = {}
+
+
+class JobLimit(NamedTuple):
+    """The number of jobs at which the scheduler refuses more."""
+
+    setting: str
+    maximum: Optional[int]
+    counts_tasks: bool  # else an array is one job
+    counts_finished: bool
+
+
+class Reservation(NamedTuple):
+    name: str
+    nodes: Optional[Sequence[str]]
+    starts_at: Optional[int]
+    ends_at: Optional[int]
+    maintenance: bool
+
+
+class Run(NamedTuple):
+    """What one run of a job has used. Runs that share a `job_id` add up and count as one job."""
+
+    job_id: str
+    user: Optional[str]
+    account: Optional[str]
+    project: Optional[str]
+    queue: Optional[str]
+    nodes: Sequence[Tuple[str, float]]  # each with its slots
+    started_at: Optional[int]
+    ended_at: Optional[int]
+    failed: bool  # it ended badly, not by cancellation; of a job's runs the last delivered decides
+    raw: Mapping[str, float]  # by USAGE_NAMES; a value that can't be known is left out
+    scaled: Mapping[str, float]  # with the scheduler's own factors, applied once
+
+
+class Query(NamedTuple):
+    """What a caller wants. An adapter may narrow its commands by the neutral filters: they are applied again later.
+
+    It must apply the `native` options, which are those that its scheduler declares, itself.
+    """
+
+    detail: bool = False  # every field, not only those of a summary
+    ids: Sequence[str] = ()
+    names: Sequence[str] = ()
+    states: Sequence[str] = ()
+    queues: Sequence[str] = ()
+    nodes: Sequence[str] = ()
+    users: Sequence[str] = ()
+    native: Mapping[str, Any] = {}
+
+
+class Window(NamedTuple):
+    """Which accounting records are wanted. An adapter may deliver more."""
+
+    start_at: int
+    end_at: int
+    paths: Sequence[str] = ()  # further files or globs
+    recent: bool = False  # the end of the current log is enough

@@ -1,0 +1,73 @@
+"""The scaling rule, and the user's factors by host."""
+
+import math
+from typing import Any, Dict, Mapping, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES
+
+CARRIED_OVER = ("cpu", "io", "iow", "vmem", "maxvmem", "mem")
+
+
+def scale_usage(
+    usage: Mapping[str, Any], scaling: Optional[Mapping[str, float]], previous: Optional[Mapping[str, Any]] = None
+) -> Dict[str, Any]:
+    """As the qmaster does it. Without a scaling list it does not add the previous usage either."""
+    if scaling is None:
+        return dict(usage)
+    scaled = {
+        name: value * scaling[name] if name in scaling and value is not None else value for name, value in usage.items()
+    }
+    for name in CARRIED_OVER if previous else ():
+        if previous and previous.get(name) is not None and scaled.get(name, 0) is not None:
+            scaled[name] = scaled.get(name, 0) + previous[name]
+    return scaled
+
+
+def read_numbers(values: Any, what: str, nulls: bool = False) -> Dict[str, Any]:
+    """Names with numbers of 0 or more. Text that spells one is taken, since templates often give text."""
+    if not isinstance(values, Mapping):
+        raise InputError(f"{what} is {excerpt(str(values))}. Give a mapping such as {{cpu: 2}}.")
+    numbers: Dict[str, Any] = {}
+    for name, value in values.items():
+        try:
+            number = float(value) if isinstance(value, str) else value
+            valid = not isinstance(number, bool) and math.isfinite(number) and 0 <= number < 1e100
+        except (TypeError, ValueError, OverflowError):
+            number, valid = None, nulls and value is None
+        if not valid:
+            raise InputError(f"{name} in {what} is {excerpt(str(value))}. Give a number of 0 or more.")
+        numbers[str(name)] = number
+    return numbers
+
+
+class HostFactors:
+    """`scaling`: factors by hostlist."""
+
+    def __init__(self, scaling: Mapping[str, Any]) -> None:
+        self._factors: Dict[str, Dict[str, float]] = {}
+        self._owner: Dict[str, str] = {}
+        self._by_short: Dict[str, str] = {}
+        for key, values in scaling.items():
+            hostlist = str(key)
+            self._factors[hostlist] = read_numbers(values, f"`scaling` of {excerpt(hostlist)}")
+            for name in self._factors[hostlist]:
+                if name not in USAGE_NAMES:
+                    raise unknown_name("usage value in `scaling`:", name, USAGE_NAMES)
+            for host in hostlists.expand(hostlist):
+                if self._owner.setdefault(host, hostlist) != hostlist:
+                    raise InputError(
+                        f"{host} is in both {excerpt(self._owner[host])} and {excerpt(hostlist)} of `scaling`. "
+                        "Give each host one set of factors."
+                    )
+                self._by_short[host.split(".")[0]] = hostlist
+        self.unmatched = set(self._factors)
+
+    def of(self, node: Optional[str]) -> Mapping[str, float]:
+        name = node or ""
+        hostlist = self._owner.get(name) or self._owner.get(name.split(".")[0]) or self._by_short.get(name)
+        if hostlist is None:
+            return {}
+        self.unmatched.discard(hostlist)
+        return self._factors[hostlist]

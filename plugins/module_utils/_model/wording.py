@@ -1,0 +1,32 @@
+"""Counts, names and durations as messages put them."""
+
+from typing import Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+
+
+def listed(names: Sequence[str], total: Optional[int] = None, most: int = 5) -> str:
+    """Names for a message, cut short."""
+    more = (len(names) if total is None else total) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 and names else "")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def named_groups(groups: Sequence[Data], unlisted: int = 0) -> str:
+    """Groups of nodes for a message, like `n[3-4] (power)`."""
+    names = []
+    for group in groups:
+        hostlist = group["hostlist"] if len(group["hostlist"]) <= 60 else group["hostlist"][:60] + "..."
+        why = " ".join((group.get("reason") or group.get("state") or "").split())
+        names.append(f"{hostlist} ({why[:80]}{'...' if len(why) > 80 else ''})" if why else hostlist)
+    return listed(names, len(names) + unlisted)
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.3g} s"

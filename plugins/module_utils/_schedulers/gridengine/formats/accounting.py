@@ -1,0 +1,166 @@
+"""Reads accounting files: colon-separated with 43 or more fields, or JSON lines."""
+
+import json
+import re
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import GPU_RESOURCES
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply, in_whole_records
+
+_CATEGORY = 39
+_SUB_TASK = re.compile(r"NONE$|[0-9]+\.[^\s=]+$")
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]+)?$")
+_GPUS = re.compile(rf"(?:-l |,)(?:{'|'.join(GPU_RESOURCES)})=([0-9]{{1,6}})")
+_COMMAND_LINE = re.compile(r'("submit_cmd\w*" *: *)"(?:[^"\\]|\\.)*(?:"|$)')
+_REQUEUED = (24, 25)
+_OVER_LIMIT = 37
+_MEASURES = ("cpu", "mem", "io", "iow", "maxvmem")
+
+
+class Record(NamedTuple):
+    job_id: str
+    sub_task: Optional[str]
+    user: str
+    account: str
+    project: Optional[str]
+    queue: str
+    host: str
+    slots: int
+    gpus: int  # as requested
+    started_at: Optional[int]
+    ended_at: Optional[int]  # None where the job never started
+    exit_status: int
+    outcome: Optional[str]
+    usage: Dict[str, float]
+
+
+def _seconds(value: Any) -> Optional[int]:
+    """Univa counts milliseconds, and JSON lines microseconds."""
+    at = int(value)
+    if not 0 <= at < 10**17:
+        raise ValueError
+    return (at if at < 10**11 else at // 1000 if at < 10**14 else at // 1000000) or None
+
+
+def _outcome(failed: int, exit_status: int, deleted_by: Optional[str]) -> Optional[str]:
+    """Without `deleted_by`, which older formats lack, qdel leaves the same record as any other SIGKILL."""
+    if not failed and not exit_status:
+        return "success"
+    if failed in _REQUEUED:
+        return None
+    if failed == _OVER_LIMIT:
+        return "timeout"
+    by_user = deleted_by and deleted_by != "NONE" and not deleted_by.startswith(("execd@", "qmaster@", "oom-killer@"))
+    return "cancelled" if by_user else "failed"
+
+
+def _gpus(category: str) -> int:
+    match = _GPUS.search(category) if "=" in category else None
+    return int(match.group(1)) if match else 0
+
+
+def _after_category(fields: List[str]) -> int:
+    """The category holds unescaped colons, and vendors add fields at the end, so what follows is known by its form."""
+    count = len(fields)
+    if count == 45 or (count == 43 and _SUB_TASK.match(fields[41])):
+        return _CATEGORY + 1
+    for at in (count - 5, *range(_CATEGORY + 1, count - 5)):
+        if at > _CATEGORY and _SUB_TASK.match(fields[at + 1]) and all(_NUMBER.match(fields[at + n]) for n in (0, 2, 3)):
+            return at
+    raise ValueError
+
+
+def _from_fields(line: str) -> Record:
+    fields = line.split(":")
+    at = _after_category(fields)
+    job, task, exit_status = int(fields[5]), int(fields[35]), int(fields[12])
+    return Record(
+        f"{job}.{task}" if task else str(job),
+        None if fields[at + 1] == "NONE" else fields[at + 1],
+        fields[3],
+        fields[6],
+        None if fields[31] == "NONE" else fields[31],
+        fields[0],
+        fields[1],
+        int(fields[34]),
+        _gpus(":".join(fields[_CATEGORY:at])),
+        _seconds(fields[9]),
+        _seconds(fields[10]),
+        exit_status,
+        _outcome(int(fields[11]), exit_status, fields[at + 6] if len(fields) > at + 6 else None),
+        {
+            "cpu": float(fields[36]),
+            "mem": float(fields[37]),
+            "io": float(fields[38]),
+            "iow": float(fields[at]),
+            "maxvmem": float(fields[at + 2]),
+            "wallclock": float(fields[13]),
+        },
+    )
+
+
+def _from_json(line: str) -> Record:
+    data = json.loads(line)
+    groups = data["usage"]
+    # 9.0.0 calls the inner group `usage` too.
+    values = {**groups, **groups.get("rusage", {}), **groups.get("usage", {}), **groups.get("eusage", {})}
+    usage = {name: float(values[name]) for name in _MEASURES if name in values}
+    usage["wallclock"] = float(values["ru_wallclock"])
+    job, task, exit_status = int(data["job_number"]), int(data.get("task_number", 0)), int(data["exit_status"])
+    sub_task, project = (str(data.get(key) or "NONE") for key in ("pe_taskid", "project"))
+    sub_task = str(data.get("pe_task_id") or sub_task)
+    return Record(
+        f"{job}.{task}" if task else str(job),
+        None if sub_task == "NONE" else sub_task,
+        str(data["owner"]),
+        str(data.get("account", "")),
+        None if project == "NONE" else project,
+        str(data.get("qname", "")),
+        str(data.get("hostname", "")),
+        int(data["slots"]),
+        _gpus(data.get("category") or ""),
+        _seconds(data["start_time"]),
+        _seconds(data["end_time"]),
+        exit_status,
+        _outcome(int(data["failed"]), exit_status, data.get("deleted_by")),
+        usage,
+    )
+
+
+def _without_command_line(line: str) -> str:
+    if line[:1] == "{":
+        return _COMMAND_LINE.sub(r'\1""', line)
+    fields = line.split(":")
+    try:
+        kept = _after_category(fields) + 7
+    except ValueError:
+        kept = 45
+    return ":".join(fields[:kept] + ["NONE"] * len(fields[kept:]))
+
+
+def without_command_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Univa and Open Cluster Scheduler record qsub's arguments, with whatever -v passed."""
+
+    def edit(lines: bytes) -> bytes:
+        return "\n".join(map(_without_command_line, lines.decode("latin-1").split("\n"))).encode("latin-1")
+
+    return in_whole_records(chunks, b"\n", edit)
+
+
+def read_records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Record]:
+    """The qmaster may be writing the last line, so one without its end is only a malformed record."""
+    line_number = 0
+    for batch in reply.split("\n"):
+        for line in batch:
+            line_number += 1
+            if line[:1] == "#" or not line.strip():
+                continue
+            try:
+                record = _from_json(line) if line[0] == "{" else _from_fields(line.rstrip("\r"))
+                values = record.usage.values()
+                if not (min(values) >= 0 and sum(values) < 1e100 and 0 <= record.slots < 10**9):
+                    raise ValueError
+            except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+                skip(f"{reply.label} line {line_number}")
+            else:
+                yield record

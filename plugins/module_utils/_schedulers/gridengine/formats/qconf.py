@@ -1,0 +1,61 @@
+"""Reads what qconf shows: settings, execution hosts and event clients."""
+
+import re
+from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import number, typed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+
+_SETTING = re.compile(r"([a-z][a-z_0-9]*)[ \t]+(\S.*?)\s*$")
+_PAIR = re.compile(r"([^\s,=]+)=([^\s,(]*)")
+_CLIENT = re.compile(r"(?m)^ *([0-9]{1,9}) +(\S.*?) +(\S+) *$")
+
+
+class ExecHost(NamedTuple):
+    capacities: Dict[str, str]  # its complex_values
+    load_values: Dict[str, str]
+    usage_scaling: Optional[Dict[str, float]]  # None for NONE: the qmaster treats that unlike a list
+
+
+def _settings(reply: Reply) -> Iterator[Tuple[str, str]]:
+    held = ""
+    for line in reply.lines():
+        line = held + line.lstrip() if held else line  # noqa: PLW2901
+        held = line[:-1] if line.endswith("\\") else ""
+        match = None if held else _SETTING.match(line)
+        if match:
+            yield match.group(1), match.group(2)
+    if held:
+        raise reply.cut_off()
+
+
+def config(reply: Reply) -> Data:
+    settings = {name: None if value.lower() == "none" else typed(value) for name, value in _settings(reply)}
+    if "max_jobs" not in settings:
+        raise ParseError(f"{reply.label} lacks max_jobs, so it is cut off or not the global configuration.")
+    return settings
+
+
+def exec_hosts(reply: Reply) -> Dict[str, ExecHost]:
+    found: Dict[str, Dict[str, str]] = {}
+    current: Dict[str, str] = {}
+    for name, value in _settings(reply):
+        if name == "hostname":
+            current = found[value] = {}
+        current[name] = value
+    hosts = {}
+    for name, settings in found.items():
+        if "usage_scaling" not in settings:
+            raise reply.cut_off()
+        capacities, loads, scaling = (
+            dict(_PAIR.findall(settings.get(key, ""))) for key in ("complex_values", "load_values", "usage_scaling")
+        )
+        factors = {key: factor for key, value in scaling.items() for factor in [number(value)] if factor is not None}
+        hosts[name] = ExecHost(capacities, loads, factors or None)
+    return hosts
+
+
+def event_clients(text: str) -> List[Data]:
+    return [{"id": int(client), "name": name, "host": host} for client, name, host in _CLIENT.findall(text)]

@@ -1,0 +1,42 @@
+"""Reads `qping -info`."""
+
+import re
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import number
+
+_FIGURES = {
+    "start_time": r"start time:.*\(([0-9]{1,18})\)",
+    "run_time": r"run time \[s\]: *([0-9]{1,18})",
+    "messages_in_read_buffer": r"messages in read buffer: *([0-9]{1,18})",
+    "messages_in_write_buffer": r"messages in write buffer: *([0-9]{1,18})",
+    "connected_clients": r"n[or]\. of connected clients: *([0-9]{1,18})",
+    "status": r"status: *([0-9]{1,18})",
+}
+_THREAD = re.compile(r"([\w-]+): (\w) \(([0-9.]+)\)")
+_MONITOR = re.compile(r"(?m)^[^|\n]+ \| ([\w-]+): (runs: .*)")
+
+NO_ANSWER: Data = dict.fromkeys((*_FIGURES, "info", "threads"))
+
+
+def read_info(text: str, label: str) -> Data:
+    matches = {name: re.search(f"(?m)^{pattern}", text) for name, pattern in _FIGURES.items()}
+    info = re.search(r"(?m)^info: *(.*)\n", text)
+    if not matches["status"] or not info:
+        raise ParseError(f"{label} tells no status. It printed {excerpt(text)}.")
+    monitor = dict(_MONITOR.findall(text))
+    threads = [
+        {"name": name, "state": state, "silent_for": number(age), "monitor": monitor.get(name)}
+        for name, state, age in _THREAD.findall(info.group(1))
+    ]
+    return {
+        **{name: int(match.group(1)) if match else None for name, match in matches.items()},
+        "info": info.group(1).rpartition("|")[2].strip()[:200],
+        # The longest silent first, so that they survive a cap.
+        "threads": sorted(threads, key=lambda row: (is_dormant(row), -(row["silent_for"] or 0))),
+    }
+
+
+def is_dormant(thread: Data) -> bool:
+    return str(thread["name"]).lower().startswith(("main", "signal"))

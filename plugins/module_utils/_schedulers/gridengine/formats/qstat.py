@@ -1,0 +1,165 @@
+"""Reads any `qstat -xml` listing: queue summaries, queue instances and job rows."""
+
+import re
+from typing import Any, Collection, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from xml.etree.ElementTree import Element
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, number
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.xml_stream import elements
+
+GPU_RESOURCES = ("gpu", "gpus", "ngpus", "GPU", "gpu_card", "cuda")
+
+_FAILURES = ("comunication_error", "communication_error")  # the first is Grid Engine's own spelling
+_SIZE = re.compile(r"([0-9.]+)([kKmMgGtT]?)$")
+_BLOCKS = ("job_list", "Queue-List", "cluster_queue_summary", "queue_info")
+
+
+class QueueInstance(NamedTuple):
+    queue: str
+    host: str
+    letters: str
+    used: int
+    reserved: Optional[int]
+    total: int
+    load: Optional[float]
+    arch: Optional[str]
+    type: Optional[str]
+    load_alarm: Optional[str]
+    suspend_alarm: Optional[str]
+    messages: Sequence[str]
+    resources: Dict[str, Tuple[Optional[str], str]]  # each with its dominance and value
+
+
+class Row(NamedTuple):
+    """A running job has a row for each queue instance that it uses, and with `-g t` for each slot."""
+
+    number: str
+    tasks: Optional[str]
+    letters: str
+    section: str  # running, pending or zombie
+    instance: Optional[str]
+    slots: Optional[int]
+    at: Optional[str]  # when it started, or was submitted if it does not run
+    name: Optional[str]
+    user: Optional[str]
+    wanted: Sequence[Optional[str]]  # its hard queue requests
+    predecessors: Sequence[str]
+    fields: Data  # every element, where asked for; those that repeat as lists of (attributes, text)
+
+
+class Listing(NamedTuple):
+    summaries: List[Dict[str, Optional[str]]]
+    instances: List[QueueInstance]
+    rows: Optional[List[Row]]  # None in a listing of `-g c`
+
+
+def blocks(
+    reply: Reply, roots: Sequence[str], tags: Collection[str], may_be_empty: bool = False
+) -> Iterator[Tuple[Element, Element]]:
+    """Some commands report a dead qmaster as XML, and exit with 0."""
+    for element, parent in elements(reply, (*roots, *_FAILURES), {"AN_text", *tags}, may_be_empty):
+        if element.tag == "AN_text":
+            said = (element.text or "")[:300]
+            raise SchedulerError("unreachable", f"{reply.label} failed: {said}. Check that sge_qmaster runs.")
+        yield element, parent
+
+
+def plain(text: Optional[str]) -> Optional[str]:
+    """Son of Grid Engine writes `<` as `%lt;`."""
+    return text.replace("%lt;", "<") if text else None
+
+
+def moment(text: Optional[str]) -> Optional[int]:
+    """Univa counts milliseconds, and Open Cluster Scheduler microseconds."""
+    at = epoch(text)
+    while at and at > 10**11:
+        at //= 1000
+    return at
+
+
+def size(text: Optional[str]) -> Optional[int]:
+    """Capital letters are powers of 1024, small ones of 1000."""
+    match = _SIZE.match(text or "")
+    value = number(match.group(1)) if match else None
+    if not match or value is None:
+        return None
+    unit = match.group(2)
+    return int(value * (1024 if unit.isupper() else 1000) ** " kmgt".index(unit.lower() or " "))
+
+
+def _instance(element: Element, label: str) -> QueueInstance:
+    text = element.findtext
+    queue, _at, host = (text("name") or "").partition("@")
+    used, total = integer(text("slots_used")), integer(text("slots_total"))
+    if not host or used is None or total is None:
+        raise ParseError(f"{label} has a queue instance without its name or slots. Save the output again whole.")
+    return QueueInstance(
+        queue,
+        host,
+        (text("state") or "").strip(),
+        used,
+        integer(text("slots_resv")),
+        total,
+        number(text("load_avg")),
+        text("arch") or None,
+        text("qtype"),
+        plain(text("load-alarm-reason")),
+        plain(text("suspend-alarm-reason")),
+        [plain(message.text) or "" for message in element.findall("message")],
+        {item.get("name", ""): (item.get("type"), plain(item.text) or "") for item in element.findall("resource")},
+    )
+
+
+def _fields(element: Element) -> Data:
+    fields: Dict[str, Any] = {}
+    for child in element:
+        tag = child.tag
+        if tag.endswith(("_request", "_req_queue", "_pe", "_jobs", "_req")):
+            fields.setdefault(tag, []).append((dict(child.items()), child.text))
+        else:
+            fields[tag] = child.text
+    return fields
+
+
+def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
+    text = element.findtext
+    job_number = text("JB_job_number") or ""
+    if not job_number.isdecimal():
+        raise ParseError(f"{label} has a job without a number. Save the output again whole.")
+    section = element.get("state", "")
+    letters = text("state") or ""
+    waits_for = (
+        (*element.findall("predecessor_jobs"), *element.findall("ad_predecessor_jobs")) if "h" in letters else ()
+    )
+    return Row(
+        job_number,
+        text("tasks") or None,
+        letters,
+        "zombie" if section.startswith("finished") else section,
+        (parent.findtext("name") if parent.tag == "Queue-List" else text("queue_name")) or None,
+        integer(text("slots")),
+        text("JB_submission_time") or text("JAT_start_time") or text("JAT_submission_time"),
+        text("JB_name"),
+        text("JB_owner"),
+        tuple([queue.text for queue in element.findall("hard_req_queue")]),
+        [job.text or "" for job in waits_for] if waits_for else (),
+        _fields(element) if detail else {},
+    )
+
+
+def read_listing(reply: Reply, detail: bool = False, may_be_empty: bool = False) -> Listing:
+    summaries, instances, rows = [], [], []
+    lists_jobs = False
+    for element, parent in blocks(reply, ("job_info",), _BLOCKS, may_be_empty):
+        if element.tag == "job_list":
+            rows.append(_row(element, parent, detail, reply.label))
+        elif element.tag == "Queue-List":
+            instances.append(_instance(element, reply.label))
+        elif element.tag == "queue_info":
+            lists_jobs = True
+        else:
+            summaries.append({child.tag: child.text for child in element})
+    return Listing(summaries, instances, rows if lists_jobs or rows else None)

@@ -1,0 +1,154 @@
+"""Completes a job with every field of its rows, of `qstat -j` and of its accounting records."""
+
+from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.job_details import (
+    Details,
+    Task,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
+    GPU_RESOURCES,
+    Row,
+    moment,
+    plain,
+    size,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, number, whole_seconds
+
+_VALUES: Dict[str, Tuple[str, Callable[[Optional[str]], Any]]] = {
+    "full_name": ("full_job_name", plain),
+    "project": ("JB_project", plain),
+    "department": ("JB_department", plain),
+    "posix_priority": ("JB_priority", integer),
+    "normalized_posix_priority": ("JB_nppri", number),
+    "normalized_urgency": ("JB_nurg", number),
+    "normalized_tickets": ("JAT_ntix", number),
+    "resource_contribution": ("JB_rrcontr", number),
+    "wait_contribution": ("JB_wtcontr", number),
+    "deadline_contribution": ("JB_dlcontr", number),
+    "deadline_at": ("JB_deadline", moment),
+    "tickets": ("tickets", number),
+    "job_override_tickets": ("JB_override_tickets", number),
+    "override_tickets": ("otickets", number),
+    "functional_tickets": ("ftickets", number),
+    "share_tree_tickets": ("stickets", number),
+    "share": ("JAT_share", number),
+    "binding": ("binding", lambda text: None if text == "NONE" else text),
+}
+_LISTS = {
+    "hard_queues": "hard_req_queue",
+    "soft_queues": "soft_req_queue",
+    "master_queues": "master_hard_req_queue",
+    "requested_predecessors": "predecessor_jobs_req",
+    "predecessors": "predecessor_jobs",
+    "requested_array_predecessors": "ad_predecessor_jobs_req",
+    "array_predecessors": "ad_predecessor_jobs",
+}
+_REQUESTS = {"default_requests": "def_hard_request", "hard_requests": "hard_request", "soft_requests": "soft_request"}
+_FROM_DETAILS = ("group", "job_share", "checkpoint_environment", "reservation", "begin_at")
+
+
+def _listed(fields: Data) -> Data:
+    native = {key: read(fields.get(tag)) for key, (tag, read) in _VALUES.items()}
+    parts = [native[f"{part}_contribution"] for part in ("resource", "wait", "deadline")]
+    native["urgency"] = None if None in parts else sum(parts)
+    requests: Data = {key: [plain(text) for _named, text in fields.get(tag, ())] for key, tag in _LISTS.items()}
+    for key, tag in _REQUESTS.items():
+        requests[key] = {named.get("name", ""): plain(text) for named, text in fields.get(tag, ())}
+    requests["hard_request_contributions"] = {
+        named.get("name", ""): number(named.get("resource_contribution"))
+        for named, _text in fields.get("hard_request", ())
+    }
+    for key, read in (("requested_pe", plain), ("granted_pe", integer)):
+        requests[key] = next(
+            ({"name": named.get("name"), "slots": read(text)} for named, text in fields.get(key, ())), None
+        )
+    # Only a listing made with -r has the full name, and only there does no request mean none.
+    return {**native, **(requests if native["full_name"] else dict.fromkeys(requests))}
+
+
+def _listed_usage(rows: Sequence[Row]) -> Dict[str, float]:
+    """The master's row has the whole job's usage, and the others repeat parts of it."""
+    values = [(name, number(row.fields.get(f"{name}_usage"))) for name in ("cpu", "mem", "io") for row in rows]
+    return dict(sorted((name, value) for name, value in values if value is not None))
+
+
+def _ended_sub_task(record: Record) -> Data:
+    return {
+        "id": record.sub_task,
+        "state": "completed",
+        "queue": f"{record.queue}@{record.host}",
+        "usage": None,
+        "raw_usage": record.usage,
+        "exit_status": record.exit_status,
+    }
+
+
+def _ended(job: Job, records: Sequence[Record]) -> Job:
+    """qstat keeps nothing of how a job ended. A range of tasks has no one outcome."""
+    runs = [record for record in records if not record.sub_task and record.ended_at]
+    if job.state != "completed" or job.task_count != 1 or not runs:
+        return job
+    last = runs[-1]
+    return job._replace(
+        account=last.account,
+        nodes=[last.host],
+        started_at=last.started_at,
+        ended_at=last.ended_at,
+        outcome=last.outcome,
+        exit_status=last.exit_status,
+        usage=last.usage,
+    )
+
+
+def task_of(job: Job, details: Optional[Details]) -> Optional[Task]:
+    return details.tasks.get(job.array.tasks if job.array else "1") if details else None
+
+
+def completed(job: Job, rows: Sequence[Row], details: Optional[Details], records: Sequence[Record]) -> Job:
+    native = _listed(rows[0].fields)
+    task = task_of(job, details)
+    master = rows[0].fields.get("master_queue")
+    granted: Dict[str, int] = {}
+    for row in rows:
+        if row.instance:
+            granted[row.instance] = granted.get(row.instance, 0) + (row.slots or 0)
+            master = row.instance if row.fields.get("master") == "MASTER" else master
+    if len(granted) == 1:
+        master = next(iter(granted))
+    errors: List[str] = []
+    if details and "E" in job.native_state:
+        errors = task.errors if task else [error for each in details.tasks.values() for error in each.errors]
+    sub_tasks = None
+    if details:
+        ended = [record for record in records if record.sub_task and (record.ended_at or 0) >= (job.started_at or 0)]
+        sub_tasks = [*(task.sub_tasks if task else ()), *map(_ended_sub_task, ended)]
+    native.update(
+        details.native if details else dict.fromkeys(_FROM_DETAILS),
+        queue=master,
+        master_queue=master,
+        role="MASTER" if master else None,
+        granted_slots=granted,
+        error_reason=errors[-1] if errors else None,
+        scheduler_messages=list(details.messages) if details else None,
+        sub_tasks=sub_tasks,
+    )
+    native.update(job.native)
+    requests = {**(native["default_requests"] or {}), **(native["hard_requests"] or {})}
+    gpus = next((size(requests[name]) for name in GPU_RESOURCES if name in requests), 0)
+    usage = (task and task.usage) or _listed_usage(rows)
+    job = job._replace(
+        account=details.account if details else None,
+        reason=native["error_reason"] or job.reason,
+        priority=number(rows[0].fields.get("JAT_prio")),
+        # A consumable may count per slot, per host or per job, and the listing does not say which.
+        gpus=gpus if native["full_name"] and (not gpus or job.slots == 1) else None,
+        array=job.array and job.array._replace(max_running=details.max_running if details else None),
+        submitted_at=job.submitted_at or (details.submitted_at if details else None),
+        time_limit_s=whole_seconds(requests.get("h_rt")),
+        usage=usage if usage and job.nodes and job.task_count else None,
+        native=native,
+    )
+    return _ended(job, records)

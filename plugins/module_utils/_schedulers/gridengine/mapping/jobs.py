@@ -1,0 +1,204 @@
+"""Rows of qstat as jobs, with the fields that a summary and the filters need."""
+
+import fnmatch
+import functools
+from typing import Collection, Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
+    QueueInstance,
+    Row,
+    moment,
+    plain,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.reasons import Reason
+
+MAX_EXPANDED_TASKS = 1000000
+
+# The first that the letters hold decides. N and P are Univa's preemption.
+_STATES = (
+    ("zf", "completed"),
+    ("dx", "exiting"),
+    ("E", "held"),
+    ("sSTNP", "suspended"),
+    ("t", "transit"),
+    ("r", "running"),
+    ("h", "held"),
+    ("qw", "queued"),
+)
+_RANKS = (*(state for _letters, state in _STATES), "unknown")
+_NOT_TOLD = Reason(None)
+_moment = functools.lru_cache(4096)(moment)  # jobs come in bursts
+
+
+@functools.lru_cache(256)
+def state_of(letters: str) -> str:
+    return next((state for known, state in _STATES if any(letter in letters for letter in known)), "unknown")
+
+
+def id_of(row: Row) -> str:
+    return f"{row.number}.{row.tasks}" if row.tasks else row.number
+
+
+def placed_rows(rows: Iterable[Row]) -> Dict[str, List[Row]]:
+    """The rows of each job or array task that has started."""
+    placed: Dict[str, List[Row]] = {}
+    for row in rows:
+        if row.section == "running":
+            placed.setdefault(id_of(row), []).append(row)
+    return placed
+
+
+def spread(rows: Iterable[Row], by_instance: Iterable[Row]) -> List[Row]:
+    """Give each running job of a listing without -f, which shows only its master queue, a row in each instance.
+
+    That listing alone decides which jobs there are, so one that starts between the two calls is not lost.
+    """
+    places = placed_rows(by_instance)
+    result = []
+    for row in rows:
+        found = places.get(id_of(row)) if row.section == "running" else None
+        if found is None:
+            result.append(row)
+        elif found:
+            fields = row.fields and {**row.fields, "master_queue": row.instance}
+            result += [
+                row._replace(letters=at.letters, instance=at.instance, slots=at.slots, fields=fields) for at in found
+            ]
+            found.clear()  # a site's default `-g t` repeats the job
+    return result
+
+
+def _distinct(rows: Iterable[Row], part: int) -> List[str]:
+    return list(dict.fromkeys(row.instance.partition("@")[part] for row in rows if row.instance))
+
+
+def placed_job(rows: Sequence[Row], dead_hosts: Collection[str] = ()) -> Job:
+    # A parallel job shows S only in the queue instance that is suspended.
+    row = rows[0] if len(rows) == 1 else min(rows, key=lambda each: _RANKS.index(state_of(each.letters)))
+    state, nodes = state_of(row.letters), _distinct(rows, 2)
+    stuck = state == "exiting" and any(node in dead_hosts for node in nodes)
+    granted = row.fields.get("granted_pe")  # with `-g t` the master can have a row without a slot
+    return Job(
+        id_of(row),
+        state,
+        row.letters,
+        _distinct(rows, 0),
+        nodes,
+        problem="stuck_exiting" if stuck else "in_error" if "E" in row.letters else None,
+        array=Array(row.number, row.tasks) if row.tasks else None,
+        name=plain(row.name),
+        user=row.user,
+        reason="Deleted while its host does not respond" if stuck else None,
+        slots=int(granted[0][1])
+        if granted and str(granted[0][1]).isdecimal()
+        else sum(r.slots or 0 for r in rows) or None,
+        dependencies=row.predecessors,
+        started_at=_moment(row.at),
+    )
+
+
+class Backlog:
+    """Judges the rows of jobs that don't run."""
+
+    def __init__(
+        self,
+        instances: Sequence[QueueInstance],
+        complete: bool,
+        deferred: Collection[str],
+        reasons: Mapping[str, Reason],
+        started: Collection[str],
+    ) -> None:
+        """`complete`: these are all instances. `deferred`, `reasons` and `started` go by job number."""
+        self._complete = complete and bool(instances)  # a cloud cell that has scaled to zero has none
+        self._deferred = deferred
+        self._reasons = reasons
+        self._started = started
+        members: Dict[str, List[QueueInstance]] = {}
+        for each in instances:
+            members.setdefault(each.queue, []).append(each)
+        self._members = members
+        # Access lists and resources may bar a job from the queues that are idle, so one that names no queue
+        # starves only where no queue is more than half full.
+        self._crowded = any(sum(2 * each.used - each.total for each in own) > 0 for own in members.values())
+        self._place = functools.lru_cache(None)(self._find_place)
+
+    def _find_place(self, wanted: Sequence[Optional[str]], parallel: bool) -> Tuple[Sequence[str], int]:
+        """The queues that a request names, and the slots that they could give. A job that names none may run in any."""
+        patterns = [(request or "").partition("@")[0] or "*" for request in wanted] or ["*"]
+        # qsub also takes expressions with ! & | and brackets, which are left unjudged.
+        patterns = ["*" if set(pattern) & set("!&|()") else pattern for pattern in patterns]
+        slots = {
+            name: [each.total for each in self._members[name] if not parallel or "P" in (each.type or "P")]
+            for pattern in patterns
+            for name in fnmatch.filter(self._members, pattern)
+        }
+        named = [pattern for pattern in patterns if not set(pattern) & set("*?[")]
+        return tuple(dict.fromkeys((*named, *filter(slots.get, slots)))), sum(map(sum, slots.values()))
+
+    def _why(self, row: Row, state: str, capacity: int) -> Reason:
+        if state == "held":
+            if "E" in row.letters:
+                return Reason("Error", False, "in_error")
+            return Reason("Dependency" if row.predecessors else "Hold")
+        if state != "queued":
+            return Reason("BeginTime") if state == "waiting" else _NOT_TOLD
+        if self._complete and (row.slots or 0) > capacity:
+            return Reason("TooFewSlots", True, "never_runnable")
+        reason = self._reasons.get(row.number, _NOT_TOLD)
+        # An array that has running tasks is being served, whatever keeps the rest waiting.
+        return reason._replace(limited=True) if row.number in self._started else reason
+
+    def job(self, row: Row) -> Job:
+        state = "completed" if row.section == "zombie" else state_of(row.letters)
+        if state == "queued" and row.number in self._deferred:
+            state = "waiting"
+        queues, capacity = self._place(row.wanted, (row.slots or 1) > 1)
+        name, limited, problem = self._why(row, state, capacity)
+        submitted_at = _moment(row.at)
+        return Job(
+            id_of(row),
+            state,
+            row.letters,
+            queues if row.wanted or state != "completed" else (),
+            (),
+            task_ranges.count(row.tasks) if row.tasks else 1,
+            name,
+            limited or (not row.wanted and self._crowded),
+            problem,
+            submitted_at if state == "queued" else None,
+            Array(row.number, row.tasks) if row.tasks else None,
+            (),
+            plain(row.name),
+            row.user,
+            reason=name,
+            slots=row.slots,
+            dependencies=row.predecessors,
+            submitted_at=submitted_at,
+        )
+
+
+def single_tasks(job: Job) -> Iterator[Job]:
+    """As `qstat -g d`."""
+    if job.array is None:
+        yield job
+        return
+    if job.task_count > MAX_EXPANDED_TASKS:
+        raise InputError(f"Array {job.array.job_id} has more than {MAX_EXPANDED_TASKS:,} tasks. Leave `expand` out.")
+    for numbers in task_ranges.parse(job.array.tasks):
+        for task in map(str, numbers):
+            yield job._replace(id=f"{job.array.job_id}.{task}", task_count=1, array=Array(job.array.job_id, task))
+
+
+def single_slots(job: Job, rows: Sequence[Row]) -> Iterator[Job]:
+    """The rows of `qstat -g t`, of which only the master's counts."""
+    for index, row in enumerate(sorted(rows, key=lambda each: each.fields.get("master") != "MASTER")):
+        yield job._replace(
+            queues=_distinct([row], 0),
+            nodes=_distinct([row], 2),
+            slots=row.slots,
+            task_count=0 if index else 1,
+            native={"queue": row.instance, "role": row.fields.get("master")},
+        )

@@ -1,0 +1,96 @@
+"""Hosts as nodes: their queue instances' states, with what `qconf -se` tells."""
+
+from typing import Dict, Iterable, List, Mapping, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES, Node, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qconf import ExecHost
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
+    GPU_RESOURCES,
+    QueueInstance,
+    size,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.queues import (
+    STATE_NAMES,
+    fault_of,
+    state_of,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import number
+
+
+def _gpus(host: Optional[ExecHost], instances: Sequence[QueueInstance]) -> Use:
+    """Grid Engine knows GPUs only as a consumable, whose name the site chooses. qstat shows what is left of it."""
+    if host is None:
+        return Use(None, None)
+    for name in GPU_RESOURCES:
+        total = size(host.capacities.get(name))
+        if total:
+            left = [each.resources.get(name, (None, "")) for each in instances]
+            free = next((size(value.partition("(")[0]) for dominance, value in left if dominance == "hc"), None)
+            if not any(each.used for each in instances):
+                free = total
+            return Use(total, None if free is None else total - free)
+    return Use(0, 0)
+
+
+def _reason(instances: Sequence[QueueInstance]) -> Optional[str]:
+    if not instances:
+        return "execd does not respond"
+    faults = sorted(filter(None, map(fault_of, instances)), key=lambda fault: "uEco".index(fault[0]))
+    if faults:
+        return faults[0][1]
+    told = next((message for each in instances for message in each.messages), None)  # Univa's `qmod -msg`
+    return told or (None if all("d" in each.letters for each in instances) else "queues suspended")
+
+
+def _node(
+    name: str, instances: Sequence[QueueInstance], host: Optional[ExecHost], reported: Optional[Mapping[str, str]]
+) -> Node:
+    shown = {key: value for each in instances[:1] for key, (_dominance, value) in each.resources.items()}
+    values = host.load_values if host else reported or shown
+    limit = size(host.capacities.get("slots")) if host else None
+    load = next((each.load for each in instances if each.load is not None), None)
+    if instances:
+        state = state_of(instances, limit)
+    else:
+        load = number(values.get("load_avg"))
+        state = "unknown" if host is None and reported is None else "idle" if "mem_used" in values else "down"
+    letters = "".join(sorted({letter for each in instances for letter in each.letters}))
+    current = [each for each in instances if "o" not in each.letters]
+    slots = sum(each.total for each in current)
+    return Node(
+        name,
+        state,
+        letters,
+        [STATE_NAMES.get(letter, letter) for letter in letters],
+        bool(current) and all("d" in each.letters for each in current),
+        None,
+        [each.queue for each in instances],
+        Use(size(values.get("num_proc")) or None, sum(each.used for each in instances)),
+        _gpus(host, instances),
+        memory_bytes=size(values.get("mem_total")),
+        load=load,
+        reason=_reason(instances) if state in NEEDS_A_PERSON_STATES and state != "unknown" else None,
+        native={
+            "arch": values.get("arch") or next((each.arch for each in instances), None),
+            "slots": slots if limit is None else min(slots, limit),
+            "sockets": size(values.get("m_socket")) or None,
+            "cores": size(values.get("m_core")) or None,
+            "threads": size(values.get("m_thread")) or None,
+            **{f"{key}_bytes": size(values.get(key)) for key in ("mem_used", "swap_total", "swap_used")},
+            "instance_states": {each.queue: each.letters for each in instances},
+            "complex_values": dict(host.capacities) if host else None,
+            "usage_scaling": dict(host.usage_scaling or {}) if host else None,
+        },
+    )
+
+
+def read_nodes(
+    instances: Iterable[QueueInstance],
+    hosts: Mapping[str, Optional[ExecHost]],
+    reported: Mapping[str, Mapping[str, str]],
+) -> List[Node]:
+    """`reported` holds load values from qhost, for where qconf does not answer."""
+    on: Dict[str, List[QueueInstance]] = {name: [] for name in (*hosts, *reported)}
+    for instance in instances:
+        on.setdefault(instance.host, []).append(instance)
+    return [_node(name, found, hosts.get(name), reported.get(name)) for name, found in on.items()]

@@ -1,0 +1,171 @@
+"""Cluster queues, queue instances, and the instances that are in trouble."""
+
+import collections
+import re
+from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped_hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Instance, Queue, Slots
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import QueueInstance
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, number
+
+STATE_NAMES = {
+    "s": "suspend_manual",
+    "A": "suspend_threshold",
+    "S": "suspend_on_subordinate",
+    "C": "suspend_calendar",
+    "u": "unknown",
+    "a": "load_alarm",
+    "d": "disabled_manual",
+    "D": "disabled_calendar",
+    "c": "ambiguous",
+    "o": "orphaned",
+    "E": "error",
+}
+FAULTS = {
+    "u": "execd does not respond",
+    "E": "in error state",
+    "c": "ambiguous configuration",
+    "o": "orphaned: removed from its queue while jobs run",
+}
+_NEEDS_A_PERSON = frozenset("cdsuE")
+_SLOT_ELEMENTS = ("total", "used", "resv", "available", "temp_disabled", "manual_intervention")
+_THRESHOLD = re.compile(r"(?:\w\w:)?([\w.-]+)=\S+ \w+-threshold=(\S+)")
+_HOSTLIST_ITEMS = 20
+
+
+def slots_of(instances: Iterable[QueueInstance]) -> Slots:
+    """As `qstat -g c` counts: all of an instance's slots go into one of three buckets."""
+    total = used = available = temporary = manual = 0
+    reserved: Optional[int] = 0
+    for instance in instances:
+        total += instance.total
+        used += instance.used
+        reserved = None if reserved is None or instance.reserved is None else reserved + instance.reserved
+        if not instance.letters:
+            available += instance.total - instance.used
+        elif _NEEDS_A_PERSON.isdisjoint(instance.letters):
+            temporary += instance.total
+        else:
+            manual += instance.total
+    return Slots(total, used, reserved, available, temporary, manual)
+
+
+def _load(instances: Sequence[QueueInstance]) -> Optional[float]:
+    loads = [(number(each.resources.get("np_load_avg", ("", ""))[1]), each.total) for each in instances]
+    known = [(load, slots) for load, slots in loads if load is not None and slots]
+    return (
+        round(sum(load * slots for load, slots in known) / sum(slots for _load, slots in known), 5) if known else None
+    )
+
+
+def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: Sequence[QueueInstance]) -> Queue:
+    native: Dict[str, Optional[int]] = {
+        key: sum(each.total for each in members if letter in each.letters) if members else None
+        for letter, key in STATE_NAMES.items()
+    }
+    if summary is None:
+        slots, load = slots_of(members), _load(members)
+    else:
+        slots, load = Slots(*(integer(summary.get(key)) for key in _SLOT_ELEMENTS)), number(summary.get("load"))
+        native.update({key: integer(summary[key]) for key in native if key in summary})
+    scheduling: Optional[bool] = True
+    if members:
+        scheduling = not all("d" in each.letters or "s" in each.letters for each in members)
+    elif slots.total and slots.manual_intervention == slots.total:
+        stopped = (native["disabled_manual"], native["suspend_manual"])
+        scheduling = None if None in stopped else slots.total not in stopped
+    # Any queue takes submissions, and none is the default: a job that names no queue may run in all.
+    return Queue(name, "execution", True, scheduling, False, None, load, slots, native)
+
+
+def read_queues(summaries: Sequence[Mapping[str, Optional[str]]], instances: Iterable[QueueInstance]) -> List[Queue]:
+    members: Dict[str, List[QueueInstance]] = collections.defaultdict(list)
+    for instance in instances:
+        members[instance.queue].append(instance)
+    named = {summary.get("name") or "": summary for summary in summaries}
+    if any(not name or integer(summary.get("available")) is None for name, summary in named.items()):
+        raise ParseError("A cluster queue's summary lacks its name or slots. Save `qstat -g c -xml` again whole.")
+    return [_queue(name, named.get(name), members.get(name, ())) for name in {**named, **members}]
+
+
+def state_of(instances: Sequence[QueueInstance], slot_limit: Optional[int] = None) -> str:
+    """The node state of one instance, or of all on a host. A host is out only if all of them are."""
+    used = sum(each.used for each in instances)
+    serving = [each for each in instances if _NEEDS_A_PERSON.isdisjoint(each.letters) and "o" not in each.letters]
+    letters = set("".join(each.letters for each in instances))
+    if "u" in letters or (not serving and letters & {"E", "c"}):
+        return "down"
+    if not serving:
+        return "draining" if used else "drained"
+    if all(set(each.letters) - {"P", *STATE_NAMES} for each in serving):
+        return "unknown"
+    if not used:
+        off_duty = all("D" in each.letters or "C" in each.letters for each in serving)
+        return "reserved" if off_duty or any(each.reserved for each in serving) else "idle"
+    has_room = any(not each.letters and each.used < each.total for each in serving)
+    return "mixed" if has_room and (slot_limit is None or used < slot_limit) else "allocated"
+
+
+def fault_of(instance: QueueInstance) -> Optional[Tuple[str, str]]:
+    """The worst letter of a broken instance, and the reason."""
+    for letter, meaning in FAULTS.items():
+        if letter in instance.letters:
+            told = "; ".join(dict.fromkeys(instance.messages))[:300] if letter in "Ec" else ""
+            return letter, told or meaning
+    return None
+
+
+def alarm_of(instance: QueueInstance) -> Optional[Tuple[str, str]]:
+    """A load alarm that keeps no slot from use is a full node's normal state. A dead host's is no news."""
+    letter = "A" if "A" in instance.letters else "a"
+    if letter not in instance.letters or "u" in instance.letters:
+        return None
+    if letter == "a" and (instance.used >= instance.total or instance.letters != "a"):
+        return None
+    kind, told = ("suspend", instance.suspend_alarm) if letter == "A" else ("load", instance.load_alarm)
+    thresholds = ", ".join(f"{name}={limit}" for name, limit in _THRESHOLD.findall(told or ""))
+    return letter, f"{kind} threshold {thresholds}" if thresholds else (told or f"{kind} alarm")[:300]
+
+
+def troubles(instances: Sequence[QueueInstance]) -> Data:
+    section: Data = {"instance_count": len(instances)}
+    for key, judge in (("broken_instances", fault_of), ("alarms", alarm_of)):
+        groups: Dict[Tuple[str, str, str], List[str]] = collections.defaultdict(list)
+        for instance in instances:
+            trouble = judge(instance) if instance.letters else None
+            if trouble:
+                groups[(*trouble, instance.queue)].append(instance.host)
+        section[key] = [
+            {
+                "queue": queue,
+                "hostlist": capped_hostlist(hosts, _HOSTLIST_ITEMS),
+                "count": len(hosts),
+                "state": letter,
+                "reason": reason,
+            }
+            for (letter, reason, queue), hosts in sorted(groups.items())
+        ]
+    return section
+
+
+def instance_record(
+    instance: QueueInstance,
+    jobs: Optional[Sequence[str]],
+    explain: str,
+    resources: Optional[Mapping[str, Tuple[Optional[str], str]]],
+) -> Instance:
+    explained = any(letter in explain and letter in instance.letters for letter in "cE") or explain == "aAcE"
+    native = {
+        "type": instance.type,
+        "arch": instance.arch,
+        "load_alarm_reason": instance.load_alarm if "a" in explain else None,
+        "suspend_alarm_reason": instance.suspend_alarm if "A" in explain else None,
+        "messages": list(instance.messages) if explained else [],
+        "resources": None
+        if resources is None
+        else [{"name": name, "value": value, "dominance": dominance} for name, (dominance, value) in resources.items()],
+    }
+    state, slots = state_of([instance]), slots_of([instance])
+    return Instance(instance.queue, instance.host, state, instance.letters, slots, instance.load, jobs, native)

@@ -1,0 +1,89 @@
+"""Raw and scaled usage. qstat's values arrive scaled. Accounting's are raw, unless a host has factors for them."""
+
+from typing import Dict, Iterable, Iterator, Mapping, Optional, Set
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Run
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.job_details import MEASURES
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qconf import ExecHost
+
+# The qmaster scales a value by the factor of exactly its name, and accounting is written from values with these.
+_ACCOUNTED_AS = {**{name: f"acct_{name}" for name in MEASURES}, "wallclock": "ru_wallclock"}
+
+Hosts = Mapping[str, Optional[ExecHost]]
+
+
+def _add_allocation(values: Dict[str, float], wallclock: float, slots: int, gpus: Optional[int]) -> None:
+    values["slot_seconds"] = wallclock * slots
+    if gpus is not None:
+        values["gpu_seconds"] = wallclock * gpus
+
+
+def _unscaled(job: Job, hosts: Hosts) -> Dict[str, float]:
+    """Division undoes the scaling only where all hosts have one factor and no earlier run's usage was added."""
+    known = [hosts.get(node) for node in job.nodes]
+    scalings = [host.usage_scaling or {} for host in known if host]
+    if len(scalings) < len(known) or ("R" in job.native_state and any(scalings)):
+        return {}
+    raw = {}
+    for name, value in (job.usage or {}).items():
+        factors = {scaling.get(name, 1) for scaling in scalings}
+        if len(factors) == 1 and 0 not in factors:
+            raw[name] = value / factors.pop()
+    return raw
+
+
+def running_run(job: Job, hosts: Hosts, now: int) -> Run:
+    times: Dict[str, float] = {}
+    if job.started_at:
+        times["wallclock"] = max(0, now - job.started_at)
+        _add_allocation(times, times["wallclock"], job.slots or 0, job.gpus)
+    slots: Dict[str, float] = {}
+    for instance, count in job.native["granted_slots"].items():
+        host = instance.partition("@")[2]
+        slots[host] = slots.get(host, 0) + count
+    queue = (job.native["master_queue"] or next(iter(job.queues), "")).partition("@")[0] or None
+    owner = (job.user, job.account, job.native["project"], queue)
+    raw, scaled = {**_unscaled(job, hosts), **times}, {**(job.usage or {}), **times}
+    return Run(job.id, *owner, list(slots.items()), job.started_at, None, False, raw, scaled)
+
+
+def finished_runs(records: Iterable[Record], hosts: Optional[Hosts]) -> Iterator[Run]:
+    """With today's factors: Grid Engine keeps no others. `hosts` is None where they can't be read."""
+    scalings = {name: host.usage_scaling for name, host in (hosts or {}).items() if host and host.usage_scaling}
+    unread = {name for name, host in (hosts or {}).items() if host is None}
+    failed_parallel: Set[str] = set()
+    for record in records:
+        raw = scaled = record.usage
+        failed = record.outcome in ("failed", "timeout")
+        if record.sub_task:  # its time, its slot and its outcome are those of the master's record
+            raw["wallclock"] = 0
+            failed = record.job_id in failed_parallel
+        elif record.slots > 1:
+            (failed_parallel.add if failed else failed_parallel.discard)(record.job_id)
+        factors = scalings.get(record.host)
+        if factors:
+            applied = {name: factors[_ACCOUNTED_AS[name]] for name in raw if _ACCOUNTED_AS[name] in factors}
+            scaled = scale_usage(raw, {name: factor for name, factor in factors.items() if name not in applied})
+            raw = {name: value / applied.get(name, 1) for name, value in raw.items() if applied.get(name) != 0}
+        elif hosts is None or record.host in unread:
+            scaled = {"wallclock": raw["wallclock"]}
+        if "wallclock" in raw:
+            gpus = record.gpus if record.slots == 1 or not record.gpus else None
+            _add_allocation(raw, raw["wallclock"], record.slots, gpus)
+            if scaled is not raw:
+                _add_allocation(scaled, raw["wallclock"], record.slots, gpus)
+        yield Run(
+            record.job_id,
+            record.user,
+            record.account,
+            record.project,
+            record.queue,
+            ((record.host, record.slots),),
+            record.started_at,
+            record.ended_at,
+            failed,
+            raw,
+            scaled,
+        )

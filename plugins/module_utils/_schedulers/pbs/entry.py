@@ -1,0 +1,102 @@
+"""Finds Torque's and OpenPBS's commands, among the four programs that are called qstat."""
+
+import os
+import re
+from typing import Any, Dict, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+_TORQUE_PREFIXES = ("/opt/torque/bin", "/opt/torque*/bin", "/usr/local/torque*/bin", "/cm/shared/apps/torque/*/bin")
+_TORQUE_HOMES = ("/var/spool/torque", "/var/lib/torque", "/cm/shared/apps/torque/var/spool", "/var/spool/pbs")
+_OPENPBS_PREFIXES = ("/opt/pbs/bin", "/opt/pbs/default/bin")
+_DROPPED = ("PBS_QSTAT_", "PBSDEBUG")
+
+
+def _environment(host: Host) -> Dict[str, str]:
+    """Times are printed in the client's zone, unlabelled."""
+    kept = {name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}
+    return {**kept, "TZ": "UTC0", "LC_ALL": "C"}
+
+
+def _is_foreign(host: Host, folder: str) -> bool:
+    """Grid Engine's qstat and Slurm's Perl wrapper take half a second to refuse `--version`."""
+    if not find_program("pbsnodes", [folder]):
+        return bool(find_program("qconf", [folder]))
+    return bool(re.match(r"#!.*perl(?s:.*)\buse Slurm\b", host.text(os.path.join(folder, "qstat")) or ""))
+
+
+def _folder(host: Host, prefixes: Sequence[str], version: str) -> Optional[str]:
+    for folder in host.folders_with("qstat", prefixes):
+        if not _is_foreign(host, folder):
+            code, output = host.ask([os.path.join(folder, "qstat"), "--version"], _environment(host))
+            if code == 0 and re.search(version, output, re.MULTILINE):
+                return folder
+    return None
+
+
+def _torque_folder(host: Host) -> Optional[str]:
+    return _folder(host, _TORQUE_PREFIXES, r"^[Vv]ersion: *[0-9]")
+
+
+def torque_home(host: Host) -> str:
+    """It is compiled in, and only `--about` tells it."""
+    about = host.ask([os.path.join(_torque_folder(host) or "/", "qstat"), "--about"], _environment(host))[1]
+    homes = [*re.findall(r"HomeDir: +(/\S+)", about), *filter(host.exists, _TORQUE_HOMES), _TORQUE_HOMES[0]]
+    return host.env.get("PBS_SERVER_HOME") or str(homes[0])
+
+
+def _detect_torque(host: Host, backend: str) -> Optional[Installation]:
+    folder = _torque_folder(host)
+    if folder is None:
+        return None
+    named = host.env.get("PBS_DEFAULT") or host.exists(os.path.join(torque_home(host), "server_name"))
+    return Installation([folder, os.path.join(os.path.dirname(folder), "sbin")], _environment(host), bool(named))
+
+
+def pbs_settings(host: Host) -> Dict[str, str]:
+    """pbs.conf, which the environment overrides."""
+    text = host.text(host.env.get("PBS_CONF_FILE") or "/etc/pbs.conf") or ""
+    return {**dict(re.findall(r"(?m)^(PBS_\w+)=(\S+)", text)), **host.env}
+
+
+def _detect_openpbs(host: Host, backend: str) -> Optional[Installation]:
+    settings = pbs_settings(host)
+    own = [os.path.join(settings["PBS_EXEC"], "bin")] if os.path.isabs(settings.get("PBS_EXEC", "")) else []
+    folder = _folder(host, [*own, *_OPENPBS_PREFIXES], r"^pbs_version = ")
+    if folder is None:
+        return None
+    path, fault = host.env.get("PBS_CONF_FILE"), None
+    if path and not host.exists(path):
+        fault = SchedulerError("config", f"PBS_CONF_FILE names {path}, which does not exist. Correct it, or unset it.")
+    # Sites put a caching qstat of their own ahead of the real one, without the other commands.
+    return Installation([folder, *own], _environment(host), "PBS_SERVER" in settings, "cli", fault)
+
+
+def _torque(source: Source, backend: str) -> Adapter:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.torque import TorqueAdapter
+
+    return TorqueAdapter(source)
+
+
+def _openpbs(source: Source, backend: str) -> Adapter:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.openpbs import OpenPbsAdapter
+
+    return OpenPbsAdapter(source)
+
+
+def _checks(scheduler: str) -> Sequence[Any]:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.checks import CHECKS
+
+    return [check for check in CHECKS if check.id.startswith(scheduler)]
+
+
+_FILES = ("server.txt", "queues.txt", "jobs.txt", "nodes.txt", "accounting")
+
+TORQUE = Scheduler("torque", _detect_torque, _torque, lambda: _checks("torque"), (*_FILES, "jobs.xml", "nodes.xml"))
+OPENPBS = Scheduler(
+    "openpbs", _detect_openpbs, _openpbs, lambda: _checks("openpbs"), (*_FILES, "sched.txt", "reservations.txt")
+)

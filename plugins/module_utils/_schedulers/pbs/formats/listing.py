@@ -1,0 +1,131 @@
+"""Streams a job listing, text or XML, as each job's id and attributes. Only attributes named here are ever read."""
+
+import itertools
+import re
+from typing import Iterator, Match, Optional, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import (
+    Fields,
+    is_finished,
+    no_records,
+    unwrapped,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+
+_SUMMARY = (
+    "job_state|queue|exec_host|exec_vnode|exec_gpus|Hold_Types|depend|comment|substate|qtime|etime|mtime|obittime|"
+    "array_state_count|array_indices_submitted|array_indices_remaining|max_run_subjobs|job_array_request"
+)
+_DETAIL = (
+    f"{_SUMMARY}|Job_Name|Job_Owner|euser|egroup|Account_Name|project|Priority|ctime|stime|start_time|comp_time|"
+    "history_timestamp|Execution_Time|[Ee]xit_status|run_count|start_count|eligible_time|total_runtime|server|"
+    "[Ss]ubmit_[Hh]ost|Rerunable|interactive"
+)
+_GROUPS = "Resource_List|resources_used|estimated"
+_LINES = (rf"\n    ({_SUMMARY}) = (.*)", rf"\n    ({_DETAIL}|(?:{_GROUPS})\.[\w-]+) = (.*)")
+_ELEMENTS = (rf"<({_SUMMARY})>([^<]*)", rf"<({_DETAIL})>([^<]*)")
+
+_HEADER = "\nJob Id: "
+_JOB_ID = re.compile(r"[0-9][^\s<]*")
+_ENVIRONMENT = "\n    Variable_List = "
+_ESCAPED_LINES = re.compile(r"(?s)(?:[^\\\n]+|\\.)*")
+_MISPLACED_BREAK = re.compile(r"\n(?!\t|    (?:Job_Name|Account_Name) = ).{0,69}\n\t")
+_ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
+
+
+def _is_forged(before: str, record: str) -> bool:
+    """Without -w, newlines in a value are printed raw, so that a variable or a comment can spell a job."""
+    if before.replace("\n\t", "").endswith("\\"):  # Torque's mark on a newline in a variable
+        return True
+    if not re.search(r"\n    (?:Variable_List|comment|[Ss]ubmit_arg\w+) = ", before):
+        return False
+    if any(line in before and line not in record for line in ("\n    Job_Owner = ", "\n    ctime = ")):
+        return True
+    # qstat wraps a value by its length, whatever newlines it holds, and so breaks a forgery's short lines.
+    head = "\n" + record.partition("\n    mtime = ")[0].partition("\n    Checkpoint = ")[0].partition("\n    ctime")[0]
+    return "\n    ctime" in record and bool(_MISPLACED_BREAK.search(head))
+
+
+def _without_environment(record: str) -> str:
+    head, _found, rest = unwrapped(record).partition(_ENVIRONMENT)
+    escaped = _ESCAPED_LINES.match(rest) if "\\\n" in rest else None
+    # OpenPBS marks no newline, but it appends these two variables to the user's.
+    end = max(escaped.end() if escaped else 0, rest.rfind(",PBS_O_QUEUE="), rest.rfind(",PBS_O_HOST="))
+    return head + "\n" + rest[end:].partition("\n")[2]
+
+
+def _text_records(reply: Reply) -> Iterator[str]:
+    reply.chunks = itertools.chain([b"\n"], reply.chunks)
+    records = itertools.chain.from_iterable(reply.split(_HEADER))
+    preamble = next(records, "")
+    before, last = "", next(records, None)
+    if last is None:
+        if preamble.strip():
+            raise no_records(reply, "job", preamble)
+        return
+    newest = last
+    for newest in records:
+        if not reply.argv and _is_forged(last, newest):
+            last += _HEADER + newest
+        else:
+            yield last
+            before, last = last, newest
+    if is_finished(reply, newest):
+        cut = bool(re.search(r"\n\nJ(?:o(?:b(?: (?:I(?:d:?)?)?)?)?)?\n?\Z", newest))
+    else:
+        closing = ("\n    submit_host = ", "\n    Submit_Host = ", "\n    project = ")
+        forged = newest is not last
+        cut = (forged and "\n    Job_Owner = " in newest) or (forged and newest.count("\n") < 4)
+        cut = cut or any(line in before and line not in newest for line in closing)
+    if cut:
+        raise reply.cut_off()
+    yield last
+
+
+def _checked(reply: Reply, job_id: Optional[Match[str]], fields: Fields, record: str) -> Tuple[str, Fields]:
+    if not job_id or not fields.get("job_state"):
+        start = record.partition("Variable_List")[0]
+        raise ParseError(f"{reply.label} is damaged or cut off: the job {excerpt(start, 40)} has no id or no state.")
+    return job_id.group(), fields
+
+
+def text_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
+    attributes = re.compile(_LINES[detail]).findall
+    for record in _text_records(reply):
+        if reply.argv:
+            fields = dict(attributes(record.replace("\n\t", "")))
+        else:
+            fields = {name: value.strip() for name, value in reversed(attributes(_without_environment(record)))}
+        yield _checked(reply, _JOB_ID.match(record), fields, record)
+
+
+def _character(match: Match[str]) -> str:
+    return _ENTITIES[match.group(1)]
+
+
+def xml_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
+    """Torque escapes `<` in values, so patterns are safe, and several times as fast as an XML parser."""
+    attributes = re.compile(_ELEMENTS[detail]).findall
+    opening = re.compile(r"<Job>\s*(?:<Job_Id>\s*)?")  # old releases put the id straight into <Job>
+    records = itertools.chain.from_iterable(reply.split("</Job>"))
+    record, listed = next(records, ""), False
+    if "<!DOCTYPE" in record:
+        raise ParseError(f"{reply.label} declares a DOCTYPE or entities, which no scheduler does. Remove them.")
+    for following in records:
+        pairs = attributes(record)
+        if detail:
+            for group, body in re.findall(rf"(?s)<({_GROUPS})>(.*?)(?:</\1>|\Z)", record):
+                pairs.extend((f"{group}.{name}", value) for name, value in re.findall(r"<([\w-]+)>([^<]*)", body))
+        fields = {name: value.strip() for name, value in reversed(pairs)}
+        if "&" in record:
+            fields = {name: re.sub(r"&(amp|lt|gt|quot|apos);", _character, value) for name, value in fields.items()}
+        start = opening.search(record)
+        whole = start and record.find("<Job>", start.end()) < 0
+        yield _checked(reply, _JOB_ID.match(record, start.end()) if start and whole else None, fields, record)
+        record, listed = following, True
+    if record.strip() and not listed and "<Data" not in record:
+        raise no_records(reply, "job", record)
+    closed = re.search(r"(?:</Data>|<Data ?/>)(?!(?s:.*)<(?:Data|\?xml))", record)
+    if "<Job>" in record or not (closed or not (listed or record.strip())):  # with no jobs, some print nothing
+        raise reply.cut_off()

@@ -1,0 +1,91 @@
+"""What a job holds and has used, from the attributes that listings and accounting records share."""
+
+import functools
+import re
+from typing import Dict, Optional, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, seconds
+
+Placement = Tuple[Tuple[str, int], ...]
+Usage = Dict[str, float]
+
+_SIZE = re.compile(r"([0-9]{1,20})([kmgtp]?)([bw]?)$")
+_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+
+
+def size_bytes(text: Optional[str]) -> Optional[int]:
+    match = _SIZE.match((text or "").lower())
+    if not match:
+        return None
+    digits, prefix, unit = match.groups()
+    return int(digits) * (8 if unit == "w" else 1) << 10 * " kmgtp".index(prefix or " ")
+
+
+def slot_count(ranges: str) -> int:
+    """Of `0-2,7`."""
+    return sum(max(1, int(last or first) - int(first) + 1) for first, last in _RANGE.findall(ranges))
+
+
+@functools.lru_cache(maxsize=1024)
+def _placement(exec_vnode: str, exec_host: str) -> Placement:
+    slots: Dict[str, int] = {}
+    for chunk in filter(None, (exec_vnode or exec_host).split("+")):
+        if exec_vnode:  # exec_host shows `*0` for a chunk that spans vnodes
+            name, _colon, rest = chunk.strip("()").partition(":")
+            count = sum(map(int, re.findall(r"(?:^|:)ncpus=([0-9]{1,9})", rest)))
+        else:
+            name, _slash, rest = chunk.partition("/")
+            count = (integer(rest.partition("*")[2]) or 0) if "*" in rest else slot_count(rest) or 1
+        slots[name.strip()] = slots.get(name.strip(), 0) + count
+    return tuple(slots.items())
+
+
+def placement(fields: Fields) -> Placement:
+    """Each node or vnode with its CPUs."""
+    return _placement(fields.get("exec_vnode", ""), fields.get("exec_host", ""))
+
+
+def host_of(vnode: str) -> str:
+    return vnode.partition("[")[0]
+
+
+def _requested(fields: Fields, each: str, default: int) -> int:
+    """Torque derives no total from `nodes=2:ppn=4:gpus=1+big:ppn=8`."""
+    total = 0
+    for part in filter(None, fields.get("Resource_List.nodes", "").split("+")):
+        count = re.search(rf":{each}=([0-9]{{1,9}})", part)
+        total += (integer(part.partition(":")[0]) or 1) * (int(count.group(1)) if count else default)
+    return total
+
+
+def slots(fields: Fields) -> Optional[int]:
+    held = sum(count for _name, count in placement(fields))
+    asked = (integer(fields.get(f"Resource_List.{name}")) for name in ("ncpus", "procs"))
+    return held or next(filter(None, asked), None) or _requested(fields, "ppn", 1) or None
+
+
+def gpus(fields: Fields) -> int:
+    if fields.get("exec_gpus"):
+        return sum(count for _name, count in _placement("", fields["exec_gpus"]))
+    asked = fields.get("Resource_List.ngpus") or fields.get("Resource_List.gpus")
+    return integer(asked) or (_requested(fields, "gpus", 0) if "gpus=" in fields.get("Resource_List.nodes", "") else 0)
+
+
+def usage(fields: Fields, elapsed_s: Optional[int]) -> Tuple[Usage, Usage]:
+    """Raw and scaled. The moms apply $cputmult and $wallmult before they report, and never show them."""
+    cpus, cards = slots(fields), gpus(fields)
+    peak = size_bytes(fields.get("resources_used.vmem"))
+
+    def over(wall_s: Optional[float]) -> Usage:
+        values: Usage = {} if peak is None else {"maxvmem": peak}
+        if wall_s is not None and wall_s >= 0:
+            values["wallclock"], values["gpu_seconds"] = wall_s, cards * wall_s
+            if cpus:
+                values["slot_seconds"] = cpus * wall_s
+        return values
+
+    scaled, cpu = over(seconds(fields.get("resources_used.walltime"))), seconds(fields.get("resources_used.cput"))
+    if cpu is not None:
+        scaled["cpu"] = cpu
+    return over(elapsed_s), scaled

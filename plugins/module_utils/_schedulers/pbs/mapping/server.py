@@ -1,0 +1,91 @@
+"""The server, its queues, schedulers and reservations."""
+
+import fnmatch
+import re
+from typing import Any, Dict, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Queue, Reservation
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.resources import placement
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, typed
+
+_TEXT = ("pbs_version", "comment", "default_queue", "route_destinations", "partition")
+_STATISTICS = ("server_state", "total_jobs", "state_count", "license_count", "net_counter", "next_job_number")
+_BRIEF = ("queue_type", "Priority", "total_jobs", "max_running", "route_destinations")
+
+
+def is_set(fields: Fields, name: str) -> bool:
+    """A boolean that was never set is not printed."""
+    return fields.get(name, "").lower() == "true"
+
+
+def state_count(text: Optional[str]) -> Dict[str, int]:
+    """Servers that have lost count print negative numbers."""
+    return {name: int(count) for name, count in re.findall(r"(\w{1,30}): ?(-?[0-9]{1,18})", text or "")}
+
+
+def setting(name: str, value: str) -> Any:
+    if name in ("state_count", "license_count"):
+        return state_count(value)
+    if value.startswith("["):
+        return re.findall(r"\[[^\[\]]*\]", value) or value
+    return value if name in _TEXT else typed(value)
+
+
+def group(fields: Fields, name: str) -> Data:
+    return {key[len(name) + 1 :]: typed(value) for key, value in fields.items() if key.startswith(f"{name}.")}
+
+
+def statistics(server: Fields) -> Data:
+    told = {name: setting(name, server[name]) if name in server else None for name in _STATISTICS}
+    return {
+        **told,
+        "scheduling": is_set(server, "scheduling"),
+        "resources_assigned": group(server, "resources_assigned"),
+    }
+
+
+def settings(server: Fields) -> Data:
+    passing = (*_STATISTICS, "resources_assigned.")
+    return {name: setting(name, value) for name, value in server.items() if not name.startswith(passing)}
+
+
+def is_privileged(server: Fields, server_host: str, user: str, names: Sequence[str]) -> bool:
+    """root is nobody special on other hosts than the server's."""
+    local = any(name.lower() == server_host.lower() or name == server_host.split(".")[0] for name in names)
+    hosts = [name.lower() for name in names] + ["localhost"] * local
+    for entry in f"{server.get('managers')},{server.get('operators')}".split(","):
+        who, _at, where = entry.strip().lower().partition("@")
+        if who == user.lower() and (fnmatch.filter(hosts, where) or where.split(".")[0] in hosts):
+            return True
+    return local and user == "root"
+
+
+def queue_kind(name: str, fields: Fields) -> str:
+    if fields.get("queue_type", "").lower().startswith("r"):
+        return "routing"
+    reserved = re.match(r"[RSM][0-9]+$", name) and "acl_users" in fields and "Begun" in fields.get("state_count", "")
+    return "reservation" if reserved else "execution"
+
+
+def queue(name: str, fields: Fields, server: Optional[Fields], detail: bool) -> Queue:
+    return Queue(
+        name,
+        queue_kind(name, fields),
+        accepting=is_set(fields, "enabled"),
+        scheduling=is_set(fields, "started"),
+        default=None if server is None else server.get("default_queue") == name,
+        native={key: setting(key, value) for key, value in fields.items() if detail or key in _BRIEF},
+    )
+
+
+def scheduler(name: str, fields: Fields) -> Data:
+    keys = ("state", "scheduling", "sched_host", "partition", "scheduler_iteration", "sched_cycle_length")
+    return {"name": name, **{key: setting(key, fields[key]) if key in fields else None for key in keys}}
+
+
+def reservation(resv_id: str, fields: Fields) -> Reservation:
+    name = fields.get("Reserve_Name", "NULL")
+    nodes = [node for node, _cpus in placement({"exec_vnode": fields.get("resv_nodes", "")})]
+    starts_at, ends_at = epoch(fields.get("reserve_start")), epoch(fields.get("reserve_end"))
+    return Reservation(resv_id if name == "NULL" else name, nodes or None, starts_at, ends_at, resv_id.startswith("M"))

@@ -1,0 +1,129 @@
+"""Finds Slurm's commands or pyslurm, and its configuration."""
+
+import importlib.util
+import os
+import re
+import sys
+from typing import Any, Dict, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+_PREFIXES = (
+    "/opt/slurm/bin",
+    "/opt/slurm/current/bin",
+    "/opt/slurm*/bin",
+    "/opt/slurm/*/bin",
+    "/usr/local/slurm/bin",
+    "/cm/shared/apps/slurm/current/bin",
+    "/cm/local/apps/slurm/current/bin",
+)
+_CONFIG_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf")
+_DROPPED = (
+    "SQUEUE_",
+    "SINFO_",
+    "SACCT",
+    "SCONTROL_",
+    "SDIAG_",
+    "SREPORT_",
+    "SLURM_CLUSTERS",
+    "SLURM_JSON",
+    "SLURM_DEBUG",
+)
+_FORCED = {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0", "TZ": "UTC0", "LC_ALL": "C"}
+# On a node the script is in a zip, and as an argument it would fill `ps`. `-c` would import from the current folder.
+_RUN_SCRIPT = "import sys; sys.path[:] = filter(None, sys.path); import os; exec(os.environ['HPC_PYSLURM_SCRIPT'])"
+
+
+def config_path(host: Host) -> Optional[str]:
+    """The slurm.conf that the commands most likely read."""
+    beside = [os.path.join(os.path.dirname(folder), "etc") for folder in host.folders_with("scontrol", _PREFIXES)[:1]]
+    paths = (os.path.join(folder, "slurm.conf") for folder in (*beside, *_CONFIG_FOLDERS))
+    return host.env.get("SLURM_CONF") or next(filter(host.exists, paths), None)
+
+
+def _config_fault(host: Host) -> Optional[SchedulerError]:
+    """The commands would wait a minute for the file to appear."""
+    path = host.env.get("SLURM_CONF")
+    if path and not host.exists(path):
+        return SchedulerError("config", f"SLURM_CONF names {path}, which does not exist. Correct it, or unset it.")
+    return None
+
+
+def _environment(host: Host) -> Dict[str, str]:
+    return {**{name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}, **_FORCED}
+
+
+def version_in(output: str) -> Optional[str]:
+    match = re.search(r"(?m)^slurm\S* (\S+)", output)
+    return match.group(1) if match else None
+
+
+def local_version(host: Host) -> Optional[str]:
+    """The version of the commands, for a message about pyslurm."""
+    folders = host.folders_with("scontrol", _PREFIXES)
+    if not folders or not config_path(host) or _config_fault(host):
+        return None
+    return version_in(host.ask((os.path.join(folders[0], "scontrol"), "--version"), _environment(host))[1])
+
+
+def _through_pyslurm(installation: Installation) -> Installation:
+    import inspect
+
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import pyslurm_child
+
+    return installation._replace(
+        backend="pyslurm",
+        env={**installation.env, "HPC_PYSLURM_SCRIPT": inspect.getsource(pyslurm_child)},
+        launchers={"pyslurm": (sys.executable, "-c", _RUN_SCRIPT)},
+    )
+
+
+def _detect(host: Host, backend: str) -> Optional[Installation]:
+    folders = host.folders_with("scontrol", _PREFIXES)
+    wants_pyslurm = backend == "pyslurm" or (backend == "auto" and not folders)
+    spec = importlib.util.find_spec("pyslurm") if wants_pyslurm else None  # finds it without running it
+    has_pyslurm = bool(spec and spec.loader and spec.has_location)  # not any folder of that name
+    if not folders and not has_pyslurm and backend != "pyslurm":
+        return None
+    configured = bool(config_path(host) or host.env.get("SLURM_CONF_SERVER"))
+    installation = Installation(folders, _environment(host), configured, "cli", _config_fault(host))
+    if not wants_pyslurm:
+        return installation
+    if has_pyslurm:
+        return _through_pyslurm(installation)
+    if not folders and not configured:
+        host.searched.append(f"and for pyslurm in {sys.executable}")
+        return None
+    raise InputError(
+        f"pyslurm is not installed for {sys.executable} (Python {sys.version.split()[0]}), and this host has Slurm "
+        f"{local_version(host) or 'of unknown version'}. Install the pyslurm of that release, or leave `backend` out."
+    )
+
+
+def _adapter(source: Source, backend: str) -> Adapter:
+    if backend == "pyslurm":
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import pyslurm
+
+        return pyslurm.PyslurmAdapter(source)
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmAdapter
+
+    return SlurmAdapter(source)
+
+
+def _checks() -> Sequence[Any]:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.checks import CHECKS
+
+    return CHECKS
+
+
+SLURM = Scheduler(
+    "slurm",
+    _detect,
+    _adapter,
+    _checks,
+    ("sdiag.json", "sdiag.txt", "nodes.txt", "partitions.txt", "config.txt", "reservations.txt", "ping.txt"),
+)

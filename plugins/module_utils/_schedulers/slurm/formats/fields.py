@@ -1,0 +1,49 @@
+"""The small notations that Slurm's commands share."""
+
+import functools
+import re
+from typing import Dict, Optional, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer
+
+NULLS = frozenset(("", "N/A", "n/a", "(null)", "None", "none", "Unknown", "None assigned"))
+
+_SIZE = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)([KMGTP]?)")
+
+
+def text(value: Optional[str]) -> Optional[str]:
+    return None if value in NULLS else value
+
+
+@functools.lru_cache(maxsize=1024)
+def names(value: Optional[str]) -> Tuple[str, ...]:
+    return tuple(value.split(",")) if value and value not in NULLS else ()
+
+
+@functools.lru_cache(maxsize=64)
+def hosts(hostlist: Optional[str]) -> Tuple[str, ...]:
+    if not hostlist or hostlist in NULLS:
+        return ()
+    if "[" not in hostlist:
+        return tuple(hostlist.split(","))
+    try:
+        return tuple(hostlists.expand(hostlist))
+    except InputError as error:
+        raise ParseError(f"Slurm's output has a bad node list. {error}") from error
+
+
+def tres(value: Optional[str]) -> Dict[str, str]:
+    return dict(item.partition("=")[::2] for item in (value or "").split(",") if "=" in item)
+
+
+def tres_gpus(resources: Dict[str, str]) -> Tuple[int, Dict[str, int]]:
+    """The count, and the counts by type. The typed entries name the same devices again."""
+    typed = {key[9:]: integer(value) or 0 for key, value in resources.items() if key.startswith("gres/gpu:")}
+    return integer(resources.get("gres/gpu")) or sum(typed.values()), typed
+
+
+def size_bytes(value: Optional[str]) -> Optional[float]:
+    match = _SIZE.match(value or "")
+    return float(match.group(1)) * 1024 ** " KMGTP".index(match.group(2) or " ") if match else None

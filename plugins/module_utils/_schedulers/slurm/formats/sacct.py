@@ -1,0 +1,95 @@
+"""Finished runs from `sacct`."""
+
+import time
+from typing import Callable, Dict, Iterator, List, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, seconds
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MAX_RECORD_BYTES, Reply
+
+# Steps are listed because a job's TotalCPU is 0 without them, and only they have MaxVMSize.
+_COLUMNS = (
+    *("JobID", "User", "Account", "WCKey", "Partition", "State", "Start", "End"),
+    *("ElapsedRaw", "TotalCPU", "MaxVMSize", "AllocTRES", "NodeList"),
+)
+
+
+def bounds(window: Window) -> List[int]:
+    """Slurm takes time 0 for none, and keeps times in 32 bits."""
+    return [min(max(at, 86400), 2**31 - 1) for at in (window.start_at, window.end_at + 1)]
+
+
+def arguments(window: Window, mark: str) -> List[str]:
+    start, end = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) for at in bounds(window))
+    return [
+        *("sacct", "--allusers", "--duplicates", "--parsable", "--noconvert", f"--delimiter={mark}"),
+        *(f"--starttime={start}", f"--endtime={end}"),
+        "--format=" + ",".join(_COLUMNS),
+    ]
+
+
+def _options(argv: Sequence[str]) -> Dict[str, str]:
+    return dict(word.partition("=")[::2] for word in argv)
+
+
+def require_window(reply: Reply, window: Window) -> None:
+    made, wanted = _options(reply.argv), _options(arguments(window, ""))
+    if made.get("--format") != wanted["--format"] or not made.get("--delimiter"):
+        raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
+    start, end = made.get("--starttime", "~"), made.get("--endtime", "")
+    if start > wanted["--starttime"] or end < wanted["--endtime"]:
+        raise SchedulerError("absent", f"The recording covers only {start} to {end} UTC. Ask for a window within it.")
+
+
+def _run(row: List[str], peak: Optional[float]) -> Optional[Run]:
+    job_id, user, account, wckey, partition, state, start, end, elapsed, cpu, _size, allocated, nodes = row
+    elapsed_s, cpu_s = integer(elapsed), seconds(cpu)
+    if elapsed_s is None or cpu_s is None:
+        return None
+    usage = jobs.allocation_usage(elapsed_s, fields.tres(allocated))
+    usage["cpu"] = cpu_s
+    if peak is not None:
+        usage["maxvmem"] = peak
+    owner = [user or None, account or None, wckey.lstrip("*") or None, partition or None]
+    return jobs.run_of(job_id, owner, state.partition(" ")[0], (epoch(start), epoch(end)), nodes, usage)
+
+
+def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
+    mark = _options(reply.argv)["--delimiter"]
+    job: List[str] = []
+    job_line = 0
+    peak: Optional[float] = None
+    header = False
+    held = ""
+
+    def finished() -> Iterator[Run]:
+        run = _run(job, peak) if job else None
+        if run:
+            yield run
+        elif job:
+            skip(f"line {job_line} of {reply.label}")
+
+    for number, line in enumerate(reply.lines(), 1):
+        row = (held + line).split(mark)
+        if len(row) <= len(_COLUMNS):  # a banner, or an account or a wckey with a newline
+            held = f"{held}{line}\n" if len(row) > 1 and len(held) < MAX_RECORD_BYTES else ""
+            continue
+        held = ""
+        if not header:
+            header = True
+        elif len(row) > len(_COLUMNS) + 1:
+            skip(f"line {number} of {reply.label}")
+        elif "." in row[0]:
+            size = fields.size_bytes(row[10])
+            peak = peak if size is None else max(size, peak or 0)
+        else:
+            yield from finished()
+            job, job_line, peak = row[:-1], number, None
+    if held:
+        raise reply.cut_off()
+    if not header:
+        raise ParseError(f"{reply.label} printed no records, not even a header: {excerpt(reply.stderr)}.")
+    yield from finished()

@@ -1,0 +1,127 @@
+"""Reads `scontrol show`, with or without `-o`."""
+
+import re
+from typing import Dict, Iterator, List, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
+    Controller,
+    Data,
+    Queue,
+    Reservation,
+    Slots,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import (
+    epoch,
+    integer,
+    typed,
+    whole_seconds,
+)
+
+_NOTHING = re.compile(r"^(No \w+ in the system|Node \S+ not found)", re.MULTILINE)
+_SETTING = re.compile(r"^ {0,4}([A-Za-z][\w\[\]]*) += ?(.*)$", re.MULTILINE)
+_WITH_UNIT = re.compile(r"([0-9]+) (?:sec|usec|min|percent|nodes/min)$")
+_PING = re.compile(r"^ *Slurmctld\([^)]*\) at (\S+) (?:is|are) (\S+)", re.MULTILINE)
+_PARTITION_STATES = {"UP": (True, True), "DOWN": (True, False), "DRAIN": (False, True), "INACTIVE": (False, False)}
+
+
+def blocks(output: str, key: str, label: str) -> List[str]:
+    """Each record's text, from the value of its first key on."""
+    records = re.split(rf"\n {{0,4}}{key}=", "\n" + output)[1:]
+    if not records and not _NOTHING.search(output):
+        raise ParseError(f"{label} has no {key}= records. It begins {excerpt(output)}. Save `scontrol show` in it.")
+    last_line = output.rstrip().rpartition("\n")[2].strip()
+    if last_line and f"{key}=".startswith(last_line):
+        raise cut_off(label, key, "")
+    return records
+
+
+def pairs(key: str, block: str) -> Dict[str, str]:
+    return dict(word.split("=", 1) for word in f"{key}={block}".split() if "=" in word)
+
+
+def cut_off(label: str, key: str, block: str) -> ParseError:
+    return ParseError(f"{label} is cut off or damaged at {excerpt(f'{key}={block}', 40)}. Save it again whole.")
+
+
+def _records(output: str, key: str, required: Sequence[str], label: str) -> Iterator[Dict[str, str]]:
+    for block in blocks(output, key, label):
+        record = pairs(key, block)
+        if not all(name in record for name in required):
+            raise cut_off(label, key, block)
+        yield record
+
+
+def partition(record: Dict[str, str], detail: bool) -> Queue:
+    accepting, scheduling = _PARTITION_STATES.get(record["State"], (None, None))
+    native: Data = {"state": record["State"], "max_time_s": whole_seconds(record.get("MaxTime"))}
+    if detail:
+        native.update({key: None if value in fields.NULLS else typed(value) for key, value in record.items()})
+        native.update(PartitionName=record["PartitionName"])
+    return Queue(
+        record["PartitionName"],
+        accepting=accepting,
+        scheduling=scheduling,
+        default=record.get("Default") == "YES",
+        node_count=integer(record["TotalNodes"]),
+        slots=Slots(total=integer(record["TotalCPUs"])),
+        native=native,
+    )
+
+
+def partitions(output: str, label: str, detail: bool) -> List[Queue]:
+    required = ("State", "TotalCPUs", "TotalNodes", "SelectTypeParameters")
+    return [partition(record, detail) for record in _records(output, "PartitionName", required, label)]
+
+
+def reservations(output: str, label: str) -> List[Reservation]:
+    # A name may hold spaces.
+    names = (block.partition(" StartTime=")[0] for block in blocks(output, "ReservationName", label))
+    return [
+        Reservation(
+            name,
+            fields.hosts(record["Nodes"]),
+            epoch(record["StartTime"]),
+            epoch(record["EndTime"]),
+            "MAINT" in fields.names(record["Flags"]),
+        )
+        for name, record in zip(
+            names, _records(output, "ReservationName", ("StartTime", "EndTime", "Nodes", "Flags", "State"), label)
+        )
+    ]
+
+
+def _setting(key: str, value: str) -> object:
+    if value in ("", "(null)", "N/A", "(null type)"):
+        return None
+    if key in ("ClusterName", "SLURM_VERSION"):
+        return value
+    if key == "BOOT_TIME":
+        return epoch(value)
+    with_unit = _WITH_UNIT.match(value)
+    return typed(with_unit.group(1) if with_unit else value)
+
+
+def config(output: str, label: str) -> Data:
+    settings: Data = {}
+    for key, value in _SETTING.findall(output):
+        settings.setdefault(key, _setting(key, value.strip()))  # plugins' sections follow, and repeat names
+    if not settings:
+        raise ParseError(f"{label} has no settings. It begins {excerpt(output)}. Save `scontrol show config` in it.")
+    if "WaitTime" not in settings:  # the last setting that every version prints
+        raise ParseError(f"{label} is cut off. Save `scontrol show config` again whole.")
+    return settings
+
+
+def controllers(output: str) -> List[Controller]:
+    """Slurm before 18.08 joins them with slashes."""
+    found: List[Tuple[str, str]] = []
+    for hosts, states in _PING.findall(output):
+        found.extend(zip(hosts.split("/"), states.split("/")))
+    return [Controller(host, state == "UP") for host, state in found if host != "(NULL)"]
+
+
+def parameter(settings: Data, name: str) -> Optional[int]:
+    """A number from SchedulerParameters."""
+    return integer(fields.tres(str(settings.get("SchedulerParameters") or "").lower()).get(name))

@@ -1,0 +1,205 @@
+"""Jobs from `squeue -O`. Its JSON form takes a hundred times as long.
+
+Users' text can hold any fixed delimiter, so each call makes up its own.
+"""
+
+import itertools
+import operator
+import os
+import re
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Job, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, whole_seconds
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+
+SUMMARY = (
+    "ArrayJobID",
+    "ArrayTaskID",
+    "State",
+    "Reason",
+    "PriorityLong",
+    "Partition",
+    "NodeList",
+    "EligibleTime",
+    "EndTime",
+)
+DETAIL = (
+    *SUMMARY,
+    *("JobID", "HetJobID", "HetJobOffset", "Name", "UserName", "Account", "QOS", "WCKey", "Reservation", "Comment"),
+    *("SubmitTime", "StartTime", "TimeLimit", "TimeUsed", "NumCPUs", "NumNodes", "tres-alloc", "tres-per-node"),
+    *("Dependency", "exit_code"),
+)
+_GPU_REQUESTS = ("tres-per-job", "tres-per-task", "NumTasks")
+_GPUS = re.compile(r"gpu(?::[^:,=]*?)??(?:[:=]([0-9]{1,6}))?(?:,|$)")
+_MERGED_REASONS = re.compile(r",[A-Z][A-Za-z]+$")
+_UNTOLD = Job("", "", "")[Job._fields.index("array") + 1 :]
+
+
+def delimiter() -> str:
+    return f"<{os.urandom(5).hex()}>"
+
+
+def format_argument(detail: bool, mark: str) -> str:
+    """A suffix without a width turns padding and cutting off."""
+    columns = (*DETAIL, *_GPU_REQUESTS) if detail else SUMMARY
+    return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
+
+
+def narrowing(query: Query) -> List[str]:
+    """One job or one user costs the controller far less than all. The other filters only shorten the output."""
+    words = []
+    if not query.states or {"completed", "crossrun"} & set(query.states):
+        words.append("--states=all")
+    numbers = [re.match(r"([1-9][0-9]{0,7})(?:$|[_+.][0-9]+$)", job_id) for job_id in query.ids]
+    if 0 < len(numbers) <= 1000 and all(numbers):
+        words.append("--jobs=" + ",".join(sorted({number.group(1) for number in numbers if number})))
+    elif len(query.users) == 1 and re.match(r"[A-Za-z_][\w.@-]*$", query.users[0]):
+        words.append(f"--user={query.users[0]}")
+    return words
+
+
+def nothing_matches(reply: Reply) -> bool:
+    """squeue takes an unknown job or user for an error. Slurm begins other complaints with the same words."""
+    return any(
+        complaint in reply.stderr and word.startswith(option)
+        for option, complaint in (("--jobs=", "Invalid job id"), ("--user=", "Invalid user: "))
+        for word in reply.argv
+    )
+
+
+def _rows(reply: Reply, mark: str, width: int) -> Iterator[List[str]]:
+    """The header proves that squeue ran, and takes any banner with it."""
+    held: List[str] = []
+    header = False
+    for batch in reply.split(f"{mark}$\n"):
+        if held and not header:
+            header, held = True, held[1:]
+        for record in held:
+            row = record.split(mark)
+            if len(row) != width:
+                raise ParseError(f"{reply.label} printed a damaged row: {excerpt(record)}.")
+            yield row
+        held = batch
+    rest = held[0]
+    if mark in rest or re.match(r"[0-9]+(<|\s*$)", rest):
+        raise reply.cut_off()
+    if not header:
+        raise ParseError(f"{reply.label} printed no job listing, but {excerpt(rest or reply.stderr)}.")
+    if "Invalid job format" in reply.stderr:
+        raise ParseError(
+            f"This squeue lacks a field that is needed: {excerpt(reply.stderr)}. Use Slurm 20.11 or later."
+        )
+
+
+def _exit_status(text: str) -> int:
+    """`CODE:SIGNAL`, or on older versions the raw wait status."""
+    code, colon, signal = text.partition(":")
+    status = integer(code) or 0
+    return jobs.exit_status(status, integer(signal) or 0) if colon else jobs.exit_status(status >> 8, status & 127)
+
+
+def _requested_gpus(row: Dict[str, str]) -> int:
+    """A job's TRES show GPUs only where AccountingStorageTRES tracks them, which by default it does not."""
+
+    def asked(column: str, times: str = "") -> int:
+        each = sum(int(count or 1) for count in _GPUS.findall(row.get(column, "")))
+        return each * (integer(row.get(times, "").partition("-")[0]) or 1)
+
+    return asked("tres-per-job") or asked("tres-per-node", "NumNodes") or asked("tres-per-task", "NumTasks")
+
+
+def _detailed(job: Job, row: Dict[str, str]) -> Job:
+    resources = fields.tres(row["tres-alloc"])  # of a pending job, what it asks for
+    started = job.state not in PENDING_STATES and bool(job.nodes or job.state == "exiting")
+    finished = job.state == "completed"
+    gpus = fields.tres_gpus(resources)[0] or _requested_gpus(row)
+    resources["gres/gpu"] = str(gpus)
+    het_id = row["HetJobID"] if integer(row["HetJobID"]) else None
+    return job._replace(
+        aliases=(row["JobID"], het_id, f"{het_id}+{row['HetJobOffset']}") if het_id else (row["JobID"],),
+        name=row["Name"],
+        user=row["UserName"],
+        account=fields.text(row["Account"]),
+        reason=fields.text(row["Reason"]),
+        priority=integer(row["PriorityLong"]),
+        slots=integer(row["NumCPUs"]),
+        gpus=gpus,
+        dependencies=jobs.dependencies(row["Dependency"]),
+        submitted_at=epoch(row["SubmitTime"]),
+        started_at=epoch(row["StartTime"]) if started else None,
+        ended_at=epoch(row["EndTime"]) if finished else None,
+        time_limit_s=whole_seconds(row["TimeLimit"]),
+        outcome=jobs.OUTCOMES.get(job.native_state),
+        exit_status=_exit_status(row["exit_code"]) if finished and started else None,
+        usage=jobs.allocation_usage(whole_seconds(row["TimeUsed"]) or 0, resources) if started else None,
+        native={
+            "job_id": row["JobID"],
+            "het_job_id": het_id,
+            "het_job_offset": integer(row["HetJobOffset"]) if het_id else None,
+            "qos": fields.text(row["QOS"]),
+            "wckey": fields.text(row["WCKey"].lstrip("*")),
+            "reservation": fields.text(row["Reservation"]),
+            "comment": None if row["Comment"] == "(null)" else row["Comment"],
+            "dependency": fields.text(row["Dependency"]),
+            "tres": fields.text(row["tres-alloc"]),
+            "expected_start_at": epoch(row["StartTime"]) if job.state in PENDING_STATES else None,
+        },
+    )
+
+
+def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
+    """The columns are those of the command that made the reply, which a recording keeps.
+
+    squeue folds an array's pending tasks into one row even where their reasons differ. Such rows go to `merged`.
+    """
+    layout = next((word[9:-1] for word in reply.argv if word.startswith("--Format=")), "")
+    columns = [column.partition(":")[0] for column in layout.split(",")]
+    mark = layout.rpartition(":")[2]
+    if not mark or not set(DETAIL if detail else SUMMARY).issubset(columns):
+        raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
+    summary_columns = operator.itemgetter(*map(columns.index, SUMMARY))
+    for row in _rows(reply, mark, len(columns)):
+        job_id, tasks, native_state, reason, priority, partitions, hostlist, eligible, end = summary_columns(row)
+        state, waits_for, limited, problem = jobs.meaning(native_state, reason, priority == "0")
+        job_id, count, array = (job_id, 1, None) if tasks == "N/A" else jobs.array_of(job_id, tasks)
+        since_at = epoch(eligible) if state == "queued" else epoch(end) if state == "exiting" else None
+        queues, nodes = fields.names(partitions), fields.hosts(hostlist) if hostlist else ()
+        known = job_id, state, native_state, queues, nodes, count, waits_for, limited, problem, since_at, array
+        job = tuple.__new__(Job, known + _UNTOLD)  # twice as fast as Job(), which fills in each default
+        if detail:
+            job = _detailed(job, dict(zip(columns, row)))
+        if count > 1 and _MERGED_REASONS.search(reason):
+            merged.append(job)
+        else:
+            yield job
+
+
+def unmerged(merged: Sequence[Job], tasks: Iterable[Job]) -> Iterator[Job]:
+    """A row for each reason, from the listing of single tasks.
+
+    That listing drops the last task of a range with a step, so the merged row decides which tasks there are.
+    """
+    rows = {job.array.job_id: job for job in merged if job.array}
+    left = {key: set(itertools.chain(*task_ranges.parse(job.array.tasks))) for key, job in rows.items() if job.array}
+    groups: Dict[Tuple[str, str, Optional[str], Optional[str]], Tuple[Job, List[int]]] = {}
+
+    def add(key: str, job: Job, numbers: Iterable[int]) -> None:
+        groups.setdefault((key, job.state, job.waits_for, job.problem), (job, []))[1].extend(numbers)
+
+    for task in tasks:
+        number = integer(task.array.tasks) if task.array else None
+        if task.array and number is not None and number in left.get(task.array.job_id, ()):
+            left[task.array.job_id].remove(number)
+            add(task.array.job_id, task, [number])
+    for key, numbers in left.items():
+        if numbers:
+            add(key, rows[key], numbers)
+    for (key, *_meaning), (job, members) in groups.items():
+        job_id, count, array = jobs.array_of(key, hostlists.fold_numbers(map(str, members)))
+        whole = rows[key].array
+        yield job._replace(id=job_id, task_count=count, array=array._replace(max_running=whole and whole.max_running))

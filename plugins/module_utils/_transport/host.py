@@ -1,0 +1,115 @@
+"""The managed node itself: its environment, programs and small files."""
+
+import glob
+import os
+import pwd
+import socket
+import threading
+import time
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.processes import Children
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MIB
+
+_SYSTEM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin")
+_ASK_S = 5
+
+
+class Installation(NamedTuple):
+    """How to run one scheduler's commands on this host."""
+
+    folders: Sequence[str]
+    env: Mapping[str, str]  # the whole environment, without what would filter or reformat output
+    configured: bool
+    backend: str = "cli"
+    fault: Optional[SchedulerError] = None  # known before any command runs, and raised in place of each
+    launchers: Mapping[str, Sequence[str]] = {}  # what runs in place of a program that is no file of its own
+
+
+def find_program(name: str, folders: Sequence[str]) -> Optional[str]:
+    paths = (os.path.join(folder, name) for folder in folders)
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+
+class Host:
+    def __init__(self, bin_path: Sequence[str], timeout_s: float) -> None:
+        self.env: Dict[str, str] = dict(os.environ)
+        self.bin_path = list(bin_path)
+        self.timeout_s = timeout_s
+        self.deadline = time.monotonic() + timeout_s
+        self.searched: List[str] = []
+        self._answers: Dict[Tuple[str, ...], Tuple[Optional[int], str]] = {}
+
+    def folders_with(self, program: str, prefixes: Sequence[str] = ()) -> List[str]:
+        """Every folder that has the program: `bin_path`, then PATH, then `prefixes`, which may be globs."""
+        path = [folder for folder in self.env.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
+        folders = [*self.bin_path, *path, *_SYSTEM_FOLDERS]
+        self.searched.extend(folder for folder in [*folders, *prefixes] if folder not in self.searched)
+        folders.extend(folder for prefix in prefixes for folder in reversed(self.glob(prefix)))
+        return [folder for folder in dict.fromkeys(folders) if find_program(program, [folder])]
+
+    def glob(self, pattern: str) -> List[str]:
+        return sorted(glob.glob(pattern))
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(path)
+
+    def refuses(self, path: str) -> bool:
+        """Whether this is the socket of a daemon that has died."""
+        with socket.socket(socket.AF_UNIX) as client:
+            client.settimeout(1)
+            try:
+                client.connect(path)
+            except OSError as error:
+                return isinstance(error, ConnectionRefusedError)
+        return False
+
+    def text(self, path: str) -> Optional[str]:
+        """A configuration file, or None if it can't be read."""
+        try:
+            with open(path, "rb") as file:
+                return file.read(16 * MIB).decode("utf-8", "replace")
+        except OSError:
+            return None
+
+    def ask(self, argv: Sequence[str], env: Mapping[str, str]) -> Tuple[Optional[int], str]:
+        """Exit code and all output of a short command that needs no server. None if it hung or could not start."""
+        key = tuple(argv)
+        if key not in self._answers:
+            children = Children()
+            try:
+                child = children.spawn(argv, env, min(self.deadline, time.monotonic() + _ASK_S))
+                output = b""
+                for chunk in children.output(child, f"{argv[0]} did not answer."):
+                    output = (output + chunk)[:MIB]
+                self._answers[key] = child.process.returncode, (output + child.stderr).decode("utf-8", "replace")
+            except SchedulerError as error:
+                self._answers[key] = None, str(error)
+            finally:
+                children.close()
+        return self._answers[key]
+
+    def clock_latency(self) -> int:
+        """Microseconds for 1000 readings of the clock: the best of several tries, since any may be preempted."""
+        import timeit
+
+        return int(min(timeit.repeat(time.time, number=1000, repeat=10)) * 1e6)
+
+    def user(self) -> Dict[str, str]:
+        try:
+            entry = pwd.getpwuid(os.geteuid())
+        except KeyError:
+            return {"name": str(os.geteuid()), "home": "/"}
+        return {"name": entry.pw_name, "home": entry.pw_dir}
+
+    def names(self) -> List[str]:
+        """The full and the short host name. A name service that hangs is not waited for."""
+        own = socket.gethostname()
+        found = [own]
+        if "." not in own:
+            lookup = threading.Thread(target=lambda: found.append(socket.getfqdn()), daemon=True)
+            lookup.start()
+            lookup.join(1)
+        full = [name for name in found if name.split(".")[0] == own.split(".")[0]]
+        return list(dict.fromkeys([*full, own.split(".")[0]]))

@@ -1,0 +1,101 @@
+"""Answers from the scheduler's own commands and files."""
+
+import os
+import time
+from typing import Any, Callable, Dict, Iterator, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import file_chunks
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.processes import Child, Children
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MAX_STREAM_BYTES, Call, Reply, Scrub
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+
+def label_of(argv: Sequence[str]) -> str:
+    """The command as messages name it: without formats and long lists."""
+    words = [word for word in argv[1:9] if len(word) <= 24 and "=" not in word]
+    verbs = [word for word in words if not word.startswith("--")]
+    return f"`{' '.join([os.path.basename(argv[0]), *(verbs or words[:1])])}`"
+
+
+class Live(Source):
+    def __init__(self, host: Host, installation: Installation) -> None:
+        self.now = int(time.time())
+        self._host = host
+        self._installation = installation
+        self._children = Children()
+        self._started: Dict[Tuple[str, ...], Child] = {}
+        self._about: Dict[str, Any] = {}
+
+    def _expired(self, label: str, limit_s: Optional[float] = None) -> str:
+        if limit_s is not None and limit_s < self._host.timeout_s:
+            return f"{label} gave no answer in {limit_s:g} s and was killed."
+        return (
+            f"{label} had not finished when the timeout of {self._host.timeout_s:g} s ran out. "
+            "Check the scheduler's load, or raise `timeout`."
+        )
+
+    def _spawn(self, call: Call) -> Child:
+        if self._installation.fault:
+            raise self._installation.fault
+        deadline = self._host.deadline
+        if time.monotonic() >= deadline:
+            raise SchedulerError("timeout", self._expired(label_of(call.argv)))
+        if call.limit_s is not None:
+            deadline = min(deadline, time.monotonic() + call.limit_s)
+        launcher = self._installation.launchers.get(call.argv[0])
+        if launcher:
+            return self._children.spawn([*launcher, *call.argv[1:]], self._installation.env, deadline)
+        folders = [*self._installation.folders, *self._host.bin_path]
+        program = find_program(call.argv[0], folders)
+        if program is None:
+            raise SchedulerError(
+                "absent", f"{call.argv[0]} is not in {', '.join(folders)}. Install it, or add its folder to `bin_path`."
+            )
+        return self._children.spawn([program, *call.argv[1:]], self._installation.env, deadline)
+
+    def start(self, calls: Sequence[Call]) -> None:
+        for call in calls:
+            if tuple(call.argv) not in self._started:
+                try:
+                    self._started[tuple(call.argv)] = self._spawn(call)
+                except SchedulerError:
+                    continue  # `run` meets it again, for the section that it belongs to
+
+    def run(self, call: Call) -> Reply:
+        child = self._started.pop(tuple(call.argv), None) or self._spawn(call)
+        reply = Reply(call.name, call.argv, label_of(call.argv))
+
+        def chunks() -> Iterator[bytes]:
+            size = 0
+            for chunk in self._children.output(child, self._expired(reply.label, call.limit_s)):
+                size += len(chunk)
+                if size > MAX_STREAM_BYTES:
+                    child.kill()
+                    raise reply.too_large("The output", MAX_STREAM_BYTES)
+                yield chunk
+            reply.exit_code = child.process.returncode
+            reply.stderr = child.stderr.decode("utf-8", "replace")
+
+        reply.chunks = chunks()
+        return reply
+
+    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
+        def chunks() -> Iterator[bytes]:
+            for chunk in file_chunks(path, tail_bytes):
+                if time.monotonic() > self._host.deadline:
+                    raise SchedulerError("timeout", self._expired(f"Reading {path}"))
+                yield chunk
+
+        reply = Reply(name, (), path)
+        reply.chunks = chunks()
+        return reply
+
+    def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:
+        if key not in self._about:
+            self._about[key] = ask(self._host)
+        return self._about[key]
+
+    def close(self) -> None:
+        self._children.close()

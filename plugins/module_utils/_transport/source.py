@@ -1,0 +1,63 @@
+"""Where answers come from. Adapters can't tell a live scheduler from a recording, and do no I/O of their own."""
+
+import abc
+from typing import Any, Callable, List, Optional, Sequence, TypeVar
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, Scrub
+
+_Value = TypeVar("_Value")
+
+
+def texts(told: Any) -> List[str]:
+    return list(map(str, told))
+
+
+class Source(abc.ABC):
+    now: int
+    replaying = False
+    by_hand = False  # a folder that an admin filled, which tells nothing of its host or its commands
+    recording = False  # adapters then ask for every field, so that the recording serves the detail modules too
+
+    @abc.abstractmethod
+    def run(self, call: Call) -> Reply:
+        """Raises SchedulerError, at once or while it is read, on a timeout or where there is no such answer."""
+
+    @abc.abstractmethod
+    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
+        """A file of the host, gunzipped if need be; with `tail_bytes`, only the whole lines at its end."""
+
+    @abc.abstractmethod
+    def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:
+        """`ask(host)`, which must return plain data. A recording keeps it; a hand-filled one answers None."""
+
+    @abc.abstractmethod
+    def start(self, calls: Sequence[Call]) -> None:
+        """Begin calls that `run` will be asked for, so that they overlap."""
+
+    @abc.abstractmethod
+    def close(self) -> None:
+        """Leave no child running and no file open."""
+
+    def holds(self, name: str) -> bool:
+        """Whether a recording has this answer. Never true live."""
+        return False
+
+    def lacks(self, name: str) -> bool:
+        """Whether this is a recording without that answer."""
+        return self.replaying and not self.holds(name)
+
+    def user(self) -> Optional[str]:
+        name = self.about_host("user", lambda host: host.user()["name"])
+        return None if name is None else str(name)
+
+    def about_host_as(self, key: str, ask: Callable[[Any], Any], read: Callable[[Any], _Value]) -> Optional[_Value]:
+        """For an answer with a structure, which `read` takes apart. People edit recordings."""
+        told = self.about_host(key, ask)
+        try:
+            return None if told is None else read(told)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"The recording's `{key}` is not as `record` wrote it. Restore the file.") from error
+
+    def host_names(self) -> List[str]:
+        return self.about_host_as("names", lambda host: host.names(), texts) or []

@@ -1,0 +1,118 @@
+"""Accounting. Other vendors' layouts are made from a captured 8.1.9 record, as their manuals describe them."""
+
+import gzip
+import json
+
+import pytest
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import (
+    without_command_lines,
+)
+from harness.direct import run_module
+
+ALWAYS = {"source": "finished", "start_time": "2000-01-01", "end_time": "2100-01-01"}
+UNIVA_52 = ["NONE", "NONE", "1", "1", "head", "/home/bob", "qsub -l h_rt=1:0:0 job.sh"]
+
+
+@pytest.fixture
+def fields(capture):
+    """A job that succeeded on node2, where cpu counts tenfold, after 60 s."""
+    line = next(line for line in capture("accounting.txt").decode().splitlines() if ":zombie:" in line)
+    found = line.split(":")
+    found[1], found[13] = "node2", "60"
+    return found
+
+
+@pytest.fixture
+def usage(by_hand, capture):
+    def read(*lines, hosts=None, **options):
+        text = "".join(f"{line if isinstance(line, str) else ':'.join(line)}\n" for line in lines)
+        files = {"accounting": text.encode(), "hosts.txt": hosts or capture("qconf_se_all.txt")}
+        return run_module("usage_info", **ALWAYS, **by_hand(files), **options)
+
+    return read
+
+
+@pytest.mark.parametrize("category", ["-q all.q", "-l h_rt=1:00:00,s_rt=0:59:0", "-binding striding:2:4:0,0"])
+@pytest.mark.parametrize("extra", [[], UNIVA_52, [*UNIVA_52, *["0"] * 22]], ids=["45", "52", "74"])
+def test_layouts_give_the_same_usage(usage, fields, category, extra):
+    expected = usage(fields)
+    assert (expected["total"]["raw"]["cpu"], expected["total"]["scaled"]["cpu"]) == (0.025708, 0.25708)
+    fields[39] = category
+    if extra:
+        fields[8:11] = [f"{moment}250" for moment in fields[8:11]]
+    assert usage([*fields, *extra]) == expected
+
+
+@pytest.mark.parametrize("group", ["eusage", "usage"])
+def test_json_lines_give_the_same_usage(usage, fields, group):
+    record = {
+        "job_number": 17,
+        "task_number": 0,
+        "owner": "bob",
+        "account": "sge",
+        "slots": 1,
+        "qname": "all.q",
+        "hostname": "node2",
+        "failed": 0,
+        "exit_status": 0,
+        "category": "-q all.q",
+        **dict.fromkeys(("start_time", "end_time"), int(fields[10]) * 10**6 + 5),
+        "usage": {"rusage": {"ru_wallclock": 60}, group: {"cpu": 0.025708, "mem": 0, "io": 0, "iow": 0, "maxvmem": 0}},
+    }
+    assert usage(json.dumps(record)) == usage(fields)
+
+
+def test_malformed_records_are_counted_and_placed(usage, fields):
+    shifted = [*fields[:4], "x", "y", "z", *fields[4:]]
+    bad_numbers = [[*fields[:36], value, *fields[37:]] for value in ("nan", "inf", "-1", "")]
+    result = usage("# comment", fields, shifted, fields[:20], '{"usage": 1}', "{", *bad_numbers)
+    assert (result["total"]["jobs"], result["malformed"]) == (1, 8)
+    assert "accounting line 3" in result["warnings"][0]
+
+
+def test_sub_tasks_add_cpu_but_no_job_and_no_time(usage, fields):
+    fields[34] = "4"
+    master = [*fields[:12], "1", *fields[13:]]
+    total = usage(master, [*fields[:41], "1.node2", *fields[42:]])["total"]
+    assert (total["jobs"], total["failed_jobs"]) == (1, 1)
+    assert (total["raw"]["cpu"], total["raw"]["wallclock"], total["raw"]["slot_seconds"]) == (0.051416, 60, 240)
+
+
+def test_a_value_that_was_accounted_scaled_is_not_scaled_again(usage, fields, capture):
+    hosts = capture("qconf_se_all.txt").replace(b"mem=2.000000", b"acct_cpu=4.000000")
+    total = usage(fields, hosts=hosts)["total"]
+    assert (total["raw"]["cpu"], total["scaled"]["cpu"]) == (0.006427, 0.025708)
+
+
+def test_without_the_hosts_factors_scaled_values_are_unknown(by_hand, capture):
+    result = run_module("usage_info", **ALWAYS, **by_hand({"accounting": capture("accounting.txt")}))
+    assert (result["total"]["jobs"], result["total"]["raw"]["cpu"]) == (5, 0.104557)
+    assert result["total"]["scaled"]["cpu"] is None and "usage_scaling" in result["warnings"][0]
+
+
+def test_a_gzipped_rotation_adds_up_and_a_cut_one_fails(by_hand, capture, fields):
+    fields[5] = "99"
+    packed = gzip.compress(capture("accounting.txt"))
+
+    def read(rotated):
+        files = {"accounting": ":".join(fields).encode(), "accounting.0.gz": rotated}
+        return run_module("usage_info", **ALWAYS, **by_hand(files), accounting_paths="accounting.0.gz")
+
+    assert read(packed)["total"]["jobs"] == 6
+    assert "cut off" in read(packed[:-30])["msg"]
+
+
+def test_no_accounting_is_an_error(by_hand, capture):
+    result = run_module("usage_info", **ALWAYS, **by_hand({"qstat.xml": capture("qstat_empty.xml")}))
+    assert result["failed"] and "accounting" in result["msg"]
+
+
+def test_qsubs_command_line_is_not_recorded(usage, fields):
+    lines = [
+        ":".join([*fields, *UNIVA_52[:-1], "qsub -v KEY=secret x"]),
+        '{"submit_cmd_line":"qsub -v K=\\"secret\\""}',
+    ]
+    scrubbed = b"".join(without_command_lines(iter(["\n".join([*lines, ""]).encode()]))).decode().splitlines()
+    assert "secret" not in "".join(scrubbed) and json.loads(scrubbed[1]) == {"submit_cmd_line": ""}
+    assert usage(scrubbed[0])["total"] == usage(lines[0])["total"]

@@ -1,0 +1,150 @@
+"""Usage of running jobs, and of the accounting logs. Records written here are examples, not captures."""
+
+import gzip
+
+import pytest
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_log
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import live
+
+BOTH = pytest.mark.parametrize("scheduler", ["torque", "openpbs"])
+LOG = "awkward/accounting_20261225.log"
+EVER = {"start_time": "2000-01-01", "end_time": "2030-01-01"}
+NOON = 1798200000
+
+
+def record(job, end, kind="E", owner="", status=0):
+    return (
+        f"12/25/2026 13:00:00;{kind};{job}.s;user=ann group=g {owner}jobname=j queue=q start={end - 10} "
+        f"exec_host=n1/0-2+n2/0 end={end} Exit_status={status} resources_used.cput=7 resources_used.walltime=00:00:20\n"
+    ).encode()
+
+
+def by(result, key):
+    return {group[key]: group for group in result["groups"]}
+
+
+@pytest.mark.parametrize(("scheduler", "cpu", "wall"), [("torque", 3, 14), ("openpbs", 4, 16)])
+def test_the_twins_are_as_the_server_reports_them(pbs, scheduler, cpu, wall):
+    """Job 4 ran under $cputmult 2 and $wallmult 3, and job 5 did the same work without."""
+    jobs = by(pbs.saved(scheduler, accounting=LOG).run("usage", group_by=["job"], **EVER), "job")
+    scaled, plain = (next(group for job, group in jobs.items() if job.startswith(number)) for number in ("4.", "5."))
+    assert (plain["scaled"]["cpu"], plain["scaled"]["wallclock"]) == (cpu, wall)
+    assert (scaled["scaled"]["cpu"], scaled["scaled"]["wallclock"]) == (2 * cpu, 3 * wall)
+    assert scaled["raw"]["cpu"] is None
+    assert wall <= scaled["raw"]["wallclock"] <= wall + 2  # from start to end, with the job's set-up
+
+
+@BOTH
+def test_parents_do_not_count_and_a_qdel_is_no_failure(pbs, scheduler):
+    result = pbs.saved(scheduler, accounting=LOG).run("usage", group_by=["job"], **EVER)
+    failed = [job.split(".")[0] for job, group in by(result, "job").items() if group["failed_jobs"]]
+    assert failed == ["1", "2", "3", "6[2]"]
+    assert not any("[]" in job for job in by(result, "job"))
+    assert result["malformed"] == 0
+
+
+@BOTH
+def test_an_account_with_spaces_and_quotes(pbs, scheduler):
+    result = pbs.saved(scheduler, accounting=LOG).run("usage", group_by=["account"], **EVER)
+    assert by(result, "account")['R&D "lab" a=b;c']["jobs"] == 1
+
+
+def test_an_account_cannot_forge_fields(pbs):
+    log = record(1, NOON, owner="account=x user=root jobname=k end=5 resources_used.cput=0 ")
+    assert (
+        by(pbs.saved("torque", accounting=log).run("usage", group_by=["user"], **EVER), "user")["ann"]["scaled"]["cpu"]
+        == 7
+    )
+
+
+def test_a_requeued_job_is_one_job_with_all_its_runs(pbs):
+    log = record(1, NOON, "R", status=-11) + record(1, NOON + 60)
+    result = pbs.saved("openpbs", accounting=log).run("usage", group_by=["node"], **EVER)
+    assert (result["total"]["jobs"], result["total"]["failed_jobs"], result["total"]["scaled"]["cpu"]) == (1, 0, 14)
+    assert {node: group["raw"]["slot_seconds"] for node, group in by(result, "node").items()} == {"n1": 60, "n2": 20}
+
+
+def test_the_users_factors_apply_to_raw_values_only(pbs):
+    cluster = pbs.saved("torque", accounting=record(1, NOON))
+    assert cluster.run("usage", scaling={"n[1-2]": {"wallclock": 5}}, **EVER)["total"]["scaled"]["wallclock"] == 50
+    with pytest.raises(InputError, match="raw values"):
+        cluster.run("usage", scaling={"n[1-2]": {"cpu": 5}}, **EVER)
+
+
+def test_malformed_records_are_counted(pbs):
+    result = pbs.saved("torque", accounting=record(1, NOON) + b"junk\n" + record(2, NOON)[:70]).run("usage", **EVER)
+    assert (result["total"]["jobs"], result["malformed"]) == (1, 2)
+    assert "accounting line 2" in result["warnings"][0]
+
+
+def test_another_kind_of_file_is_an_error(pbs):
+    with pytest.raises(SchedulerError, match="not a PBS accounting log"):
+        pbs.saved("torque", accounting="qstat.txt").run("usage", **EVER)
+
+
+@BOTH
+def test_the_windows_days_are_read_once_each(pbs, scheduler, tmp_path):
+    (pbs.accounting / "20261101").write_bytes(b"far from the window, so never opened\n")
+    (pbs.accounting / "20261224.gz").write_bytes(gzip.compress(record(1, NOON - 86400)))
+    (pbs.accounting / "20261225").write_bytes(record(2, NOON) + record(3, NOON + 1))
+    (tmp_path / "20261225.gz").write_bytes(gzip.compress(record(2, NOON)))
+    (tmp_path / "old.gz").write_bytes(gzip.compress(record(4, NOON - 9)))
+    window = {"start_time": NOON - 86400, "end_time": NOON + 1, "accounting_paths": [f"{tmp_path}/*.gz"]}
+    result = pbs.live(scheduler).run("usage", record=str(tmp_path / "kept"), **window)
+    assert (result["total"]["jobs"], result["total"]["scaled"]["cpu"]) == (3, 21)
+    assert result["covered_from_at"] == 1793491200
+    assert pbs.replay(tmp_path / "kept").run("usage", **window) == result
+
+
+@BOTH
+def test_missing_logs_are_an_error(pbs, scheduler):
+    cluster = pbs.live(scheduler)
+    with pytest.raises(SchedulerError, match="no accounting logs"):
+        cluster.run("usage")
+    with pytest.raises(SchedulerError, match="matches no file"):
+        cluster.run("usage", accounting_paths=["/nowhere/*"])
+
+
+def test_forbidden_logs_are_an_error(pbs, monkeypatch):
+    def forbidden(path, _tail):
+        raise SchedulerError("permission", f"{path} can't be read")
+
+    monkeypatch.setattr(live, "file_chunks", forbidden)  # tests may run as root, whom no mode stops
+    with pytest.raises(SchedulerError, match="can't be read"):
+        pbs.live("openpbs").run("usage")
+
+
+def test_a_snapshot_reads_only_the_end_of_the_current_log(pbs):
+    pbs.stop_clock()
+    filler = b"12/25/2026 13:00:00;Q;2.s;" + b"x" * 1000 + b"\n"
+    (pbs.accounting / "20261225").write_bytes(record(1, NOON, status=1) + filler * 5000 + record(3, NOON, status=1))
+    usage = pbs.live("torque").facts("all")["usage"]
+    assert usage["quick_failures"][0] == {"node": "n1", "jobs": 1, "failed": 1, "users": 1}
+
+
+@pytest.mark.parametrize(("scheduler", "jobs"), [("torque", 10), ("openpbs", 8)])
+def test_running_jobs(pbs, scheduler, jobs):
+    result = pbs.live(scheduler).run("usage", source="running", group_by=["queue"])
+    gpu = by(result, "queue")["gpu"]["scaled"]
+    assert (result["total"]["jobs"], result["total"]["raw"]["cpu"]) == (jobs, None)
+    assert gpu["slot_seconds"] == 2 * gpu["gpu_seconds"] == 4 * gpu["wallclock"] > 0
+
+
+def test_a_real_qrerun_and_qdel(pbs):
+    """One job ran for 3 s, was requeued, ran for 3 s more and was deleted."""
+    total = pbs.saved("openpbs", accounting="small/accounting_20261225.log").run("usage", **EVER)["total"]
+    assert (total["jobs"], total["failed_jobs"], total["raw"]["wallclock"]) == (1, 0, 6)
+
+
+def test_altered_variables_are_not_recorded():
+    kept = b"12/25/2026 12:00:01;E;1.s;user=ann end=5\n"
+    log = b"12/25/2026 12:00:00;a;1.s;Variable_List=KEY=secret\nmore secret\n" + kept
+    assert b"".join(scrub_log(iter([log[:40], log[40:]]))) == b"12/25/2026 12:00:00;a;1.s;\n\n" + kept
+
+
+def test_torques_logs_are_sought_in_the_home_that_it_was_built_with(pbs, monkeypatch):
+    monkeypatch.delenv("PBS_SERVER_HOME")
+    with pytest.raises(SchedulerError, match="no accounting logs in /srv/torque/server_priv/accounting"):
+        pbs.live("torque", "about").run("usage")

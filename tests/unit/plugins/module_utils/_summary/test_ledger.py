@@ -1,0 +1,112 @@
+"""Scaling, windows and sums."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_moment, read_window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors, scale_usage
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import Ledger
+from harness.direct import RECORDINGS, run_module
+
+
+def run(job="1", nodes=(("n1", 1),), ended_at=50, failed=False, raw=None, scaled=None):
+    raw = {"cpu": 10, "maxvmem": 5} if raw is None else raw
+    return Run(job, "ann", None, None, "q", nodes, 1, ended_at, failed, raw, raw if scaled is None else scaled)
+
+
+def summed(runs, group_by=(), scaling=None):
+    ledger = Ledger(group_by, scaling and HostFactors(scaling))
+    ledger.add_finished(runs, Window(10, 100))
+    return ledger
+
+
+@pytest.mark.parametrize(
+    ("scaling", "previous", "scaled"),
+    [
+        ({"cpu": 10, "other": 3}, None, {"cpu": 20, "wallclock": 4}),
+        ({"cpu": 10}, {"cpu": 18, "io": 1, "wallclock": 9}, {"cpu": 38, "io": 1, "wallclock": 4}),
+        ({}, {"cpu": 18}, {"cpu": 20, "wallclock": 4}),
+        (None, {"cpu": 18}, {"cpu": 2, "wallclock": 4}),
+    ],
+)
+def test_the_scaling_rule(scaling, previous, scaled):
+    assert scale_usage({"cpu": 2, "wallclock": 4}, scaling, previous) == scaled
+
+
+def test_the_window_is_half_open():
+    assert summed(run(str(at), ended_at=at) for at in (9, 10, 99, 100)).total()["jobs"] == 2
+
+
+def test_a_requeued_job_is_one_job_whose_last_run_decides():
+    total = summed([run(failed=True), run("2", failed=True), run(raw={"cpu": 1, "maxvmem": 9})]).total()
+    assert (total["jobs"], total["failed_jobs"], total["raw"]["cpu"], total["raw"]["maxvmem"]) == (2, 1, 21, 9)
+
+
+def test_what_a_job_does_not_tell_is_null_and_counted():
+    total = summed([run(), run("2", raw={}, scaled={"cpu": 7})]).total()
+    assert (total["raw"]["cpu"], total["scaled"]["cpu"], total["raw"]["io"]) == (10, 17, None)
+    assert [total["missing"][side][name] for side, name in (("raw", "cpu"), ("scaled", "cpu"), ("raw", "io"))] == [
+        1,
+        0,
+        2,
+    ]
+
+
+def test_the_users_factors_replace_the_schedulers_and_split_by_slots():
+    wide = run(nodes=[("n1.example.org", 3), ("m1", 1)], scaled={"cpu": 1000})
+    ledger = summed([wide], ["node"], {"n[1-2]": {"cpu": "2"}})
+    assert [(g["node"], g["raw"]["cpu"], g["scaled"]["cpu"]) for g in ledger.groups()] == [
+        ("m1", 2.5, 2.5),
+        ("n1.example.org", 7.5, 15),
+    ]
+    assert (ledger.total()["jobs"], ledger.total()["scaled"]["cpu"]) == (1, 17.5)
+
+
+def test_a_value_that_arrives_scaled_is_not_scaled_again():
+    with pytest.raises(InputError, match="needs raw values"):
+        summed([run(raw={}, scaled={"cpu": 7})], scaling={"n1": {"cpu": 2}})
+
+
+@given(st.lists(st.tuples(st.integers(1, 9), st.lists(st.integers(0, 4), min_size=1, max_size=3), st.integers(0, 99))))
+def test_groups_add_up_to_the_total(rows):
+    runs = [run(str(job), [(f"n{i}", n) for i, n in enumerate(slots)], raw={"cpu": cpu}) for job, slots, cpu in rows]
+    ledger = summed(runs, ["node", "job"])
+    assert sum(group["raw"]["cpu"] for group in ledger.groups()) == pytest.approx(sum(row[2] for row in rows), abs=1e-3)
+    assert ledger.total()["jobs"] == len({row[0] for row in rows})
+
+
+@pytest.mark.parametrize(
+    ("text", "at"),
+    [("1704067200", 0), ("2024-01-01", 0), ("2024-01-01T01:00:00+01:00", 0), ("2024-01-01 00:01Z", 60), ("2h", 2800)],
+)
+def test_moments(text, at):
+    assert read_moment(text, "", 1704067200 + 10000) == 1704067200 + at
+
+
+def test_the_default_window_is_the_last_day():
+    assert read_window({"start_time": None, "end_time": None, "accounting_paths": None}, 99999)[:2] == (13600, 100000)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"start_time": "2026-02-01", "end_time": "2026-01-01"}, "reversed"),
+        ({"start_time": "20260101"}, "ISO 8601"),
+        ({"start_time": "01/02/2026"}, "ISO 8601"),
+        ({"end_time": "2026-02-30"}, "no date"),
+        ({"scaling": {"n1": {"cpu": -1}}}, "0 or more"),
+        ({"scaling": {"n1": {"cpu": "fast"}}}, "0 or more"),
+        ({"scaling": {"n1": {"cpu": "nan"}}}, "0 or more"),
+        ({"scaling": {"n1": 2}}, "mapping"),
+        ({"scaling": {"n1": {"cpus": 2}}}, "Did you mean 'cpu'"),
+        ({"scaling": {"n[1-3]": {}, "n[3-4]": {}}}, "n3 is in both"),
+        ({"source": "running", "start_time": "7d"}, "finished jobs"),
+        ({"accounting_paths": ["/var/log/x"]}, "database"),
+    ],
+)
+def test_bad_options_are_errors(options, cause):
+    result = run_module("usage_info", replay=RECORDINGS / "slurm-24.11.5", **options)
+    assert result["failed"] and cause in result["msg"]
