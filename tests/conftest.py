@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+sys.path.insert(0, str(Path(__file__).parent))
+
 from harness import toolchain
 from harness.runner import Ansible
 from lab.sandbox import CHECKOUT

@@ -6,7 +6,7 @@
 import functools
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from ansible.errors import AnsibleFilterError
 
@@ -17,6 +17,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     excerpt,
     unknown_name,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage as scaled
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states
@@ -46,7 +47,7 @@ def health_report(facts: Any, form: str = "text", verdict: Any = None, name: Any
     if form not in _RENDERERS:
         raise unknown_name("report form", form, _RENDERERS)
     snapshot = snapshot_of(facts)
-    verdict = verdict or snapshot.pop("health", None) or health(snapshot)
+    verdict = verdict or cast(Data, snapshot).pop("health", None) or health(snapshot)
     return _RENDERERS[form](Report(snapshot, verdict, str(name or snapshot["scheduler"]["cluster"] or "cluster")))
 
 

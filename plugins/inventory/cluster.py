@@ -48,15 +48,17 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 from ansible.utils.display import Display
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import list_nodes, require_controller
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import check_options, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_options
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 
 _SOURCE_OPTIONS = ("scheduler", "backend", "bin_path", "timeout", "replay")
 
 
-def _groups(node: Data) -> list[str]:
+def _groups(node: NodeFacts) -> list[str]:
     kinds = {
         "queue": node["queues"],
         "state": [node["state"]],
@@ -72,7 +74,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     def verify_file(self, path: str) -> bool:
         return bool(super().verify_file(path)) and path.endswith((".yml", ".yaml"))
 
-    def _ask(self, path: str) -> list[Data]:
+    def _ask(self, path: str) -> list[NodeFacts]:
         def beside(folder: str) -> str:
             return os.path.join(os.path.dirname(plain(path)), os.path.expanduser(folder))
 
@@ -80,17 +82,16 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         options["bin_path"] = [beside(folder) for folder in options["bin_path"] or ()]
         options["replay"] = options["replay"] and beside(options["replay"])
         try:
-            check_options(options)
-            with open_session(options) as session:
-                require_controller(session.adapter)
-                nodes = list_nodes(session.adapter, Query(detail=True))
+            with open_session(source_options(options)) as session:
+                require_controller(session.reader)
+                nodes = list_nodes(session.reader, Query(detail=True))
         except HpcError as error:
             raise AnsibleParserError(str(error)) from None
-        for warning in session.adapter.warnings:
+        for warning in session.reader.notes.warnings:
             Display().warning(warning)
         return nodes
 
-    def _nodes(self, path: str, may_read_cache: bool) -> list[Data]:
+    def _nodes(self, path: str, may_read_cache: bool) -> list[NodeFacts]:
         if not self.get_option("cache"):
             return self._ask(path)
         key = self.get_cache_key(path)

@@ -11,7 +11,7 @@ author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Returns the scheduler's diagnostics, a summary of queues, nodes and jobs, and a health verdict.
   - So that it reads well in a terminal, it returns RV(config) and RV(node) only when O(gather_subset) names them,
-    and five rows of each RPC table unless O(max_items=0).
+    and five rows of each table in RV(diag) unless O(max_items=0).
   - What is not known is null, never 0. Times are epoch seconds.
 extends_documentation_fragment:
   - hpc.scheduler.source
@@ -142,12 +142,12 @@ usage:
   type: dict
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.diag import DIAG_OPTIONS, diagnose
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, finish
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.diag import DIAG_SPEC, diagnose
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 
 
 def main() -> None:
-    finish(build_module(DIAG_OPTIONS), diagnose)
+    run_and_exit(build_module(DIAG_SPEC), diagnose)
 
 
 if __name__ == "__main__":

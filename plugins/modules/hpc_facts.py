@@ -60,13 +60,14 @@ host_nodes:
   type: dict
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import SNAPSHOT_OPTIONS, gather_facts
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, finish, words
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import SNAPSHOT_SPEC, gather_facts
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 
 
 def main() -> None:
-    module = build_module({**SNAPSHOT_OPTIONS, "hosts": words(), "fact_path": {"type": "path"}})
-    finish(module, gather_facts)
+    module = build_module({**SNAPSHOT_SPEC, "hosts": string_list_option(), "fact_path": {"type": "path"}})
+    run_and_exit(module, gather_facts)
 
 
 if __name__ == "__main__":

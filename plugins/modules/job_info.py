@@ -115,19 +115,15 @@ jobs:
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import job_info
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import (
-    build_module,
-    finish,
-    native_options,
-    words,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import job_info, native_spec
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 
 
 def main() -> None:
-    spec = {name: words() for name in ("ids", "names", "queues", "nodes", "users", "fields")}
-    spec.update(states=words(choices=list(JOB_STATES)), limit={"type": "int", "default": 1000})
-    finish(build_module({**spec, **native_options("jobs")}), job_info)
+    spec = {name: string_list_option() for name in ("ids", "names", "queues", "nodes", "users", "fields")}
+    spec.update(states=string_list_option(choices=list(JOB_STATES)), limit={"type": "int", "default": 1000})
+    run_and_exit(build_module({**spec, **native_spec("jobs")}), job_info)
 
 
 if __name__ == "__main__":

@@ -78,18 +78,18 @@ nodes:
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NODE_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import node_info
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import (
-    build_module,
-    finish,
-    native_options,
-    words,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import native_spec, node_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 
 
 def main() -> None:
-    spec = {"names": words(aliases=["nodes"]), "states": words(choices=list(NODE_STATES)), "queues": words()}
-    finish(build_module({**spec, **native_options("nodes")}), node_info)
+    spec = {
+        "names": string_list_option(aliases=["nodes"]),
+        "states": string_list_option(choices=list(NODE_STATES)),
+        "queues": string_list_option(),
+    }
+    run_and_exit(build_module({**spec, **native_spec("nodes")}), node_info)
 
 
 if __name__ == "__main__":

@@ -85,23 +85,19 @@ queues:
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NODE_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import queue_info
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import (
-    build_module,
-    finish,
-    native_options,
-    words,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import native_spec, queue_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Spec, string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 
 
 def main() -> None:
-    spec = {
-        "names": words(aliases=["queues"]),
-        "nodes": words(),
-        "states": words(choices=list(NODE_STATES)),
+    spec: Spec = {
+        "names": string_list_option(aliases=["queues"]),
+        "nodes": string_list_option(),
+        "states": string_list_option(choices=list(NODE_STATES)),
         "instances": {"type": "bool", "default": False},
     }
-    finish(build_module({**spec, **native_options("queues")}), queue_info)
+    run_and_exit(build_module({**spec, **native_spec("queues")}), queue_info)
 
 
 if __name__ == "__main__":

@@ -88,18 +88,19 @@ elapsed_s: {description: How long it waited., returned: unless it failed at once
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES, NODE_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, finish, words
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Spec, string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.wait import wait
 
 
 def main() -> None:
-    spec = {
-        "nodes": words(),
-        "node_states": words(choices=list(NODE_STATES)),
+    spec: Spec = {
+        "nodes": string_list_option(),
+        "node_states": string_list_option(choices=list(NODE_STATES)),
         "empty": {"type": "bool", "default": False},
         "booted_after": {"type": "str"},
-        "job_ids": words(),
-        "job_states": words(choices=list(JOB_STATES)),
+        "job_ids": string_list_option(),
+        "job_states": string_list_option(choices=list(JOB_STATES)),
         "health": {"type": "str", "choices": ["ok", "warning"]},
         "policy": {"type": "dict"},
         "wait_timeout": {"type": "float", "default": 3600},
@@ -107,7 +108,7 @@ def main() -> None:
     }
     required_by = {"job_states": "job_ids", "policy": "health"}
     module = build_module(spec, required_one_of=[("nodes", "job_ids", "health")], required_by=required_by)
-    finish(module, lambda options: wait(options, module.check_mode))
+    run_and_exit(module, lambda source, params: wait(source, params, module.check_mode))
 
 
 if __name__ == "__main__":

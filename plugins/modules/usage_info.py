@@ -91,21 +91,22 @@ total:
     missing: {description: "Under C(raw) and C(scaled), the number of jobs left out of each sum.", type: dict}
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, finish, words
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Spec, string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.usage import usage_info
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import GROUPINGS
 
 
 def main() -> None:
-    spec = {
+    spec: Spec = {
         "source": {"type": "str", "default": "finished", "choices": ["running", "finished"]},
-        "group_by": words(choices=list(GROUPINGS), default=["user"]),
+        "group_by": string_list_option(choices=list(GROUPINGS), default=["user"]),
         "start_time": {"type": "str"},
         "end_time": {"type": "str"},
         "scaling": {"type": "dict"},
         "accounting_paths": {"type": "list", "elements": "path"},
     }
-    finish(build_module(spec, timeout=600), usage_info)
+    run_and_exit(build_module(spec, timeout=600), usage_info)
 
 
 if __name__ == "__main__":

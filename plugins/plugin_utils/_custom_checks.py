@@ -7,9 +7,9 @@ import difflib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Case, Finding, Unknown
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import Custom
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Evidence, Finding, Unknown
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import CustomCheck
 
 try:
     import jmespath
@@ -31,7 +31,7 @@ def _nodes(tree: Any) -> Iterator[_Tree]:
             yield from _nodes(child)
 
 
-def parse(custom: Custom) -> _Tree:
+def parse(custom: CustomCheck) -> _Tree:
     if not HAS_JMESPATH:
         raise InputError("Custom checks need jmespath on the controller. Run `pip install jmespath`.")
     try:
@@ -81,9 +81,9 @@ def _evaluate(tree: Any, facts: Mapping[str, Any]) -> Any:
     return Strict().visit(tree, facts)
 
 
-def judge_custom(custom: Custom, case: Case) -> Iterator[Finding]:
+def judge_custom(custom: CustomCheck, evidence: Evidence) -> Iterator[Finding]:
     try:
-        holds = _evaluate(parse(custom), case.facts)
+        holds = _evaluate(parse(custom), evidence.facts)
     except (JMESPathError, TypeError) as error:
         raise Unknown(f"{excerpt(custom.expression)} can't be applied to these facts: {str(error)[:200]}") from error
     if not isinstance(holds, bool):

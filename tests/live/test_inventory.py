@@ -7,7 +7,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostli
 
 def test_the_graph_shows_the_groups_and_a_play_can_be_limited_to_one(ansible, mixed_slurm, tmp_path):
     source = tmp_path / "cluster.yml"
-    source.write_text("plugin: hpc.scheduler.cluster\ncompose:\n  ansible_connection: \"'local'\"\n")
+    source.write_text("plugin: hpc.scheduler.cluster\nscheduler: slurm\ncompose:\n  ansible_connection: \"'local'\"\n")
     env = mixed_slurm.host_environment()
     graph = ansible.command("ansible-inventory", "-i", str(source), "--graph", env=env).stdout
     for group, host in (("queue_gpu", "g1"), ("state_down", "n5"), ("feature_ib", "n1"), ("gpu_a100_1g_5gb", "g2")):

@@ -58,7 +58,6 @@ def test_an_installed_collection_works_outside_the_checkout(ansible, clone, tmp_
     assert str(CHECKOUT / "roles") not in gate.stdout
 
 
-@pytest.mark.skipif(bool(shutil.which("scontrol") or shutil.which("qstat")), reason="this host has a scheduler")
 def test_the_demo_falls_back_on_the_recording_and_ends_with_the_verdict(ansible, clone):
     (clone / ".venv").symlink_to(ansible.bin_directory.parent)  # spares the download
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}

@@ -1,221 +1,150 @@
 """What the `_info` modules return. Unlike a snapshot, they fail when their subject can't be read."""
 
-import heapq
-from typing import Any, Dict, Iterator, List, Optional, Sequence, Set
+from typing import Collection, Dict, Iterable, Iterator, List, Mapping, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.snapshot import (
-    PARTIAL_VIEW,
-    tally_jobs,
-    unknown_states_warning,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import NodeIndex
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import (
-    is_glob,
-    job_matcher,
-    matcher,
-    node_matcher,
-    node_names,
-    require_queues,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_matcher, host_patterns
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob, matcher, require_queues
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    JOB_STATES,
     ON_NODE_STATES,
     Data,
     Instance,
     Job,
-    Node,
     Query,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_record, with_job_counts
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues import (
-    members_by_queue,
-    queue_record,
-    slots_of,
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.job_listing import (
+    FirstJobs,
+    job_filter,
+    job_record,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states import add_jobs, no_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import (
+    by_name,
+    node_index,
+    node_record,
+    with_job_counts,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues import (
+    instance_record,
+    members_by_queue,
+    node_instances,
+    queue_record,
+)
 
-JOB_FIELDS = tuple(field for field in Job._fields if field not in ("waits_for", "limited", "since_at", "aliases"))
-UNFINISHED_STATES = tuple(state for state in JOB_STATES if state not in ("completed", "crossrun"))
+PARTIAL_VIEW = "The scheduler hides other users' jobs from this user. Use `become: true` to see them all."
 
 
-def require_controller(adapter: Adapter) -> None:
-    error = adapter.probe().error
+def require_controller(reader: Reader) -> None:
+    error = reader.probe().error
     if error:
         raise error
 
 
-def sees_all_jobs(adapter: Adapter) -> bool:
-    identity = adapter.optional("the scheduler's settings", adapter.identity)
+def sees_all_jobs(reader: Reader) -> bool:
+    identity = reader.notes.optional("the scheduler's settings", reader.identity)
     return not (identity and identity.partial_view)
 
 
-def _require_queues(adapter: Adapter, patterns: Sequence[str], seen: Set[str]) -> None:
+def _warn_of_unknown_states(reader: Reader, states: Collection[str]) -> None:
+    if states:
+        reader.notes.warn(f"Jobs in the state {', '.join(map(excerpt, sorted(states)[:5]))} are counted as unknown.")
+
+
+def tally_jobs(reader: Reader, jobs: Iterable[Job], max_items: int) -> JobTally:
+    tally = JobTally(jobs, reader.source.now, max_items)
+    _warn_of_unknown_states(reader, tally.unknown_states)
+    return tally
+
+
+def jobs_on_nodes(reader: Reader) -> Mapping[str, int]:
+    return JobTally(reader.jobs(Query(states=sorted(ON_NODE_STATES))), reader.source.now, 1).on_node
+
+
+def _require_queues(reader: Reader, patterns: Sequence[str], seen: Set[str]) -> None:
     if any(not is_glob(pattern) and pattern not in seen for pattern in patterns):
-        queues = adapter.optional("the queues", lambda: adapter.queues(Query()))
+        queues = reader.notes.optional("the queues", lambda: reader.queues(Query()))
         if queues is not None:
             require_queues(patterns, seen.union(queue.name for queue in queues))
 
 
-def _by_name(nodes: Sequence[Node]) -> List[Node]:
-    return sorted(nodes, key=lambda node: hostlists.natural_key(node.name))
-
-
-def list_nodes(adapter: Adapter, query: Query) -> List[Data]:
-    named, in_queue = node_matcher(query.names), matcher(query.queues)
-    nodes = adapter.nodes(query)
-    _require_queues(adapter, query.queues, {name for node in nodes for name in node.queues})
+def list_nodes(reader: Reader, query: Query) -> List[NodeFacts]:
+    named, in_queue = host_matcher(query.names), matcher(query.queues)
+    nodes = reader.nodes(query)
+    _require_queues(reader, query.queues, {name for node in nodes for name in node.queues})
     if query.names and not query.native:
-        index = NodeIndex(nodes)
-        absent = [name for name in node_names(query.names) if not is_glob(name) and not index.find([name])]
-        if absent and not any("[" in node.name for node in nodes):
-            adapter.warnings.append(f"The scheduler has no node {hostlists.fold(absent)[:200]}.")
+        index = node_index(nodes)
+        unmatched = [item for item in query.names if not index.closest(item)]
+        absent = [name for name in host_patterns(unmatched) if not is_glob(name) and not index.find([name])]
+        if absent:
+            reader.notes.warn(f"The scheduler has no node {hostlists.fold(absent)[:200]}.")
     nodes = [node for node in nodes if named(node.name) and (not query.queues or any(map(in_queue, node.queues)))]
-    if nodes and sees_all_jobs(adapter):
-        active = Query(states=sorted(ON_NODE_STATES))
-        jobs = adapter.optional("job counts", lambda: JobTally(adapter.jobs(active), adapter.source.now, 1))
-        nodes = with_job_counts(nodes, jobs.on_node if jobs else None)
-    return [node_record(node) for node in _by_name(nodes) if not query.states or node.state in query.states]
+    if nodes and sees_all_jobs(reader):
+        nodes = with_job_counts(nodes, reader.notes.optional("job counts", lambda: jobs_on_nodes(reader)))
+    return [node_record(node) for node in by_name(nodes) if not query.states or node.state in query.states]
 
 
-def _instances(
-    adapter: Adapter, query: Query, nodes: Optional[List[Node]], jobs: Optional[List[Job]]
-) -> List[Instance]:
-    own = adapter.instances(query)
-    if own is not None:
-        return own
-    if nodes is None:
-        nodes = adapter.nodes(Query())  # for its error
-    on: Dict[str, List[Job]] = {}
-    for job in jobs or ():
-        for name in job.nodes:
-            on.setdefault(name, []).append(job)
-    return [
-        Instance(
-            queue,
-            node.name,
-            node.state,
-            node.native_state,
-            slots_of([node]),
-            node.load,
-            None if jobs is None else [job.id for job in on.get(node.name, ()) if queue in job.queues],
-        )
-        for node in _by_name(nodes)
-        for queue in node.queues
-    ]
-
-
-def _instance_record(instance: Instance) -> Data:
-    return dict(
-        instance._asdict(),
-        name=f"{instance.queue}@{instance.node}",
-        slots=dict(instance.slots._asdict()),
-        jobs=None if instance.jobs is None else list(instance.jobs),
-        native=dict(instance.native),
-    )
-
-
-def list_queues(adapter: Adapter, query: Query, with_instances: bool, max_items: int = 20) -> List[Data]:
+def list_queues(reader: Reader, query: Query, with_instances: bool, max_items: int = 20) -> List[Data]:
     """Filters choose queues and instances. A queue's figures always cover all of it."""
-    named, on_node = matcher(query.names), node_matcher(query.nodes)
-    queues = adapter.queues(query)
-    _require_queues(adapter, query.names, {queue.name for queue in queues})
+    named, on_node = matcher(query.names), host_matcher(query.nodes)
+    queues = reader.queues(query)
+    _require_queues(reader, query.names, {queue.name for queue in queues})
     active: List[Job] = []
 
     def keeping_active() -> Iterator[Job]:
-        for job in adapter.jobs(Query()):
+        for job in reader.jobs(Query()):
             if with_instances and job.state in ON_NODE_STATES:
                 active.append(job)
             yield job
 
-    nodes = adapter.optional("the nodes", lambda: adapter.nodes(Query()))
-    jobs = adapter.optional("the jobs", lambda: tally_jobs(adapter, keeping_active(), max_items))
-    if jobs and not sees_all_jobs(adapter):
-        adapter.warnings.append(PARTIAL_VIEW)
+    nodes = reader.notes.optional("the nodes", lambda: reader.nodes(Query()))
+    jobs = reader.notes.optional("the jobs", lambda: tally_jobs(reader, keeping_active(), max_items))
+    if jobs and not sees_all_jobs(reader):
+        reader.notes.warn(PARTIAL_VIEW)
     if nodes is not None:
         nodes = with_job_counts(nodes, jobs.on_node if jobs else None)
     members = members_by_queue(nodes or ())
     chosen: Dict[str, List[Instance]] = {}
     if with_instances or query.nodes or query.states:
-        for instance in _instances(adapter, query, nodes, active if jobs else None):
+        instances = reader.instances(query)
+        if instances is None:  # nodes that could not be read are asked for again, for their error
+            instances = node_instances(reader.nodes(Query()) if nodes is None else nodes, active if jobs else None)
+        for instance in instances:
             if on_node(instance.node) and (not query.states or instance.state in query.states):
                 chosen.setdefault(instance.queue, []).append(instance)
     records = []
     for queue in sorted(queues, key=lambda queue: hostlists.natural_key(queue.name)):
         if named(queue.name) and (queue.name in chosen or not (query.nodes or query.states)):
-            record = queue_record(queue, None if nodes is None else members[queue.name], jobs)
+            record: Data = dict(queue_record(queue, None if nodes is None else members[queue.name], jobs))
             record["name"] = queue.name
             record["hostlist"] = None if nodes is None else hostlists.fold(node.name for node in members[queue.name])
             if with_instances:
-                record["instances"] = [_instance_record(instance) for instance in chosen.get(queue.name, ())]
+                record["instances"] = [instance_record(instance) for instance in chosen.get(queue.name, ())]
             records.append(record)
     return records
 
 
-def matching_jobs(adapter: Adapter, query: Query) -> Iterator[Job]:
-    has_id, named, owned = job_matcher(query.ids), matcher(query.names), matcher(query.users)
-    in_queue, on_node = matcher(query.queues), node_matcher(query.nodes)
+def _matching_jobs(reader: Reader, query: Query) -> Iterator[Job]:
+    matches = job_filter(query)
     seen: Set[str] = set()
-    for job in adapter.jobs(query):
+    for job in reader.jobs(query):
         seen.update(job.queues)
-        if (
-            (not query.states or job.state in query.states)
-            and has_id(job)
-            and named(job.name or "")
-            and owned(job.user or "")
-            and (not query.queues or any(map(in_queue, job.queues)))
-            and (not query.nodes or any(map(on_node, job.nodes)))
-        ):
+        if matches(job):
             yield job
-    _require_queues(adapter, query.queues, seen)
+    _require_queues(reader, query.queues, seen)
 
 
-def job_record(job: Job, fields: Sequence[str] = JOB_FIELDS) -> Data:
-    record = dict(
-        job._asdict(),
-        queues=list(job.queues),
-        nodes=list(job.nodes),
-        dependencies=list(job.dependencies),
-        array=job.array and {**job.array._asdict(), "task_count": job.task_count},
-        usage=None if job.usage is None else dict(job.usage),
-        native=dict(job.native),
-    )
-    return {field: record[field] for field in fields}
-
-
-def list_jobs(adapter: Adapter, query: Query, limit: int, fields: Sequence[str]) -> Data:
-    if limit < 0:
-        raise InputError(f"`limit` is {limit}. Give a number of rows, or 0 for all.")
-    for field in fields:
-        if field not in JOB_FIELDS:
-            raise unknown_name("job field", field, JOB_FIELDS)
-    if not query.states and not query.native.get("native_states"):
-        query = query._replace(states=UNFINISHED_STATES)
-    counts = no_jobs()
-    unknown: Set[str] = set()
-
-    def counted() -> Iterator[Job]:
-        for job in matching_jobs(adapter, query):
-            add_jobs(counts, job.state, job.task_count)
-            if job.state == "unknown":
-                unknown.add(job.native_state)
-            yield job
-
-    def order(job: Job) -> Any:
-        return hostlists.natural_key(job.id)
-
-    rows = heapq.nsmallest(limit + 1, counted(), key=order) if limit else sorted(counted(), key=order)
-    if unknown:
-        adapter.warnings.append(unknown_states_warning(unknown))
-    partial_view = not sees_all_jobs(adapter)
+def list_jobs(reader: Reader, query: Query, limit: int, fields: Sequence[str]) -> Data:
+    first = FirstJobs(_matching_jobs(reader, query), limit)
+    _warn_of_unknown_states(reader, first.unknown_states)
+    partial_view = not sees_all_jobs(reader)
     if partial_view:
-        adapter.warnings.append(PARTIAL_VIEW)
+        reader.notes.warn(PARTIAL_VIEW)
     return {
-        "jobs": [job_record(job, fields or JOB_FIELDS) for job in adapter.detailed(rows[: limit or None])],
-        "counts": counts,
-        "truncated": 0 < limit < len(rows),
+        "jobs": [job_record(job, fields) for job in reader.detailed(first.rows)],
+        "counts": first.counts,
+        "truncated": first.truncated,
         "partial_view": partial_view,
     }

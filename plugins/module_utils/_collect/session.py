@@ -1,16 +1,21 @@
-"""From the shared options to an adapter on a live, recording or replaying source."""
+"""From the shared options to a reader on a live, recording or replaying source."""
 
 import contextlib
 import os
-from typing import Any, Iterator, Mapping, NamedTuple, Tuple
+from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError, InputError, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    HpcError,
+    InputError,
+    SchedulerError,
+    unknown_name,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.live import Live
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import MANIFEST, Recorder, require_empty
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import MANIFEST, Recorder
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replay import Replay
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
@@ -19,10 +24,21 @@ class NoScheduler(HpcError):
     """None is installed here. Fact gathering takes that as an answer."""
 
 
+class SourceOptions(NamedTuple):
+    """Which scheduler to ask, and how."""
+
+    scheduler: str = "auto"
+    backend: str = "auto"
+    bin_path: Sequence[str] = ()
+    timeout: float = 60
+    record: Optional[str] = None
+    replay: Optional[str] = None
+
+
 class Session(NamedTuple):
     scheduler: Scheduler
     backend: str
-    adapter: Adapter
+    reader: Reader
 
 
 def _detect(host: Host, wanted: str, backend: str) -> Tuple[Scheduler, Installation]:
@@ -43,7 +59,8 @@ def _detect(host: Host, wanted: str, backend: str) -> Tuple[Scheduler, Installat
     return found[0]
 
 
-def _replayed(replay: Replay, folder: str, wanted: str) -> Scheduler:
+def _replayed_session(folder: str, wanted: str) -> Session:
+    replay = Replay(folder)
     name = replay.manifest.get("scheduler", wanted)
     if name == "auto":
         raise InputError(f"{folder} has no {MANIFEST}. Set `scheduler` to say whose output it holds.")
@@ -52,37 +69,36 @@ def _replayed(replay: Replay, folder: str, wanted: str) -> Scheduler:
     if wanted not in ("auto", name):
         raise InputError(f"{folder} is a recording of {name}, not of {wanted}. Leave `scheduler` out.")
     scheduler = SCHEDULERS[name]
-    if replay.by_hand:
-        times = [int(replay.files[file].st_mtime) for file in scheduler.files if file in replay.files]
-        if not times:
-            raise InputError(f"{folder} has none of the files of a {name} recording: {', '.join(scheduler.files)}.")
-        replay.now = max(times)
-    return scheduler
+    if replay.manifest:
+        backend = replay.manifest["backend"]
+        return Session(scheduler, backend, scheduler.reader(replay, backend))
+    if scheduler.saved_files is None:
+        raise InputError(f"{folder} has no {MANIFEST}, and {name} can't be read without one. Make it with `record`.")
+    saved = scheduler.saved_files()
+    times = [int(replay.files[file].st_mtime) for file in saved.names if file in replay.files]
+    if not times:
+        raise InputError(f"{folder} has none of the files of a {name} recording: {', '.join(saved.names)}.")
+    replay.now = max(times)
+    return Session(scheduler, scheduler.backends[0], saved.reader(replay))
 
 
-def check_options(options: Mapping[str, Any]) -> None:
-    if not 0 < options["timeout"] <= 86400:
-        raise InputError(f"`timeout` is {options['timeout']:g}. Give seconds, above 0 and up to 86400.")
-    if options.get("record"):
-        require_empty(options["record"])
+def _live_session(options: SourceOptions) -> Session:
+    host = Host([os.path.abspath(folder) for folder in options.bin_path], options.timeout)
+    scheduler, installation = _detect(host, options.scheduler, options.backend)
+    source: Source = Live(host, installation)
+    if options.record:
+        source = Recorder(source, options.record, scheduler.name, installation.backend)
+    return Session(scheduler, installation.backend, scheduler.reader(source, installation.backend))
 
 
 @contextlib.contextmanager
-def open_session(options: Mapping[str, Any]) -> Iterator[Session]:
+def open_session(options: SourceOptions) -> Iterator[Session]:
     """`timeout` runs from here."""
-    source: Source
-    if options.get("replay"):
-        source = replay = Replay(options["replay"])
-        scheduler = _replayed(replay, options["replay"], options["scheduler"])
-        backend = replay.manifest.get("backend", "cli")
-    else:
-        host = Host([os.path.abspath(folder) for folder in options.get("bin_path") or ()], options["timeout"])
-        scheduler, installation = _detect(host, options["scheduler"], options["backend"])
-        backend = installation.backend
-        source = Live(host, installation)
-        if options.get("record"):
-            source = Recorder(source, options["record"], scheduler.name, backend)
+    session = _replayed_session(options.replay, options.scheduler) if options.replay else _live_session(options)
     try:
-        yield Session(scheduler, backend, scheduler.adapter(source, backend))
+        yield session
+        if options.record:  # so that the recording serves the other modules too
+            with contextlib.suppress(SchedulerError):
+                session.reader.ask_skipped()
     finally:
-        source.close()
+        session.reader.source.close()

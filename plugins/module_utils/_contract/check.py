@@ -1,11 +1,21 @@
 """What a health check is, and what it sees."""
 
-from typing import Any, Callable, Iterable, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Expectations, Thresholds
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    JobsSection,
+    NodesSection,
+    QueueFacts,
+    SchedulerSection,
+    Snapshot,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, plural
 
 STATUSES = ("ok", "warning", "unknown", "critical")
+
+_Value = TypeVar("_Value")
 
 
 class Unknown(Exception):
@@ -20,56 +30,82 @@ class Finding(NamedTuple):
     status: str
     message: str
     advice: str
-    value: Any = None
-    threshold: Any = None
+    value: object = None
+    threshold: Optional[float] = None
 
 
-class Case(NamedTuple):
-    """One check's view of a snapshot."""
+class Evidence(NamedTuple):
+    """One check's view of a snapshot. What it asks for and the facts don't tell makes the check unknown."""
 
-    facts: Mapping[str, Any]
-    defaults: Mapping[str, Any]
-    thresholds: Mapping[str, Any]  # the policy's
-    expect: Mapping[str, Any]
+    facts: Snapshot
+    defaults: Thresholds
+    thresholds: Thresholds  # the policy's
+    expect: Expectations
     # Checks pass what they would blame through these two, which hold back what the policy waives.
-    unwaived_nodes: Callable[[Iterable[Data]], Sequence[Data]]  # groups with hostlist, count and maybe reason
+    unwaived_nodes: Callable[[Iterable[NodeGroup]], Sequence[NodeGroup]]
     unwaived_queue: Callable[[str, Optional[str]], bool]  # a queue's name and the reason
 
-    @property
-    def limits(self) -> Mapping[str, Any]:
-        return {**self.defaults, **self.thresholds}
+    def known(self, value: Optional[_Value], path: str) -> _Value:
+        """The fact at a dotted path, without which the check is unknown."""
+        if value is None:
+            error = self.facts.get("errors", {}).get(path.partition(".")[0])
+            raise Unknown(error["message"] if error else f"The facts don't tell {path}.")
+        return value
 
-    def defaulting(self, **limits: float) -> "Case":
-        """With defaults that come from the cluster's own configuration."""
-        return self._replace(defaults={**self.defaults, **limits})
+    @property
+    def scheduler(self) -> SchedulerSection:
+        return self.facts["scheduler"]
+
+    @property
+    def nodes(self) -> NodesSection:
+        return self.known(self.facts.get("nodes"), "nodes")
+
+    @property
+    def queues(self) -> Dict[str, QueueFacts]:
+        return self.known(self.facts.get("queues"), "queues")
+
+    @property
+    def jobs(self) -> JobsSection:
+        return self.known(self.facts.get("jobs"), "jobs")
+
+    @property
+    def unavailable_nodes(self) -> List[NodeGroup]:
+        return [
+            NodeGroup(hostlist=row["hostlist"], size=row["count"], reason=row["reason"], state=row["state"])
+            for row in self.known(self.nodes["unavailable"], "nodes.unavailable")
+        ]
 
     def get(self, path: str, default: Any = None) -> Any:
+        """For `diag` and `config`, whose keys are each scheduler's own."""
         value: Any = self.facts
         for key in path.split("."):
             value = value.get(key) if isinstance(value, Mapping) else None
         return default if value is None else value
 
     def need(self, path: str) -> Any:
-        """The fact at a dotted path, without which the check is unknown."""
-        value = self.get(path)
-        if value is None:
-            error = self.get("errors", {}).get(path.split(".")[0])
-            raise Unknown(error["message"] if error else f"The facts don't tell {path}.")
-        return value
+        return self.known(self.get(path), path)
 
-    def grade(self, value: float, message: str, advice: str) -> Iterable[Finding]:
+    def limit(self, name: str) -> float:
+        """A threshold other than `warning` and `critical`, which alone can be turned off."""
+        return self.thresholds.get(name, self.defaults[name]) or 0
+
+    def defaulting(self, **limits: float) -> "Evidence":
+        """With defaults that come from the cluster's own configuration."""
+        return self._replace(defaults={**self.defaults, **limits})
+
+    def grade(self, value: float, message: str, advice: str) -> List[Finding]:
         """A finding if the value has reached the `critical` or the `warning` limit."""
         for status in ("critical", "warning"):
-            limit = self.limits.get(status)
+            limit = self.thresholds.get(status, self.defaults.get(status))
             if limit is not None and value >= limit:
-                return [Finding(status, message, advice, round(value, 4), limit)]
+                return [Finding(status, message, advice, value=round(value, 4), threshold=limit)]
         return []
 
 
 class Check(NamedTuple):
     id: str
     sections: Sequence[str]  # it is skipped unless all were asked for, and unknown if one could not be read
-    judge: Callable[[Case], Iterable[Finding]]
+    judge: Callable[[Evidence], Iterable[Finding]]
     limits: Mapping[str, Optional[float]] = {}
     shares: Sequence[str] = ()  # the limits that run from 0 to 1
 
@@ -77,9 +113,9 @@ class Check(NamedTuple):
 def problem_check(check_id: str, problem: str, predicate: str, advice: str) -> Check:
     """Fires on the jobs that the snapshot lists under one of its `problems`."""
 
-    def judge(case: Case) -> Iterable[Finding]:
-        jobs = case.need(f"jobs.problems.{problem}")
+    def judge(evidence: Evidence) -> Iterable[Finding]:
+        jobs = evidence.known(evidence.jobs["problems"].get(problem), f"jobs.problems.{problem}")
         message = f"{plural(jobs['count'], 'job')} {predicate}: {listed(jobs['ids'])}"
-        return case.grade(jobs["count"], message, advice) if jobs["count"] else []
+        return evidence.grade(jobs["count"], message, advice) if jobs["count"] else []
 
     return Check(check_id, ("jobs",), judge, {"warning": 1, "critical": None})

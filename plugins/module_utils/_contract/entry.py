@@ -1,19 +1,28 @@
 """A scheduler's line in the registry."""
 
-from typing import Any, Callable, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 
+class SavedFiles(NamedTuple):
+    """What an admin can put in a folder by hand, and the reader that makes the most of it."""
+
+    names: Sequence[str]
+    reader: Callable[[Source], Reader]
+
+
 class Scheduler(NamedTuple):
-    """A line of the registry. Adapter and checks load late, so that a node compiles only its own scheduler's."""
+    """Its parts are functions that import late, so that a node compiles only its own scheduler's code."""
 
     name: str
     detect: Callable[[Host, str], Optional[Installation]]  # given the `backend` option
-    adapter: Callable[[Source, str], Adapter]  # given the installation's backend
-    checks: Callable[[], Sequence[Any]]  # of _health.check.Check
-    files: Tuple[str, ...]  # what an admin can put in a recording by hand
+    reader: Callable[[Source, str], Reader]  # given the installation's backend
+    checks: Callable[[], Sequence[Check]] = tuple
+    saved_files: Optional[Callable[[], SavedFiles]] = None
+    backends: Sequence[str] = ("cli",)
     options: Mapping[str, Mapping[str, Data]] = {}  # its own filters for nodes, queues and jobs, as argument specs

@@ -2,21 +2,16 @@
 
 from typing import Iterable, Iterator, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Case,
-    Check,
-    Finding,
-    NotApplicable,
-    Unknown,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES, Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Evidence, Finding, Unknown
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.expectations import unmet_expectations
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import QueueFacts
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, named_groups, plural
 
 
-def _controller(case: Case) -> Iterator[Finding]:
-    if case.need("scheduler.reachable") is False:
-        cause = case.get("errors.scheduler.message", "It gave no answer.")
+def _controller(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.known(evidence.scheduler["reachable"], "scheduler.reachable") is False:
+        cause = evidence.get("errors.scheduler.message", "It gave no answer.")
         yield Finding(
             "critical",
             f"The controller is unreachable: {cause}",
@@ -25,24 +20,24 @@ def _controller(case: Case) -> Iterator[Finding]:
         )
 
 
-def _scheduling(case: Case) -> Iterator[Finding]:
-    queues = [queue for queue in case.get("queues", {}).values() if queue["kind"] == "execution"]
-    if case.need("scheduler.scheduling") is False:
+def _scheduling(evidence: Evidence) -> Iterator[Finding]:
+    queues = [queue for queue in (evidence.facts.get("queues") or {}).values() if queue["kind"] == "execution"]
+    if evidence.known(evidence.scheduler["scheduling"], "scheduler.scheduling") is False:
         yield Finding("critical", "The scheduler starts no jobs", "Start the scheduler, or turn scheduling on.", False)
     elif queues and all(queue["scheduling"] is False for queue in queues):
         yield Finding("critical", "No queue starts jobs", "Start or enable at least one queue.", False)
 
 
-def _nodes_unavailable(case: Case) -> Iterable[Finding]:
-    nodes = case.need("nodes")
+def _nodes_unavailable(evidence: Evidence) -> Iterable[Finding]:
+    nodes = evidence.nodes
     if not nodes["total"]:
         return [Finding("warning", "The cluster has no nodes", "Add nodes to the scheduler's configuration.", 0)]
-    groups = case.unwaived_nodes(nodes["unavailable"])
-    waived = sum(group["count"] for group in nodes["unavailable"]) - sum(group["count"] for group in groups)
+    groups = evidence.unwaived_nodes(evidence.unavailable_nodes)
+    waived = sum(row["count"] for row in nodes["unavailable"]) - sum(group.size for group in groups)
     count = sum(nodes["by_state"][state] for state in NEEDS_A_PERSON_STATES) - waived
     if not count:
         return []
-    return case.grade(
+    return evidence.grade(
         count / nodes["total"],
         f"{count} of {plural(nodes['total'], 'node')} {'is' if count == 1 else 'are'} unavailable: "
         + (
@@ -53,20 +48,20 @@ def _nodes_unavailable(case: Case) -> Iterable[Finding]:
     )
 
 
-def _why_unavailable(queue: Data) -> Optional[str]:
+def _why_unavailable(queue: QueueFacts) -> Optional[str]:
     slots = queue["slots"]
     if queue["kind"] == "reservation":
         return None  # it opens and closes with its reservation
-    closed = [f"not {what}" for what in ("accepting", "scheduling") if queue[what] is False]
+    closed = ["not accepting"] * (queue["accepting"] is False) + ["not scheduling"] * (queue["scheduling"] is False)
     if slots["total"] and slots["manual_intervention"] == slots["total"]:
         closed.append("no node in service")
     return ", ".join(closed) or None
 
 
-def _queues_unavailable(case: Case) -> Iterator[Finding]:
-    queues = case.need("queues")
+def _queues_unavailable(evidence: Evidence) -> Iterator[Finding]:
+    queues = evidence.queues
     reasons = {name: _why_unavailable(queue) for name, queue in queues.items()}
-    out = [name for name, reason in reasons.items() if reason and case.unwaived_queue(name, reason)]
+    out = [name for name, reason in reasons.items() if reason and evidence.unwaived_queue(name, reason)]
     if not queues:
         yield Finding("warning", "The cluster has no queues", "Create a queue.", 0)
     if out:
@@ -86,47 +81,6 @@ def _queues_unavailable(case: Case) -> Iterator[Finding]:
             raise Unknown(f"The facts don't tell whether queue {name} is open and has a node in service.")
 
 
-def _absent_nodes(case: Case, expected: Iterable[str]) -> Iterator[str]:
-    present = set(hostlists.members(case.need("nodes.hostlist")))
-    complete = len(present) == case.need("nodes.total")
-    present.update([name.split(".")[0] for name in present])
-    absent = [name for name in expected if name not in present and name.split(".")[0] not in present]
-    if absent and not complete:
-        raise Unknown("nodes.hostlist is cut short. Gather with `max_items: 0` to expect nodes by name.")
-    for group in case.unwaived_nodes([{"hostlist": hostlists.fold(absent), "count": len(absent)}]):
-        yield f"{plural(group['count'], 'node')} missing: {named_groups([group])}"
-
-
-def _unmet(case: Case, what: str, expected: Data) -> Iterator[str]:
-    if what == "version":
-        version = case.need("scheduler.version")
-        if not f"{version}.".startswith(f"{expected[what]}."):
-            yield f"version {version}, not {expected[what]}"
-    elif what == "queues":
-        absent = [name for name in expected[what] if name not in case.need("queues")]
-        absent = [name for name in absent if case.unwaived_queue(name, "missing")]
-        if absent:
-            yield f"no queue {listed(absent)}"
-    elif isinstance(expected[what], list):
-        yield from _absent_nodes(case, expected[what])
-    else:
-        found = case.need("nodes.total" if what == "nodes" else f"nodes.{what}.total")
-        if found < expected[what]:
-            yield f"{found} {what} where {expected[what]} are expected"
-
-
-def _expectations(case: Case) -> Iterator[Finding]:
-    if not case.expect:
-        raise NotApplicable
-    for what in case.expect:
-        for shortfall in _unmet(case, what, dict(case.expect)):
-            yield Finding(
-                "critical",
-                f"The cluster is not as expected: {shortfall}",
-                "Restore what is missing, or update `expect` in the policy.",
-            )
-
-
 CLUSTER_CHECKS = (
     Check("controller", (), _controller),
     Check("scheduling", ("scheduler",), _scheduling),
@@ -134,5 +88,5 @@ CLUSTER_CHECKS = (
         "nodes_unavailable", ("nodes",), _nodes_unavailable, {"warning": 0, "critical": 0.25}, ("warning", "critical")
     ),
     Check("queues_unavailable", ("queues",), _queues_unavailable),
-    Check("expectations", ("scheduler",), _expectations),
+    Check("expectations", ("scheduler",), unmet_expectations),
 )

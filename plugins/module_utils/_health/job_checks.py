@@ -3,22 +3,23 @@
 from typing import Iterable, Iterator
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Case,
     Check,
+    Evidence,
     Finding,
     NotApplicable,
     Unknown,
     problem_check,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed, named_groups, plural
 
 
-def _stuck_exiting(case: Case) -> Iterable[Finding]:
-    stuck, oldest = case.need("jobs.problems.stuck_exiting"), case.get("jobs.oldest_exiting_s")
+def _stuck_exiting(evidence: Evidence) -> Iterable[Finding]:
+    stuck, oldest = evidence.jobs["problems"]["stuck_exiting"], evidence.jobs["oldest_exiting_s"]
     advice = "Look on their nodes for processes that can't be killed, a hung file system or a dead node daemon."
     ids = f": {listed(stuck['ids'])}" if stuck["ids"] else ""
     if oldest is not None:
-        return case.grade(oldest, f"Jobs have been exiting for up to {duration(oldest)}{ids}", advice)
+        return evidence.grade(oldest, f"Jobs have been exiting for up to {duration(oldest)}{ids}", advice)
     if stuck["count"]:  # the scheduler keeps no time, but it knows that their host is gone
         return [
             Finding("warning", f"{plural(stuck['count'], 'job')} can't finish exiting{ids}", advice, stuck["count"])
@@ -26,10 +27,10 @@ def _stuck_exiting(case: Case) -> Iterable[Finding]:
     return []
 
 
-def _starvation(case: Case) -> Iterator[Finding]:
-    for name, queue in case.need("queues").items():
+def _starvation(evidence: Evidence) -> Iterator[Finding]:
+    for name, queue in evidence.queues.items():
         waited, slots, gpus = queue["oldest_runnable_s"], queue["slots"], queue["gpus"]
-        findings = case.grade(
+        findings = evidence.grade(
             waited or 0,
             f"Jobs have waited {duration(waited or 0)} in {name} while {slots['available']} of its "
             f"{slots['total']} slots are free",
@@ -39,36 +40,36 @@ def _starvation(case: Case) -> Iterator[Finding]:
             continue
         if slots["available"] is None:
             raise Unknown(f"The facts don't tell how many slots of {name} are free.")
-        share = case.limits["idle_share"]
+        share = evidence.limit("idle_share")
         gpus_idle = not gpus["total"] or 1 - (gpus["used"] or 0) / gpus["total"] >= share
         idle = slots["total"] and slots["available"] / slots["total"] >= share and gpus_idle
-        if idle and case.unwaived_queue(name, "starvation"):
+        if idle and evidence.unwaived_queue(name, "starvation"):
             yield from findings
 
 
-def _job_limit(case: Case) -> Iterable[Finding]:
-    limit = case.get("jobs.limit")
+def _job_limit(evidence: Evidence) -> Iterable[Finding]:
+    limit = evidence.jobs["limit"]
     if limit is None:
         raise NotApplicable
     if not limit["max"]:
         raise Unknown(f"The facts don't tell {limit['setting']}.")
-    return case.grade(
+    return evidence.grade(
         limit["used"] / limit["max"],
         f"The scheduler holds {limit['used']} jobs, and refuses more at {limit['max']} ({limit['setting']})",
         f"Raise {limit['setting']}, or limit what single users may submit.",
     )
 
 
-def _black_hole(case: Case) -> Iterator[Finding]:
-    limits = case.limits
+def _black_hole(evidence: Evidence) -> Iterator[Finding]:
+    usage = evidence.known(evidence.facts.get("usage"), "usage")
     groups = [
-        {"hostlist": row["node"], "count": 1, "reason": f"{row['failed']} jobs of {row['users']} users"}
-        for row in case.need("usage.quick_failures")
-        if row["failed"] >= limits["min_jobs"]
-        and row["users"] >= limits["min_users"]
-        and row["failed"] >= limits["failed_share"] * row["jobs"]
+        NodeGroup(hostlist=row["node"], size=1, reason=f"{row['failed']} jobs of {row['users']} users")
+        for row in evidence.known(usage["quick_failures"], "usage.quick_failures")
+        if row["failed"] >= evidence.limit("min_jobs")
+        and row["users"] >= evidence.limit("min_users")
+        and row["failed"] >= evidence.limit("failed_share") * row["jobs"]
     ]
-    blamed = case.unwaived_nodes(groups)
+    blamed = evidence.unwaived_nodes(groups)
     if blamed:
         yield Finding(
             "critical",
@@ -77,7 +78,7 @@ def _black_hole(case: Case) -> Iterator[Finding]:
             len(blamed),
             1,
         )
-    elif case.get("scheduler.partial_view"):
+    elif evidence.scheduler["partial_view"]:
         raise Unknown("Other users' jobs are hidden from the user who gathered the facts.")
 
 

@@ -1,19 +1,19 @@
 """The verdict: a pure function of a snapshot and a policy."""
 
-from typing import Any, Callable, Iterable, List, Mapping
+from typing import Callable, Iterable, List
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
     STATUSES,
-    Case,
     Check,
+    Evidence,
     Finding,
     NotApplicable,
     Unknown,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import Custom, Policy
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.waivers import Waivers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.waivers import Waivers, finding_record
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import CustomCheck, Policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot, Verdict
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
 
 FAIL_ON = ("never", "warning", "unknown", "critical")
@@ -21,20 +21,20 @@ FAIL_ON = ("never", "warning", "unknown", "critical")
 _NOT_KNOWN = "Mend what keeps the data from being read, or list the check under `skip` in the policy."
 
 
-def _left_to_controller(custom: Custom, case: Case) -> Iterable[Finding]:
+def _left_to_controller(custom: CustomCheck, evidence: Evidence) -> Iterable[Finding]:
     raise Unknown("Custom checks are judged on the controller: use the role health_check or the filter health.")
 
 
-def _run(check: Check, case: Case) -> List[Finding]:
+def _run(check: Check, evidence: Evidence) -> List[Finding]:
     findings: List[Finding] = []
     try:
-        if check.sections and case.get("scheduler.reachable") is False:
+        if check.sections and evidence.scheduler["reachable"] is False:
             raise Unknown("Not judged: the controller is unreachable.")
         for section in check.sections:
-            case.need(section)
-        for finding in check.judge(case):
+            evidence.need(section)
+        for finding in check.judge(evidence):
             findings.append(finding)  # one by one: what was found stands even if the rest is unknown
-        if "jobs" in check.sections and not findings and case.get("scheduler.partial_view") is not False:
+        if "jobs" in check.sections and not findings and evidence.scheduler["partial_view"] is not False:
             raise Unknown("Other users' jobs may be hidden from the user who gathered the facts.")
     except Unknown as cause:
         findings.append(Finding("unknown", str(cause), _NOT_KNOWN))
@@ -42,32 +42,39 @@ def _run(check: Check, case: Case) -> List[Finding]:
 
 
 def judge(
-    facts: Mapping[str, Any],
+    facts: Snapshot,
     policy: Policy,
-    judge_custom: Callable[[Custom, Case], Iterable[Finding]] = _left_to_controller,
-) -> Data:
-    def as_check(custom: Custom) -> Check:
-        return Check(custom.name, (), lambda case: judge_custom(custom, case))
+    judge_custom: Callable[[CustomCheck, Evidence], Iterable[Finding]] = _left_to_controller,
+) -> Verdict:
+    def as_check(custom: CustomCheck) -> Check:
+        return Check(custom.name, (), lambda evidence: judge_custom(custom, evidence))
 
-    verdict: Data = {"passed": [], "findings": [], "waived": [], "skipped": []}
+    verdict = Verdict(status="unknown", passed=[], findings=[], waived=[], skipped=[])
     for check in [*checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]:
         waivers = Waivers(check.id, policy.waivers, facts["collected_at"])
-        thresholds = policy.thresholds.get(check.id, {})
-        case = Case(facts, check.limits, thresholds, policy.expect, waivers.nodes, waivers.queue)
+        evidence = Evidence(
+            facts=facts,
+            defaults=check.limits,
+            thresholds=policy.thresholds.get(check.id, {}),
+            expect=policy.expect,
+            unwaived_nodes=waivers.nodes,
+            unwaived_queue=waivers.queue,
+        )
         try:
             if check.id in policy.skip or not set(check.sections).issubset(facts["gathered"]):
                 raise NotApplicable
-            findings = waivers.findings(_run(check, case))
+            findings = waivers.findings(_run(check, evidence))
         except NotApplicable:
             verdict["skipped"].append(check.id)
             continue
-        verdict["findings"].extend({"check": check.id, **finding._asdict()} for finding in findings)
+        verdict["findings"].extend(finding_record(check.id, finding) for finding in findings)
         verdict["waived"].extend(waivers.waived)
         if not findings and not waivers.waived:
             verdict["passed"].append(check.id)
     verdict["findings"].sort(key=lambda finding: -STATUSES.index(finding["status"]))
     nothing_found = "ok" if verdict["passed"] or verdict["waived"] else "unknown"
-    return {"status": verdict["findings"][0]["status"] if verdict["findings"] else nothing_found, **verdict}
+    verdict["status"] = verdict["findings"][0]["status"] if verdict["findings"] else nothing_found
+    return verdict
 
 
 def fails(status: str, fail_on: str) -> bool:
@@ -75,17 +82,17 @@ def fails(status: str, fail_on: str) -> bool:
     return fail_on != "never" and STATUSES.index(status) >= min(STATUSES.index(fail_on), STATUSES.index("unknown"))
 
 
-def cluster_title(facts: Mapping[str, Any]) -> str:
+def cluster_title(facts: Snapshot) -> str:
     scheduler = facts["scheduler"]
     kind = " ".join(filter(None, (scheduler["type"] or "no scheduler", scheduler["version"])))
     return f"{scheduler['cluster']} ({kind})" if scheduler["cluster"] else kind
 
 
-def headline(facts: Mapping[str, Any], health: Mapping[str, Any]) -> str:
+def headline(facts: Snapshot, health: Verdict) -> str:
     findings = health["findings"]
     if findings:
         others = list(dict.fromkeys(finding["check"] for finding in findings[1:] if finding["status"] != "unknown"))
-        told = findings[0]["message"].rstrip(".") + (f"; also {listed(others, most=3)}" if others else "")
+        summary = findings[0]["message"].rstrip(".") + (f"; also {listed(others, most=3)}" if others else "")
     else:
-        told = f"{len(health['passed'])} checks passed" if health["status"] == "ok" else "no check ran"
-    return " ".join(f"{health['status'].upper()}: {cluster_title(facts)}: {told}".split())
+        summary = f"{len(health['passed'])} checks passed" if health["status"] == "ok" else "no check ran"
+    return " ".join(f"{health['status'].upper()}: {cluster_title(facts)}: {summary}".split())

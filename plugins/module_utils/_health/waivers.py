@@ -4,10 +4,16 @@ import fnmatch
 from typing import Iterable, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Finding
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.policy import Waiver
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Waiver
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FindingFacts, WaivedFacts
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import named_groups
+
+
+def finding_record(check: str, finding: Finding) -> FindingFacts:
+    status, message, advice, value, threshold = finding
+    return FindingFacts(check=check, status=status, message=message, advice=advice, value=value, threshold=threshold)
 
 
 class Waivers:
@@ -18,11 +24,11 @@ class Waivers:
             for waiver in waivers
             if waiver.check in (None, check) and (waiver.expires_at is None or now < waiver.expires_at)
         ]
-        self.waived: List[Data] = []
+        self.waived: List[WaivedFacts] = []
 
     def _hold(self, waiver: Waiver, finding: Finding) -> None:
-        terms = {"expires_at": waiver.expires_at, "comment": waiver.comment}
-        self.waived.append({"check": self._check, **finding._asdict(), **terms})
+        record = finding_record(self._check, finding)
+        self.waived.append(WaivedFacts(**record, expires_at=waiver.expires_at, comment=waiver.comment))
 
     def _for_reason(self, reason: Optional[str]) -> List[Waiver]:
         """A waiver that names only a check is applied to its whole finding instead."""
@@ -32,21 +38,21 @@ class Waivers:
             if (waiver.reason.search(reason or "") if waiver.reason else waiver.nodes or waiver.queues)
         ]
 
-    def nodes(self, groups: Iterable[Data]) -> Sequence[Data]:
+    def nodes(self, groups: Iterable[NodeGroup]) -> Sequence[NodeGroup]:
         kept = []
         for whole in groups:
-            group = dict(whole)
-            for waiver in self._for_reason(group.get("reason")):
-                if waiver.queues or not group["count"]:
+            group = whole
+            for waiver in self._for_reason(group.reason):
+                if waiver.queues or not group.size:
                     continue
-                names = hostlists.members(group["hostlist"])
+                names = hostlists.members(group.hostlist)
                 held = [name for name in names if not waiver.nodes or waiver.nodes(name)]
-                count = len(held) if waiver.nodes else group["count"]
+                count = len(held) if waiver.nodes else group.size
                 if count:
-                    subject = named_groups([{**group, "hostlist": hostlists.fold(held)}])
-                    self._hold(waiver, Finding("warning", subject, "", count))
-                    group.update(hostlist=hostlists.fold(set(names) - set(held)), count=group["count"] - count)
-            if group["count"]:
+                    subject = named_groups([group._replace(hostlist=hostlists.fold(held))])
+                    self._hold(waiver, Finding("warning", subject, "", value=count))
+                    group = group._replace(hostlist=hostlists.fold(set(names) - set(held)), size=group.size - count)
+            if group.size:
                 kept.append(group)
         return kept
 

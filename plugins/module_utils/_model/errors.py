@@ -28,6 +28,22 @@ class ParseError(SchedulerError):
         super().__init__("parse", message)
 
 
+class CommandFailed(SchedulerError):
+    """`complaint` holds the command's own words. `explained` tells whether a known fault matched them."""
+
+    def __init__(self, kind: str, message: str, complaint: str, explained: bool) -> None:
+        super().__init__(kind, message)
+        self.complaint = complaint
+        self.explained = explained
+
+
+class Unsupported(SchedulerError):
+    """The scheduler has no such thing. A snapshot leaves the section out, and other modules fail."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__("absent", f"This scheduler can't {what}.")
+
+
 def excerpt(text: str, length: int = 80) -> str:
     """Quote foreign text in a message: short, on one line, without control characters."""
     text = text.strip()

@@ -1,35 +1,75 @@
-"""Matches host names to node names, where either may be short or fully qualified."""
+"""The one rule for host names: case does not count, and a short name matches the same name in any domain."""
 
-from typing import Dict, Iterable, List, Optional, Sequence
+import fnmatch
+from typing import Dict, Generic, Iterable, List, Optional, Sequence, Tuple, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import Matcher, is_glob, matcher
+
+_Item = TypeVar("_Item")
 
 
-def short(name: str) -> str:
-    return name.split(".")[0].lower()
+def short_name(name: str) -> str:
+    return name.partition(".")[0].lower()
 
 
 def same_host(one: str, other: str) -> bool:
-    return one.lower() == other.lower() or (short(one) == short(other) and ("." not in one or "." not in other))
+    if "." in one and "." in other:
+        return one.lower() == other.lower()
+    return short_name(one) == short_name(other)
+
+
+def is_among(name: str, others: Iterable[str]) -> bool:
+    return any(same_host(name, other) for other in others)
+
+
+def fits(name: str, pattern: str) -> bool:
+    """Whether a host has this name, or a full or short name that fits this glob."""
+    if not is_glob(pattern):
+        return same_host(name, pattern)
+    return any(fnmatch.fnmatchcase(form, pattern.lower()) for form in (name.lower(), short_name(name)))
 
 
 def spellings(names: Iterable[str]) -> List[str]:
     """What to ask a scheduler for. A name that could pass for an option or a list is no node's."""
     plain = [name for name in names if name[:1].isalnum() and not any(mark in name for mark in ", \t\n\0")]
-    return list(dict.fromkeys(form for name in plain for form in (name, name.split(".")[0])))
+    return list(dict.fromkeys(form for name in plain for form in (name, name.partition(".")[0])))
 
 
-class NodeIndex:
-    def __init__(self, nodes: Iterable[Node]) -> None:
-        self._by_short: Dict[str, List[Node]] = {}
-        for node in nodes:
-            self._by_short.setdefault(short(node.name), []).append(node)
+class HostIndex(Generic[_Item]):
+    """`same_host` for many names at once."""
 
-    def find(self, names: Sequence[str]) -> Optional[Node]:
-        """The node of a host with these names, the most exact first. An ambiguous short name finds none."""
-        for name in names:
-            alike = [node for node in self._by_short.get(short(name), ()) if same_host(node.name, name)]
-            exact = [node for node in alike if node.name == name]
-            if len(exact or alike) == 1:
-                return (exact or alike)[0]
-        return None
+    def __init__(self, named: Iterable[Tuple[str, _Item]]) -> None:
+        self._by_name: Dict[str, List[Tuple[str, _Item]]] = {}
+        self._by_short_name: Dict[str, List[Tuple[str, _Item]]] = {}
+        for entry in named:
+            self._by_name.setdefault(entry[0].lower(), []).append(entry)
+            self._by_short_name.setdefault(short_name(entry[0]), []).append(entry)
+
+    def closest(self, name: str) -> List[_Item]:
+        """The items of this host. Where some have exactly this name, only those."""
+        alike = self._by_name.get(name.lower())
+        if not alike:
+            alike = (self._by_name if "." in name else self._by_short_name).get(short_name(name), [])
+        return [item for own, item in alike if own == name] or [item for _own, item in alike]
+
+    def find(self, names: Sequence[str]) -> Optional[_Item]:
+        """The item of a host that has these names, the most exact first. An ambiguous short name finds none."""
+        return next((found[0] for found in map(self.closest, names) if len(found) == 1), None)
+
+
+def host_patterns(given: Sequence[str]) -> List[str]:
+    """The names and globs in an option's hostlists."""
+    # Ansible splits a string given for a list on commas, also inside brackets.
+    return hostlists.expand(",".join(given))
+
+
+def host_matcher(given: Sequence[str]) -> Matcher:
+    """For names, globs and hostlists. None of them match every host."""
+    if not given:
+        return matcher(())
+    patterns = host_patterns(given)
+    # A node's own name may hold brackets, so each item also stands for itself.
+    names = HostIndex((name, True) for name in (*given, *patterns))
+    globs = list(filter(is_glob, patterns))
+    return lambda name: bool(names.closest(name)) or any(fits(name, pattern) for pattern in globs)

@@ -1,4 +1,4 @@
-"""Hostlists such as `rack[1-2]n[01-04],login`, in Slurm's notation."""
+"""Hostlists such as `rack[1-2]n[01-04],login`."""
 
 import itertools
 import re
@@ -82,7 +82,7 @@ def fold_numbers(numbers: Iterable[str]) -> str:
 def fold(names: Iterable[str]) -> str:
     """Sorted, without repeats, and folded on each name's last number.
 
-    The name of a PBS vnode can hold brackets itself. Those become `node[[0-1]]`, which only `members` reads back.
+    A node's name can hold brackets itself. Those become `node[[0-1]]`, which only `members` reads back.
     """
     families: Dict[Tuple[str, ...], List[str]] = {}
     for name in set(names):

@@ -3,10 +3,10 @@
 import calendar
 import datetime
 import re
-from typing import Any
+from typing import Any, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)\s*([smhdw])$")
@@ -43,9 +43,8 @@ def read_moment(value: Any, what: str, now: int) -> int:
     return read_date(text, what, "epoch seconds, ISO 8601 such as 2026-11-01T08:00Z, or an age such as 7d")
 
 
-def read_window(options: Data, now: int) -> Window:
+def read_window(start: Optional[str], end: Optional[str], paths: Sequence[str], now: int) -> Window:
     """Without an end it includes the present second. Without a start it is the day before its end."""
-    start, end = options["start_time"], options["end_time"]
     end_at = now + 1 if end in (None, "") else read_moment(end, "`end_time`", now)
     start_at = end_at - 86400 if start in (None, "") else read_moment(start, "`start_time`", now)
     if start_at >= end_at:
@@ -53,4 +52,4 @@ def read_window(options: Data, now: int) -> Window:
             f"The window is empty or reversed: `start_time` ({start}) is not before `end_time` ({end or 'now'}). "
             "Swap or correct them."
         )
-    return Window(max(start_at, 0), end_at, options["accounting_paths"] or ())
+    return Window(start_at=max(start_at, 0), end_at=end_at, paths=paths)

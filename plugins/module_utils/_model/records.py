@@ -1,4 +1,4 @@
-"""What every adapter delivers. None means unknown. The docs' facts reference explains each field."""
+"""What every reader delivers. None means unknown. The docs' facts reference explains each field."""
 
 from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
 
@@ -66,7 +66,7 @@ class Node(NamedTuple):
     daemon_started_at: Optional[int] = None
     version: Optional[str] = None
     native: Mapping[str, Any] = {}
-    own_reason: bool = False  # the scheduler wrote the reason itself: nobody may know of the fault yet
+    urgent: bool = False  # nobody may know of its fault yet, so a summary lists it first
 
 
 class Slots(NamedTuple):
@@ -147,13 +147,29 @@ class Job(NamedTuple):
     native: Mapping[str, Any] = {}
 
 
+class JobCensus(NamedTuple):
+    """The ways to count a listing's jobs. Each scheduler knows which one its limit applies to."""
+
+    listed: int  # each array task, finished or not
+    unfinished: int
+    unfinished_submissions: int  # an array counts once
+
+
 class JobLimit(NamedTuple):
     """The number of jobs at which the scheduler refuses more."""
 
     setting: str
     maximum: Optional[int]
-    counts_tasks: bool  # else an array is one job
-    counts_finished: bool
+    used: int
+
+
+class NodeGroup(NamedTuple):
+    """Nodes that a check blames for one cause."""
+
+    hostlist: str
+    size: int  # the hostlist may be cut short
+    reason: Optional[str] = None
+    state: Optional[str] = None
 
 
 class Reservation(NamedTuple):
@@ -181,7 +197,7 @@ class Run(NamedTuple):
 
 
 class Query(NamedTuple):
-    """What a caller wants. An adapter may narrow its commands by the neutral filters: they are applied again later.
+    """What a caller wants. A reader may narrow its commands by the neutral filters: they are applied again later.
 
     It must apply the `native` options, which are those that its scheduler declares, itself.
     """
@@ -197,7 +213,7 @@ class Query(NamedTuple):
 
 
 class Window(NamedTuple):
-    """Which accounting records are wanted. An adapter may deliver more."""
+    """Which accounting records are wanted. A reader may deliver more."""
 
     start_at: int
     end_at: int

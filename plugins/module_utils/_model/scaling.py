@@ -1,10 +1,12 @@
 """The scaling rule, and the user's factors by host."""
 
+import functools
 import math
 from typing import Any, Dict, Mapping, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES
 
 CARRIED_OVER = ("cpu", "io", "iow", "vmem", "maxvmem", "mem")
@@ -13,7 +15,7 @@ CARRIED_OVER = ("cpu", "io", "iow", "vmem", "maxvmem", "mem")
 def scale_usage(
     usage: Mapping[str, Any], scaling: Optional[Mapping[str, float]], previous: Optional[Mapping[str, Any]] = None
 ) -> Dict[str, Any]:
-    """As the qmaster does it. Without a scaling list it does not add the previous usage either."""
+    """Multiply, then add the previous usage. Without a scaling list neither is done."""
     if scaling is None:
         return dict(usage)
     scaled = {
@@ -47,8 +49,7 @@ class HostFactors:
 
     def __init__(self, scaling: Mapping[str, Any]) -> None:
         self._factors: Dict[str, Dict[str, float]] = {}
-        self._owner: Dict[str, str] = {}
-        self._by_short: Dict[str, str] = {}
+        owners: Dict[str, str] = {}
         for key, values in scaling.items():
             hostlist = str(key)
             self._factors[hostlist] = read_numbers(values, f"`scaling` of {excerpt(hostlist)}")
@@ -56,18 +57,16 @@ class HostFactors:
                 if name not in USAGE_NAMES:
                     raise unknown_name("usage value in `scaling`:", name, USAGE_NAMES)
             for host in hostlists.expand(hostlist):
-                if self._owner.setdefault(host, hostlist) != hostlist:
+                if owners.setdefault(host.lower(), hostlist) != hostlist:
                     raise InputError(
-                        f"{host} is in both {excerpt(self._owner[host])} and {excerpt(hostlist)} of `scaling`. "
+                        f"{host} is in both {excerpt(owners[host.lower()])} and {excerpt(hostlist)} of `scaling`. "
                         "Give each host one set of factors."
                     )
-                self._by_short[host.split(".")[0]] = hostlist
+        self._hostlists_of = functools.lru_cache(maxsize=None)(HostIndex(owners.items()).closest)
         self.unmatched = set(self._factors)
 
     def of(self, node: Optional[str]) -> Mapping[str, float]:
-        name = node or ""
-        hostlist = self._owner.get(name) or self._owner.get(name.split(".")[0]) or self._by_short.get(name)
-        if hostlist is None:
-            return {}
-        self.unmatched.discard(hostlist)
-        return self._factors[hostlist]
+        for hostlist in reversed(self._hostlists_of(node or "")):
+            self.unmatched.discard(hostlist)
+            return self._factors[hostlist]
+        return {}

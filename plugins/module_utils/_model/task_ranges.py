@@ -5,6 +5,7 @@ from typing import List
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
 
+_MOST_TRIED = 100000
 _RANGE = re.compile(r"([0-9]{1,12})(?:-([0-9]{1,12})(?::([1-9][0-9]{0,11}))?)?$")
 
 
@@ -23,5 +24,13 @@ def count(tasks: str) -> int:
     return sum(map(len, parse(tasks)))
 
 
-def contains(tasks: str, task: int) -> bool:
-    return any(task in numbers for numbers in parse(tasks))
+def _meet(one: range, other: range) -> bool:
+    """The numbers that two ranges share repeat, so only one period of the coarser is tried."""
+    coarse, fine = (one, other) if one.step >= other.step else (other, one)
+    skipped = max(0, -((coarse.start - fine.start) // coarse.step))
+    return any(task in fine for task in coarse[skipped : skipped + min(fine.step, _MOST_TRIED)])
+
+
+def overlap(tasks: str, others: str) -> bool:
+    theirs = parse(others)
+    return any(_meet(one, other) for one in parse(tasks) for other in theirs)

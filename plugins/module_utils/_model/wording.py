@@ -2,7 +2,7 @@
 
 from typing import Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
 
 
 def listed(names: Sequence[str], total: Optional[int] = None, most: int = 5) -> str:
@@ -15,12 +15,12 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def named_groups(groups: Sequence[Data], unlisted: int = 0) -> str:
+def named_groups(groups: Sequence[NodeGroup], unlisted: int = 0) -> str:
     """Groups of nodes for a message, like `n[3-4] (power)`."""
     names = []
     for group in groups:
-        hostlist = group["hostlist"] if len(group["hostlist"]) <= 60 else group["hostlist"][:60] + "..."
-        why = " ".join((group.get("reason") or group.get("state") or "").split())
+        hostlist = group.hostlist if len(group.hostlist) <= 60 else group.hostlist[:60] + "..."
+        why = " ".join((group.reason or group.state or "").split())
         names.append(f"{hostlist} ({why[:80]}{'...' if len(why) > 80 else ''})" if why else hostlist)
     return listed(names, len(names) + unlisted)
 

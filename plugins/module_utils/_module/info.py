@@ -1,4 +1,4 @@
-"""The work of node_info, queue_info and job_info."""
+"""The options and the results of node_info, queue_info and job_info."""
 
 from typing import Callable
 
@@ -8,30 +8,55 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings im
     list_queues,
     require_controller,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import open_session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import query_of
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec, row_limit
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.job_listing import JOB_FIELDS, UNFINISHED_STATES
 
 
-def _listing(options: Data, subject: str, make: Callable[[Adapter, Query], Data]) -> Data:
-    with open_session(options) as session:
-        query = query_of(session, subject, options)
-        require_controller(session.adapter)
-        return {**make(session.adapter, query), "warnings": session.adapter.warnings}
+def native_spec(subject: str) -> Spec:
+    """The filters that single schedulers add for nodes, queues or jobs."""
+    return {name: spec for each in SCHEDULERS.values() for name, spec in each.options.get(subject, {}).items()}
 
 
-def node_info(options: Data) -> Data:
-    return _listing(options, "nodes", lambda adapter, query: {"nodes": list_nodes(adapter, query)})
+def _query(params: Params, subject: str) -> Query:
+    neutral = {name: params.get(name) or () for name in ("ids", "names", "states", "queues", "nodes", "users")}
+    for name, values in neutral.items():
+        if any(not value or "\0" in value for value in values):
+            raise InputError(f"`{name}` holds an empty value or a NUL character. Remove it.")
+    return Query(detail=True, native={name: params[name] for name in native_spec(subject) if params[name]}, **neutral)
 
 
-def queue_info(options: Data) -> Data:
-    return _listing(
-        options, "queues", lambda adapter, query: {"queues": list_queues(adapter, query, options["instances"])}
-    )
+def _listing(source: SourceOptions, subject: str, query: Query, make: Callable[[Reader], Data]) -> Data:
+    with open_session(source) as session:
+        for name in query.native:
+            if name not in session.scheduler.options.get(subject, {}):
+                owners = " and ".join(
+                    each.name for each in SCHEDULERS.values() if name in each.options.get(subject, {})
+                )
+                raise InputError(f"`{name}` works on {owners}, not on {session.scheduler.name}. Remove it.")
+        require_controller(session.reader)
+        return {**make(session.reader), "warnings": session.reader.notes.warnings}
 
 
-def job_info(options: Data) -> Data:
-    return _listing(
-        options, "jobs", lambda adapter, query: list_jobs(adapter, query, options["limit"], options["fields"] or ())
-    )
+def node_info(source: SourceOptions, params: Params) -> Data:
+    query = _query(params, "nodes")
+    return _listing(source, "nodes", query, lambda reader: {"nodes": list_nodes(reader, query)})
+
+
+def queue_info(source: SourceOptions, params: Params) -> Data:
+    query, instances = _query(params, "queues"), bool(params["instances"])
+    return _listing(source, "queues", query, lambda reader: {"queues": list_queues(reader, query, instances)})
+
+
+def job_info(source: SourceOptions, params: Params) -> Data:
+    query, limit, fields = _query(params, "jobs"), row_limit(params, "limit"), params["fields"] or JOB_FIELDS
+    for field in fields:
+        if field not in JOB_FIELDS:
+            raise unknown_name("job field", field, JOB_FIELDS)
+    if not query.states and not query.native.get("native_states"):
+        query = query._replace(states=UNFINISHED_STATES)
+    return _listing(source, "jobs", query, lambda reader: list_jobs(reader, query, limit, fields))

@@ -8,6 +8,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.hostlists import natural_key
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES, Data, Run, Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors, scale_usage
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import UsageTotals
 
 GROUPINGS = ("user", "account", "project", "queue", "node", "job")
 MAX_GROUPS = 100000
@@ -55,18 +56,26 @@ class _Account:
             counts.update(merged.values())
         return counts
 
-    def record(self) -> Data:
+    def record(self) -> UsageTotals:
         counts = self._jobs_by_mark()
 
         def having(bit: int) -> int:
             return sum(count for mark, count in counts.items() if mark & bit)
 
-        record: Data = {"jobs": sum(counts.values()), "failed_jobs": having(_FAILED), "missing": {}}
-        for shift, side, sums in ((0, "raw", self.raw), (len(USAGE_NAMES), "scaled", self.scaled)):
+        def sums(side: _Values) -> Dict[str, Optional[float]]:
             nothing = None if counts else 0
-            record[side] = {name: round(sums[name], 6) if name in sums else nothing for name in USAGE_NAMES}
-            record["missing"][side] = {name: having(1 << shift + bit) for bit, name in enumerate(USAGE_NAMES)}
-        return record
+            return {name: round(side[name], 6) if name in side else nothing for name in USAGE_NAMES}
+
+        def lacking(shift: int) -> Dict[str, int]:
+            return {name: having(1 << shift + bit) for bit, name in enumerate(USAGE_NAMES)}
+
+        return UsageTotals(
+            jobs=sum(counts.values()),
+            failed_jobs=having(_FAILED),
+            missing={"raw": lacking(0), "scaled": lacking(len(USAGE_NAMES))},
+            raw=sums(self.raw),
+            scaled=sums(self.scaled),
+        )
 
 
 def _part(values: _Values, share: float) -> _Values:
@@ -141,7 +150,7 @@ class Ledger:
                     self.add(run)
         return first_at
 
-    def total(self) -> Data:
+    def total(self) -> UsageTotals:
         return self._total.record()
 
     def groups(self) -> List[Data]:

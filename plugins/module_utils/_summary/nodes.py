@@ -4,14 +4,22 @@ import collections
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped, capped_hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.hostlists import natural_key
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     AVAILABLE_STATES,
     NEEDS_A_PERSON_STATES,
     NODE_STATES,
-    Data,
     Node,
     Use,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    GpuFacts,
+    NodeFacts,
+    NodesOfVersion,
+    NodesSection,
+    UnavailableNodes,
+    UseFacts,
 )
 
 _WORST_FIRST = ("down", "unknown", "drained", "draining")
@@ -24,10 +32,11 @@ def known_sum(values: Iterable[Optional[int]]) -> Optional[int]:
     return sum(known) if known or not items else None
 
 
-def summed(uses: Sequence[Use]) -> Data:
+def summed(uses: Sequence[Use]) -> UseFacts:
     """Nodes that have none of a thing can't vouch for those whose use is unknown."""
     blind = any(total and used is None for total, used in uses)
-    return {"total": known_sum([use[0] for use in uses]), "used": None if blind else known_sum(use[1] for use in uses)}
+    total, used = known_sum(use.total for use in uses), known_sum(use.used for use in uses)
+    return UseFacts(total=total, used=None if blind else used)
 
 
 def with_job_counts(nodes: Iterable[Node], on_node: Optional[Mapping[str, int]]) -> List[Node]:
@@ -38,24 +47,46 @@ def with_job_counts(nodes: Iterable[Node], on_node: Optional[Mapping[str, int]])
     for node in nodes:
         count = max(node.job_count or 0, on_node.get(node.name, 0))
         state = "draining" if count and node.state == "drained" else node.state
-        counted.append(Node._make((node.name, state, *node[2:5], count, *node[6:])))
+        counted.append(node._replace(state=state, job_count=count))
     return counted
 
 
-def node_record(node: Node) -> Data:
-    record = dict(node._asdict())
-    del record["own_reason"]
-    by_type = {name: dict(use._asdict()) for name, use in record.pop("gpu_types").items()}
-    record.update(
-        available=node.state in AVAILABLE_STATES,
-        cpus=dict(node.cpus._asdict()),
-        gpus={**node.gpus._asdict(), "by_type": by_type},
+def _use_record(use: Use) -> UseFacts:
+    return UseFacts(total=use.total, used=use.used)
+
+
+def node_record(node: Node) -> NodeFacts:
+    by_type = {name: _use_record(use) for name, use in node.gpu_types.items()}
+    return NodeFacts(
+        name=node.name,
+        state=node.state,
+        native_state=node.native_state,
         flags=list(node.flags),
+        available=node.state in AVAILABLE_STATES,
+        admin_disabled=node.admin_disabled,
+        job_count=node.job_count,
         queues=list(node.queues),
+        cpus=_use_record(node.cpus),
+        gpus=GpuFacts(total=node.gpus.total, used=node.gpus.used, by_type=by_type),
+        memory_bytes=node.memory_bytes,
+        load=node.load,
         features=list(node.features),
+        reason=node.reason,
+        reason_by=node.reason_by,
+        reason_at=node.reason_at,
+        boot_at=node.boot_at,
+        daemon_started_at=node.daemon_started_at,
+        version=node.version,
         native=dict(node.native),
     )
-    return record
+
+
+def by_name(nodes: Iterable[Node]) -> List[Node]:
+    return sorted(nodes, key=lambda node: natural_key(node.name))
+
+
+def node_index(nodes: Iterable[Node]) -> "HostIndex[Node]":
+    return HostIndex((node.name, node) for node in nodes)
 
 
 def _unavailable(nodes: Iterable[Node]) -> List[List[Node]]:
@@ -65,14 +96,14 @@ def _unavailable(nodes: Iterable[Node]) -> List[List[Node]]:
             groups[node.state, node.reason, node.reason_by].append(node)
 
     def urgency(group: List[Node]) -> Tuple[object, ...]:
-        return not group[0].own_reason, _WORST_FIRST.index(group[0].state), -len(group), natural_key(group[0].name)
+        return not group[0].urgent, _WORST_FIRST.index(group[0].state), -len(group), natural_key(group[0].name)
 
     return sorted(groups.values(), key=urgency)
 
 
-def nodes_section(nodes: Sequence[Node], max_items: int) -> Data:
-    def named(group: Sequence[Node]) -> Data:
-        return {"hostlist": capped_hostlist([node.name for node in group], max_items), "count": len(group)}
+def nodes_section(nodes: Sequence[Node], max_items: int) -> NodesSection:
+    def hostlist_of(group: Sequence[Node]) -> str:
+        return capped_hostlist([node.name for node in group], max_items)
 
     by_state = dict.fromkeys(NODE_STATES, 0)
     by_type: Dict[str, List[Use]] = collections.defaultdict(list)
@@ -84,30 +115,35 @@ def nodes_section(nodes: Sequence[Node], max_items: int) -> Data:
         if node.version:
             by_version[node.version].append(node)
     unavailable = _unavailable(nodes)
-    everything = named(nodes)
-    return {
-        "total": len(nodes),
-        "hostlist": everything["hostlist"],
-        "by_state": by_state,
-        "cpus": summed([node.cpus for node in nodes]),
-        "gpus": {
-            **summed([node.gpus for node in nodes]),
-            "by_type": {name: summed(uses) for name, uses in by_type.items()},
-        },
-        "unavailable": [
-            {
-                **named(group),
-                "state": group[0].state,
-                "reason": group[0].reason,
-                "reason_by": group[0].reason_by,
-                "reason_at": min((node.reason_at for node in group if node.reason_at), default=None),
-            }
+    everything = hostlist_of(nodes)
+    gpus = summed([node.gpus for node in nodes])
+    return NodesSection(
+        total=len(nodes),
+        hostlist=everything,
+        by_state=by_state,
+        cpus=summed([node.cpus for node in nodes]),
+        gpus=GpuFacts(
+            total=gpus["total"], used=gpus["used"], by_type={name: summed(uses) for name, uses in by_type.items()}
+        ),
+        unavailable=[
+            UnavailableNodes(
+                hostlist=hostlist_of(group),
+                count=len(group),
+                state=group[0].state,
+                reason=group[0].reason,
+                reason_by=group[0].reason_by,
+                reason_at=min((node.reason_at for node in group if node.reason_at), default=None),
+            )
             for group in capped(unavailable, max_items)
         ],
-        "unavailable_count": len(unavailable),
-        "versions": [
-            {"version": version, **(everything if len(group) == len(nodes) else named(group))}
+        unavailable_count=len(unavailable),
+        versions=[
+            NodesOfVersion(
+                version=version,
+                hostlist=everything if len(group) == len(nodes) else hostlist_of(group),
+                count=len(group),
+            )
             for version, group in capped(sorted(by_version.items(), key=lambda item: item[0]), max_items)
         ],
-        "versions_count": len(by_version),
-    }
+        versions_count=len(by_version),
+    )

@@ -1,29 +1,28 @@
 """Queue records as users get them, completed from their nodes and jobs."""
 
 import collections
-from typing import Dict, Iterable, List, Optional, Sequence
+from typing import Dict, Iterable, List, Optional, Sequence, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     AVAILABLE_STATES,
     NEEDS_A_PERSON_STATES,
     Data,
+    Instance,
+    Job,
     Node,
     Queue,
     Slots,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import QueueFacts, SlotFacts, UseFacts
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import summed
-
-_NO_JOB_LISTING = dict.fromkeys(
-    ("jobs", "pending_reasons", "pending_reasons_count", "oldest_queued_s", "oldest_runnable_s")
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import by_name, summed
 
 
 def slots_of(nodes: Sequence[Node]) -> Slots:
-    """Grid Engine's rule: all of a node's slots go into one of three buckets."""
+    """All of a node's slots go into one of three buckets."""
     total = used = reserved = available = temporary = manual = 0
     for node in nodes:
-        slots, taken = node.cpus[0] or 0, node.cpus[1] or 0
+        slots, taken = node.cpus.total or 0, node.cpus.used or 0
         total += slots
         used += taken
         if node.state == "allocated":  # an exclusive job or a high load can close a node that has slots left
@@ -35,11 +34,18 @@ def slots_of(nodes: Sequence[Node]) -> Slots:
         else:
             temporary += slots
             reserved += slots if node.state == "reserved" else 0
-    return Slots(total, used, reserved, available, temporary, manual)
+    return Slots(
+        total=total,
+        used=used,
+        reserved=reserved,
+        available=available,
+        temp_disabled=temporary,
+        manual_intervention=manual,
+    )
 
 
 def _load_per_cpu(nodes: Sequence[Node]) -> Optional[float]:
-    reporting = [(node.load, node.cpus[0]) for node in nodes if node.load is not None and node.cpus[0]]
+    reporting = [(node.load, node.cpus.total) for node in nodes if node.load is not None and node.cpus.total]
     if not reporting:
         return None
     return round(sum(load for load, _cpus in reporting) / sum(cpus for _load, cpus in reporting), 3)
@@ -53,18 +59,58 @@ def members_by_queue(nodes: Iterable[Node]) -> Dict[str, List[Node]]:
     return members
 
 
-def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional[JobTally]) -> Data:
+def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional[JobTally]) -> QueueFacts:
     """`members` and `jobs` are None where they were not listed."""
-    record = dict(queue._asdict(), gpus={"total": None, "used": None}, native=dict(queue.native))
-    del record["name"]
-    slots = queue.slots
+    slots, load, node_count = queue.slots, queue.load, queue.node_count
     if members is not None:
-        record["gpus"] = summed([node.gpus for node in members])
-        if queue.node_count is None:
-            record["node_count"] = len(members)
+        node_count = len(members) if node_count is None else node_count
         if slots.available is None:
-            slots = slots_of(members)
-            record["load"] = _load_per_cpu(members)
-    record["slots"] = dict(slots._asdict())
-    record.update(jobs.of_queue(queue.name) if jobs else _NO_JOB_LISTING)
-    return record
+            slots, load = slots_of(members), _load_per_cpu(members)
+    own = jobs.of_queue(queue.name) if jobs else None
+    return QueueFacts(
+        kind=queue.kind,
+        accepting=queue.accepting,
+        scheduling=queue.scheduling,
+        default=queue.default,
+        node_count=node_count,
+        load=load,
+        slots=cast(SlotFacts, dict(slots._asdict())),
+        native=dict(queue.native),
+        gpus=UseFacts(total=None, used=None) if members is None else summed([node.gpus for node in members]),
+        jobs=own.counts if own else None,
+        pending_reasons=own.pending_reasons if own else None,
+        pending_reasons_count=own.pending_reasons_count if own else None,
+        oldest_queued_s=own.oldest_queued_s if own else None,
+        oldest_runnable_s=own.oldest_runnable_s if own else None,
+    )
+
+
+def node_instances(nodes: Sequence[Node], jobs: Optional[Sequence[Job]]) -> List[Instance]:
+    """For schedulers whose instance is simply a node that names the queue."""
+    on: Dict[str, List[Job]] = {}
+    for job in jobs or ():
+        for name in job.nodes:
+            on.setdefault(name, []).append(job)
+    return [
+        Instance(
+            queue=queue,
+            node=node.name,
+            state=node.state,
+            native_state=node.native_state,
+            slots=slots_of([node]),
+            load=node.load,
+            jobs=None if jobs is None else [job.id for job in on.get(node.name, ()) if queue in job.queues],
+        )
+        for node in by_name(nodes)
+        for queue in node.queues
+    ]
+
+
+def instance_record(instance: Instance) -> Data:
+    return dict(
+        instance._asdict(),
+        name=f"{instance.queue}@{instance.node}",
+        slots=dict(instance.slots._asdict()),
+        jobs=None if instance.jobs is None else list(instance.jobs),
+        native=dict(instance.native),
+    )

@@ -1,18 +1,17 @@
 """StateCounts: the nine job states, `unknown`, and their `total`."""
 
-from typing import Any, Dict, Iterable, Mapping
+from typing import Any, Iterable, Mapping
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import StateCounts
 
-StateCount = Dict[str, int]
 
-
-def no_jobs() -> StateCount:
+def no_jobs() -> StateCounts:
     return dict.fromkeys((*JOB_STATES, "total"), 0)
 
 
-def add_jobs(counts: StateCount, state: str, number: int) -> None:
+def add_jobs(counts: StateCounts, state: str, number: int) -> None:
     counts[state] += number
     counts["total"] += number
 
@@ -23,7 +22,7 @@ def _whole(value: Any, what: str) -> int:
     return int(value)
 
 
-def state_counts(jobs: Iterable[Any]) -> StateCount:
+def state_counts(jobs: Iterable[Any]) -> StateCounts:
     """Of job records, or of bare state names."""
     counts = no_jobs()
     for job in jobs:
@@ -35,7 +34,7 @@ def state_counts(jobs: Iterable[Any]) -> StateCount:
     return counts
 
 
-def add_state_counts(addends: Iterable[Any]) -> StateCount:
+def add_state_counts(addends: Iterable[Any]) -> StateCounts:
     counts = no_jobs()
     for addend in addends:
         if not isinstance(addend, Mapping):

@@ -1,36 +1,37 @@
 """Files as streams of bytes."""
 
 import codecs
+import contextlib
 import io
 import os
 import re
 import stat
 import zlib
-from typing import Iterator, Optional
+from typing import Any, Iterator, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import CHUNK_BYTES, MAX_RECORD_BYTES
 
-_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,20}[mK]")
-_UNFINISHED = re.compile(rb"(?:\r|\xc2|\x1b\[?[0-9;]*)\Z")
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[mK]")
+_HALF_A_COLOUR = re.compile(r"\x1b\[?[0-9;]{0,20}\Z")
 
 
-def file_chunks(path: str, tail_bytes: Optional[int] = None) -> Iterator[bytes]:
-    """The file's content, gunzipped if need be. `tail_bytes` skips to a line near the end of a plain file."""
+@contextlib.contextmanager
+def _opened(path: str, tail_bytes: Optional[int] = None) -> Iterator[io.BufferedReader]:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise SchedulerError("config", f"{path} is not a regular file. Name the file itself.")
-        with open(path, "rb") as file:
-            stream: io.BufferedIOBase = file
+        with open(path, "rb", buffering=0) as raw, io.BufferedReader(raw, CHUNK_BYTES) as file:
+            stream: Any = file
             if file.peek(2)[:2] == b"\x1f\x8b":
                 import gzip
 
-                stream = gzip.GzipFile(fileobj=file)
+                stream = io.BufferedReader(gzip.GzipFile(fileobj=file), CHUNK_BYTES)
             elif tail_bytes is not None and status.st_size > tail_bytes:
                 file.seek(-tail_bytes, os.SEEK_END)
                 file.readline(MAX_RECORD_BYTES)
-            yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
+            yield stream
     except FileNotFoundError as error:
         raise SchedulerError("absent", f"{path} does not exist.") from error
     except PermissionError as error:
@@ -39,23 +40,31 @@ def file_chunks(path: str, tail_bytes: Optional[int] = None) -> Iterator[bytes]:
         raise ParseError(f"{path} is damaged or cut off: {error}.") from error
 
 
-def as_saved_by_hand(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Undo what editors, terminals and mail do: byte order marks, UTF-16, line ends, colours and hard spaces."""
-    first = next(chunks, b"")
-    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        decoder = codecs.getincrementaldecoder("utf-16")("replace")
-        first = decoder.decode(first).encode()
-        chunks = (decoder.decode(chunk).encode() for chunk in chunks)
-    line_end = b"\r\n" if b"\n" in first else b"\r"
+def file_chunks(path: str, tail_bytes: Optional[int] = None) -> Iterator[bytes]:
+    """The file's content, gunzipped if need be. `tail_bytes` skips to a line near the end of a plain file."""
+    with _opened(path, tail_bytes) as stream:
+        yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
 
-    def undone(data: bytes) -> bytes:
-        return _COLOUR.sub(b"", data).replace(b"\r\n", b"\n").replace(line_end, b"\n").replace(b"\xc2\xa0", b" ")
 
-    held = first[len(codecs.BOM_UTF8) :] if first.startswith(codecs.BOM_UTF8) else first
-    for chunk in chunks:
-        begun = _UNFINISHED.search(held, max(0, len(held) - 32))
-        cut = begun.start() if begun else len(held)
-        yield undone(held[:cut])
-        held = held[cut:] + chunk
-    held = undone(held)
-    yield held + b"\n" if held and not held.endswith(b"\n") else held
+def _as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
+    """In a file whose lines end in LF alone, a CR is part of a user's text."""
+    head = stream.peek(CHUNK_BYTES)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return io.TextIOWrapper(stream, "utf-16", "replace")
+    plain_lf = b"\n" in head and b"\r\n" not in head
+    return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="\n" if plain_lf else None)
+
+
+def as_saved_by_hand(path: str) -> Iterator[bytes]:
+    """The file without what editors, terminals and mail do to it: UTF-16, line ends, colours and hard spaces."""
+    with _opened(path) as stream, _as_text(stream) as text:
+        last = "\n"
+        for piece in iter(lambda: text.read(CHUNK_BYTES), ""):
+            whole = piece
+            while _HALF_A_COLOUR.search(whole[-24:]) and len(whole) < 2 * CHUNK_BYTES:
+                whole += text.read(1) or "\n"
+            whole = _COLOUR.sub("", whole).replace("\xa0", " ")
+            last = whole[-1:] or last
+            yield whole.encode("utf-8", "surrogateescape")
+        if last != "\n":
+            yield b"\n"

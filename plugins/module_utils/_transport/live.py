@@ -14,9 +14,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source im
 
 def label_of(argv: Sequence[str]) -> str:
     """The command as messages name it: without formats and long lists."""
-    words = [word for word in argv[1:9] if len(word) <= 24 and "=" not in word]
-    verbs = [word for word in words if not word.startswith("--")]
-    return f"`{' '.join([os.path.basename(argv[0]), *(verbs or words[:1])])}`"
+    arguments = [word for word in argv[1:9] if len(word) <= 24 and "=" not in word]
+    verbs = [word for word in arguments if not word.startswith("--")]
+    return f"`{' '.join([os.path.basename(argv[0]), *(verbs or arguments[:1])])}`"
 
 
 class Live(Source):

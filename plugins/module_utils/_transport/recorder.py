@@ -32,9 +32,11 @@ def discard(folder: str) -> None:
             os.remove(os.path.join(folder, name))
 
 
-class Recorder(Source):
-    recording = True
+def _widened(call: Call) -> Call:
+    return call._replace(argv=call.widest or call.argv)
 
+
+class Recorder(Source):
     def __init__(self, live: Source, folder: str, scheduler: str, backend: str) -> None:
         self.now = live.now
         self._live = live
@@ -90,7 +92,8 @@ class Recorder(Source):
         return reply
 
     def run(self, call: Call) -> Reply:
-        return self._keep(call, lambda: self._live.run(call))
+        widest = _widened(call)
+        return self._keep(widest, lambda: self._live.run(widest))
 
     def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
         return self._keep(Call(name, (), scrub), lambda: self._live.read(name, path, tail_bytes))
@@ -100,7 +103,7 @@ class Recorder(Source):
         return self._host[key]
 
     def start(self, calls: Sequence[Call]) -> None:
-        self._live.start(calls)
+        self._live.start(list(map(_widened, calls)))
 
     def close(self) -> None:
         try:

@@ -31,7 +31,7 @@ def _is_entry(entry: Any) -> bool:
 def _manifest(path: str) -> Data:
     fix = "Restore it, or remove it and name the `scheduler`."
     reply = Reply(MANIFEST, (), path)
-    reply.chunks = as_saved_by_hand(file_chunks(path))
+    reply.chunks = as_saved_by_hand(path)
     try:
         manifest = json.loads(reply.text())
     except (ValueError, RecursionError) as error:
@@ -45,8 +45,6 @@ def _manifest(path: str) -> Data:
 
 
 class Replay(Source):
-    replaying = True
-
     def __init__(self, folder: str) -> None:
         self._folder = folder
         try:
@@ -57,24 +55,23 @@ class Replay(Source):
                 f"`replay` can't read the folder {folder}: {error.strerror}. It must be on the managed host."
             ) from error
         self.manifest = _manifest(paths[MANIFEST]) if MANIFEST in self.files else {}
-        self.by_hand = not self.manifest
         self._calls = {entry["file"]: entry for entry in self.manifest.get("calls", ())}
         newest = max((int(status.st_mtime) for status in self.files.values()), default=0)
         self.now = self.manifest.get("collected_at", newest)
-
-    def holds(self, name: str) -> bool:
-        return name in self._calls or name in self.files
 
     def run(self, call: Call) -> Reply:
         entry = self._calls.get(call.name)
         path = os.path.join(self._folder, call.name)
         if entry and "error" in entry and call.name not in self.files:
             raise SchedulerError(entry["error"]["kind"], entry["error"]["message"])
+        if call.name not in self.files and call.has_user_filters:
+            command = " ".join(call.argv)
+            raise SchedulerError("absent", f"The recording can't answer `{command}`. Record with the same options.")
         if call.name not in self.files:
             raise SchedulerError("absent", f"The recording has no {call.name}.")
         if entry is None:
             reply = Reply(call.name, (), call.name)
-            reply.chunks = as_saved_by_hand(file_chunks(path))
+            reply.chunks = as_saved_by_hand(path)
         else:
             reply = Reply(call.name, entry["command"], entry.get("label", call.name))
             reply.chunks = self._recorded(path, entry, reply)
@@ -83,9 +80,8 @@ class Replay(Source):
     def _recorded(self, path: str, entry: Data, reply: Reply) -> Iterator[bytes]:
         """People anonymise recordings, so only lost lines count as damage."""
         size = self.files[reply.name].st_size
-        chunks = file_chunks(path)
         lines = 0
-        for chunk in chunks if size == entry.get("bytes") else as_saved_by_hand(chunks):
+        for chunk in file_chunks(path) if size == entry.get("bytes") else as_saved_by_hand(path):
             lines += chunk.count(b"\n")
             yield chunk
         if "error" in entry:

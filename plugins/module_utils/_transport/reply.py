@@ -23,6 +23,8 @@ class Call(NamedTuple):
     argv: Sequence[str]
     scrub: Optional[Scrub] = None
     limit_s: Optional[float] = None
+    widest: Sequence[str] = ()  # the same question without filters and with every field: what a recording keeps
+    has_user_filters: bool = False  # only a recording that was made with the same options can answer it
 
 
 def narrowed(name: str, values: Sequence[str]) -> str:
@@ -53,6 +55,11 @@ class Reply:
         self.exit_code = 0
         self.stderr = ""
         self.chunks: Iterator[bytes] = iter(())
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether this is what a known command line printed. People save files with other options, and trim them."""
+        return bool(self.argv)
 
     def checked(self, check: Callable[["Reply"], None]) -> "Reply":
         """Have `check` judge the exit code before any reader sees the end of the output."""

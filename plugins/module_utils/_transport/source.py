@@ -1,4 +1,4 @@
-"""Where answers come from. Adapters can't tell a live scheduler from a recording, and do no I/O of their own."""
+"""Where answers come from. Readers can't tell a live scheduler from a recording, and do no I/O of their own."""
 
 import abc
 from typing import Any, Callable, List, Optional, Sequence, TypeVar
@@ -9,15 +9,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply imp
 _Value = TypeVar("_Value")
 
 
-def texts(told: Any) -> List[str]:
-    return list(map(str, told))
+def texts(answer: Any) -> List[str]:
+    return list(map(str, answer))
 
 
 class Source(abc.ABC):
     now: int
-    replaying = False
-    by_hand = False  # a folder that an admin filled, which tells nothing of its host or its commands
-    recording = False  # adapters then ask for every field, so that the recording serves the detail modules too
 
     @abc.abstractmethod
     def run(self, call: Call) -> Reply:
@@ -39,23 +36,15 @@ class Source(abc.ABC):
     def close(self) -> None:
         """Leave no child running and no file open."""
 
-    def holds(self, name: str) -> bool:
-        """Whether a recording has this answer. Never true live."""
-        return False
-
-    def lacks(self, name: str) -> bool:
-        """Whether this is a recording without that answer."""
-        return self.replaying and not self.holds(name)
-
     def user(self) -> Optional[str]:
         name = self.about_host("user", lambda host: host.user()["name"])
         return None if name is None else str(name)
 
     def about_host_as(self, key: str, ask: Callable[[Any], Any], read: Callable[[Any], _Value]) -> Optional[_Value]:
         """For an answer with a structure, which `read` takes apart. People edit recordings."""
-        told = self.about_host(key, ask)
+        answer = self.about_host(key, ask)
         try:
-            return None if told is None else read(told)
+            return None if answer is None else read(answer)
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"The recording's `{key}` is not as `record` wrote it. Restore the file.") from error
 

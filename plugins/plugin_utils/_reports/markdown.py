@@ -23,12 +23,14 @@ def _table(heading: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) 
 
 
 def render(report: Report) -> str:
-    findings = [[row[key] for key in ("status", "check", "message", "advice")] for row in report.findings()]
+    findings = [[row["status"], row["check"], row["message"], row["advice"]] for row in report.findings()]
     waived = [[row["check"], row["message"], row["comment"] or ""] for row in report.health["waived"]]
     queues = [
         [
             name,
-            *(queue["slots"][key] for key in ("total", "used", "available")),
+            queue["slots"]["total"],
+            queue["slots"]["used"],
+            queue["slots"]["available"],
             jobs.get("running"),
             jobs.get("queued"),
         ]

@@ -7,20 +7,22 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import StateCounts
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, one_line
 
 _Samples = list[tuple[Mapping[str, str], Any]]
 _CODES = ", ".join(f"{code} {status}" for code, status in enumerate(STATUSES))
 
 
-def _by_state(counts: Data | None, **labels: str) -> _Samples:
+def _by_state(counts: StateCounts | None, **labels: str) -> _Samples:
     return [({**labels, "state": state}, n) for state, n in (counts or {}).items() if state != "total"]
 
 
 def _metrics(report: Report) -> Iterator[tuple[str, str, _Samples]]:
     facts, health = report.facts, report.health
-    nodes, jobs, queues = (facts.get(section) or {} for section in ("nodes", "jobs", "queues"))
+    nodes: Mapping[str, Any] = facts.get("nodes") or {}
+    jobs: Mapping[str, Any] = facts.get("jobs") or {}
+    queues = facts.get("queues") or {}
     checks = dict.fromkeys([*health["passed"], *(row["check"] for row in health["waived"])], "ok")
     checks.update((row["check"], row["status"]) for row in reversed(health["findings"]))
     yield "health_status", f"The verdict: {_CODES}.", [({}, STATUSES.index(health["status"]))]

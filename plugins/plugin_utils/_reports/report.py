@@ -8,7 +8,7 @@ import time
 from typing import Any, NamedTuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import cluster_title
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FindingFacts, Snapshot, Verdict
 
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -23,8 +23,8 @@ def shown(value: Any) -> str:
 
 
 class Report(NamedTuple):
-    facts: Data
-    health: Data
+    facts: Snapshot
+    health: Verdict
     name: str  # tells clusters apart, and stays the same when one can't be asked its own
 
     @property
@@ -40,12 +40,18 @@ class Report(NamedTuple):
 
     @property
     def tally(self) -> str:
-        counts = {key: len(self.health[key]) for key in ("findings", "passed", "waived", "skipped")}
+        health = self.health
+        counts = {
+            "findings": len(health["findings"]),
+            "passed": len(health["passed"]),
+            "waived": len(health["waived"]),
+            "skipped": len(health["skipped"]),
+        }
         return ", ".join(f"{count} {key.rstrip('s') if count == 1 else key}" for key, count in counts.items() if count)
 
-    def findings(self) -> list[Data]:
+    def findings(self) -> list[FindingFacts]:
         """For people: checks that are unknown for one cause share a row."""
-        rows: dict[tuple[str, ...], list[Data]] = {}
+        rows: dict[tuple[str, ...], list[FindingFacts]] = {}
         for finding in self.health["findings"]:
             own = "" if finding["status"] == "unknown" else finding["check"]
             rows.setdefault((finding["status"], finding["message"], own), []).append(finding)
@@ -54,7 +60,7 @@ class Report(NamedTuple):
     def counts(self) -> dict[str, str]:
         """A line for nodes and one for jobs."""
         nodes, jobs = self.facts.get("nodes"), self.facts.get("jobs")
-        states = {"nodes": nodes and nodes["by_state"], "jobs": jobs and jobs["counts"]}
+        states = {"nodes": nodes["by_state"] if nodes else None, "jobs": jobs["counts"] if jobs else None}
         return {
             subject: ", ".join(f"{n} {state}" for state, n in counts.items() if n and state != "total") or "none"
             for subject, counts in states.items()

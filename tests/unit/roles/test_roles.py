@@ -75,3 +75,24 @@ def test_cached_facts_can_be_judged_in_a_later_run(ansible, tmp_path):
     }
     run = ansible.playbook([{"hosts": "n4", "gather_facts": False, "tasks": [show]}], hosts=hosts, env=env)
     assert run.results()[0]["msg"].startswith("critical {{ 6*7 }}")
+
+
+def test_each_level_of_fail_on_against_each_status(ansible):
+    policies = {
+        "ok": {"skip": ["nodes_unavailable", "jobs_never_runnable"]},
+        "warning": {"skip": ["nodes_unavailable"]},
+        "unknown": {"skip": ["nodes_unavailable"], "custom": [{"name": "mine", "expression": "typo"}]},
+        "critical": {},
+    }
+    hosts = {
+        f"{status}-{level}": member(
+            f"{status}-never", "slurm-24.11.5", health_check_policy=policy, health_check_fail_on=level
+        )
+        for status, policy in policies.items()
+        for level in ("never", "warning", "unknown", "critical")
+    }
+    run = ansible.playbook("hpc.scheduler.health_check", hosts=hosts)
+    assert {event["host"] for event in run.events if event["result"]["failed"]} == {
+        "warning-warning",
+        *(f"{status}-{level}" for status in ("unknown", "critical") for level in ("warning", "unknown", "critical")),
+    }

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import List, NamedTuple, Optional, Sequence, Tuple
+from typing import Callable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
@@ -46,14 +46,14 @@ def describe(host: Host) -> Data:
     }
 
 
-def described(told: Data) -> Cell:
-    cell = Cell(**told)
+def described(answer: Data) -> Cell:
+    cell = Cell(**answer)
     return cell._replace(defaults=[(str(path), str(options)) for path, options in cell.defaults])
 
 
-def overriding(cell: Cell, words: Sequence[str], warnings: List[str]) -> List[str]:
+def overriding(cell: Cell, arguments: Sequence[str], warn: Callable[[str], None]) -> List[str]:
     """qstat's arguments, with those that undo the defaults files. What can't be undone is an error."""
-    result = list(words)
+    result = list(arguments)
     for path, options in cell.defaults:
         if re.search(r"(?:^| )-g \w*[cd]", options) and "-g" not in result:
             result += ["-g", "t"]  # the only grouping that neither hides jobs nor expands arrays
@@ -66,12 +66,12 @@ def overriding(cell: Cell, words: Sequence[str], warnings: List[str]) -> List[st
                 )
             if switch in _NEUTRAL and switch not in result:
                 result += [switch, _NEUTRAL[switch]]
-                warnings.append(
+                warn(
                     f"{path} gives every qstat the filter {switch}. It is overridden, but qstat then leaves out "
                     "pending jobs that fit no queue. Remove it there."
                 )
             elif switch not in _HARMLESS and switch not in _NEUTRAL:
-                warnings.append(f"{path} gives every qstat the option {switch}, which may hide part of the cluster.")
+                warn(f"{path} gives every qstat the option {switch}, which may hide part of the cluster.")
     return result
 
 

@@ -1,9 +1,9 @@
 """Grid Engine's own health checks."""
 
-from typing import Iterable, Iterator, List
+from typing import Iterable, Iterator, List, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Case, Check, Finding, Unknown
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Evidence, Finding, Unknown
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed, plural
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qping import is_dormant
 
@@ -18,33 +18,32 @@ _REMEDIES = {
 }
 
 
-def _instances(case: Case, table: str, predicate: str) -> Iterable[Finding]:
-    rows = case.need(f"diag.{table}")
-    groups: List[Data] = []
+def _instances(evidence: Evidence, table: str, predicate: str) -> Iterable[Finding]:
+    rows = evidence.need(f"diag.{table}")
+    groups: List[Tuple[str, NodeGroup]] = []
     for row in rows:
-        if case.unwaived_queue(row["queue"], row["reason"]):
-            groups.extend({**row, **group} for group in case.unwaived_nodes([row]))
-    cut = case.get(f"diag.{table}_count", 0) > len(rows)
+        if evidence.unwaived_queue(row["queue"], row["reason"]):
+            hosts = NodeGroup(hostlist=row["hostlist"], size=row["count"], reason=row["reason"], state=row["state"])
+            groups.extend((row["queue"], group) for group in evidence.unwaived_nodes([hosts]))
+    cut = evidence.get(f"diag.{table}_count", 0) > len(rows)
     if not groups:
         if cut:
             raise Unknown(f"diag.{table} is cut short, and what it shows is waived. Gather with `max_items: 0`.")
         return []
-    count = sum(group["count"] for group in groups)
-    names = [
-        f"{group['queue']}@{group['hostlist'][:60]} ({group['state']}: {group['reason'][:120]})" for group in groups
-    ]
-    return case.grade(
+    count = sum(group.size for _queue, group in groups)
+    names = [f"{queue}@{group.hostlist[:60]} ({group.state}: {str(group.reason)[:120]})" for queue, group in groups]
+    return evidence.grade(
         count,
         f"{'At least ' if cut else ''}{plural(count, 'queue instance')} {'is' if count == 1 else 'are'} {predicate}: "
         + listed(names),
-        " ".join(dict.fromkeys(_REMEDIES[group["state"]] for group in groups)),
+        " ".join(dict.fromkeys(_REMEDIES[str(group.state)] for _queue, group in groups)),
     )
 
 
-def _qmaster(case: Case) -> Iterator[Finding]:
-    if case.get("diag.qping_error"):
-        raise Unknown(case.get("diag.qping_error"))
-    status, threads = case.need("diag.status"), case.get("diag.threads", ())
+def _qmaster(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.get("diag.qping_error"):
+        raise Unknown(evidence.get("diag.qping_error"))
+    status, threads = evidence.need("diag.status"), evidence.get("diag.threads", ())
     advice = "Read the qmaster's messages file, and check its host's load and the spool's file system."
     if status not in (0, 1, 2):
         raise Unknown(f"qping gives the status {status}: the qmaster does not measure its threads.")
@@ -54,15 +53,15 @@ def _qmaster(case: Case) -> Iterator[Finding]:
     if status and (stalled or not any(map(is_dormant, late))):
         names = [f"{thread['name']} silent for {duration(thread['silent_for'] or 0)}" for thread in stalled or late]
         message = f"The qmaster reports the status {status}" + (f": {listed(names)}" if names else "")
-        yield from case.grade(status, message, advice)
-    waiting = case.get("diag.messages_in_read_buffer", 0)
-    if waiting >= case.limits["read_buffer"]:
+        yield from evidence.grade(status, message, advice)
+    waiting = evidence.get("diag.messages_in_read_buffer", 0)
+    if waiting >= evidence.limit("read_buffer"):
         message = f"{plural(waiting, 'request')} wait in the qmaster's read buffer"
-        yield Finding("warning", message, advice, waiting, case.limits["read_buffer"])
+        yield Finding("warning", message, advice, waiting, evidence.limit("read_buffer"))
 
 
-def _scheduler_thread(case: Case) -> Iterator[Finding]:
-    if not case.need("diag.scheduler_thread"):
+def _scheduler_thread(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.need("diag.scheduler_thread"):
         yield Finding(
             "critical",
             "The qmaster answers, but its scheduler thread is gone",
@@ -75,13 +74,13 @@ CHECKS = (
     Check(
         "gridengine_instances_broken",
         ("diag",),
-        lambda case: _instances(case, "broken_instances", "broken"),
+        lambda evidence: _instances(evidence, "broken_instances", "broken"),
         {"warning": 1, "critical": None},
     ),
     Check(
         "gridengine_alarms",
         ("diag",),
-        lambda case: _instances(case, "alarms", "in alarm"),
+        lambda evidence: _instances(evidence, "alarms", "in alarm"),
         {"warning": 1, "critical": None},
     ),
     Check("gridengine_qmaster", ("diag",), _qmaster, {"warning": 1, "critical": 2, "read_buffer": 1000}),

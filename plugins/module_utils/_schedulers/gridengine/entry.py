@@ -2,10 +2,11 @@
 
 import os
 import re
-from typing import Any, Dict, List, Optional, Sequence, Tuple
+from typing import Dict, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
@@ -77,34 +78,46 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     fault = None
     if len(cells) > 1:
         fault = SchedulerError("config", f"This host has the cells {', '.join(cells)}. Set SGE_ROOT and SGE_CELL.")
-    return Installation(folders, env, any(host.exists(f"{cell}/common/act_qmaster") for cell in cells), "cli", fault)
+    configured = any(host.exists(f"{cell}/common/act_qmaster") for cell in cells)
+    return Installation(folders=folders, env=env, configured=configured, fault=fault)
 
 
-def _adapter(source: Source, backend: str) -> Adapter:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.reader import GridEngineAdapter
+def _reader(source: Source, backend: str) -> Reader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.reader import open_reader
 
-    return GridEngineAdapter(source)
+    return open_reader(source)
 
 
-def _checks() -> Sequence[Any]:
+def _saved_files() -> SavedFiles:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.saved_files import SAVED_FILES
+
+    return SAVED_FILES
+
+
+def _checks() -> Sequence[Check]:
     from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.checks import CHECKS
 
     return CHECKS
 
 
-_WORDS: Data = {"type": "list", "elements": "str"}
+_STRING_LIST: Data = {"type": "list", "elements": "str"}
 _RAW: Data = {"type": "raw"}
-_FILTERS = {"resources": _RAW, "parallel_environments": _WORDS, "queue_users": _WORDS, "queue_states": _WORDS}
+_FILTERS = {
+    "resources": _RAW,
+    "parallel_environments": _STRING_LIST,
+    "queue_users": _STRING_LIST,
+    "queue_states": _STRING_LIST,
+}
 
 GRIDENGINE = Scheduler(
-    "gridengine",
-    _detect,
-    _adapter,
-    _checks,
-    ("qstat.xml", "queues.xml", "accounting", "hosts.txt", "config.txt", "qping.txt"),
-    {
+    name="gridengine",
+    detect=_detect,
+    reader=_reader,
+    checks=_checks,
+    saved_files=_saved_files,
+    options={
         "nodes": _FILTERS,
         "queues": {**_FILTERS, "show_resources": _RAW, "explain": _RAW, "skip_empty": {"type": "bool"}},
-        "jobs": {**_FILTERS, "native_states": _WORDS, "expand": _RAW},
+        "jobs": {**_FILTERS, "native_states": _STRING_LIST, "expand": _RAW},
     },
 )

@@ -1,49 +1,61 @@
 """The qstat listings that queues, nodes and jobs share, each read once and no richer than the task needs."""
 
-from typing import Dict, List, Tuple, Union
+from typing import Dict, List, Sequence, Set, Tuple, Union
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import client
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import (
     EVERYONE,
-    LISTING,
     NO_JOBS,
+    Client,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+
+LISTING = "qstat.xml"
+INSTANCES = "instances.xml"
+EVERY_FIELD = ("-r", "-ext", "-urg", "-pri")
 
 # How much of the jobs a task needs. Each level holds all that the one before it does.
 FOR_INSTANCES, FOR_RUNNING, FOR_SUMMARY, FOR_DETAIL = range(4)
-FULL = ("-f", "-explain", "aAcE")
-GPUS = ("-F", ",".join(qstat.GPU_RESOURCES))
-EVERY_FIELD = ("-r", "-ext", "-urg", "-pri")
+
+_FULL = ("-f", "-explain", "aAcE")
+_GPUS = ("-F", ",".join(qstat.GPU_RESOURCES))
+_RUNNING = (*EVERYONE, "-s", "rs")
 
 
-class Listings(client.Client):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        self._level = FOR_DETAIL if source.recording else FOR_INSTANCES
+class Listings:
+    has_every_instance = True
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.level = FOR_INSTANCES
         self._listings: Dict[Tuple[str, ...], Union[qstat.Listing, SchedulerError]] = {}
 
-    def _plan(self, level: int) -> None:
-        self._level = max(self._level, level)
+    def plan(self, level: int) -> None:
+        self.level = max(self.level, level)
 
-    def _instances_call(self) -> Call:
-        resources = ("-F",) if self.source.recording else GPUS
-        running = (*EVERYONE, "-s", "rs") if self._level > FOR_INSTANCES else NO_JOBS
-        return self.qstat(LISTING if self.source.by_hand else client.INSTANCES, *FULL, *running, *resources)
+    def instances_call(self) -> Call:
+        running = _RUNNING if self.level > FOR_INSTANCES else NO_JOBS
+        return self._client.qstat(INSTANCES, *_FULL, *running, *_GPUS, widest=(*_FULL, *_RUNNING, "-F"))
 
-    def _jobs_call(self, states: str = "az") -> Call:
+    def jobs_call(self, states: str = "az") -> Call:
         """Not with -f: that makes qstat five times slower on pending jobs."""
-        return self.qstat(LISTING, *(EVERY_FIELD if self._level == FOR_DETAIL else ("-r",)), *EVERYONE, "-s", states)
+        fields, filters = EVERY_FIELD if self.level == FOR_DETAIL else ("-r",), (*EVERYONE, "-s", states)
+        return self._client.qstat(LISTING, *fields, *filters, widest=(*EVERY_FIELD, *filters))
+
+    def deferred_call(self) -> Call:
+        return self._client.qstat("deferred.xml", *EVERYONE, "-s", "ha")
+
+    def summaries_call(self) -> Call:
+        return self._client.qstat("queues.xml", "-g", "c", "-ext", *NO_JOBS)
 
     def _listing(self, call: Call) -> qstat.Listing:
-        key = (call.name,) if self.source.by_hand else tuple(call.argv)
+        key = tuple(call.argv)
         if key not in self._listings:
             try:
-                self._listings[key] = qstat.read_listing(self.ask(call), self.source.by_hand or "-ext" in call.argv)
+                self._listings[key] = qstat.read_listing(self._client.ask(call), "-ext" in call.argv)
             except SchedulerError as error:
                 self._listings[key] = error
         listing = self._listings[key]
@@ -51,29 +63,50 @@ class Listings(client.Client):
             raise listing
         return listing
 
-    def _any_instances(self) -> List[qstat.QueueInstance]:
-        return self._listing(self._instances_call()).instances
+    def by_instance(self) -> qstat.Listing:
+        return self._listing(self.instances_call())
 
-    def _instances(self) -> List[qstat.QueueInstance]:
-        if self.source.by_hand and not self._any_instances():
-            raise SchedulerError("absent", f"{LISTING} lists no queue instances. Save it with `qstat -f -xml`.")
-        return self._any_instances()
+    def instances(self) -> List[qstat.QueueInstance]:
+        """All of the cell's."""
+        return self.by_instance().instances
+
+    def instances_on(self, hosts: Sequence[str]) -> List[qstat.QueueInstance]:
+        wanted = ",".join(f"*@{name}" for name in hosts)
+        reply = self._client.ask(self._client.qstat(narrowed(INSTANCES, hosts), *_FULL, *NO_JOBS, *_GPUS, "-q", wanted))
+        try:
+            return qstat.read_listing(reply).instances
+        except SchedulerError:
+            if reply.exit_code != 1 or reply.stderr.strip():  # that is how qstat says that no queue matches
+                raise
+            return []
+
+    def summaries(self) -> List[qstat.Summary]:
+        """Without queues qstat prints nothing at all."""
+        return qstat.read_listing(self._client.ask(self.summaries_call()), may_be_empty=True).summaries
+
+    @asked_once
+    def deferred(self) -> Set[str]:
+        """The numbers of the jobs whose start time lies ahead."""
+        return {row.number for row in qstat.read_listing(self._client.ask(self.deferred_call())).rows or ()}
 
     def _all_jobs(self) -> qstat.Listing:
         try:
-            return self._listing(self._jobs_call())
-        except SchedulerError as error:
-            if self.source.replaying or "exit code" not in str(error):
+            return self._listing(self.jobs_call())
+        except CommandFailed as error:
+            if error.explained:
                 raise
-        return self._listing(self._jobs_call("a"))  # the newest Open Cluster Scheduler has no zombies
+        return self._listing(self.jobs_call("a"))  # the newest Open Cluster Scheduler has no zombies
 
-    def _job_rows(self, level: int) -> List[qstat.Row]:
-        self._plan(level)
-        if self._level < FOR_SUMMARY and not self.source.replaying:
-            return self._listing(self._instances_call()).rows or []
+    def job_rows(self, level: int) -> List[qstat.Row]:
+        self.plan(level)
+        if self.level < FOR_SUMMARY and self.by_instance().has_running_jobs:
+            return self.by_instance().rows or []
         listing = self._all_jobs()
-        if listing.rows is None:
-            raise SchedulerError("absent", f"{LISTING} lists no jobs. Save it with `qstat -xml -u '*'`.")
-        if self.source.by_hand or listing.instances:
-            return listing.rows
-        return jobs.spread(listing.rows, self._listing(self._instances_call()).rows or ())
+        rows = rows_of(listing)
+        return rows if listing.instances else jobs.spread(rows, self.by_instance().rows or ())
+
+
+def rows_of(listing: qstat.Listing) -> List[qstat.Row]:
+    if listing.rows is None:
+        raise SchedulerError("absent", f"{LISTING} lists no jobs. Save it with `qstat -xml -u '*'`.")
+    return listing.rows

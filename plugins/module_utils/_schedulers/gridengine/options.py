@@ -32,14 +32,14 @@ def _values(option: str, given: Any) -> List[str]:
 
 
 def arguments(native: Mapping[str, Any], *options: str) -> List[str]:
-    words = []
+    switches = []
     for option in options:
         if option in native:
             switch, _form, glue, _example = _SWITCHES[option]
             # Glued after a bare h, a or s would spell another state.
             values = sorted(_values(option, native[option]), key=lambda value: value.endswith("h"))
-            words += [switch, glue.join(values)]
-    return words
+            switches += [switch, glue.join(values)]
+    return switches
 
 
 def chosen(native: Mapping[str, Any], option: str) -> Optional[List[str]]:

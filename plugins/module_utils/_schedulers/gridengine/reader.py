@@ -1,156 +1,153 @@
-"""Grid Engine's answers as records: the calls behind the scheduler, queues, nodes and reservations."""
+"""Grid Engine's answers as records, put together from the qmaster's, the listings, the jobs and accounting."""
 
 import contextlib
+import functools
 import re
-from typing import Callable, Collection, Dict, List, Optional, Sequence, Tuple
+from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Probe, once
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import or_next_best, unless_absent
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    Controller,
     Data,
     Identity,
     Instance,
+    Job,
+    JobCensus,
     JobLimit,
     Node,
     Query,
     Queue,
     Reservation,
+    Run,
+    Window,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import client, options
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import LISTING, NO_JOBS
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qhost, qping, qstat
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.job_calls import JobCalls
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import options
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.accounting_files import (
+    AccountingFiles,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import NO_JOBS, Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
+    qhost,
+    qping,
+    qrstat,
+    qstat,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.job_reader import REASONS, JobReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.listings import (
     FOR_DETAIL,
     FOR_INSTANCES,
     FOR_RUNNING,
     FOR_SUMMARY,
-    FULL,
-    GPUS,
+    LISTING,
+    Listings,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs, queues
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs, queues, usage
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.nodes import read_nodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.qmaster import (
+    CONFIG,
+    HOST_NAMES,
+    HOSTS,
+    Qmaster,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
-_SCHEDULER_CLIENT_ID = 1
-_VERSION = re.compile(r"(?m)^(?:[A-Z/]*(?:GE|CS)\w*|\w[\w ]+ (?:Engine|Scheduler)) ([0-9]\S*)")
+_RESERVATIONS = Call("reservations.xml", ("qrstat", "-xml", "-u", "*"))
+_MOST_NAMED = 200
 
 
-class GridEngineAdapter(JobCalls):
-    def _summaries_call(self) -> Call:
-        return self.qstat("queues.xml", "-g", "c", "-ext", *NO_JOBS)
-
-    def _qping_call(self) -> Call:
-        own = self.cell()
-        return Call("qping.txt", ("qping", "-info", own.qmaster or "", own.port, "qmaster", "1"), limit_s=PROBE_S)
+class GridEngineReader(Reader):
+    def __init__(self, client: Client, master: Qmaster, listings: Listings, accounting_files: AccountingFiles) -> None:
+        super().__init__(client.source, client.notes)
+        self._client = client
+        self._qmaster = master
+        self._listings = listings
+        self._accounting_files = accounting_files
+        self._jobs = JobReader(client, listings, accounting_files)
+        self._selected = functools.lru_cache(maxsize=None)(client.selected)
 
     def probe(self) -> Probe:
-        if self.source.by_hand:
-            return Probe(())
-        qmaster, failure = self.cell().qmaster, None
-        try:
-            self.event_clients()
-        except SchedulerError as error:
-            failure = error
-        return Probe([Controller(qmaster, failure is None)] if qmaster else [], failure)
+        return self._qmaster.probe()
 
     def prepare(self, needs: Collection[str]) -> None:
-        wanted = set(needs)
-        self._level = FOR_DETAIL if "usage" in wanted else FOR_SUMMARY if "jobs" in wanted else FOR_INSTANCES
-        if self.source.recording and "jobs" in wanted:
-            self._level = FOR_DETAIL
+        wanted, listings = set(needs), self._listings
+        listings.plan(FOR_DETAIL if "usage" in wanted else FOR_SUMMARY if "jobs" in wanted else FOR_INSTANCES)
         calls: Sequence[Tuple[Callable[[], Call], Sequence[str]]] = (
-            (self._jobs_call, ("jobs", "usage")),
-            (self._instances_call, ("diag", "queues", "nodes", "jobs", "usage")),
-            (lambda: client.HOST_NAMES, ("nodes", "usage")),
-            (self._deferred_call, ("jobs",)),
-            (lambda: client.REASONS, ("jobs",)),
-            (self._summaries_call, ("queues",)),
-            (self._qping_call, ("diag",)),
-            (lambda: client.CONFIG, ("config", "jobs", "usage")),
-            (lambda: client.RESERVATIONS, ("reservations",)),
+            (listings.jobs_call, ("jobs", "usage")),
+            (listings.instances_call, ("diag", "queues", "nodes", "jobs", "usage")),
+            (lambda: HOST_NAMES, ("nodes", "usage")),
+            (listings.deferred_call, ("jobs",)),
+            (lambda: REASONS, ("jobs",)),
+            (listings.summaries_call, ("queues",)),
+            (self._qmaster.qping_call, ("diag",)),
+            (lambda: CONFIG, ("config", "jobs", "usage")),
+            (lambda: _RESERVATIONS, ("reservations",)),
         )
         for make, sections in calls:
             with contextlib.suppress(SchedulerError):  # the section that needs it meets it again
                 self.source.start([make()] if wanted.intersection(sections) else [])
 
-    def _scheduler_lives(self) -> Optional[bool]:
-        clients = None if self.source.by_hand else self.event_clients()
-        if clients is not None:
-            return any(each["id"] == _SCHEDULER_CLIENT_ID for each in clients)
-        try:
-            kinds = {thread["name"].rstrip("-0123456789") for thread in self._qping()["threads"]}
-        except SchedulerError:
-            return None
-        return "scheduler" in kinds if "worker" in kinds else None
-
     def identity(self) -> Identity:
-        version = _VERSION.search(self.optional("the version", lambda: self.source.run(client.VERSION).text()) or "")
-        return Identity(version.group(1) if version else None, self.cell().name, False, self._scheduler_lives())
+        return Identity(
+            version=self._qmaster.version(),
+            cluster=self._client.cell().name,
+            partial_view=False,
+            scheduling=self._qmaster.scheduler_lives(),
+        )
 
-    @once
-    def _qping(self) -> Data:
-        if not self.source.replaying and not self.cell().qmaster:
-            raise SchedulerError("config", "qping needs the cell's act_qmaster file. Set SGE_ROOT and SGE_CELL.")
-        reply = self.ask(self._qping_call())
-        return qping.read_info(reply.text(), reply.label)
+    def config(self) -> Data:
+        return self._qmaster.config()
 
     def diag(self) -> Data:
-        troubles = self.optional("the queue instances", lambda: queues.troubles(self._instances()))
+        troubles = self.notes.optional("the queue instances", lambda: queues.troubles(self._listings.instances()))
         try:
-            info = {**self._qping(), "qping_error": None}
+            info = {**self._qmaster.status(), "qping_error": None}
         except SchedulerError as error:
-            if self.source.by_hand and not troubles:
-                raise
             info = {**qping.NO_ANSWER, "qping_error": str(error)}
         return {
             **info,
-            "scheduler_thread": self._scheduler_lives(),
-            "event_clients": None if self.source.by_hand else self.event_clients(),
+            "scheduler_thread": self._qmaster.scheduler_lives(),
+            "event_clients": self._qmaster.event_clients(),
             **(troubles or dict.fromkeys(queues.troubles(()))),
         }
 
     def _chosen(self, query: Query) -> Optional[List[qstat.QueueInstance]]:
         """The instances that pass Grid Engine's own filters, or None where there are no filters."""
-        words = options.arguments(query.native, *options.QUEUE_FILTERS)
-        if not words and "skip_empty" not in query.native:
+        filters = tuple(options.arguments(query.native, *options.QUEUE_FILTERS))
+        if not filters and "skip_empty" not in query.native:
             return None
-        key = ("selected", *words)
-        if words and key not in self.answers:
-            self.answers[key] = self.selected(words)
+        selected = self._selected(filters) if filters else None
         return [
             each
-            for each in self._instances()
-            if (not words or f"{each.queue}@{each.host}" in self.answers[key])
+            for each in self._listings.instances()
+            if (selected is None or f"{each.queue}@{each.host}" in selected)
             and (each.used or "skip_empty" not in query.native)
         ]
 
     def queues(self, query: Query) -> List[Queue]:
         if query.detail:
-            self._plan(FOR_SUMMARY)
+            self._listings.plan(FOR_SUMMARY)
         for option in ("show_resources", "explain"):
             options.chosen(query.native, option)  # a wrong value fails even where no instance is shown
-        call = self._summaries_call()
-        if self.source.lacks(call.name):
-            summaries = self._listing(self._instances_call()).summaries if self.source.by_hand else []
-            found = queues.read_queues(summaries, () if summaries else self._instances())
+        summaries = unless_absent(self._listings.summaries)
+        if summaries is None:
+            found = queues.read_queues((), self._listings.instances())
         else:
-            summaries = qstat.read_listing(self.ask(call), may_be_empty=True).summaries  # as it is without queues
-            if self.source.by_hand and not summaries:
-                raise SchedulerError("parse", f"{call.name} has no queue summary. Save it with `qstat -g c -xml`.")
-            found = queues.read_queues(summaries, self.optional("the queue instances", self._instances) or ())
+            instances = self.notes.optional("the queue instances", self._listings.instances)
+            found = queues.read_queues(summaries, instances or ())
         chosen = self._chosen(query)
         names = {each.queue for each in chosen or ()}
         return [queue for queue in found if chosen is None or queue.name in names]
 
     def _with_resources(self, names: Optional[List[str]]) -> List[qstat.QueueInstance]:
-        words = ("-F", *([",".join(names)] if names else []), "-f", *NO_JOBS)
-        call = self.qstat(narrowed("resources.xml", words), *words)
-        if not self.source.lacks(call.name):
-            return qstat.read_listing(self.ask(call)).instances
-        instances = self._instances()
+        arguments = ("-F", *([",".join(names)] if names else []), "-f", *NO_JOBS)
+        call = self._client.qstat(narrowed("resources.xml", arguments), *arguments)
+        listing = unless_absent(lambda: qstat.read_listing(self._client.ask(call)))
+        if listing:
+            return listing.instances
+        instances = self._listings.instances()
         if not any(each.resources for each in instances):
             raise InputError(f"The recording can't answer `show_resources`. Save {LISTING} with `qstat -F`.")
         return [
@@ -159,88 +156,126 @@ class GridEngineAdapter(JobCalls):
         ]
 
     def instances(self, query: Query) -> List[Instance]:
+        self._listings.plan(FOR_RUNNING)
+        listing = self._listings.by_instance()
         on: Dict[Optional[str], Dict[str, None]] = {}
-        self._plan(FOR_RUNNING)
-        for row in self._listing(self._instances_call()).rows or ():
+        for row in listing.rows or ():
             on.setdefault(row.instance, {})[jobs.id_of(row)] = None
         names = options.chosen(query.native, "show_resources")
         shown = {each[:2]: each.resources for each in (self._with_resources(names) if names != [] else ())}
         explain = "".join(options.chosen(query.native, "explain") or ["aAcE"])
         chosen = self._chosen(query)
-        blind = self.source.lacks(LISTING)  # recorded without jobs
         return [
             queues.instance_record(
-                each, None if blind else list(on.get(f"{each.queue}@{each.host}", ())), explain, shown.get(each[:2])
+                each,
+                list(on.get(f"{each.queue}@{each.host}", ())) if listing.has_running_jobs else None,
+                explain,
+                shown.get(each[:2]),
             )
-            for each in (self._instances() if chosen is None else chosen)
+            for each in (self._listings.instances() if chosen is None else chosen)
         ]
 
-    def _reported(self, name: str, *words: str) -> Dict[str, Dict[str, str]]:
-        call = Call(name, ("qhost", "-xml", *words))
-        return self.optional("the hosts' load", lambda: qhost.load_values(self.ask(call))) or {}
+    def _reported(self, name: str, *arguments: str) -> Dict[str, Dict[str, str]]:
+        call = Call(name, ("qhost", "-xml", *arguments))
+        return self.notes.optional("the hosts' load", lambda: qhost.load_values(self._client.ask(call))) or {}
 
     def nodes(self, query: Query) -> List[Node]:
         if query.detail:
-            self._plan(FOR_RUNNING)
-        hosts = self.optional("the hosts' settings", self.all_hosts)
-        found = read_nodes(self._instances(), hosts or {}, self._reported("qhost.xml") if hosts is None else {})
+            self._listings.plan(FOR_RUNNING)
+        hosts = self.notes.optional("the hosts' settings", self._qmaster.all_hosts)
+        reported = self._reported("qhost.xml") if hosts is None else {}
+        found = read_nodes(self._listings.instances(), hosts or {}, reported)
         chosen = self._chosen(query)
         names = {each.host for each in chosen or ()}
         return [node for node in found if chosen is None or node.name in names]
 
-    def named_nodes(self, names: Sequence[str]) -> List[Node]:
-        names = [name for name in names if re.fullmatch(r"\w[\w.-]*", name) and name not in ("global", "template")]
-        if self.source.holds(client.HOST_NAMES.name) or self.source.by_hand or len(names) > 200:
-            return self.nodes(Query())
-        if not names:
-            return []
-        wanted = ",".join(f"*@{name}" for name in names)
-        call = self.qstat(narrowed(client.INSTANCES, names), *FULL, *NO_JOBS, *GPUS, "-q", wanted)
-        reply = self.ask(call)
-        try:
-            instances = qstat.read_listing(reply).instances
-        except SchedulerError:
-            if reply.exit_code != 1 or reply.stderr.strip():  # that is how qstat says that no queue matches
-                raise
-            instances = []
+    def _nodes_on(self, names: Sequence[str]) -> List[Node]:
+        instances = self._listings.instances_on(names)
         known = list(dict.fromkeys(each.host for each in instances))
-        known += [name for name in names if not any(same_host(name, host) for host in known)]
-        hosts = self.optional("the hosts' settings", lambda: self.exec_hosts(known, narrowed(client.HOSTS, names)))
-        own = ",".join(dict.fromkeys(each.host for each in instances))
+        own = ",".join(known)
+        known += [name for name in names if not is_among(name, known)]
+        hosts = self.notes.optional(
+            "the hosts' settings", lambda: self._qmaster.exec_hosts(known, narrowed(HOSTS, names))
+        )
         reported = self._reported(narrowed("qhost.xml", names), "-h", own) if hosts is None and own else {}
         return read_nodes(instances, hosts or {}, reported)
 
-    def job_limit(self) -> Optional[JobLimit]:
+    def named_nodes(self, names: Sequence[str]) -> List[Node]:
+        names = [name for name in names if re.fullmatch(r"\w[\w.-]*", name) and name not in ("global", "template")]
+        if len(names) > _MOST_NAMED:
+            return self.nodes(Query())
+        return or_next_best(lambda: self._nodes_on(names), lambda: self.nodes(Query())) if names else []
+
+    def jobs(self, query: Query) -> Iterator[Job]:
+        return self._jobs.jobs(query)
+
+    def detailed(self, found: Sequence[Job]) -> List[Job]:
+        return self._jobs.detailed(found)
+
+    def ask_skipped(self) -> None:
+        self._jobs.ask_skipped()
+
+    def job_limit(self, census: JobCensus) -> Optional[JobLimit]:
         try:
             maximum = self.config()["max_jobs"]
         except SchedulerError:
             maximum = None
-        return (
-            None if maximum == 0 else JobLimit("max_jobs", maximum if isinstance(maximum, int) else None, False, False)
-        )
+        if maximum == 0:
+            return None
+        known = maximum if isinstance(maximum, int) else None
+        return JobLimit(setting="max_jobs", maximum=known, used=census.unfinished_submissions)
 
     def reservations(self) -> List[Reservation]:
-        def summaries(call: Call) -> List[Tuple[Data, List[str]]]:
-            return [
-                (
-                    {child.tag: child.text for child in element},
-                    [slots.get("queue_instance", "").partition("@")[2] for slots in element.iter("granted_slots")],
-                )
-                for element, _parent in qstat.blocks(self.ask(call), ("qrstat",), ("ar_summary",))
-            ]
-
-        listed = [fields for fields, _hosts in summaries(client.RESERVATIONS)]
-        ids = ",".join(fields["id"] for fields in listed if str(fields.get("id")).isdecimal())
+        found = qrstat.read_reservations(self._client.ask(_RESERVATIONS))
+        ids = ",".join(each.id for each in found if each.id.isdecimal())
         call = Call("reservation-hosts.xml", ("qrstat", "-xml", "-ar", ids))
-        granted = (self.optional("the reservations' hosts", lambda: summaries(call)) if ids else None) or []
-        hosts = {fields.get("id"): list(dict.fromkeys(names)) for fields, names in granted}
+
+        def granted() -> Dict[str, List[str]]:
+            return {each.id: each.hosts for each in qrstat.read_reservations(self._client.ask(call))} if ids else {}
+
+        hosts = self.notes.optional("the reservations' hosts", granted) or {}
         return [
             Reservation(
-                fields.get("name") or fields.get("id") or "",
-                hosts.get(fields.get("id")) or None,
-                qstat.moment(fields.get("start_time")),
-                qstat.moment(fields.get("end_time")),
-                False,
+                name=each.name or each.id,
+                nodes=hosts.get(each.id) or None,
+                starts_at=each.starts_at,
+                ends_at=each.ends_at,
+                maintenance=False,
             )
-            for fields in listed
+            for each in found
         ]
+
+    def running_usage(self) -> Iterator[Run]:
+        states = ("running", "suspended")
+        running = [job for job in self.jobs(Query(detail=True, states=states)) if job.state in states]
+        hosts = self.notes.optional("the hosts' usage_scaling", self._qmaster.all_hosts) or {}
+        for job in self.detailed(running):
+            yield usage.running_run(job, hosts, self.source.now)
+
+    def _factors(self) -> Optional[usage.Hosts]:
+        try:
+            self._qmaster.event_clients()  # a stopped qmaster must not use up the time for reading the file
+            return self._qmaster.all_hosts()
+        except SchedulerError as error:
+            self.notes.warn(f"Scaled values are null, because the hosts' usage_scaling can't be read: {error}")
+            return None
+
+    def finished_usage(self, window: Window) -> Iterator[Run]:
+        hosts = self._factors()
+        settings = (None if hosts is None else self.notes.optional("the configuration", self.config)) or {}
+        if re.search(r"(?i)\baccounting=(false|0)", str(settings.get("reporting_params"))):
+            raise SchedulerError(
+                "config", "Accounting is off. Set accounting=true in reporting_params (`qconf -mconf`)."
+            )
+        try:
+            yield from usage.finished_runs(self._accounting_files.within(window), hosts)
+        except SchedulerError as error:
+            # On the qmaster's host no file means that no job has ended since it was installed or rotated.
+            is_master = is_among(self._client.cell().qmaster or "", self.source.host_names())
+            if not (window.recent and settings and is_master and error.kind == "absent"):
+                raise
+
+
+def open_reader(source: Source) -> Reader:
+    client = Client(source)
+    return GridEngineReader(client, Qmaster(client), Listings(client), AccountingFiles(client))

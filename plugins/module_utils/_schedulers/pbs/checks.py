@@ -3,24 +3,24 @@
 from typing import Iterator
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Case,
     Check,
+    Evidence,
     Finding,
     Unknown,
     problem_check,
 )
 
 
-def _scheduling_off(case: Case) -> Iterator[Finding]:
-    if not case.need("diag.scheduling"):
+def _scheduling_off(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.need("diag.scheduling"):
         # Another OpenPBS scheduler may still serve its own partition.
-        status = "warning" if case.get("scheduler.scheduling") else "critical"
+        status = "warning" if evidence.get("scheduler.scheduling") else "critical"
         advice = "Unless that is on purpose, run: qmgr -c 'set server scheduling = True'"
         yield Finding(status, "The server's `scheduling` is off, so it calls no scheduler", advice, False)
 
 
-def _scheduler_down(case: Case) -> Iterator[Finding]:
-    for scheduler in case.need("diag.schedulers"):
+def _scheduler_down(evidence: Evidence) -> Iterator[Finding]:
+    for scheduler in evidence.need("diag.schedulers"):
         name = scheduler["name"]
         if scheduler["state"] is None:
             raise Unknown(f"The server does not tell the state of the scheduler {name}.")

@@ -2,10 +2,11 @@
 
 import os
 import re
-from typing import Any, Dict, Optional, Sequence
+from typing import Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
@@ -73,30 +74,48 @@ def _detect_openpbs(host: Host, backend: str) -> Optional[Installation]:
     if path and not host.exists(path):
         fault = SchedulerError("config", f"PBS_CONF_FILE names {path}, which does not exist. Correct it, or unset it.")
     # Sites put a caching qstat of their own ahead of the real one, without the other commands.
-    return Installation([folder, *own], _environment(host), "PBS_SERVER" in settings, "cli", fault)
+    return Installation(
+        folders=[folder, *own], env=_environment(host), configured="PBS_SERVER" in settings, fault=fault
+    )
 
 
-def _torque(source: Source, backend: str) -> Adapter:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.torque import TorqueAdapter
+def _torque(source: Source, backend: str) -> Reader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.torque import Torque
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import open_reader
 
-    return TorqueAdapter(source)
-
-
-def _openpbs(source: Source, backend: str) -> Adapter:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.openpbs import OpenPbsAdapter
-
-    return OpenPbsAdapter(source)
+    return open_reader(Torque(source))
 
 
-def _checks(scheduler: str) -> Sequence[Any]:
+def _openpbs(source: Source, backend: str) -> Reader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.openpbs import OpenPbs
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import open_reader
+
+    return open_reader(OpenPbs(source))
+
+
+def _checks(scheduler: str) -> Sequence[Check]:
     from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.checks import CHECKS
 
     return [check for check in CHECKS if check.id.startswith(scheduler)]
 
 
-_FILES = ("server.txt", "queues.txt", "jobs.txt", "nodes.txt", "accounting")
+def _saved_files(scheduler: str) -> SavedFiles:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.saved_files import SAVED_FILES
 
-TORQUE = Scheduler("torque", _detect_torque, _torque, lambda: _checks("torque"), (*_FILES, "jobs.xml", "nodes.xml"))
+    return SAVED_FILES[scheduler]
+
+
+TORQUE = Scheduler(
+    name="torque",
+    detect=_detect_torque,
+    reader=_torque,
+    checks=lambda: _checks("torque"),
+    saved_files=lambda: _saved_files("torque"),
+)
 OPENPBS = Scheduler(
-    "openpbs", _detect_openpbs, _openpbs, lambda: _checks("openpbs"), (*_FILES, "sched.txt", "reservations.txt")
+    name="openpbs",
+    detect=_detect_openpbs,
+    reader=_openpbs,
+    checks=lambda: _checks("openpbs"),
+    saved_files=lambda: _saved_files("openpbs"),
 )

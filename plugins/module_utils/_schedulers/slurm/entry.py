@@ -4,10 +4,11 @@ import importlib.util
 import os
 import re
 import sys
-from typing import Any, Dict, Optional, Sequence
+from typing import Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Adapter
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
@@ -90,7 +91,9 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     if not folders and not has_pyslurm and backend != "pyslurm":
         return None
     configured = bool(config_path(host) or host.env.get("SLURM_CONF_SERVER"))
-    installation = Installation(folders, _environment(host), configured, "cli", _config_fault(host))
+    installation = Installation(
+        folders=folders, env=_environment(host), configured=configured, fault=_config_fault(host)
+    )
     if not wants_pyslurm:
         return installation
     if has_pyslurm:
@@ -104,26 +107,32 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     )
 
 
-def _adapter(source: Source, backend: str) -> Adapter:
+def _reader(source: Source, backend: str) -> Reader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmReader
+
     if backend == "pyslurm":
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import pyslurm
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.pyslurm import (
+            PyslurmBackend,
+        )
 
-        return pyslurm.PyslurmAdapter(source)
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmAdapter
+        return SlurmReader(source, PyslurmBackend)
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
 
-    return SlurmAdapter(source)
+    return SlurmReader(source, CliBackend)
 
 
-def _checks() -> Sequence[Any]:
+def _saved_files() -> SavedFiles:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.saved_files import SAVED_FILES
+
+    return SAVED_FILES
+
+
+def _checks() -> Sequence[Check]:
     from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.checks import CHECKS
 
     return CHECKS
 
 
 SLURM = Scheduler(
-    "slurm",
-    _detect,
-    _adapter,
-    _checks,
-    ("sdiag.json", "sdiag.txt", "nodes.txt", "partitions.txt", "config.txt", "reservations.txt", "ping.txt"),
+    name="slurm", detect=_detect, reader=_reader, checks=_checks, saved_files=_saved_files, backends=("cli", "pyslurm")
 )

@@ -3,7 +3,7 @@
 import re
 from typing import Dict, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import config_path
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 
@@ -19,7 +19,7 @@ def controllers(host: Host) -> List[str]:
 
 
 def clock_latency_if_controller(host: Host) -> Optional[int]:
-    is_controller = any(same_host(name, own) for name in controllers(host) for own in host.names())
+    is_controller = any(is_among(name, host.names()) for name in controllers(host))
     return host.clock_latency() if is_controller else None
 
 

@@ -83,7 +83,7 @@ def _task(element: Element) -> Task:
                 }
             )
     errors = [plain(message.text) or "" for message in element.iterfind("JAT_message_list/*/QIM_message")]
-    return Task(usage, sub_tasks, len(parts) > len(sub_tasks), errors)
+    return Task(usage=usage, sub_tasks=sub_tasks, has_ended_sub_tasks=len(parts) > len(sub_tasks), errors=errors)
 
 
 def _details(job: Element, tasks: Iterable[Tuple[str, Element]]) -> Details:
@@ -96,12 +96,12 @@ def _details(job: Element, tasks: Iterable[Tuple[str, Element]]) -> Details:
         "begin_at": moment(text("JB_execution_time")),
     }
     return Details(
-        plain(text("JB_account")),
-        moment(text("JB_submission_time")),
-        integer(text("JB_ja_task_concurrency")) or None,
-        native,
-        {task: _task(element) for task, element in tasks},
-        [],
+        account=plain(text("JB_account")),
+        submitted_at=moment(text("JB_submission_time")),
+        max_running=integer(text("JB_ja_task_concurrency")) or None,
+        native=native,
+        tasks={task: _task(element) for task, element in tasks},
+        messages=[],
     )
 
 

@@ -17,6 +17,9 @@ _SIZE = re.compile(r"([0-9.]+)([kKmMgGtT]?)$")
 _BLOCKS = ("job_list", "Queue-List", "cluster_queue_summary", "queue_info")
 
 
+Summary = Dict[str, Optional[str]]  # a cluster queue's elements
+
+
 class QueueInstance(NamedTuple):
     queue: str
     host: str
@@ -51,9 +54,10 @@ class Row(NamedTuple):
 
 
 class Listing(NamedTuple):
-    summaries: List[Dict[str, Optional[str]]]
+    summaries: List[Summary]
     instances: List[QueueInstance]
     rows: Optional[List[Row]]  # None in a listing of `-g c`
+    has_running_jobs: bool  # it was not told to leave them out
 
 
 def blocks(
@@ -97,19 +101,21 @@ def _instance(element: Element, label: str) -> QueueInstance:
     if not host or used is None or total is None:
         raise ParseError(f"{label} has a queue instance without its name or slots. Save the output again whole.")
     return QueueInstance(
-        queue,
-        host,
-        (text("state") or "").strip(),
-        used,
-        integer(text("slots_resv")),
-        total,
-        number(text("load_avg")),
-        text("arch") or None,
-        text("qtype"),
-        plain(text("load-alarm-reason")),
-        plain(text("suspend-alarm-reason")),
-        [plain(message.text) or "" for message in element.findall("message")],
-        {item.get("name", ""): (item.get("type"), plain(item.text) or "") for item in element.findall("resource")},
+        queue=queue,
+        host=host,
+        letters=(text("state") or "").strip(),
+        used=used,
+        reserved=integer(text("slots_resv")),
+        total=total,
+        load=number(text("load_avg")),
+        arch=text("arch") or None,
+        type=text("qtype"),
+        load_alarm=plain(text("load-alarm-reason")),
+        suspend_alarm=plain(text("suspend-alarm-reason")),
+        messages=[plain(message.text) or "" for message in element.findall("message")],
+        resources={
+            item.get("name", ""): (item.get("type"), plain(item.text) or "") for item in element.findall("resource")
+        },
     )
 
 
@@ -135,18 +141,18 @@ def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
         (*element.findall("predecessor_jobs"), *element.findall("ad_predecessor_jobs")) if "h" in letters else ()
     )
     return Row(
-        job_number,
-        text("tasks") or None,
-        letters,
-        "zombie" if section.startswith("finished") else section,
-        (parent.findtext("name") if parent.tag == "Queue-List" else text("queue_name")) or None,
-        integer(text("slots")),
-        text("JB_submission_time") or text("JAT_start_time") or text("JAT_submission_time"),
-        text("JB_name"),
-        text("JB_owner"),
-        tuple([queue.text for queue in element.findall("hard_req_queue")]),
-        [job.text or "" for job in waits_for] if waits_for else (),
-        _fields(element) if detail else {},
+        number=job_number,
+        tasks=text("tasks") or None,
+        letters=letters,
+        section="zombie" if section.startswith("finished") else section,
+        instance=(parent.findtext("name") if parent.tag == "Queue-List" else text("queue_name")) or None,
+        slots=integer(text("slots")),
+        at=text("JB_submission_time") or text("JAT_start_time") or text("JAT_submission_time"),
+        name=text("JB_name"),
+        user=text("JB_owner"),
+        wanted=tuple([queue.text for queue in element.findall("hard_req_queue")]),
+        predecessors=[job.text or "" for job in waits_for] if waits_for else (),
+        fields=_fields(element) if detail else {},
     )
 
 
@@ -162,4 +168,9 @@ def read_listing(reply: Reply, detail: bool = False, may_be_empty: bool = False)
             lists_jobs = True
         else:
             summaries.append({child.tag: child.text for child in element})
-    return Listing(summaries, instances, rows if lists_jobs or rows else None)
+    return Listing(
+        summaries=summaries,
+        instances=instances,
+        rows=rows if lists_jobs or rows else None,
+        has_running_jobs="nobody" not in reply.argv,
+    )

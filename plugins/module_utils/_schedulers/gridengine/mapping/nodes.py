@@ -38,8 +38,8 @@ def _reason(instances: Sequence[QueueInstance]) -> Optional[str]:
     faults = sorted(filter(None, map(fault_of, instances)), key=lambda fault: "uEco".index(fault[0]))
     if faults:
         return faults[0][1]
-    told = next((message for each in instances for message in each.messages), None)  # Univa's `qmod -msg`
-    return told or (None if all("d" in each.letters for each in instances) else "queues suspended")
+    explanation = next((message for each in instances for message in each.messages), None)  # Univa's `qmod -msg`
+    return explanation or (None if all("d" in each.letters for each in instances) else "queues suspended")
 
 
 def _node(
@@ -58,15 +58,15 @@ def _node(
     current = [each for each in instances if "o" not in each.letters]
     slots = sum(each.total for each in current)
     return Node(
-        name,
-        state,
-        letters,
-        [STATE_NAMES.get(letter, letter) for letter in letters],
-        bool(current) and all("d" in each.letters for each in current),
-        None,
-        [each.queue for each in instances],
-        Use(size(values.get("num_proc")) or None, sum(each.used for each in instances)),
-        _gpus(host, instances),
+        name=name,
+        state=state,
+        native_state=letters,
+        flags=[STATE_NAMES.get(letter, letter) for letter in letters],
+        admin_disabled=bool(current) and all("d" in each.letters for each in current),
+        job_count=None,
+        queues=[each.queue for each in instances],
+        cpus=Use(size(values.get("num_proc")) or None, sum(each.used for each in instances)),
+        gpus=_gpus(host, instances),
         memory_bytes=size(values.get("mem_total")),
         load=load,
         reason=_reason(instances) if state in NEEDS_A_PERSON_STATES and state != "unknown" else None,

@@ -30,7 +30,7 @@ FAULTS = {
     "o": "orphaned: removed from its queue while jobs run",
 }
 _NEEDS_A_PERSON = frozenset("cdsuE")
-_SLOT_ELEMENTS = ("total", "used", "resv", "available", "temp_disabled", "manual_intervention")
+_SLOT_ELEMENTS = {field: "resv" if field == "reserved" else field for field in Slots._fields}
 _THRESHOLD = re.compile(r"(?:\w\w:)?([\w.-]+)=\S+ \w+-threshold=(\S+)")
 _HOSTLIST_ITEMS = 20
 
@@ -49,7 +49,14 @@ def slots_of(instances: Iterable[QueueInstance]) -> Slots:
             temporary += instance.total
         else:
             manual += instance.total
-    return Slots(total, used, reserved, available, temporary, manual)
+    return Slots(
+        total=total,
+        used=used,
+        reserved=reserved,
+        available=available,
+        temp_disabled=temporary,
+        manual_intervention=manual,
+    )
 
 
 def _load(instances: Sequence[QueueInstance]) -> Optional[float]:
@@ -68,7 +75,10 @@ def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: S
     if summary is None:
         slots, load = slots_of(members), _load(members)
     else:
-        slots, load = Slots(*(integer(summary.get(key)) for key in _SLOT_ELEMENTS)), number(summary.get("load"))
+        slots, load = (
+            Slots(**{field: integer(summary.get(key)) for field, key in _SLOT_ELEMENTS.items()}),
+            number(summary.get("load")),
+        )
         native.update({key: integer(summary[key]) for key in native if key in summary})
     scheduling: Optional[bool] = True
     if members:
@@ -77,7 +87,17 @@ def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: S
         stopped = (native["disabled_manual"], native["suspend_manual"])
         scheduling = None if None in stopped else slots.total not in stopped
     # Any queue takes submissions, and none is the default: a job that names no queue may run in all.
-    return Queue(name, "execution", True, scheduling, False, None, load, slots, native)
+    return Queue(
+        name=name,
+        kind="execution",
+        accepting=True,
+        scheduling=scheduling,
+        default=False,
+        node_count=None,
+        load=load,
+        slots=slots,
+        native=native,
+    )
 
 
 def read_queues(summaries: Sequence[Mapping[str, Optional[str]]], instances: Iterable[QueueInstance]) -> List[Queue]:
@@ -112,8 +132,8 @@ def fault_of(instance: QueueInstance) -> Optional[Tuple[str, str]]:
     """The worst letter of a broken instance, and the reason."""
     for letter, meaning in FAULTS.items():
         if letter in instance.letters:
-            told = "; ".join(dict.fromkeys(instance.messages))[:300] if letter in "Ec" else ""
-            return letter, told or meaning
+            explanation = "; ".join(dict.fromkeys(instance.messages))[:300] if letter in "Ec" else ""
+            return letter, explanation or meaning
     return None
 
 
@@ -124,9 +144,9 @@ def alarm_of(instance: QueueInstance) -> Optional[Tuple[str, str]]:
         return None
     if letter == "a" and (instance.used >= instance.total or instance.letters != "a"):
         return None
-    kind, told = ("suspend", instance.suspend_alarm) if letter == "A" else ("load", instance.load_alarm)
-    thresholds = ", ".join(f"{name}={limit}" for name, limit in _THRESHOLD.findall(told or ""))
-    return letter, f"{kind} threshold {thresholds}" if thresholds else (told or f"{kind} alarm")[:300]
+    kind, explanation = ("suspend", instance.suspend_alarm) if letter == "A" else ("load", instance.load_alarm)
+    thresholds = ", ".join(f"{name}={limit}" for name, limit in _THRESHOLD.findall(explanation or ""))
+    return letter, f"{kind} threshold {thresholds}" if thresholds else (explanation or f"{kind} alarm")[:300]
 
 
 def troubles(instances: Sequence[QueueInstance]) -> Data:
@@ -168,4 +188,13 @@ def instance_record(
         else [{"name": name, "value": value, "dominance": dominance} for name, (dominance, value) in resources.items()],
     }
     state, slots = state_of([instance]), slots_of([instance])
-    return Instance(instance.queue, instance.host, state, instance.letters, slots, instance.load, jobs, native)
+    return Instance(
+        queue=instance.queue,
+        node=instance.host,
+        state=state,
+        native_state=instance.letters,
+        slots=slots,
+        load=instance.load,
+        jobs=jobs,
+        native=native,
+    )

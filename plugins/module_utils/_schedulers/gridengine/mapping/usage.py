@@ -44,9 +44,20 @@ def running_run(job: Job, hosts: Hosts, now: int) -> Run:
         host = instance.partition("@")[2]
         slots[host] = slots.get(host, 0) + count
     queue = (job.native["master_queue"] or next(iter(job.queues), "")).partition("@")[0] or None
-    owner = (job.user, job.account, job.native["project"], queue)
     raw, scaled = {**_unscaled(job, hosts), **times}, {**(job.usage or {}), **times}
-    return Run(job.id, *owner, list(slots.items()), job.started_at, None, False, raw, scaled)
+    return Run(
+        job_id=job.id,
+        user=job.user,
+        account=job.account,
+        project=job.native["project"],
+        queue=queue,
+        nodes=list(slots.items()),
+        started_at=job.started_at,
+        ended_at=None,
+        failed=False,
+        raw=raw,
+        scaled=scaled,
+    )
 
 
 def finished_runs(records: Iterable[Record], hosts: Optional[Hosts]) -> Iterator[Run]:
@@ -75,15 +86,15 @@ def finished_runs(records: Iterable[Record], hosts: Optional[Hosts]) -> Iterator
             if scaled is not raw:
                 _add_allocation(scaled, raw["wallclock"], record.slots, gpus)
         yield Run(
-            record.job_id,
-            record.user,
-            record.account,
-            record.project,
-            record.queue,
-            ((record.host, record.slots),),
-            record.started_at,
-            record.ended_at,
-            failed,
-            raw,
-            scaled,
+            job_id=record.job_id,
+            user=record.user,
+            account=record.account,
+            project=record.project,
+            queue=record.queue,
+            nodes=((record.host, record.slots),),
+            started_at=record.started_at,
+            ended_at=record.ended_at,
+            failed=failed,
+            raw=raw,
+            scaled=scaled,
         )

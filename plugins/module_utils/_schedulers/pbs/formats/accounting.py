@@ -10,7 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import Dialect, outcome
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import JobCodes, outcome
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
 
@@ -49,18 +49,39 @@ def _taken(text: str, key: str) -> Tuple[str, Optional[str]]:
     return before, value[1:-1] if len(value) > 1 and value[0] + value[-1] in ('""', "''") else value
 
 
-def run_of(job_id: str, owner: Tuple[Optional[str], ...], fields: Fields, times: Tuple[Optional[int], ...]) -> Run:
-    """`owner` is the user, account and project; `times` are the start, the end and the time elapsed."""
+def run_of(
+    job_id: str,
+    fields: Fields,
+    *,
+    user: Optional[str],
+    account: Optional[str],
+    project: Optional[str],
+    started_at: Optional[int],
+    ended_at: Optional[int],
+    elapsed_s: Optional[int],
+) -> Run:
     nodes = [(resources.host_of(name), count) for name, count in resources.placement(fields)]
-    raw, scaled = resources.usage(fields, times[2])
-    if not (times[0] or nodes or scaled):  # deleted before it began
+    raw, scaled = resources.usage(fields, elapsed_s)
+    if not (started_at or nodes or scaled):  # deleted before it began
         raw = scaled = _NOTHING
     if "[" in fields.get("exec_vnode", ""):
         nodes = [(host, sum(count for name, count in nodes if name == host)) for host in dict(nodes)]
-    return Run(job_id, owner[0], owner[1], owner[2], fields.get("queue"), nodes, times[0], times[1], False, raw, scaled)
+    return Run(
+        job_id=job_id,
+        user=user,
+        account=account,
+        project=project,
+        queue=fields.get("queue"),
+        nodes=nodes,
+        started_at=started_at,
+        ended_at=ended_at,
+        failed=False,
+        raw=raw,
+        scaled=scaled,
+    )
 
 
-def _run(dialect: Dialect, kind: str, job_id: str, message: str, deleted: bool) -> Optional[Run]:
+def _run(codes: JobCodes, kind: str, job_id: str, message: str, deleted: bool) -> Optional[Run]:
     # Users' own text comes first, so nothing in it is taken for a later field.
     head, found, rest = f" {message}".rpartition(" jobname=")
     fields = dict(_FIELD.findall(rest))
@@ -72,13 +93,21 @@ def _run(dialect: Dialect, kind: str, job_id: str, message: str, deleted: bool) 
     started_at, ended_at = integer(fields.get("start")) or None, integer(fields.get("end"))
     if not ended_at or not user:
         return None
-    times = (started_at, ended_at, ended_at - started_at if started_at else None)
-    run = run_of(job_id, (user.group(1), account, project), fields, times)
-    failed = kind == "E" and fields.get("Exit_status") != "0" and outcome(dialect, fields, deleted) != "cancelled"
+    run = run_of(
+        job_id,
+        fields,
+        user=user.group(1),
+        account=account,
+        project=project,
+        started_at=started_at,
+        ended_at=ended_at,
+        elapsed_s=ended_at - started_at if started_at else None,
+    )
+    failed = kind == "E" and fields.get("Exit_status") != "0" and outcome(codes, fields, deleted) != "cancelled"
     return run._replace(failed=True) if failed else run
 
 
-def read_runs(dialect: Dialect, replies: Iterator[Reply], skip: Callable[[str], None]) -> Iterator[Run]:
+def read_runs(codes: JobCodes, replies: Iterator[Reply], skip: Callable[[str], None]) -> Iterator[Run]:
     """E ends a job, and on OpenPBS R ends a run that is requeued. Only an earlier D tells that an end was a qdel."""
     deleted: Set[str] = set()
     older: Set[str] = set()
@@ -99,7 +128,7 @@ def read_runs(dialect: Dialect, replies: Iterator[Reply], skip: Callable[[str], 
             elif (kind == "E" or (kind == "R" and " start=" in line)) and "[]" not in job_id:
                 whole = re.sub(r"\[[0-9]+\]", "[]", job_id) if "[" in job_id else job_id
                 asked = job_id in deleted or job_id in older or whole in deleted
-                run = _run(dialect, kind, job_id, line[record.end() :].rstrip(), asked)
+                run = _run(codes, kind, job_id, line[record.end() :].rstrip(), asked)
                 if run:
                     yield run
                 else:

@@ -66,7 +66,7 @@ def _text_records(reply: Reply) -> Iterator[str]:
         return
     newest = last
     for newest in records:
-        if not reply.argv and _is_forged(last, newest):
+        if not reply.verbatim and _is_forged(last, newest):
             last += _HEADER + newest
         else:
             yield last
@@ -93,7 +93,7 @@ def _checked(reply: Reply, job_id: Optional[Match[str]], fields: Fields, record:
 def text_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
     attributes = re.compile(_LINES[detail]).findall
     for record in _text_records(reply):
-        if reply.argv:
+        if reply.verbatim:
             fields = dict(attributes(record.replace("\n\t", "")))
         else:
             fields = {name: value.strip() for name, value in reversed(attributes(_without_environment(record)))}

@@ -35,7 +35,7 @@ def unwrapped(text: str) -> str:
 def is_finished(reply: Reply, text: str) -> bool:
     """Every record ends with a blank line. People drop the last one, but the commands never do."""
     finished = bool(re.search(r"\n *\n(?:\S.*\n| *\n)*\Z", text[-4096:]))
-    if not finished and (reply.argv or _HALF_A_LINE.search(text)):
+    if not finished and (reply.verbatim or _HALF_A_LINE.search(text)):
         raise reply.cut_off()
     return finished
 

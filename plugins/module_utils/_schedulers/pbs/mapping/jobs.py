@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Set, Tuple
+from typing import Callable, Dict, Iterable, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
@@ -24,7 +24,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values i
 )
 
 
-class Dialect(NamedTuple):
+class JobCodes(NamedTuple):
     states: Mapping[str, str]
     timeouts: Tuple[int, ...]  # the exit statuses for too much wall or CPU time
 
@@ -38,8 +38,10 @@ _LETTERS = {
     "S": "suspended",
     "E": "exiting",
 }
-TORQUE = Dialect({**_LETTERS, "C": "completed", "X": "crossrun"}, (-11, -12))
-OPENPBS = Dialect({**_LETTERS, "U": "suspended", "F": "completed", "X": "completed", "M": "crossrun"}, (-28, -29))
+TORQUE_CODES = JobCodes({**_LETTERS, "C": "completed", "X": "crossrun"}, (-11, -12))
+OPENPBS_CODES = JobCodes(
+    {**_LETTERS, "U": "suspended", "F": "completed", "X": "completed", "M": "crossrun"}, (-28, -29)
+)
 
 _HOLDS = {"u": "User hold", "o": "Operator hold", "s": "System hold", "l": "Array slot limit", "p": "Bad password"}
 _VERDICTS = ("Not Running", "Can Never Run")
@@ -90,14 +92,14 @@ def exit_status(fields: Fields) -> Optional[int]:
     return integer(fields.get("Exit_status") or fields.get("exit_status"))
 
 
-def outcome(dialect: Dialect, fields: Fields, deleted: bool = False) -> str:
+def outcome(codes: JobCodes, fields: Fields, deleted: bool = False) -> str:
     status, substate = exit_status(fields), fields.get("substate")
     if status == 0 and substate != _TERMINATED:
         return "success"
     # 256 plus SIGKILL or SIGTERM: the batch system's own doing, which older releases also report at the time limit.
     killed = deleted or status in (265, 271)
     limit = seconds(fields.get("Resource_List.walltime")) if killed else None
-    if status in dialect.timeouts or (limit and (seconds(fields.get("resources_used.walltime")) or 0) > limit):
+    if status in codes.timeouts or (limit and (seconds(fields.get("resources_used.walltime")) or 0) > limit):
         return "timeout"
     if killed or substate == _TERMINATED:
         return "cancelled"
@@ -115,16 +117,14 @@ def _native(fields: Fields) -> Data:
     return native
 
 
-def _detailed(dialect: Dialect, job: Job, fields: Fields) -> Job:
-    number, _dot, server = job.id.partition(".")
-    whole, comment = number.partition("[")[0], fields.get("comment", "")
-    aliases = [number, f"{number}.{server.partition('.')[0]}", *([whole, f"{whole}[]"] if job.array else [])]
+def _detailed(codes: JobCodes, job: Job, fields: Fields) -> Job:
+    comment = fields.get("comment", "")
     after = [part for part in fields.get("depend", "").split(",") if part.startswith("after")]
     # A queued subjob shows its parent's start and exit status, and a requeued job those of its last run.
     ran, ended = job.state not in PENDING_STATES, job.state == "completed"
     ends = (fields.get(name) for name in ("comp_time", "obittime", "history_timestamp"))
     return job._replace(
-        aliases=aliases,
+        aliases=[job.id.partition(".")[0]],
         name=fields.get("Job_Name"),
         user=fields.get("Job_Owner", "").rsplit("@", 1)[0] or fields.get("euser"),
         account=fields.get("Account_Name"),
@@ -137,7 +137,7 @@ def _detailed(dialect: Dialect, job: Job, fields: Fields) -> Job:
         started_at=_moment(fields.get("stime") or fields.get("start_time")) if ran else None,
         ended_at=_moment(next(filter(None, ends), None)) if ended else None,
         time_limit_s=whole_seconds(fields.get("Resource_List.walltime")),
-        outcome=outcome(dialect, fields) if ended else None,
+        outcome=outcome(codes, fields) if ended else None,
         exit_status=exit_status(fields) if ended else None,
         usage=(resources.usage(fields, None)[1] or None) if ran else None,
         native=_native(fields),
@@ -159,21 +159,45 @@ def _job(job_id: str, state: str, fields: Fields, array: Optional[Array], parent
             running = state_count(parent.get("array_state_count")).get("Running", 0)
             why, limited = (_HOLDS["l"], True) if running >= array.max_running else (why, limited)
         since_at = _moment(get("etime") or get("qtime")) if state == "queued" else None
-        return Job(job_id, state, fields["job_state"], queues, (), 1, why, limited, problem, since_at, array)
+        return Job(
+            id=job_id,
+            state=state,
+            native_state=fields["job_state"],
+            queues=queues,
+            nodes=(),
+            task_count=1,
+            waits_for=why,
+            limited=limited,
+            problem=problem,
+            since_at=since_at,
+            array=array,
+        )
     nodes = [name for name, _count in resources.placement(fields)]
     if "[" in get("exec_vnode", ""):  # a host is not empty while its vnodes work
         nodes = list(dict.fromkeys([*map(resources.host_of, nodes), *nodes]))
     since_at = _moment(get("obittime") or get("mtime")) if state == "exiting" else None
-    return Job(job_id, state, fields["job_state"], queues, nodes, 1, None, False, None, since_at, array)
+    return Job(
+        id=job_id,
+        state=state,
+        native_state=fields["job_state"],
+        queues=queues,
+        nodes=nodes,
+        task_count=1,
+        waits_for=None,
+        limited=False,
+        problem=None,
+        since_at=since_at,
+        array=array,
+    )
 
 
-def _unlisted_tasks(dialect: Dialect, job_id: str, fields: Fields) -> Iterator[Job]:
+def _unlisted_tasks(codes: JobCodes, job_id: str, fields: Fields) -> Iterator[Job]:
     """What a parent tells of its tasks, in a listing that was made without -t."""
     tasks, _percent, most = (fields.get("array_indices_submitted") or fields.get("job_array_request", "0")).partition(
         "%"
     )
     array = Array(job_id, tasks, integer(most or fields.get("max_run_subjobs")))
-    state = dialect.states.get(fields["job_state"], "unknown")
+    state = codes.states.get(fields["job_state"], "unknown")
     counts = state_count(fields.get("array_state_count"))
     # Torque's row shows R while any one task runs.
     rows = [("unknown" if state in ON_NODE_STATES else state, task_ranges.count(tasks))]
@@ -187,7 +211,7 @@ def _unlisted_tasks(dialect: Dialect, job_id: str, fields: Fields) -> Iterator[J
 
 
 def read_jobs(
-    dialect: Dialect, listing: Iterable[Tuple[str, Fields]], detail: bool, warnings: List[str]
+    codes: JobCodes, listing: Iterable[Tuple[str, Fields]], detail: bool, warn: Callable[[str], None]
 ) -> Iterator[Job]:
     childless: Dict[str, Fields] = {}
     listed: Set[str] = set()
@@ -206,10 +230,10 @@ def read_jobs(
                 parent = childless.pop(array_id, {})
                 listed.add(array_id)
             array = Array(array_id, index, integer(parent["max_run_subjobs"]) if "max_run_subjobs" in parent else None)
-        job = _job(job_id, dialect.states.get(fields["job_state"], "unknown"), fields, array, parent)
-        yield _detailed(dialect, job, fields) if detail else job
+        job = _job(job_id, codes.states.get(fields["job_state"], "unknown"), fields, array, parent)
+        yield _detailed(codes, job, fields) if detail else job
     for job_id, fields in childless.items():
-        for job in _unlisted_tasks(dialect, job_id, fields) if job_id not in listed else ():
+        for job in _unlisted_tasks(codes, job_id, fields) if job_id not in listed else ():
             if job.state == "unknown":
-                warnings.append("The listing does not show the states of a started array's tasks. Save it with -t.")
-            yield _detailed(dialect, job, fields) if detail else job
+                warn("The listing does not show the states of a started array's tasks. Save it with -t.")
+            yield _detailed(codes, job, fields) if detail else job

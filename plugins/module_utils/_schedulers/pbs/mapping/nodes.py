@@ -39,7 +39,16 @@ def _node(name: str, fields: Fields, jobs: int, cpus: Use, asleep: bool = False,
         state = "draining"
     elif (jobs or cpus.used) and state in ("idle", "reserved"):
         state = "allocated" if cpus.total and (cpus.used or 0) >= cpus.total else "mixed"
-    return Node(name, state, fields.get("state"), flags, bool(lowered & _DISABLED), jobs, cpus=cpus, **more)
+    return Node(
+        name=name,
+        state=state,
+        native_state=fields.get("state"),
+        flags=flags,
+        admin_disabled=bool(lowered & _DISABLED),
+        job_count=jobs,
+        cpus=cpus,
+        **more,
+    )
 
 
 def _torque_gpus(fields: Fields, busy: bool) -> Use:

@@ -1,9 +1,9 @@
 """The server, its queues, schedulers and reservations."""
 
-import fnmatch
 import re
 from typing import Any, Dict, Optional, Sequence
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import fits, is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Queue, Reservation
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.resources import placement
@@ -37,9 +37,9 @@ def group(fields: Fields, name: str) -> Data:
 
 
 def statistics(server: Fields) -> Data:
-    told = {name: setting(name, server[name]) if name in server else None for name in _STATISTICS}
+    figures = {name: setting(name, server[name]) if name in server else None for name in _STATISTICS}
     return {
-        **told,
+        **figures,
         "scheduling": is_set(server, "scheduling"),
         "resources_assigned": group(server, "resources_assigned"),
     }
@@ -52,11 +52,11 @@ def settings(server: Fields) -> Data:
 
 def is_privileged(server: Fields, server_host: str, user: str, names: Sequence[str]) -> bool:
     """root is nobody special on other hosts than the server's."""
-    local = any(name.lower() == server_host.lower() or name == server_host.split(".")[0] for name in names)
-    hosts = [name.lower() for name in names] + ["localhost"] * local
+    local = is_among(server_host, names)
+    hosts = [*names, *["localhost"] * local]
     for entry in f"{server.get('managers')},{server.get('operators')}".split(","):
-        who, _at, where = entry.strip().lower().partition("@")
-        if who == user.lower() and (fnmatch.filter(hosts, where) or where.split(".")[0] in hosts):
+        who, _at, where = entry.strip().partition("@")
+        if who.lower() == user.lower() and any(fits(host, where) for host in hosts):
             return True
     return local and user == "root"
 
@@ -88,4 +88,10 @@ def reservation(resv_id: str, fields: Fields) -> Reservation:
     name = fields.get("Reserve_Name", "NULL")
     nodes = [node for node, _cpus in placement({"exec_vnode": fields.get("resv_nodes", "")})]
     starts_at, ends_at = epoch(fields.get("reserve_start")), epoch(fields.get("reserve_end"))
-    return Reservation(resv_id if name == "NULL" else name, nodes or None, starts_at, ends_at, resv_id.startswith("M"))
+    return Reservation(
+        name=resv_id if name == "NULL" else name,
+        nodes=nodes or None,
+        starts_at=starts_at,
+        ends_at=ends_at,
+        maintenance=resv_id.startswith("M"),
+    )

@@ -137,8 +137,8 @@ def _versions() -> Row:
     return versions
 
 
-def main(subject: str, *words: str) -> int:
-    """`words` are the subject's arguments, then the attributes to read, joined by commas."""
+def main(subject: str, *arguments: str) -> int:
+    """`arguments` are the subject's arguments, then the attributes to read, joined by commas."""
     encode = json.JSONEncoder(separators=(",", ":"), default=_plain).encode
     with os.fdopen(os.dup(1), "w", encoding="ascii") as output:
         os.dup2(2, 1)  # pyslurm prints remarks of its own
@@ -150,11 +150,11 @@ def main(subject: str, *words: str) -> int:
         try:
             import pyslurm
 
-            names = words[-1].split(",")
+            names = arguments[-1].split(",")
             if subject in _SINGLES:
-                rows = _SINGLES[subject](pyslurm, names, *words[:-1])
+                rows = _SINGLES[subject](pyslurm, names, *arguments[:-1])
             else:
-                rows = _rows(_LISTINGS[subject](pyslurm, *words[:-1]), names)
+                rows = _rows(_LISTINGS[subject](pyslurm, *arguments[:-1]), names)
             output.writelines(encode(row) + "\n" for row in rows)
         except Exception as error:
             sys.stderr.write(f"{type(error).__name__}: {error}\n")

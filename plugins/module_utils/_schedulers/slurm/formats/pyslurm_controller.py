@@ -120,7 +120,13 @@ def partition(row: Data, detail: bool) -> Queue:
 
 def reservation(row: Data) -> Reservation:
     hosts = fields.hosts(row.get("nodes"))
-    return Reservation(row["name"], hosts, row.get("start_time"), row.get("end_time"), "MAINTENANCE" in row["flags"])
+    return Reservation(
+        name=row["name"],
+        nodes=hosts,
+        starts_at=row.get("start_time"),
+        ends_at=row.get("end_time"),
+        maintenance="MAINTENANCE" in row["flags"],
+    )
 
 
 def node(row: Data, tracked: Optional[str]) -> Node:
@@ -144,25 +150,25 @@ def node(row: Data, tracked: Optional[str]) -> Node:
         )
     reason = get("reason")
     return Node(
-        row["name"],
-        state,
-        native_state,
-        flags,
-        nodes.drained_by_admin(flags, reason),
-        None,
-        fields.names(joined(get("partitions"))),
-        Use(row["total_cpus"], row["allocated_cpus"]),
-        gpus,
-        gpu_types,
-        get("real_memory", 0) << 20,
-        None if state in ("down", "powered_down") else get("cpu_load"),
-        fields.names(joined(get("available_features"))),
-        reason,
-        reason and get("reason_user"),
-        reason and get("reason_time"),
-        get("boot_time"),
-        get("slurmd_start_time"),
-        get("slurm_version"),
-        native,
-        nodes.is_own(reason),
+        name=row["name"],
+        state=state,
+        native_state=native_state,
+        flags=flags,
+        admin_disabled=nodes.drained_by_admin(flags, reason),
+        job_count=None,
+        queues=fields.names(joined(get("partitions"))),
+        cpus=Use(row["total_cpus"], row["allocated_cpus"]),
+        gpus=gpus,
+        gpu_types=gpu_types,
+        memory_bytes=get("real_memory", 0) << 20,
+        load=None if state in ("down", "powered_down") else get("cpu_load"),
+        features=fields.names(joined(get("available_features"))),
+        reason=reason,
+        reason_by=reason and get("reason_user"),
+        reason_at=reason and get("reason_time"),
+        boot_at=get("boot_time"),
+        daemon_started_at=get("slurmd_start_time"),
+        version=get("slurm_version"),
+        native=native,
+        urgent=nodes.is_own(reason),
     )

@@ -97,8 +97,19 @@ def job(row: Data, detail: bool) -> Job:
             tasks += f"%{row['array_tasks_parallel']}"
         job_id, count, array = jobs.array_of(str(row["array_id"]), tasks)
     since_at = get("eligible_time") if state == "queued" else get("end_time") if state == "exiting" else None
-    places = fields.names(get("partition")), fields.hosts(get("allocated_nodes"))
-    summary = Job(job_id, state, row["state"], *places, count, waits_for, limited, problem, since_at, array)
+    summary = Job(
+        id=job_id,
+        state=state,
+        native_state=row["state"],
+        queues=fields.names(get("partition")),
+        nodes=fields.hosts(get("allocated_nodes")),
+        task_count=count,
+        waits_for=waits_for,
+        limited=limited,
+        problem=problem,
+        since_at=since_at,
+        array=array,
+    )
     return _detailed(summary, row) if detail else summary
 
 
@@ -122,6 +133,15 @@ def run(row: Data) -> Run:
     usage["cpu"] = row["stats.total_cpu_time"]
     if any(get("step_peaks", ())):  # 0 also stands for not measured
         usage["maxvmem"] = max(row["step_peaks"])
-    owner = (get("user"), get("account"), get("wckey", "").lstrip("*") or None, get("partition"))
-    times = (get("start_time"), get("end_time"))
-    return jobs.run_of(_accounted_id(row), owner, row["state"], times, get("nodelist", ""), usage)
+    return jobs.allocated_run(
+        job_id=_accounted_id(row),
+        user=get("user"),
+        account=get("account"),
+        wckey=get("wckey", "").lstrip("*") or None,
+        partition=get("partition"),
+        state=row["state"],
+        started_at=get("start_time"),
+        ended_at=get("end_time"),
+        nodes=fields.hosts(get("nodelist")),
+        usage=usage,
+    )

@@ -53,8 +53,18 @@ def _run(row: List[str], peak: Optional[float]) -> Optional[Run]:
     usage["cpu"] = cpu_s
     if peak is not None:
         usage["maxvmem"] = peak
-    owner = [user or None, account or None, wckey.lstrip("*") or None, partition or None]
-    return jobs.run_of(job_id, owner, state.partition(" ")[0], (epoch(start), epoch(end)), nodes, usage)
+    return jobs.allocated_run(
+        job_id=job_id,
+        user=user or None,
+        account=account or None,
+        wckey=wckey.lstrip("*") or None,
+        partition=partition or None,
+        state=state.partition(" ")[0],
+        started_at=epoch(start),
+        ended_at=epoch(end),
+        nodes=fields.hosts(nodes),
+        usage=usage,
+    )
 
 
 def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:

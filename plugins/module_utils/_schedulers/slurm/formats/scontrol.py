@@ -80,11 +80,11 @@ def reservations(output: str, label: str) -> List[Reservation]:
     names = (block.partition(" StartTime=")[0] for block in blocks(output, "ReservationName", label))
     return [
         Reservation(
-            name,
-            fields.hosts(record["Nodes"]),
-            epoch(record["StartTime"]),
-            epoch(record["EndTime"]),
-            "MAINT" in fields.names(record["Flags"]),
+            name=name,
+            nodes=fields.hosts(record["Nodes"]),
+            starts_at=epoch(record["StartTime"]),
+            ends_at=epoch(record["EndTime"]),
+            maintenance="MAINT" in fields.names(record["Flags"]),
         )
         for name, record in zip(
             names, _records(output, "ReservationName", ("StartTime", "EndTime", "Nodes", "Flags", "State"), label)

@@ -100,27 +100,27 @@ def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> Node:
     reason, reason_by, reason_at = _free_text(tail)[:3] if tail else (None, None, None)
     memory = integer(record["RealMemory"])
     return Node(
-        record["NodeName"],
-        state,
-        record["State"],
-        flags,
-        drained_by_admin(flags, reason),
-        None,
-        fields.names(get("Partitions")),
-        Use(integer(record["CPUTot"]), used),
-        gpus,
-        gpu_types,
-        None if memory is None else memory << 20,
-        None if state in ("down", "powered_down") else number(get("CPULoad")),  # what they last said is stale
-        fields.names(get("AvailableFeatures") or get("Features")),
-        reason,
-        reason_by,
-        reason_at,
-        epoch(get("BootTime")),
-        epoch(record["SlurmdStartTime"]),
-        fields.text(get("Version")),
-        native,
-        is_own(reason),
+        name=record["NodeName"],
+        state=state,
+        native_state=record["State"],
+        flags=flags,
+        admin_disabled=drained_by_admin(flags, reason),
+        job_count=None,
+        queues=fields.names(get("Partitions")),
+        cpus=Use(integer(record["CPUTot"]), used),
+        gpus=gpus,
+        gpu_types=gpu_types,
+        memory_bytes=None if memory is None else memory << 20,
+        load=None if state in ("down", "powered_down") else number(get("CPULoad")),  # what they last said is stale
+        features=fields.names(get("AvailableFeatures") or get("Features")),
+        reason=reason,
+        reason_by=reason_by,
+        reason_at=reason_at,
+        boot_at=epoch(get("BootTime")),
+        daemon_started_at=epoch(record["SlurmdStartTime"]),
+        version=fields.text(get("Version")),
+        native=native,
+        urgent=is_own(reason),
     )
 
 

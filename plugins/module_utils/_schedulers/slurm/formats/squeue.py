@@ -9,7 +9,7 @@ import os
 import re
 from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids, task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Job, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
@@ -37,7 +37,6 @@ DETAIL = (
 _GPU_REQUESTS = ("tres-per-job", "tres-per-task", "NumTasks")
 _GPUS = re.compile(r"gpu(?::[^:,=]*?)??(?:[:=]([0-9]{1,6}))?(?:,|$)")
 _MERGED_REASONS = re.compile(r",[A-Z][A-Za-z]+$")
-_UNTOLD = Job("", "", "")[Job._fields.index("array") + 1 :]
 
 
 def delimiter() -> str:
@@ -52,15 +51,15 @@ def format_argument(detail: bool, mark: str) -> str:
 
 def narrowing(query: Query) -> List[str]:
     """One job or one user costs the controller far less than all. The other filters only shorten the output."""
-    words = []
+    filters = []
     if not query.states or {"completed", "crossrun"} & set(query.states):
-        words.append("--states=all")
-    numbers = [re.match(r"([1-9][0-9]{0,7})(?:$|[_+.][0-9]+$)", job_id) for job_id in query.ids]
-    if 0 < len(numbers) <= 1000 and all(numbers):
-        words.append("--jobs=" + ",".join(sorted({number.group(1) for number in numbers if number})))
+        filters.append("--states=all")
+    numbers = job_ids.Selection(query.ids).numbers or ()
+    if 0 < len(numbers) <= 1000 and all(re.fullmatch(r"[1-9][0-9]{0,7}", number) for number in numbers):
+        filters.append("--jobs=" + ",".join(sorted(numbers)))
     elif len(query.users) == 1 and re.match(r"[A-Za-z_][\w.@-]*$", query.users[0]):
-        words.append(f"--user={query.users[0]}")
-    return words
+        filters.append(f"--user={query.users[0]}")
+    return filters
 
 
 def nothing_matches(reply: Reply) -> bool:
@@ -168,9 +167,19 @@ def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
         state, waits_for, limited, problem = jobs.meaning(native_state, reason, priority == "0")
         job_id, count, array = (job_id, 1, None) if tasks == "N/A" else jobs.array_of(job_id, tasks)
         since_at = epoch(eligible) if state == "queued" else epoch(end) if state == "exiting" else None
-        queues, nodes = fields.names(partitions), fields.hosts(hostlist) if hostlist else ()
-        known = job_id, state, native_state, queues, nodes, count, waits_for, limited, problem, since_at, array
-        job = tuple.__new__(Job, known + _UNTOLD)  # twice as fast as Job(), which fills in each default
+        job = Job(
+            id=job_id,
+            state=state,
+            native_state=native_state,
+            queues=fields.names(partitions),
+            nodes=fields.hosts(hostlist) if hostlist else (),
+            task_count=count,
+            waits_for=waits_for,
+            limited=limited,
+            problem=problem,
+            since_at=since_at,
+            array=array,
+        )
         if detail:
             job = _detailed(job, dict(zip(columns, row)))
         if count > 1 and _MERGED_REASONS.search(reason):

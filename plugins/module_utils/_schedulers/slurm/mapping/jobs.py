@@ -64,15 +64,15 @@ def meaning(native_state: str, reason: str, no_priority: bool) -> Meaning:
     # Node lists, partitions and times follow a comma, a colon or a bracket.
     waits_for = re.split(r"[,:(\n]", reason.replace("DOWN, DRAINED", "DOWN or DRAINED"))[0].strip()[:120] or "None"
     problem = next((name for pattern, name in _PROBLEMS if pattern.match(reason)), None)
-    return Meaning(state, waits_for, not _FOR_CAPACITY.match(reason), problem)
+    return Meaning(state=state, waits_for=waits_for, limited=not _FOR_CAPACITY.match(reason), problem=problem)
 
 
 def array_of(job_id: str, tasks: str) -> Tuple[str, int, Array]:
     """The id as squeue shows it, the number of tasks, and the array. `tasks` is like `3` or `3-100:2%4`."""
     if tasks.isdecimal():
-        return f"{job_id}_{tasks}", 1, tuple.__new__(Array, (job_id, tasks, None))
+        return f"{job_id}_{tasks}", 1, Array(job_id, tasks)
     ranges, _percent, throttle = tasks.partition("%")
-    return f"{job_id}_[{tasks}]", task_ranges.count(ranges), Array(job_id, ranges, integer(throttle))
+    return f"{job_id}_[{tasks}]", task_ranges.count(ranges), Array(job_id, ranges, max_running=integer(throttle))
 
 
 def allocation_usage(elapsed_s: float, allocated: Dict[str, str]) -> Dict[str, float]:
@@ -101,19 +101,33 @@ def exit_status(code: int, signal: int) -> int:
     return 128 + signal if signal and not code else code
 
 
-def run_of(
+def allocated_run(
+    *,
     job_id: str,
-    owner: Sequence[Optional[str]],
+    user: Optional[str],
+    account: Optional[str],
+    wckey: Optional[str],
+    partition: Optional[str],
     state: str,
-    times: Sequence[Optional[int]],
-    nodes: str,
+    started_at: Optional[int],
+    ended_at: Optional[int],
+    nodes: Sequence[str],
     usage: Dict[str, float],
 ) -> Run:
-    """`owner` is user, account, project and queue. Slurm keeps no CPUs by node, so a job's nodes share evenly."""
-    user, account, project, queue = owner
-    hosts = [(name, 1) for name in fields.hosts(nodes)]
-    failed = OUTCOMES.get(state) in ("failed", "timeout")
-    return Run(job_id, user, account, project, queue, hosts, times[0], times[1], failed, unweighted(usage), usage)
+    """Slurm keeps no CPUs by node, so a job's nodes share evenly."""
+    return Run(
+        job_id=job_id,
+        user=user,
+        account=account,
+        project=wckey,
+        queue=partition,
+        nodes=[(name, 1) for name in nodes],
+        started_at=started_at,
+        ended_at=ended_at,
+        failed=OUTCOMES.get(state) in ("failed", "timeout"),
+        raw=unweighted(usage),
+        scaled=usage,
+    )
 
 
 def without_gpus(run: Run) -> Run:

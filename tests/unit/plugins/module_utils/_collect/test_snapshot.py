@@ -3,9 +3,7 @@
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import NodeIndex
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Job, JobLimit, Node, Use
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Use
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import nodes_section
 from harness.direct import RECORDINGS, facts_of, run_module
 
@@ -57,24 +55,3 @@ def test_names_that_fold_badly_do_not_grow_the_snapshot():
     (group,) = nodes_section(nodes, 20)["unavailable"]
     assert group["count"] == 5000 and len(group["hostlist"]) <= 2000
     assert len(hostlists.expand(nodes_section(nodes, 0)["hostlist"])) == 5000
-
-
-def test_a_host_finds_its_node_by_short_or_full_name():
-    index = NodeIndex(Node(name, "idle") for name in ("n1", "n10", "g1.a.org", "x.a.org", "x.b.org"))
-    found = [index.find([name]) for name in ("n1.a.org", "G1", "g1.b.org", "x", "x.b.org", "n")]
-    assert [node and node.name for node in found] == ["n1", "g1.a.org", None, None, "x.b.org", None]
-
-
-def test_ages_problems_and_the_job_limit():
-    jobs = [
-        Job("1", "queued", "Q", ["a", "b"], task_count=10, since_at=100, limited=True, array=Array("1", "1-10")),
-        Job("2", "queued", "Q", ["a"], since_at=700),
-        Job("3", "exiting", "E", ["a"], ["n1"], since_at=500),
-        Job("4", "completed", "C", ["a"]),
-    ]
-    tally = JobTally(jobs, 1000, 20)
-    section = tally.section(JobLimit("max_jobs", 9, counts_tasks=False, counts_finished=False))
-    assert (section["counts"]["total"], section["limit"]["used"], section["oldest_exiting_s"]) == (13, 3, 500)
-    assert section["problems"]["stuck_exiting"] == {"count": 1, "ids": ["3"]}
-    assert [tally.of_queue("a")[key] for key in ("oldest_queued_s", "oldest_runnable_s")] == [900, 300]
-    assert tally.of_queue("b")["jobs"]["total"] == 10

@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import fails
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import FAIL_ON, fails
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import nodes_section
@@ -66,7 +66,7 @@ def failures(users):
 WAITING = {"queues.gpu.oldest_runnable_s": 7 * 3600}
 # The check, the status with which it fires, what makes it fire, and a near miss.
 CASES = [
-    ("controller", "critical", {"scheduler.reachable": False}, {}),
+    ("controller", "critical", {"scheduler.reachable": False}, {"scheduler.controllers": [DOWN, UP]}),
     ("scheduling", "critical", {"scheduler.scheduling": False}, {"queues.gpu.scheduling": False}),
     ("nodes_unavailable", "warning", out("fan"), {"nodes.by_state.powered_down": 7}),
     ("nodes_unavailable", "critical", out("fan", 2), {"nodes.by_state.reserved": 7}),
@@ -77,10 +77,15 @@ CASES = [
         {"queues.gpu.slots.temp_disabled": 16},
     ),
     ("queues_unavailable", "critical", {"queues.batch.accepting": False}, {"queues.gpu.slots.total": 0}),
-    ("jobs_never_runnable", "warning", {"jobs.problems.never_runnable": JOB}, {}),
-    ("jobs_in_error", "warning", {"jobs.problems.in_error": JOB}, {}),
+    ("jobs_never_runnable", "warning", {"jobs.problems.never_runnable": JOB}, {"jobs.problems.in_error": JOB}),
+    ("jobs_in_error", "warning", {"jobs.problems.in_error": JOB}, {"jobs.problems.never_runnable": JOB}),
     ("jobs_stuck_exiting", "warning", {"jobs.oldest_exiting_s": 300}, {"jobs.oldest_exiting_s": 299}),
-    ("jobs_stuck_exiting", "warning", {"jobs.problems.stuck_exiting": JOB}, {}),
+    (
+        "jobs_stuck_exiting",
+        "warning",
+        {"jobs.problems.stuck_exiting": JOB},
+        {"jobs.counts.exiting": 1, "jobs.oldest_exiting_s": 5},
+    ),
     ("starvation", "warning", WAITING, {**WAITING, "queues.gpu.gpus.used": 6}),
     ("starvation", "warning", WAITING, {**WAITING, "queues.gpu.slots.available": 1}),
     ("job_limit", "critical", {"jobs.limit.used": 190000}, {"jobs.limit.used": 159999}),
@@ -99,8 +104,13 @@ CASES = [
         {"diag.dbd_agent_queue_size": 5000, "config.MaxDBDMsgs": 10000},
         {"diag.dbd_agent_queue_size": 5000},
     ),
-    ("slurm_dbd_reachable", "warning", {"diag.dbd_reachable": False}, {}),
-    ("slurm_backup_controller", "warning", {"scheduler.controllers": [UP, DOWN]}, {}),
+    ("slurm_dbd_reachable", "warning", {"diag.dbd_reachable": False}, {"diag.dbd_agent_queue_size": 50}),
+    (
+        "slurm_backup_controller",
+        "warning",
+        {"scheduler.controllers": [UP, DOWN]},
+        {"scheduler.controllers": [UP, UP, UP]},
+    ),
     (
         "slurm_main_cycle",
         "warning",
@@ -108,7 +118,7 @@ CASES = [
         {"diag.schedule_cycle_mean": 1900000, "config.SchedulerParameters": "max_sched_time=4"},
     ),
     ("slurm_backfill_stalled", "warning", {**WAITING, "diag.req_time": NOW + 3600}, {"diag.req_time": NOW + 3600}),
-    ("slurm_backfill_limits", "warning", {"diag.bf_exit.bf_max_job_test": 200}, {}),
+    ("slurm_backfill_limits", "warning", {"diag.bf_exit.bf_max_job_test": 90}, {"diag.bf_exit.bf_max_job_test": 89}),
     ("slurm_rpc_user", "warning", hog(600), hog(400)),
     ("slurm_clock_latency", "warning", {"diag.gettimeofday_latency": 201}, {"diag.gettimeofday_latency": 200}),
     (
@@ -117,17 +127,24 @@ CASES = [
         {"diag.gettimeofday_latency": 900, "diag.gettimeofday_latency_now": 800},
         {"diag.gettimeofday_latency": 900, "diag.gettimeofday_latency_now": 50},
     ),
-    ("slurm_launch_failures", "warning", {"diag.jobs_failed": 1}, {}),
+    (
+        "slurm_launch_failures",
+        "warning",
+        {"diag.jobs_failed": 1},
+        {"diag.jobs_canceled": 9, "jobs.problems.in_error": JOB},
+    ),
     ("slurm_self_drained", "warning", out("Kill task failed"), out("fan")),
     ("slurm_version_skew", "critical", slurmd("25.05.1"), slurmd("24.11.1")),
-    ("slurm_version_skew", "critical", slurmd("22.05.8"), {}),
-    ("slurm_version_skew", "warning", slurmd("23.02.8"), {}),
+    ("slurm_version_skew", "critical", slurmd("22.05.8"), slurmd("24.11.0")),
+    ("slurm_version_skew", "warning", slurmd("24.05.8"), slurmd("24.11.9")),
+    ("slurm_version_skew", "warning", slurmd("23.02.8"), slurmd("24.11.5-rc1")),
 ]
 
 
 @pytest.mark.parametrize(("check", "status", "fault", "near_miss"), CASES, ids=[case[0] for case in CASES])
 def test_a_check_fires_and_stays_quiet(check, status, fault, near_miss):
     assert statuses(health(changed(HEALTHY, fault)))[check] == status
+    assert changed(HEALTHY, near_miss) != HEALTHY
     assert check in health(changed(HEALTHY, near_miss))["passed"]
 
 
@@ -159,7 +176,7 @@ def test_the_backfill_finding_names_the_parameter():
 def test_many_drains_by_admins_do_not_hide_those_by_slurm():
     nodes = [Node(f"n{number}", "down", reason=f"ticket {number}") for number in range(200)]
     assert "slurm_self_drained" in health(changed(HEALTHY, {"nodes": nodes_section(nodes, 20)}))["passed"]
-    nodes.append(Node("x", "draining", reason="Kill task failed", own_reason=True))
+    nodes.append(Node("x", "draining", reason="Kill task failed", urgent=True))
     verdict = health(changed(HEALTHY, {"nodes": nodes_section(nodes, 20)}))
     assert statuses(verdict)["slurm_self_drained"] == "warning" and "and 196 more" in verdict["findings"][0]["message"]
 
@@ -191,11 +208,13 @@ def test_the_filter_and_the_module_agree():
 
 
 def test_fail_on():
-    failing = {
-        level: [s for s in ("ok", "warning", "unknown", "critical") if fails(s, level)]
-        for level in ("never", "warning", "critical")
+    failing = {level: [s for s in ("ok", "warning", "unknown", "critical") if fails(s, level)] for level in FAIL_ON}
+    assert failing == {
+        "never": [],
+        "warning": ["warning", "unknown", "critical"],
+        "unknown": ["unknown", "critical"],
+        "critical": ["unknown", "critical"],
     }
-    assert failing == {"never": [], "warning": ["warning", "unknown", "critical"], "critical": ["unknown", "critical"]}
 
 
 @pytest.mark.parametrize(
@@ -277,6 +296,12 @@ def test_a_custom_check_is_unknown_on_the_node():
         ({"waivers": [{"nodes": "n1", "expires": "7d"}]}, "fixed time"),
         ({"custom": [{"name": "x", "expression": "nodes.total > 4"}]}, "backticks"),
         ({"custom": [{"name": "x", "expression": "lenght(queues) > `0`"}]}, "Did you mean 'length'"),
+        ({"waivers": [{"nodes": "n1"}, {"node": "n2"}]}, r"waivers\[1\]: 'node'. Did you mean 'nodes'"),
+        ({"waivers": ["n1"]}, "Give a mapping"),
+        ({"expect": {"cpu": 4}}, "Did you mean 'cpus'"),
+        ({"skip": {"starvation": True}}, "policy is not valid: .*skip"),
+        ({7: "x"}, "Unknown key in policy: '7'"),
+        ({"custom": [{"name": "x"}]}, r"custom\[0\] is not valid: .*expression"),
         ({"custom": [{"name": "controller", "expression": "`true`"}]}, "Rename"),
     ],
 )

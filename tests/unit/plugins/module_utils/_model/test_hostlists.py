@@ -63,6 +63,6 @@ def test_task_ranges_are_counted_without_expanding():
         5,
         10**12 - 1,
     ]
-    assert task_ranges.contains("3-28:5", 28) and not task_ranges.contains("3-28:5", 27)
+    assert task_ranges.overlap("3-28:5", "28") and not task_ranges.overlap("3-28:5", "27")
     with pytest.raises(ParseError, match="cut off"):
         task_ranges.count("1,8,15...")

@@ -1,4 +1,4 @@
-"""Mutated recordings give a result or a message, never a traceback. `--hypothesis-profile=long` runs far more."""
+"""Mutated recordings give a sane result or a message, never a traceback. `--hypothesis-profile=long` runs far more."""
 
 import json
 import re
@@ -10,6 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
+    AVAILABLE_STATES,
+    NEEDS_A_PERSON_STATES,
+    NODE_STATES,
+    PENDING_STATES,
+)
 from harness.direct import CAPTURES, RECORDINGS, run_module
 
 SPLINTERS = (
@@ -49,13 +55,70 @@ def mutated(data, random):
     return b"".join(tokens)
 
 
+def sane_counts(counts):
+    assert min(counts.values()) >= 0 and sum(counts.values()) == 2 * counts["total"]
+
+
+def sane_snapshot(result):
+    lost = [name for name in result["gathered"] if result[name] is None and name != "node"]
+    assert set(lost) <= set(result["errors"])
+    assert not (lost and result["health"]["status"] == "ok")
+    if result["nodes"]:
+        by_state = result["nodes"]["by_state"]
+        assert sum(by_state.values()) == result["nodes"]["total"]
+        assert sum(row["count"] for row in result["nodes"]["unavailable"]) <= sum(
+            map(by_state.get, NEEDS_A_PERSON_STATES)
+        )
+    if result["jobs"]:
+        counts = result["jobs"]["counts"]
+        sane_counts(counts)
+        assert sum(row["count"] for row in result["jobs"]["pending_reasons"]) <= sum(map(counts.get, PENDING_STATES))
+        assert all(queue["jobs"]["total"] <= counts["total"] for queue in (result["queues"] or {}).values())
+
+
+def sane_nodes(result):
+    assert all(node["state"] in NODE_STATES for node in result["nodes"])
+    assert all(node["available"] == (node["state"] in AVAILABLE_STATES) for node in result["nodes"])
+
+
+def sane_queues(result):
+    for queue in result["queues"]:
+        assert all(instance["queue"] == queue["name"] for instance in queue["instances"])
+        if queue["jobs"]:
+            sane_counts(queue["jobs"])
+
+
+def sane_jobs(result):
+    sane_counts(result["counts"])
+    assert sum(job["task_count"] for job in result["jobs"]) == result["counts"]["total"]
+
+
+def sane_usage(result):
+    total = result["total"]
+    assert 0 <= total["failed_jobs"] <= total["jobs"] <= sum(group["jobs"] for group in result["groups"])
+    by_group = sum(group["raw"]["slot_seconds"] or 0 for group in result["groups"])
+    assert by_group == pytest.approx(total["raw"]["slot_seconds"] or 0, abs=0.01, rel=1e-6)
+
+
+SANITY = {
+    "hpc_diag": sane_snapshot,
+    "node_info": sane_nodes,
+    "queue_info": sane_queues,
+    "job_info": sane_jobs,
+    "usage_info": sane_usage,
+}
+
+
 def damage_and_read(folder, random, **options):
     files = sorted(folder.iterdir())
     for file in random.sample(files, min(len(files), random.choice((1, 1, 3)))):
         file.write_bytes(mutated(file.read_bytes(), random))
     for module, arguments in CALLS:
         result = run_module(module, replay=folder, **arguments, **options)
-        assert not result["failed"] or result["msg"]
+        if result["failed"]:
+            assert len(result["msg"].split()) > 3
+        else:
+            SANITY[module](result)
 
 
 @pytest.mark.parametrize("recording", sorted(RECORDINGS.iterdir()), ids=lambda path: path.name)

@@ -87,7 +87,7 @@ def test_moments(text, at):
 
 
 def test_the_default_window_is_the_last_day():
-    assert read_window({"start_time": None, "end_time": None, "accounting_paths": None}, 99999)[:2] == (13600, 100000)
+    assert read_window(None, None, (), 99999)[:2] == (13600, 100000)
 
 
 @pytest.mark.parametrize(

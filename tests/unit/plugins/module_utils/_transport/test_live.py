@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import socket
 import stat
 from pathlib import Path
@@ -153,7 +152,6 @@ def test_twenty_runs_at_once_agree(commands, ansible):
     assert results == [results[0]] * 20 and results[0]["nodes"]["total"] == 8
 
 
-@pytest.mark.skipif(bool(shutil.which("scontrol") or shutil.which("qstat")), reason="this host has a scheduler")
 def test_without_a_scheduler_only_fact_gathering_succeeds():
     assert facts_of(fact_path="/etc/ansible/facts.d")["scheduler"]["type"] is None
     for module in ("hpc_diag", "node_info", "queue_info", "job_info", "usage_info"):

@@ -13,6 +13,7 @@ from typing import Any
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import diag, facts, info, usage
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_options
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 from harness.direct import CAPTURES
 
@@ -37,7 +38,8 @@ class Cluster:
         self.options = options
 
     def run(self, task: str, **options: Any) -> Any:
-        result = _TASKS[task](defaultdict(lambda: None, {**_DEFAULTS, **self.options, **options}))
+        params = defaultdict(lambda: None, {**_DEFAULTS, **self.options, **options})
+        result = _TASKS[task](source_options(params), params)
         return json.loads(json.dumps(result))
 
     def facts(self, *subset: str, **options: Any) -> Any:

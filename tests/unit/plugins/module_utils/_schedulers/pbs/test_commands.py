@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
+from harness.direct import RECORDINGS
 
 BOTH = pytest.mark.parametrize("scheduler", ["torque", "openpbs"])
 LISTING = {"torque": "qstat -x -t", "openpbs": "qstat -xf -w -t"}
-RECORDINGS = Path(__file__).parents[3] / "recordings"
 
 
 @BOTH

@@ -39,7 +39,7 @@ def test_node_states(native, busy, state):
 
 
 @pytest.mark.parametrize(
-    ("told", "use", "by_type"),
+    ("printed", "use", "by_type"),
     [
         (("gpu:8(S:0-1)", "gpu:(null):3(IDX:0,2-3)", "", ""), (8, 3), {}),
         (("gpu:t4:4", None, "cpu=8,gres/gpu=4", "cpu=4,gres/gpu:t4=2,gres/gpu=2"), (4, 2), {"t4": (4, 2)}),
@@ -48,12 +48,12 @@ def test_node_states(native, busy, state):
         (("(null)", "gpu:0", "cpu=8", ""), (0, 0), {}),
     ],
 )
-def test_gpus(told, use, by_type):
-    assert nodes.read_gpus(*told) == (use, by_type)
+def test_gpus(printed, use, by_type):
+    assert nodes.read_gpus(*printed) == (use, by_type)
 
 
 @pytest.mark.parametrize(
-    ("told", "meaning"),
+    ("printed", "meaning"),
     [
         (("PENDING", "ReqNodeNotAvail, UnavailableNodes:n[1-2,5]", False), ("queued", "ReqNodeNotAvail", True, None)),
         (("PENDING", "Priority", False), ("queued", "Priority", False, None)),
@@ -69,8 +69,8 @@ def test_gpus(told, use, by_type):
         (("SOMETHING_NEW", "None", False), ("unknown", None, False, None)),
     ],
 )
-def test_job_states(told, meaning):
-    assert jobs.meaning(*told) == meaning
+def test_job_states(printed, meaning):
+    assert jobs.meaning(*printed) == meaning
 
 
 @pytest.mark.parametrize("version", ["20.11.4", "26.05.5"])
@@ -93,16 +93,16 @@ def test_a_comment_makes_no_node_and_no_reason():
 
 
 def test_sdiag_numbers_may_be_bare_or_objects():
-    for told in (1700000000, {"set": True, "infinite": False, "number": 1700000000}):
-        document = json.dumps({"statistics": {"server_thread_count": 3, "req_time": told}})
+    for printed in (1700000000, {"set": True, "infinite": False, "number": 1700000000}):
+        document = json.dumps({"statistics": {"server_thread_count": 3, "req_time": printed}})
         assert sdiag.from_json(document, "")["req_time"] == 1700000000
 
 
 def test_sdiag_text_and_json_agree():
     text, document = ((RECORDINGS / "slurm-24.11.5" / name).read_text() for name in ("sdiag.txt", "sdiag.json"))
-    told, exact = sdiag.merged([sdiag.from_text(text, "")]), sdiag.merged([sdiag.from_json(document, "")])
+    printed, exact = sdiag.merged([sdiag.from_text(text, "")]), sdiag.merged([sdiag.from_json(document, "")])
     for name in ("schedule_exit", "bf_exit", "schedule_cycle_max", "bf_queue_len", "req_time_start", "bf_active"):
-        assert told[name] == exact[name] is not None
+        assert printed[name] == exact[name] is not None
 
 
 def test_accounting_survives_users_text_and_jobs_that_never_started():

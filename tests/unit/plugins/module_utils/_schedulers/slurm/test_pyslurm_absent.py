@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import pytest
@@ -18,7 +19,7 @@ def broken(tmp_path, monkeypatch):
         (tmp_path / "pyslurm/__init__.py").write_text(code)
         (tmp_path / "pyslurm/version.py").write_text('__version__ = "25.11.2"\n')
         monkeypatch.syspath_prepend(tmp_path)
-        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
     return install
 
@@ -33,7 +34,7 @@ def test_a_failed_import_is_explained_on_the_oldest_python(oldest_ansible, pytho
     """Through real Ansible, because there the child's script comes out of a zip."""
     broken("import pyslurm.api")
     node = {"ansible_connection": "local", "ansible_python_interpreter": str(python36)}
-    result = oldest_ansible.module("node_info", {"backend": "pyslurm"}, on=node)
+    result = oldest_ansible.module("node_info", {"scheduler": "slurm", "backend": "pyslurm"}, on=node)
     assert result["kind"] == "config"
     assert "No module named 'pyslurm.api'" in result["msg"]
     assert "This is pyslurm 25.11.2" in result["msg"]
@@ -41,13 +42,13 @@ def test_a_failed_import_is_explained_on_the_oldest_python(oldest_ansible, pytho
 
 def test_an_import_that_hangs_ends_at_the_timeout(broken):
     broken("import time; time.sleep(900)")
-    result = run_module("hpc_diag", backend="pyslurm", timeout=0.5)
+    result = run_module("hpc_diag", scheduler="slurm", backend="pyslurm", timeout=0.5)
     assert (result["health"]["status"], result["errors"]["scheduler"]["kind"]) == ("critical", "timeout")
 
 
 def test_an_import_that_ends_the_interpreter_ends_only_the_child(broken):
     broken("import os; os._exit(1)")
-    result = run_module("hpc_diag", backend="pyslurm")
+    result = run_module("hpc_diag", scheduler="slurm", backend="pyslurm")
     assert "pyslurm" not in sys.modules
     assert result["scheduler"]["reachable"] is False
     assert "failed with exit code 1" in result["errors"]["scheduler"]["message"]

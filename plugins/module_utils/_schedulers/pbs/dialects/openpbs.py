@@ -3,26 +3,32 @@
 import re
 from typing import List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, if_recorded, once
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once, unless_absent
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
+    JobCensus,
     JobLimit,
     Node,
     Query,
     Reservation,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.dialect import Dialect, Records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import pbs_settings
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import (
     restore_utf8,
     scrub_text,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import jobs, server
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import OPENPBS_CODES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import openpbs_node
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import PbsAdapter, Records
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 JOBS = Call("jobs.txt", ("qstat", "-f", "-w", "-t"), scrub_text)
 JOBS_WITH_HISTORY = JOBS._replace(argv=("qstat", "-xf", "-w", "-t"))
@@ -33,10 +39,13 @@ RESERVATIONS = Call("reservations.txt", ("pbs_rstat", "-f"), scrub_text)
 _NAMED_AT_MOST = 20
 
 
-class OpenPbsAdapter(PbsAdapter):
-    dialect = jobs.OPENPBS
+class OpenPbs(Dialect):
+    codes = OPENPBS_CODES
     server_call = Call("server.txt", ("qstat", "-Bf", "-w"), limit_s=PROBE_S)
     queues_call = Call("queues.txt", ("qstat", "-Qf", "-w"))
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(Client(source, restore_utf8))
 
     def calls(self, need: str) -> Sequence[Call]:
         if need == "jobs":
@@ -46,17 +55,14 @@ class OpenPbsAdapter(PbsAdapter):
     def home(self, host: Host) -> str:
         return pbs_settings(host).get("PBS_HOME", "/var/spool/pbs")
 
-    def ask(self, call: Call) -> Reply:
-        reply = super().ask(call)
-        reply.chunks = restore_utf8(reply.chunks)
-        return reply
-
-    @once
+    @asked_once
     def _schedulers(self) -> Optional[List[Data]]:
         def read() -> List[Data]:
-            return [server.scheduler(*each) for each in stanzas.stanzas(self.ask(SCHEDULERS), stanzas.SCHEDULERS)]
+            return [
+                server.scheduler(*each) for each in stanzas.stanzas(self.client.ask(SCHEDULERS), stanzas.SCHEDULERS)
+            ]
 
-        return self.optional("the schedulers' states", read) or None
+        return self.client.notes.optional("the schedulers' states", read) or None
 
     def is_scheduling(self) -> bool:
         """The server's `scheduling` is that of the default scheduler alone, and stays true when it dies."""
@@ -67,37 +73,43 @@ class OpenPbsAdapter(PbsAdapter):
 
     def diag(self) -> Data:
         schedulers = self._schedulers()
-        own = server.statistics((if_recorded(self.server) or {}) if schedulers else self.server())
+        own = server.statistics((unless_absent(self.server) or {}) if schedulers else self.server())
         if own["server_state"] is None:
             own = dict.fromkeys(own)
         # The list is capped, so those that matter go first.
         ranked = schedulers and sorted(schedulers, key=lambda each: (not each["scheduling"], each["state"] != "down"))
         return {**own, "schedulers": ranked, "schedulers_count": len(ranked) if ranked else None}
 
-    def job_limit(self) -> Optional[JobLimit]:
-        fields = if_recorded(self.server)
+    def job_limit(self, census: JobCensus) -> Optional[JobLimit]:
+        fields = unless_absent(self.server)
         limit = re.search(r"\[o:PBS_ALL *= *([0-9]{1,18})\]", (fields or {}).get("max_queued", ""))
-        return (
-            JobLimit("max_queued", int(limit.group(1)) if limit else None, True, False) if limit or not fields else None
-        )
+        if fields and not limit:
+            return None
+        return JobLimit(setting="max_queued", maximum=int(limit.group(1)) if limit else None, used=census.unfinished)
 
     def reservations(self) -> List[Reservation]:
-        return [server.reservation(*each) for each in stanzas.stanzas(self.ask(RESERVATIONS), stanzas.RESERVATIONS)]
+        return [
+            server.reservation(*each) for each in stanzas.stanzas(self.client.ask(RESERVATIONS), stanzas.RESERVATIONS)
+        ]
 
     def _jobs_call(self, query: Query) -> Call:
         """With history off, -x lists nothing at all and exits with 0."""
-        finished = self.source.recording or not query.states or {"completed", "crossrun"} & set(query.states)
-        history = finished and server.is_set(if_recorded(self.server) or {}, "job_history_enable")
-        return JOBS_WITH_HISTORY if history else JOBS
+        if not server.is_set(unless_absent(self.server) or {}, "job_history_enable"):
+            return JOBS
+        finished = not query.states or {"completed", "crossrun"} & set(query.states)
+        return JOBS_WITH_HISTORY if finished else JOBS._replace(widest=JOBS_WITH_HISTORY.argv)
 
-    def listing(self, query: Query) -> Records:
-        return text_jobs(self.ask(self._jobs_call(query)), query.detail)
+    def jobs(self, query: Query) -> Records:
+        return text_jobs(self.client.ask(self._jobs_call(query)), query.detail)
 
-    def nodes(self, query: Query) -> List[Node]:
-        return self.read_nodes(stanzas.stanzas(self.ask(NODES), stanzas.NODES), openpbs_node, query)
+    def node(self, name: str, fields: Fields) -> Node:
+        return openpbs_node(name, fields)
 
-    def named_nodes(self, names: Sequence[str]) -> List[Node]:
+    def nodes(self) -> Records:
+        return stanzas.stanzas(self.client.ask(NODES), stanzas.NODES)
+
+    def named_nodes(self, names: Sequence[str]) -> Records:
+        if len(names) > _NAMED_AT_MOST:
+            return self.nodes()
         call = Call(narrowed(NODES.name, names), ("pbsnodes", "-v", *names))
-        if len(names) > _NAMED_AT_MOST or (self.source.lacks(call.name)):
-            return self.nodes(Query())
-        return self.read_nodes(stanzas.stanzas(self.ask(call), stanzas.NODES), openpbs_node, Query())
+        return stanzas.stanzas(self.client.ask(call), stanzas.NODES)

@@ -1,0 +1,100 @@
+"""The snapshot's sections. A new one is a function, a row of the table and a key of `Snapshot`."""
+
+from typing import Callable, NamedTuple, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Gathering
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped_tables
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index, node_record, nodes_section
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues import members_by_queue, queue_record
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.reservations import reservation_records
+
+
+class Section(NamedTuple):
+    name: str
+    make: Callable[[Gathering], None]  # sets its keys in the facts, or raises SchedulerError
+    needs: Sequence[str] = ()  # the listings of other sections that complete it
+    in_min: bool = False
+    in_default: bool = True
+    needs_controller: bool = True
+
+
+def _scheduler(gathering: Gathering) -> None:
+    identity, section = gathering.reader.identity(), gathering.facts["scheduler"]
+    section["version"], section["cluster"] = identity.version, identity.cluster
+    section["partial_view"], section["scheduling"] = identity.partial_view, identity.scheduling
+
+
+def _config(gathering: Gathering) -> None:
+    gathering.facts["config"] = gathering.reader.config()
+
+
+def _diag(gathering: Gathering) -> None:
+    gathering.facts["diag"] = capped_tables(gathering.reader.diag(), gathering.request.max_items)
+
+
+def _reservations(gathering: Gathering) -> None:
+    reservations = gathering.reader.reservations()
+    gathering.facts["reservations"] = reservation_records(reservations, gathering.request.max_items)
+    gathering.facts["reservations_count"] = len(reservations)
+
+
+def _node(gathering: Gathering) -> None:
+    request, nodes = gathering.request, gathering.listed_nodes()
+    if nodes is None:
+        nodes = gathering.named_nodes()
+    else:
+        gathering.errors.pop("node", None)  # the question that chose the subset may have failed
+    index = node_index(nodes or ())
+
+    def record(names: Sequence[str]) -> Optional[NodeFacts]:
+        node = index.find(names)
+        return node_record(gathering.counted([node])[0]) if node else None
+
+    gathering.facts["node"] = record(gathering.own_names)
+    gathering.host_nodes = {host: record([host]) for host in request.other_hosts}
+    if request.node_name and not gathering.facts["node"] and nodes is not None:
+        gathering.reader.notes.warn(f"The scheduler has no node {excerpt(request.node_name)} (`node_name`).")
+
+
+def _nodes(gathering: Gathering) -> None:
+    nodes = gathering.nodes()
+    if nodes is not None:
+        gathering.facts["nodes"] = nodes_section(nodes, gathering.request.max_items)
+
+
+def _queues(gathering: Gathering) -> None:
+    nodes, jobs = gathering.nodes(), gathering.jobs()
+    members = None if nodes is None else members_by_queue(nodes)
+    gathering.facts["queues"] = {
+        queue.name: queue_record(queue, None if members is None else members[queue.name], jobs)
+        for queue in gathering.reader.queues(Query())
+    }
+
+
+def _jobs(gathering: Gathering) -> None:
+    jobs = gathering.jobs()
+    if jobs:
+        gathering.facts["jobs"] = jobs.section(gathering.reader.job_limit(jobs.census()))
+
+
+def _usage(gathering: Gathering) -> None:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._collect.usage import usage_section
+
+    gathering.facts["usage"] = usage_section(gathering.reader, gathering.request.max_items)
+
+
+# In the order of reading. Small answers come first, since the long listings are still being made meanwhile.
+SECTIONS = (
+    Section("scheduler", _scheduler, in_min=True),
+    Section("config", _config),
+    Section("diag", _diag),
+    Section("reservations", _reservations),
+    Section("node", _node, in_min=True),
+    Section("nodes", _nodes),
+    Section("queues", _queues, needs=("nodes", "jobs")),
+    Section("jobs", _jobs),
+    Section("usage", _usage, in_default=False),
+)

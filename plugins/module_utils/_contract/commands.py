@@ -1,0 +1,45 @@
+"""Runs a scheduler's commands, and turns their complaints into causes."""
+
+import re
+from typing import NamedTuple, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+
+class Fault(NamedTuple):
+    """A failure that a command's stderr gives away."""
+
+    pattern: str
+    kind: str
+    advice: str
+
+
+class Commands:
+    def __init__(self, source: Source, faults: Sequence[Fault] = ()) -> None:
+        self.source = source
+        self._faults = faults
+
+    def failure(self, reply: Reply) -> CommandFailed:
+        stripped = (re.sub(r"^\w+: error: (_\w+: )?", "", line.strip()) for line in reply.stderr.splitlines())
+        lines = list(dict.fromkeys(filter(None, stripped)))
+        for fault in self._faults:
+            for line in lines:
+                if re.search(fault.pattern, line):
+                    message = f"{reply.label} failed: {line[:300].rstrip('.')}. {fault.advice}"
+                    return CommandFailed(fault.kind, message, line, explained=True)
+        complaint = "; ".join(lines[-3:])[:300]
+        message = (
+            f"{reply.label} failed with exit code {reply.exit_code}: {complaint or 'it gave no reason'}. "
+            "Run it by hand to see more."
+        )
+        return CommandFailed("parse", message, complaint, explained=False)
+
+    def check(self, reply: Reply) -> None:
+        if reply.exit_code:
+            raise self.failure(reply)
+
+    def ask(self, call: Call) -> Reply:
+        """The reply raises the matching fault at its end if the command failed."""
+        return self.source.run(call).checked(self.check)

@@ -1,0 +1,61 @@
+"""Whether the cluster has what the policy expects of it."""
+
+from typing import Iterator, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
+    Evidence,
+    Finding,
+    NotApplicable,
+    Unknown,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Expectations
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, named_groups, plural
+
+
+def _absent_nodes(evidence: Evidence, expected: Sequence[str]) -> Iterator[str]:
+    names = hostlists.members(evidence.known(evidence.nodes["hostlist"], "nodes.hostlist"))
+    present = HostIndex((name, name) for name in names)
+    absent = [name for name in expected if not present.closest(name)]
+    if absent and len(names) != evidence.nodes["total"]:
+        raise Unknown("nodes.hostlist is cut short. Gather with `max_items: 0` to expect nodes by name.")
+    for group in evidence.unwaived_nodes([NodeGroup(hostlist=hostlists.fold(absent), size=len(absent))]):
+        yield f"{plural(group.size, 'node')} missing: {named_groups([group])}"
+
+
+def _too_few(what: str, found: int, expected: int) -> Iterator[str]:
+    if found < expected:
+        yield f"{found} {what} where {expected} are expected"
+
+
+def _shortfalls(evidence: Evidence) -> Iterator[str]:
+    expect = evidence.expect
+    if expect.node_names is not None:
+        yield from _absent_nodes(evidence, expect.node_names)
+    if expect.node_count is not None:
+        yield from _too_few("nodes", evidence.nodes["total"], expect.node_count)
+    if expect.cpus is not None:
+        yield from _too_few("cpus", evidence.known(evidence.nodes["cpus"]["total"], "nodes.cpus.total"), expect.cpus)
+    if expect.gpus is not None:
+        yield from _too_few("gpus", evidence.known(evidence.nodes["gpus"]["total"], "nodes.gpus.total"), expect.gpus)
+    absent = [name for name in expect.queues or () if name not in evidence.queues]
+    absent = [name for name in absent if evidence.unwaived_queue(name, "missing")]
+    if absent:
+        yield f"no queue {listed(absent)}"
+    if expect.version is not None:
+        version = evidence.known(evidence.scheduler["version"], "scheduler.version")
+        if not f"{version}.".startswith(f"{expect.version}."):
+            yield f"version {version}, not {expect.version}"
+
+
+def unmet_expectations(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.expect == Expectations():
+        raise NotApplicable
+    for shortfall in _shortfalls(evidence):
+        yield Finding(
+            "critical",
+            f"The cluster is not as expected: {shortfall}",
+            "Restore what is missing, or update `expect` in the policy.",
+        )

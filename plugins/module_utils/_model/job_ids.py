@@ -1,0 +1,83 @@
+"""The one rule for job ids: how they are spelled, and which jobs an id selects."""
+
+import fnmatch
+import re
+from typing import Collection, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job
+
+_TASKS = r"[0-9]{1,12}(?:-[0-9]{1,12}(?::[1-9][0-9]{0,11})?)?"
+_RANGES = rf"{_TASKS}(?:,{_TASKS})*"
+_JOB_ID = re.compile(
+    r"(?P<number>[0-9]{1,18})"
+    rf"(?:[_.](?P<bare>{_RANGES})(?:%[0-9]+)?|_?\[(?P<bracketed>{_RANGES})?(?:%[0-9]+)?\]|\+(?P<part>[0-9]{{1,9}}))?"
+    r"(?:\.(?P<server>[A-Za-z][\w.-]*|[0-9][\w-]*[A-Za-z][\w.-]*)(?::[0-9]+)?(?:@[\w.:-]+)?)?$",
+    re.ASCII,
+)
+
+
+class JobId(NamedTuple):
+    """Of `7`, `7_3`, `7_[3-9%2]`, `7.3`, `7.1-9:2`, `7[3].server`, `7[].server` or `7+1`."""
+
+    number: str
+    tasks: Optional[str] = None  # in the notation of task_ranges
+    part: Optional[str] = None  # of a job that has several
+    server: Optional[str] = None
+
+
+def parse(text: str) -> Optional[JobId]:
+    match = _JOB_ID.match(text)
+    if not match:
+        return None
+    number, bare, bracketed, part, server = match.groups()
+    return JobId(number=number, tasks=bare or bracketed, part=part, server=server)
+
+
+def _selects(wanted: JobId, own: JobId) -> bool:
+    if wanted.server and not (own.server and same_host(wanted.server, own.server)):
+        return False
+    if wanted.tasks:
+        return bool(own.tasks and task_ranges.overlap(wanted.tasks, own.tasks))
+    return wanted.part in (None, own.part)
+
+
+class Selection:
+    """An array's id selects all of its tasks, and a task's id the pending range that holds it."""
+
+    def __init__(self, given: Sequence[str]) -> None:
+        self._by_number: Dict[str, List[Tuple[str, JobId]]] = {}
+        self._globs: List[Tuple[str, bool]] = []
+        self._texts = set(given)
+        for text in given:
+            wanted = parse(text)
+            if wanted:
+                self._by_number.setdefault(wanted.number, []).append((text, wanted))
+            if is_glob(text) and (not wanted or re.fullmatch(r"[0-9]+\[[0-9]+-[0-9]+\]", text)):
+                self._globs.append((text, bool(wanted)))
+
+    @property
+    def numbers(self) -> Optional[Collection[str]]:
+        """The numbers of all jobs that can be selected. None where a glob may select any."""
+        return None if self._globs else self._by_number.keys()
+
+    def selecting(self, job: Job) -> Set[str]:
+        """Those of the given ids and globs that select the job."""
+        spelled = (job.id, *job.aliases)
+        found = self._texts.intersection(spelled)
+        ids = list(filter(None, map(parse, spelled)))
+        if ids and job.array:
+            ids[0] = ids[0]._replace(tasks=job.array.tasks)
+        for own in ids:
+            found.update(text for text, wanted in self._by_number.get(own.number, ()) if _selects(wanted, own))
+        names = {*spelled, *(own.number for own in ids), *([job.array.job_id] if job.array else [])}
+        # `1[2-5]` is a range of tasks where ids are spelled that way, and elsewhere a glob.
+        has_server = any(own.server for own in ids)
+        for pattern, is_range in self._globs:
+            if not (is_range and has_server) and fnmatch.filter(
+                names, re.sub(r"^([0-9]+)\[(?=[0-9]*\])", r"\1[[]", pattern)
+            ):
+                found.add(pattern)
+        return found

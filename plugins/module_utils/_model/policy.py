@@ -1,0 +1,45 @@
+"""The user's policy, once it has been checked."""
+
+from typing import FrozenSet, Mapping, NamedTuple, Optional, Pattern, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import Matcher
+
+Thresholds = Mapping[str, Optional[float]]
+
+
+class Expectations(NamedTuple):
+    """None where nothing is expected."""
+
+    node_count: Optional[int] = None
+    node_names: Optional[Sequence[str]] = None
+    cpus: Optional[int] = None
+    gpus: Optional[int] = None
+    queues: Optional[Sequence[str]] = None
+    version: Optional[str] = None
+
+
+class Waiver(NamedTuple):
+    """Everything that it names must match."""
+
+    check: Optional[str]
+    nodes: Optional[Matcher]
+    queues: Sequence[str]
+    reason: Optional[Pattern[str]]
+    expires_at: Optional[int]
+    comment: Optional[str]
+
+
+class CustomCheck(NamedTuple):
+    name: str
+    expression: str
+    severity: str
+    message: str
+    advice: str
+
+
+class Policy(NamedTuple):
+    thresholds: Mapping[str, Thresholds] = {}
+    skip: FrozenSet[str] = frozenset()
+    expect: Expectations = Expectations()
+    waivers: Sequence[Waiver] = ()
+    custom: Sequence[CustomCheck] = ()

@@ -1,0 +1,251 @@
+"""The snapshot and the verdict, as users get and store them. At run time each of these types is a plain dict."""
+
+from typing import TYPE_CHECKING, Any, Dict, List, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+
+if TYPE_CHECKING:
+    from typing import TypedDict
+else:
+
+    class TypedDict:
+        """Python 3.6 has none."""
+
+        def __new__(cls, **fields: Any) -> Any:
+            return fields
+
+
+SCHEMA = 1
+
+StateCounts = Dict[str, int]
+
+
+class ControllerFacts(TypedDict):
+    host: str
+    up: Optional[bool]
+
+
+class SchedulerSection(TypedDict):
+    type: Optional[str]
+    backend: Optional[str]
+    reachable: Optional[bool]
+    version: Optional[str]
+    cluster: Optional[str]
+    partial_view: Optional[bool]
+    scheduling: Optional[bool]
+    controllers: List[ControllerFacts]
+
+
+class UseFacts(TypedDict):
+    total: Optional[int]
+    used: Optional[int]
+
+
+class GpuFacts(UseFacts):
+    by_type: Dict[str, UseFacts]
+
+
+class NodeFacts(TypedDict):
+    name: str
+    state: str
+    native_state: Optional[str]
+    flags: List[str]
+    available: bool
+    admin_disabled: bool
+    job_count: Optional[int]
+    queues: List[str]
+    cpus: UseFacts
+    gpus: GpuFacts
+    memory_bytes: Optional[int]
+    load: Optional[float]
+    features: List[str]
+    reason: Optional[str]
+    reason_by: Optional[str]
+    reason_at: Optional[int]
+    boot_at: Optional[int]
+    daemon_started_at: Optional[int]
+    version: Optional[str]
+    native: Data
+
+
+class UnavailableNodes(TypedDict):
+    hostlist: str
+    count: int
+    state: str
+    reason: Optional[str]
+    reason_by: Optional[str]
+    reason_at: Optional[int]
+
+
+class NodesOfVersion(TypedDict):
+    version: str
+    hostlist: str
+    count: int
+
+
+class NodesSection(TypedDict):
+    total: int
+    hostlist: str
+    by_state: StateCounts
+    cpus: UseFacts
+    gpus: GpuFacts
+    unavailable: List[UnavailableNodes]
+    unavailable_count: int
+    versions: List[NodesOfVersion]
+    versions_count: int
+
+
+class PendingReason(TypedDict):
+    reason: str
+    count: int
+    example: str
+
+
+class SlotFacts(TypedDict):
+    total: Optional[int]
+    used: Optional[int]
+    reserved: Optional[int]
+    available: Optional[int]
+    temp_disabled: Optional[int]
+    manual_intervention: Optional[int]
+
+
+class QueueFacts(TypedDict):
+    kind: str
+    accepting: Optional[bool]
+    scheduling: Optional[bool]
+    default: Optional[bool]
+    node_count: Optional[int]
+    load: Optional[float]
+    slots: SlotFacts
+    native: Data
+    gpus: UseFacts
+    jobs: Optional[StateCounts]
+    pending_reasons: Optional[List[PendingReason]]
+    pending_reasons_count: Optional[int]
+    oldest_queued_s: Optional[int]
+    oldest_runnable_s: Optional[int]
+
+
+class ProblemJobs(TypedDict):
+    count: int
+    ids: List[str]
+
+
+class JobLimitFacts(TypedDict):
+    setting: str
+    max: Optional[int]
+    used: int
+
+
+class JobsSection(TypedDict):
+    counts: StateCounts
+    pending_reasons: List[PendingReason]
+    pending_reasons_count: int
+    oldest_queued_s: Optional[int]
+    oldest_exiting_s: Optional[int]
+    problems: Dict[str, ProblemJobs]
+    limit: Optional[JobLimitFacts]
+
+
+class ReservationFacts(TypedDict):
+    name: str
+    hostlist: Optional[str]
+    node_count: Optional[int]
+    starts_at: Optional[int]
+    ends_at: Optional[int]
+    maintenance: bool
+
+
+class UsageTotals(TypedDict):
+    jobs: int
+    failed_jobs: int
+    missing: Dict[str, Dict[str, int]]
+    raw: Dict[str, Optional[float]]
+    scaled: Dict[str, Optional[float]]
+
+
+class QuickFailures(TypedDict):
+    node: str
+    jobs: int
+    failed: int
+    users: int
+
+
+class UsageSection(UsageTotals):
+    scaled_by: str
+    quick_failures: Optional[List[QuickFailures]]
+    quick_failures_count: Optional[int]
+
+
+class ErrorFacts(TypedDict):
+    kind: str
+    message: str
+
+
+class Snapshot(TypedDict):
+    schema: int
+    collected_at: int
+    gathered: List[str]
+    scheduler: SchedulerSection
+    diag: Optional[Data]  # these two are in the scheduler's own names
+    config: Optional[Data]
+    queues: Optional[Dict[str, QueueFacts]]
+    nodes: Optional[NodesSection]
+    jobs: Optional[JobsSection]
+    reservations: Optional[List[ReservationFacts]]
+    reservations_count: Optional[int]
+    node: Optional[NodeFacts]
+    usage: Optional[UsageSection]
+    errors: Dict[str, ErrorFacts]
+
+
+class FindingFacts(TypedDict):
+    check: str
+    status: str
+    message: str
+    advice: str
+    value: object
+    threshold: Optional[float]
+
+
+class WaivedFacts(FindingFacts):
+    expires_at: Optional[int]
+    comment: Optional[str]
+
+
+class Verdict(TypedDict):
+    status: str
+    passed: List[str]
+    findings: List[FindingFacts]
+    waived: List[WaivedFacts]
+    skipped: List[str]
+
+
+def blank_snapshot(now: int) -> Snapshot:
+    """That of a host without a scheduler."""
+    return Snapshot(
+        schema=SCHEMA,
+        collected_at=now,
+        gathered=["scheduler"],
+        scheduler=SchedulerSection(
+            type=None,
+            backend=None,
+            reachable=None,
+            version=None,
+            cluster=None,
+            partial_view=None,
+            scheduling=None,
+            controllers=[],
+        ),
+        diag=None,
+        config=None,
+        queues=None,
+        nodes=None,
+        jobs=None,
+        reservations=None,
+        reservations_count=None,
+        node=None,
+        usage=None,
+        errors={},
+    )

@@ -1,0 +1,49 @@
+"""The options that modules share: their argument specs, and their values as types."""
+
+from typing import Any, Dict, Mapping
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import require_empty
+
+Params = Mapping[str, Any]  # a module's options as Ansible hands them over. They go no further than this package
+Spec = Dict[str, Data]
+
+
+def string_list_option(**more: Any) -> Data:
+    return {"type": "list", "elements": "str", **more}
+
+
+def source_spec(timeout: int) -> Spec:
+    backends = dict.fromkeys(backend for scheduler in SCHEDULERS.values() for backend in scheduler.backends)
+    return {
+        "scheduler": {"type": "str", "default": "auto", "choices": ["auto", *SCHEDULERS]},
+        "backend": {"type": "str", "default": "auto", "choices": ["auto", *backends]},
+        "bin_path": {"type": "list", "elements": "path"},
+        "timeout": {"type": "float", "default": timeout},
+        "record": {"type": "path"},
+        "replay": {"type": "path"},
+    }
+
+
+def source_options(params: Params) -> SourceOptions:
+    if not 0 < params["timeout"] <= 86400:
+        raise InputError(f"`timeout` is {params['timeout']:g}. Give seconds, above 0 and up to 86400.")
+    if params.get("record"):
+        require_empty(params["record"])
+    return SourceOptions(
+        scheduler=params["scheduler"],
+        backend=params["backend"],
+        bin_path=params["bin_path"] or (),
+        timeout=params["timeout"],
+        record=params.get("record"),
+        replay=params["replay"],
+    )
+
+
+def row_limit(params: Params, name: str) -> int:
+    if params[name] < 0:
+        raise InputError(f"`{name}` is {params[name]}. Give a number of rows, or 0 for all.")
+    return int(params[name])

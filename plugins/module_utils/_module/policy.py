@@ -1,0 +1,190 @@
+"""The policy's keys, declared once as an argument spec, and its values as types."""
+
+import re
+from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Sequence, Tuple
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import every_check
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_matcher, host_patterns
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_date
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import (
+    CustomCheck,
+    Expectations,
+    Policy,
+    Thresholds,
+    Waiver,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec, string_list_option
+
+# `raw` stands where a conversion would hide a mistake: YAML reads 24.10 as 24.1, and `no` as false.
+POLICY_SPEC: Spec = {
+    "thresholds": {"type": "dict"},  # its keys are the checks' ids, and theirs each check's limits
+    "skip": string_list_option(),
+    "expect": {
+        "type": "dict",
+        "options": {
+            "nodes": {"type": "raw"},
+            "cpus": {"type": "raw"},
+            "gpus": {"type": "raw"},
+            "queues": string_list_option(),
+            "version": {"type": "raw"},
+        },
+    },
+    "waivers": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "check": {"type": "str"},
+            "nodes": string_list_option(),
+            "queues": string_list_option(),
+            "reason": {"type": "raw"},
+            "expires": {"type": "raw"},
+            "comment": {"type": "str"},
+        },
+    },
+    "custom": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "name": {"type": "str", "required": True},
+            "expression": {"type": "str", "required": True},
+            "severity": {"type": "str", "default": "warning", "choices": ["warning", "critical"]},
+            "message": {"type": "str"},
+            "advice": {"type": "str", "default": ""},
+        },
+    },
+}
+_WAIVER_SUBJECTS = ("check", "nodes", "queues", "reason")
+
+
+def _validated(given: Any, spec: Spec, what: str) -> Params:
+    """One level of the policy. The levels below follow one by one, so that a message can name the very item."""
+    if not isinstance(given, Mapping) and given is not None:
+        raise InputError(f"{what} is {excerpt(str(given))}. Give a mapping with any of {', '.join(list(spec)[:8])}.")
+    values = {str(key): value for key, value in (given or {}).items() if value not in (None, "") or key not in spec}
+    level = {key: {"type": "raw"} if "dict" in (own["type"], own.get("elements")) else own for key, own in spec.items()}
+    result = ArgumentSpecValidator(level).validate(values)
+    if not result.error_messages:
+        return dict(result.validated_parameters)
+    for key in sorted(result.unsupported_parameters):
+        raise unknown_name(f"key in {what}:", key, spec)
+    for key, own in spec.items():
+        if "choices" in own and values.get(key, own["default"]) not in own["choices"]:
+            raise unknown_name(f"{key} in {what}:", values[key], own["choices"])
+    raise InputError(f"{what} is not valid: {result.error_messages[0]}. Its keys are {', '.join(spec)}.")
+
+
+def _items(policy: Params, key: str) -> Iterator[Tuple[str, Any, Params]]:
+    """The place of each item of a list, the item as it was given, and its values. One may stand without the list."""
+    given = policy[key] or []
+    for index, item in enumerate(given if isinstance(given, list) else [given]):
+        what = f"policy.{key}[{index}]"
+        yield what, item or {}, _validated(item, POLICY_SPEC[key]["options"], what)
+
+
+def _names(values: Optional[Sequence[Any]]) -> List[str]:
+    return [name.strip() for value in values or () for name in str(value).split(",") if name.strip()]
+
+
+def _check_id(name: str, what: str, custom: Sequence[CustomCheck]) -> str:
+    known = [*every_check(), *(check.name for check in custom)]
+    if name not in known:
+        raise unknown_name(f"check in {what}:", name, known)
+    return name
+
+
+def _limits(check: Check, given: Any) -> Thresholds:
+    what = f"policy.thresholds.{check.id}"
+    if not check.limits:
+        raise InputError(f"{check.id} has no thresholds. Remove {what}; to silence the check use `skip` or `waivers`.")
+    _validated(given, {name: {"type": "raw"} for name in check.limits}, what)
+    limits = read_numbers(given or {}, what, nulls=True)
+    for key, limit in limits.items():
+        if limit is None and key not in ("warning", "critical"):
+            raise InputError(f"{what}.{key} is null. Give a number; only warning and critical can be turned off.")
+        if limit is not None and limit > 1 and key in check.shares:
+            raise InputError(f"{what}.{key} is {limit:g}, but it is a share from 0 to 1. For 25% write 0.25.")
+    if None not in (limits.get("warning"), limits.get("critical")) and limits["warning"] > limits["critical"]:
+        raise InputError(f"{what} has warning above critical. Swap them.")
+    return limits
+
+
+def _thresholds(given: Any) -> Dict[str, Thresholds]:
+    if given is None or given == {}:
+        return {}
+    checks = every_check()
+    _validated(given, {name: {"type": "dict"} for name in checks}, "policy.thresholds")
+    return {name: _limits(checks[name], limits) for name, limits in given.items()}
+
+
+def _expectations(given: Any) -> Expectations:
+    values = _validated(given, POLICY_SPEC["expect"]["options"], "policy.expect")
+
+    def least(key: str) -> Optional[int]:
+        return None if values[key] is None else int(read_numbers({key: values[key]}, "policy.expect")[key])
+
+    nodes, version = values["nodes"], values["version"]
+    if version is not None and not isinstance(version, str):
+        raise InputError(f"policy.expect.version is the number {version}, which can lose a zero. Put it in quotes.")
+    by_name = isinstance(nodes, (str, list)) and not str(nodes).isdecimal()
+    return Expectations(
+        node_count=None if by_name else least("nodes"),
+        node_names=host_patterns(_names([nodes] if isinstance(nodes, str) else nodes)) if by_name else None,
+        cpus=least("cpus"),
+        gpus=least("gpus"),
+        queues=None if values["queues"] is None else _names(values["queues"]),
+        version=version,
+    )
+
+
+def _pattern(value: Any, what: str) -> Optional[Pattern[str]]:
+    if isinstance(value, (bool, Mapping, list)):
+        raise InputError(f"{what} is {excerpt(str(value))}, as YAML reads it. Give one pattern, in quotes.")
+    try:
+        return None if value in (None, "") else re.compile(str(value))
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InputError(f"{what} is not a regular expression: {error}. Write `.*` for any text.") from error
+
+
+def _waivers(policy: Params, custom: Sequence[CustomCheck]) -> Iterator[Waiver]:
+    """Without those that name something empty, as an inventory group may be. That must not widen a waiver."""
+    for what, item, values in _items(policy, "waivers"):
+        named = [key for key in _WAIVER_SUBJECTS if key in item]
+        if not named:
+            raise InputError(f"{what} would waive everything. Give it a check, nodes, queues or a reason.")
+        nodes = _names(values["nodes"])
+        waiver = Waiver(
+            check=_check_id(values["check"], what, custom) if values["check"] else None,
+            nodes=host_matcher(nodes) if nodes else None,
+            queues=_names(values["queues"]),
+            reason=_pattern(values["reason"], f"{what}.reason"),
+            expires_at=None if values["expires"] is None else read_date(values["expires"], f"{what}.expires"),
+            comment=values["comment"],
+        )
+        if all(getattr(waiver, key) for key in named):
+            yield waiver
+
+
+def _custom_checks(policy: Params) -> List[CustomCheck]:
+    checks: List[CustomCheck] = []
+    for what, _item, values in _items(policy, "custom"):
+        if values["name"] in (*every_check(), *(check.name for check in checks)):
+            raise InputError(f"{what} is called {values['name']}, as another check is. Rename it.")
+        checks.append(CustomCheck(**{**values, "message": values["message"] or f"{values['expression']} is false"}))
+    return checks
+
+
+def read_policy(given: Any) -> Policy:
+    policy = _validated(given, POLICY_SPEC, "policy")
+    custom = _custom_checks(policy)
+    return Policy(
+        waivers=list(_waivers(policy, custom)),
+        thresholds=_thresholds(policy["thresholds"]),
+        skip=frozenset(_check_id(name, "policy.skip", custom) for name in _names(policy["skip"])),
+        expect=_expectations(policy["expect"]),
+        custom=custom,
+    )

@@ -1,0 +1,63 @@
+"""Finds the cell's accounting files, and reads their records."""
+
+import contextlib
+from typing import Collection, Dict, Iterator, List, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MIB, Reply, narrowed
+
+ACCOUNTING = "accounting"
+
+_TAIL_BYTES = 8 * MIB
+
+
+class AccountingFiles:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def files(self, patterns: Sequence[str], recent: bool) -> Iterator[Reply]:
+        own = self._client.cell()
+        files = self._client.source.about_host_as(
+            narrowed(ACCOUNTING, patterns) if patterns else ACCOUNTING,
+            lambda host: cell.accounting_files(host, own, patterns),
+            lambda answer: [(str(path), int(size)) for path, size in answer],
+        )
+        if files is None:
+            raise SchedulerError("absent", "The recording lacks these accounting files. Record with the same options.")
+        if not files:
+            raise SchedulerError(
+                "absent",
+                f"{own.folder}/common/accounting does not exist. No job has ended yet, or this host does not share "
+                "the qmaster's folder, or the file was rotated: see `accounting_paths`.",
+            )
+        for path, size in files:
+            tail = _TAIL_BYTES if recent and size > _TAIL_BYTES else None
+            name = narrowed(ACCOUNTING, [path]) if len(files) > 1 else ACCOUNTING
+            yield self._client.source.read(
+                f"{name}-tail" if tail else name, path, tail, accounting.without_command_lines
+            )
+
+    def records(self, patterns: Sequence[str] = (), recent: bool = False) -> Iterator[accounting.Record]:
+        for reply in self.files(patterns, recent):
+            yield from accounting.read_records(reply, self._client.notes.skip_malformed)
+
+    def within(self, window: Window) -> Iterator[accounting.Record]:
+        notes = self._client.notes
+        for record in self.records(window.paths, window.recent):
+            if record.ended_at:
+                if notes.covered_from_at is None or record.ended_at < notes.covered_from_at:
+                    notes.covered_from_at = record.ended_at
+                if window.start_at <= record.ended_at < window.end_at:
+                    yield record
+
+    def latest_of(self, ids: Collection[str]) -> Dict[str, List[accounting.Record]]:
+        found: Dict[str, List[accounting.Record]] = {}
+        with contextlib.suppress(SchedulerError):  # most submit hosts don't see the file, and the fields stay null
+            for record in self.records(recent=True) if ids else ():
+                if record.job_id in ids:
+                    found.setdefault(record.job_id, []).append(record)
+        return found

@@ -1,0 +1,30 @@
+"""Reads `qrstat -xml`."""
+
+from typing import List, NamedTuple, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import blocks, moment
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+
+
+class AdvanceReservation(NamedTuple):
+    id: str
+    name: Optional[str]
+    starts_at: Optional[int]
+    ends_at: Optional[int]
+    hosts: List[str]  # only `-ar` tells them
+
+
+def read_reservations(reply: Reply) -> List[AdvanceReservation]:
+    found = []
+    for element, _parent in blocks(reply, ("qrstat",), ("ar_summary",)):
+        instances = (slots.get("queue_instance", "") for slots in element.iter("granted_slots"))
+        found.append(
+            AdvanceReservation(
+                id=element.findtext("id") or "",
+                name=element.findtext("name"),
+                starts_at=moment(element.findtext("start_time")),
+                ends_at=moment(element.findtext("end_time")),
+                hosts=list(dict.fromkeys(instance.partition("@")[2] for instance in instances)),
+            )
+        )
+    return found

@@ -1,0 +1,70 @@
+"""Finds the server's daily accounting logs."""
+
+import os
+import re
+from typing import Callable, Dict, Iterator, List
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_log
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MIB, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import texts
+
+_RECENT_BYTES = 4 * MIB
+
+
+class AccountingFiles:
+    def __init__(self, client: Client, home: Callable[[Host], str]) -> None:
+        self._client = client
+        self._home = home
+
+    def _matches(self, pattern: str) -> List[str]:
+        found = self._client.source.about_host_as(f"files {pattern}", lambda host: host.glob(pattern), texts)
+        if found is None:
+            raise SchedulerError("absent", f"The recording has no accounting logs from {pattern}.")
+        return [os.path.normpath(path) for path in found]
+
+    def _daily_logs(self, optional: bool) -> List[str]:
+        folder = os.path.join(
+            str(self._client.source.about_host("home", self._home) or "PBS_HOME"), "server_priv/accounting"
+        )
+        logs = [path for path in self._matches(os.path.join(folder, "[0-9]*")) if accounting.day_of(path)]
+        if not logs:
+            try:  # a glob can't tell a missing folder from a forbidden one
+                self._client.source.read(
+                    "accounting-today",
+                    os.path.join(folder, accounting.log_name(self._client.source.now)),
+                    scrub=scrub_log,
+                ).text()
+            except SchedulerError as error:
+                if error.kind != "absent":
+                    raise
+            if not optional:
+                advice = "Run this on the server's host as root, or name the logs in `accounting_paths`."
+                raise SchedulerError("absent", f"There are no accounting logs in {folder}. {advice}")
+        return logs
+
+    def files(self, window: Window) -> Iterator[Reply]:
+        paths = self._daily_logs(optional=bool(window.paths))
+        if window.recent:
+            yield self._client.source.read("accounting-recent", paths[-1], _RECENT_BYTES, scrub_log)
+            return
+        for pattern in window.paths:
+            matches = self._matches(pattern)
+            if not matches:
+                raise SchedulerError("absent", f"{pattern} in `accounting_paths` matches no file that this user sees.")
+            paths.extend(matches)
+        # A day that is there twice, plain and packed or live and archived, counts once.
+        logs: Dict[object, str] = {}
+        for path in paths:
+            logs.setdefault(accounting.day_of(path) or re.sub(r"\.gz$", "", path), path)
+        ordered = sorted(logs.values(), key=lambda path: accounting.day_of(path) or 0)
+        oldest = next(filter(accounting.day_of, ordered), ordered[0])
+        if not accounting.may_hold(oldest, window):
+            self._client.notes.covered_from_at = accounting.day_of(oldest)
+        for path in ordered:
+            if accounting.may_hold(path, window):
+                yield self._client.source.read(narrowed("accounting", [path]), path, scrub=scrub_log)

@@ -1,0 +1,45 @@
+"""The commands of Torque and OpenPBS: what their failures mean."""
+
+import re
+from typing import Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, Scrub
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+_NO_NODES = re.compile(r"has no node list|Unknown node|cannot locate specified node")
+_FAILED_ANYWAY = re.compile(r"cannot connect to server|not configured to maintain job history")
+_FAULTS = (
+    Fault(r"trqauthd", "auth", "Start trqauthd on this host."),
+    Fault(r"pbs_iff|[Mm]unge|[Aa]uthenticat|Invalid credential", "auth", "Check pbs_iff's setuid bit, or munged."),
+    Fault(r"pbsconf error|No default server|[Uu]nknown [Hh]ost\.|resolve", "config", "Check the server's name."),
+    Fault(r"Unauthorized|No Permission|host not allowed", "permission", "Ask from a host in acl_hosts."),
+    Fault(r"Communication failure|Unable to get connection", "timeout", "pbs_server is stopped or overloaded."),
+    Fault(r"cannot connect to server", "unreachable", "Check that pbs_server runs."),
+    Fault(r"Connection refused|End of File", "unreachable", "Check that pbs_server runs."),
+    Fault(r"^usage:", "config", "This release lacks an option. Save its output by hand, and use `replay`."),
+)
+
+
+class Client(Commands):
+    """What every part of the reader asks through."""
+
+    def __init__(self, source: Source, decode: Optional[Scrub] = None) -> None:
+        super().__init__(source, _FAULTS)
+        self.notes = Notes()
+        self._decode = decode
+
+    def check(self, reply: Reply) -> None:
+        lines = [line for line in reply.stderr.splitlines() if line.strip()]
+        nothing = any(map(_NO_NODES.search, lines)) and not any(
+            re.search(r"pbsnodes:|^Node: ", line) and not _NO_NODES.search(line) for line in lines
+        )
+        if (reply.exit_code and not nothing) or _FAILED_ANYWAY.search(reply.stderr):
+            raise self.failure(reply)
+
+    def ask(self, call: Call) -> Reply:
+        reply = super().ask(call)
+        if self._decode:
+            reply.chunks = self._decode(reply.chunks)
+        return reply

@@ -1,0 +1,78 @@
+"""Where Torque and OpenPBS differ. The reader is the same for both."""
+
+import abc
+from typing import Iterator, List, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
+    Data,
+    JobCensus,
+    JobLimit,
+    Node,
+    Query,
+    Reservation,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import JobCodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+
+Records = Iterator[Tuple[str, Fields]]  # each job's or node's name, with its attributes
+
+
+class Dialect(abc.ABC):
+    codes: JobCodes
+    server_call: Call
+    queues_call: Call
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+
+    @asked_once
+    def named_server(self) -> Tuple[str, Fields]:
+        reply = self.client.ask(self.server_call)
+        for name, fields in stanzas.stanzas(reply, stanzas.SERVER):
+            if "server_state" in fields:
+                return name, fields
+        raise stanzas.no_records(reply, "server", "")
+
+    def server(self) -> Fields:
+        return self.named_server()[1]
+
+    def is_scheduling(self) -> bool:
+        return server.is_set(self.server(), "scheduling")
+
+    @abc.abstractmethod
+    def calls(self, need: str) -> Sequence[Call]:
+        """Those behind a section, but for the server's and the queues'."""
+
+    @abc.abstractmethod
+    def home(self, host: Host) -> str: ...
+
+    @abc.abstractmethod
+    def diag(self) -> Data: ...
+
+    @abc.abstractmethod
+    def jobs(self, query: Query) -> Records: ...
+
+    @abc.abstractmethod
+    def nodes(self) -> Records: ...
+
+    @abc.abstractmethod
+    def named_nodes(self, names: Sequence[str]) -> Records: ...
+
+    @abc.abstractmethod
+    def node(self, name: str, fields: Fields) -> Node: ...
+
+    def with_gpu_use(self, nodes: List[Node]) -> List[Node]:
+        """For nodes that don't tell it themselves."""
+        return nodes
+
+    @abc.abstractmethod
+    def job_limit(self, census: JobCensus) -> Optional[JobLimit]: ...
+
+    @abc.abstractmethod
+    def reservations(self) -> List[Reservation]: ...

@@ -1,0 +1,79 @@
+"""One way to ask Slurm. The reader puts its answers together, and is the same for every backend."""
+
+import abc
+from typing import Collection, Iterator, List, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
+    Data,
+    Job,
+    Node,
+    Query,
+    Queue,
+    Reservation,
+    Run,
+    Window,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+DBD_S = 10  # the most that a small question to slurmdbd may take
+
+
+class Backend(abc.ABC):
+    def __init__(self, source: Source, notes: Notes) -> None:
+        self._source = source
+        self._notes = notes
+
+    @abc.abstractmethod
+    def ping(self) -> Probe: ...
+
+    @abc.abstractmethod
+    def prepare(self, needs: Collection[str]) -> None: ...
+
+    @abc.abstractmethod
+    def config(self) -> Data: ...
+
+    def settings(self) -> Data:
+        """At least the version, the cluster's name, PrivateData, SlurmUser and the Scheduler* settings."""
+        return self.config()
+
+    def is_operator(self, user: str) -> bool:
+        """False also where that can't be told."""
+        return False
+
+    @abc.abstractmethod
+    def statistics(self) -> List[Data]:
+        """Readings for `sdiag.merged`."""
+
+    @abc.abstractmethod
+    def ask_dbd(self) -> None:
+        """Raises unless slurmdbd answers."""
+
+    @abc.abstractmethod
+    def partitions(self, detail: bool) -> List[Queue]: ...
+
+    @abc.abstractmethod
+    def nodes(self) -> List[Node]: ...
+
+    @abc.abstractmethod
+    def named_nodes(self, names: Sequence[str]) -> List[Node]: ...
+
+    @abc.abstractmethod
+    def reservations(self) -> List[Reservation]: ...
+
+    @abc.abstractmethod
+    def jobs(self, query: Query) -> Iterator[Job]: ...
+
+    @abc.abstractmethod
+    def accounted_runs(self, window: Window) -> Iterator[Run]: ...
+
+    @abc.abstractmethod
+    def accounts_for_gpus(self) -> bool: ...
+
+    @abc.abstractmethod
+    def dbd_hides_jobs(self) -> bool:
+        """Whether slurmdbd shows plain users only their own jobs. It warns where that can't be told."""
+
+    def ask_skipped(self) -> None:  # noqa: B027 (most skip nothing)
+        """As the reader's."""

@@ -1,0 +1,40 @@
+"""What the complaints of Slurm's library mean. Commands and pyslurm both pass them on."""
+
+from typing import Iterable
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Fault
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+
+FAULTS = (
+    Fault(r"Munge|[Aa]uthentication (error|credential)", "auth", "Check that munged runs, with the cluster's key."),
+    Fault(r"Access/permission denied", "permission", "PrivateData hides this. Use `become: true`."),
+    Fault(r"Invalid user [Ii][Dd]", "permission", "The controller does not accept this user. Use `become: true`."),
+    Fault(
+        r"configuration (file|source)|Unable to (process|establish) config|fetch_config|DNS SRV",
+        "config",
+        "Check slurm.conf, or name it with SLURM_CONF.",
+    ),
+    Fault(
+        r"accounting storage is disabled|supported accounting_storage",
+        "config",
+        "Finished jobs need AccountingStorageType=accounting_storage/slurmdbd.",
+    ),
+    Fault(
+        r"Zero Bytes|Insane message|Incompatible version|[Pp]rotocol.version",
+        "config",
+        "Use commands of the controller's version.",
+    ),
+    Fault(r"Socket timed out", "timeout", "slurmctld is stopped or overloaded. Check it and its log."),
+    Fault(r"Unable to contact slurm controller", "unreachable", "Check that slurmctld runs."),
+    Fault(
+        r"persistent connection|talking to the database|Connection refused|temporarily unavailable",
+        "unreachable",
+        "Check that slurmdbd and its database run.",
+    ),
+)
+
+
+def no_answer(hosts: Iterable[str]) -> SchedulerError:
+    listed = ", ".join(hosts)
+    where = f" on {listed}" if listed else ""
+    return SchedulerError("unreachable", f"slurmctld{where} does not answer. It is dead, stopped or cut off.")

@@ -1,0 +1,61 @@
+"""The jobs that pass a query's filters, as job_info returns them."""
+
+import heapq
+from typing import Any, Callable, Iterable, Sequence, Set
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_matcher
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import matcher
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES, Data, Job, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states import add_jobs, no_jobs
+
+JOB_FIELDS = tuple(field for field in Job._fields if field not in ("waits_for", "limited", "since_at", "aliases"))
+UNFINISHED_STATES = tuple(state for state in JOB_STATES if state not in ("completed", "crossrun"))
+
+
+def job_filter(query: Query) -> Callable[[Job], bool]:
+    ids, named, owned = job_ids.Selection(query.ids), matcher(query.names), matcher(query.users)
+    in_queue, on_node = matcher(query.queues), host_matcher(query.nodes)
+    return lambda job: (
+        (not query.states or job.state in query.states)
+        and (not query.ids or bool(ids.selecting(job)))
+        and named(job.name or "")
+        and owned(job.user or "")
+        and (not query.queues or any(map(in_queue, job.queues)))
+        and (not query.nodes or any(map(on_node, job.nodes)))
+    )
+
+
+class FirstJobs:
+    """The first `limit` jobs by id, or all for 0, with the counts of all."""
+
+    def __init__(self, jobs: Iterable[Job], limit: int) -> None:
+        self.counts = no_jobs()
+        self.unknown_states: Set[str] = set()
+        counted = map(self._count, jobs)
+        rows = heapq.nsmallest(limit + 1, counted, key=_order) if limit else sorted(counted, key=_order)
+        self.rows = rows[: limit or None]
+        self.truncated = len(self.rows) < len(rows)
+
+    def _count(self, job: Job) -> Job:
+        add_jobs(self.counts, job.state, job.task_count)
+        if job.state == "unknown":
+            self.unknown_states.add(job.native_state)
+        return job
+
+
+def _order(job: Job) -> Any:
+    return hostlists.natural_key(job.id)
+
+
+def job_record(job: Job, fields: Sequence[str]) -> Data:
+    record = dict(
+        job._asdict(),
+        queues=list(job.queues),
+        nodes=list(job.nodes),
+        dependencies=list(job.dependencies),
+        array=job.array and {**job.array._asdict(), "task_count": job.task_count},
+        usage=None if job.usage is None else dict(job.usage),
+        native=dict(job.native),
+    )
+    return {field: record[field] for field in fields}
