@@ -12,7 +12,13 @@ from lab.sandbox import unavailable_reason
 from . import live, replayed
 
 LIVE = {"slurm": live.large_slurm, "small": live.small_slurm, "gridengine": live.grid_engine}
-PARTS = {**LIVE, "pbs": replayed.pbs, "growth": replayed.growth, "usage": replayed.usage}
+PARTS = {
+    **LIVE,
+    "recording": replayed.recording,
+    "pbs": replayed.pbs,
+    "growth": replayed.growth,
+    "usage": replayed.usage,
+}
 
 
 def main() -> None:
@@ -24,7 +30,7 @@ def main() -> None:
     if unknown := set(parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
     if set(parts) & set(LIVE) and (reason := unavailable_reason()):
-        parser.error(f"{reason}; without it there are only: pbs growth usage")
+        parser.error(f"{reason}; without it there are only: recording pbs growth usage")
     os.environ["LC_ALL"] = "C.UTF-8"
     print("| Work | Measured | Target |\n|---|---|---|")
     for part in parts:

@@ -90,7 +90,7 @@ def small_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         yield (
             "Slurm, 8 nodes: the whole run over ping",
             f"{diag / ping:.2f}x ({diag:.2f} s against {ping:.2f} s)",
-            "1.3x",
+            "",
         )
 
 

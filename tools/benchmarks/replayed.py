@@ -64,6 +64,18 @@ def usage(scratch: Path, rounds: int) -> Iterator[Row]:
     yield "`usage_info`, a million Grid Engine records over 100,000: time beyond ping; memory", figure, "linear; 100 MB"
 
 
+def recording(scratch: Path, rounds: int) -> Iterator[Row]:
+    bench = Bench(scratch)
+    replay = bench.module("hpc_diag", replay=str(CHECKOUT / "examples/troubled-cluster"))
+    costs = in_turn({"setup": bench.module("setup"), "diag": replay}, 3 * rounds)
+    setup, diag = costs["setup"].seconds, costs["diag"].seconds
+    yield (
+        "A small recording: the whole run over `setup`",
+        f"{diag / setup:.2f}x ({diag:.2f} s against {setup:.2f} s)",
+        "1x",
+    )
+
+
 def pbs(scratch: Path, rounds: int) -> Iterator[Row]:
     bench = Bench(scratch)
     for name, listing in (("Torque", _TORQUE), ("OpenPBS", _OPENPBS)):

@@ -42,11 +42,11 @@ def _run(*argv: str | Path, cwd: Path = CHECKOUT, path: Sequence[Path] = (), **v
 
 
 @contextmanager
-def _collection_copy() -> Iterator[Path]:
-    """Ansible's linters want a real folder named ansible_collections/hpc/scheduler, and they write into it."""
+def _collection_copy(left_out: Sequence[str] = _NOT_COLLECTION) -> Iterator[Path]:
+    """Ansible's own tools want a real folder named ansible_collections/hpc/scheduler, and they write into it."""
     with tempfile.TemporaryDirectory(prefix="hpc-lint-") as folder:
         copy = Path(folder, "ansible_collections/hpc/scheduler")
-        shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=shutil.ignore_patterns(*_NOT_COLLECTION))
+        shutil.copytree(CHECKOUT, copy, symlinks=True, ignore=shutil.ignore_patterns(*left_out))
         for file in (file for pattern in _LINTER_SETTINGS for file in CHECKOUT.glob(pattern)):
             target = copy / file.relative_to(CHECKOUT)
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -66,12 +66,15 @@ def _ansible_test_home(core: Path) -> Path:
     return home
 
 
-def _sanity(core: Path, python: Path, *options: str) -> None:
+def _target(python: Path) -> list[str]:
     version = subprocess.check_output([python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"], text=True)
-    target = ("--python", version.strip(), "--python-interpreter", python)
+    return ["--python", version.strip(), "--python-interpreter", str(python)]
+
+
+def _sanity(core: Path, python: Path, *options: str) -> None:
     with _collection_copy() as copy:
-        home = str(_ansible_test_home(core))
-        _run("ansible-test", "sanity", "--local", *target, *options, cwd=copy, path=[core, python.parent], HOME=home)
+        arguments, home = [*_target(python), *options], str(_ansible_test_home(core))
+        _run("ansible-test", "sanity", "--local", *arguments, cwd=copy, path=[core, python.parent], HOME=home)
 
 
 def _pytest(*arguments: str) -> None:
@@ -118,7 +121,13 @@ def sanity_oldest() -> None:
 
 
 def unit() -> None:
-    _pytest("--ignore=tests/live")
+    _pytest("tests/unit")
+
+
+def units() -> None:
+    """The same tests through ansible-test, which loads them its own way."""
+    with _collection_copy(left_out=(".*", "__pycache__")) as copy:
+        _run("ansible-test", "units", "--local", "--num-workers=2", *_target(development_tools() / "python"), cwd=copy)
 
 
 def live() -> None:
@@ -143,6 +152,7 @@ STAGES: dict[str, Callable[[], None]] = {
     "sanity-pylint": sanity_pylint,
     "sanity-3.6": sanity_oldest,
     "unit": unit,
+    "ansible-units": units,
     "live": live,
     "molecule": molecule,
 }
