@@ -77,7 +77,7 @@ options:
     type: list
     elements: str
   max_items:
-    description: The most rows in any list. The full count stands beside each. V(0) means no cap.
+    description: The most rows to return in any list. The full count stands beside each. V(0) means no cap.
     type: int
     default: 20
   node_name:

@@ -20,7 +20,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage as scaled
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health, snapshot_of
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
@@ -36,7 +39,7 @@ from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report impo
 _RENDERERS: dict[str, Callable[[Report], str]] = {
     "text": text.render,
     "junit": junit.render,
-    "json": lambda report: json.dumps(report._asdict(), indent=2, sort_keys=True) + "\n",
+    "json": lambda report: masked_text(json.dumps(report._asdict(), indent=2, sort_keys=True)) + "\n",
     "markdown": markdown.render,
     "prometheus": prometheus.render,
     "html": page.render,
@@ -46,9 +49,15 @@ _RENDERERS: dict[str, Callable[[Report], str]] = {
 def health_report(facts: Any, form: str = "text", verdict: Any = None, name: Any = None) -> str:
     if form not in _RENDERERS:
         raise unknown_name("report form", form, _RENDERERS)
-    snapshot = snapshot_of(facts)
-    verdict = verdict or cast(Data, snapshot).pop("health", None) or health(snapshot)
-    return _RENDERERS[form](Report(snapshot, verdict, str(name or snapshot["scheduler"]["cluster"] or "cluster")))
+    whole = snapshot_of(facts)
+    verdict = verdict or cast(Data, whole).pop("health", None) or health(whole)
+    return _RENDERERS[form](Report(whole, verdict, str(name or whole["scheduler"]["cluster"] or "cluster")))
+
+
+def snapshot(facts: Any, max_items: Any = 0) -> Snapshot:
+    if not str(max_items).isdecimal():
+        raise InputError(f"`max_items` is {excerpt(str(max_items))}. Give a number of rows, or 0 for all.")
+    return capped_snapshot(snapshot_of(facts), int(max_items))
 
 
 def _items(value: Any, what: str) -> list[Any]:
@@ -73,11 +82,13 @@ def add_state_counts(counts: Any, *more: Any) -> Any:
     return states.add_state_counts([*(counts if isinstance(counts, list) else [counts]), *more])
 
 
-def scale_usage(usage: Any, scaling: Any = None, previous: Any = None) -> Any:
+def scale_usage(usage: Any, scaling: Any = None, previous: Any = None, carry_over: Any = ()) -> Any:
+    names = carry_over.split(",") if isinstance(carry_over, str) else _items(carry_over or [], "names")
     return scaled(
         read_numbers(usage, "the usage", nulls=True),
         None if scaling is None else read_numbers(scaling, "`scaling`"),
         None if previous is None else read_numbers(previous, "`previous`", nulls=True),
+        [str(name).strip() for name in names],
     )
 
 
@@ -107,7 +118,7 @@ class FilterModule:
             "hostlist_expand": _hosts,
             "hostlist_fold": lambda names: hostlists.fold(_hosts(names)),
             "scale_usage": scale_usage,
-            "snapshot": snapshot_of,
+            "snapshot": snapshot,
             "state_counts": state_counts,
             "usage_csv": usage_csv.render,
         }

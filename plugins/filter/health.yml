@@ -7,6 +7,8 @@ DOCUMENTATION:
   description:
     - Gives the verdict that M(hpc.scheduler.hpc_diag) gives, and judges the policy's custom checks too.
     - Ages are measured from C(collected_at), so cached facts can be judged again.
+    - A result of M(hpc.scheduler.hpc_diag) leaves some facts out. Where a check needs those, the result's own verdict
+      stands. Without O(policy), no check comes out better than it did there.
   positional: policy
   options:
     _input:
@@ -31,5 +33,5 @@ EXAMPLES: |
 
 RETURN:
   _value:
-    description: C(status), C(findings), C(passed), C(waived) and C(skipped).
+    description: C(status), C(findings), C(passed), C(waived), C(skipped) and C(notes).
     type: dict

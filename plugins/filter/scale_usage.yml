@@ -20,6 +20,11 @@ DOCUMENTATION:
     previous:
       description: The usage of earlier runs, which is not scaled again.
       type: dict
+    carry_over:
+      description: Further values to add from O(previous). Open Cluster Scheduler also adds C(rss) and C(maxrss).
+      type: list
+      elements: str
+      version_added: 1.1.0
 
 EXAMPLES: |
   - name: Show that 2 s at factor 10, after an earlier 18 s, make 38

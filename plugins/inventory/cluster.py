@@ -9,6 +9,7 @@ version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Makes a host of each node, where the controller has the scheduler's commands, or from a recording.
+  - A machine that the scheduler splits into several nodes is one host, which is in the groups of all of them.
   - The groups are C(queue_NAME), C(state_NAME), C(feature_NAME) and C(gpu_TYPE).
   - The host variable C(hpc_node) holds the node's record as M(hpc.scheduler.node_info) returns it.
   - The configuration is a YAML file of any name. Relative paths in it start from its folder.
@@ -63,9 +64,34 @@ def _groups(node: NodeFacts) -> list[str]:
         "queue": node["queues"],
         "state": [node["state"]],
         "feature": node["features"],
-        "gpu": node["gpus"]["by_type"],
+        "gpu": list(node["gpus"]["by_type"]),
     }
-    return [re.sub(r"[^A-Za-z0-9_]", "_", f"{kind}_{name}") for kind, names in kinds.items() for name in names]
+    return [f"{kind}_{name}" for kind, names in kinds.items() for name in names]
+
+
+def _group_name(label: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", label)
+
+
+def _by_host(nodes: list[NodeFacts]) -> dict[str, list[NodeFacts]]:
+    """A machine may be several nodes. The one that has its name comes first, and gives the host that spelling."""
+    own = {node["name"].lower(): node["name"] for node in nodes}
+    hosts: dict[str, list[NodeFacts]] = {}
+    for node in nodes:
+        host = node.get("host") or node["name"]  # a cache of release 1.0 has none
+        hosts.setdefault(own.get(host.lower(), host), []).append(node)
+    return {host: sorted(parts, key=lambda node: node["name"] != host) for host, parts in hosts.items()}
+
+
+def _warn_of_merged_groups(nodes: list[NodeFacts]) -> None:
+    labels: dict[str, set[str]] = {}
+    for label in {label for node in nodes for label in _groups(node)}:
+        labels.setdefault(_group_name(label), set()).add(label.partition("_")[2])
+    for group, names in sorted(labels.items()):
+        if len(names) > 1:
+            Display().warning(
+                f"{' and '.join(sorted(names))} share the inventory group {group}. Use `groups` to tell them apart."
+            )
 
 
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
@@ -104,11 +130,13 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         super().parse(inventory, loader, path, cache)
         self._read_config_data(path)
         strict = self.get_option("strict")
-        for node in self._nodes(path, cache):
-            host = inventory.add_host(node["name"])
-            variables = {"hpc_node": never_templated(node)}
+        nodes = self._nodes(path, cache)
+        _warn_of_merged_groups(nodes)
+        for name, parts in _by_host(nodes).items():
+            host = inventory.add_host(name)
+            variables = {"hpc_node": never_templated(parts[0])}
             inventory.set_variable(host, "hpc_node", variables["hpc_node"])
-            for group in _groups(node):
+            for group in dict.fromkeys(_group_name(label) for node in parts for label in _groups(node)):
                 inventory.add_child(inventory.add_group(group), host)
             self._set_composite_vars(self.get_option("compose"), variables, host, strict)
             self._add_host_to_composed_groups(self.get_option("groups"), variables, host, strict)

@@ -10,7 +10,8 @@ version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Returns the scheduler's diagnostics, a summary of queues, nodes and jobs, and a health verdict.
-  - So that it reads well in a terminal, it returns RV(config) and RV(node) only when O(gather_subset) names them,
+  - So that it reads well in a terminal, it returns RV(config) and RV(node) only when O(gather_subset) has their names
+    or V(all),
     and five rows of each table in RV(diag) unless O(max_items=0).
   - What is not known is null, never 0. Times are epoch seconds.
 extends_documentation_fragment:
@@ -67,6 +68,10 @@ health:
       description: Worst first, each with check, status, value, threshold, message and advice.
       type: list
       elements: dict
+    notes:
+      description: What in the policy may not be as you meant it, such as a waiver that has expired.
+      type: list
+      elements: str
     waived: {description: "What waivers held back, with their expires_at and comment.", type: list, elements: dict}
 schema: {description: The version of this layout., returned: success, type: int}
 collected_at: {description: When the snapshot was taken., returned: success, type: int}
@@ -107,7 +112,9 @@ nodes:
     cpus: {description: C(total) and C(used)., type: dict}
     gpus: {description: "C(total), C(used) and the same C(by_type).", type: dict}
     unavailable:
-      description: Those that need a person, grouped, with hostlist, count, state, reason, reason_by and reason_at.
+      description:
+        - Those that need a person, grouped, with hostlist, count, state, reason, reason_by and reason_at.
+        - Where nodes are parts of a machine, C(parts) gives their hostlist under the name of that machine.
       type: list
       elements: dict
     unavailable_count: {description: The number of such groups., type: int}
@@ -123,6 +130,15 @@ jobs:
     pending_reasons_count: {description: The number of reasons., type: int}
     oldest_queued_s: {description: The longest wait of a queued job since it became eligible., type: int}
     oldest_exiting_s: {description: The longest time that a job has been exiting., type: int}
+    eligible:
+      description:
+        - The queued jobs that are not deferred to a reservation and are not known to be unable ever to run.
+        - It has their C(count), the number of their C(users), the longest wait as C(oldest_s), the commonest C(reason)
+          and the id of an C(example).
+      type: dict
+    since_last_end_s:
+      description: The seconds since a job last ended. It is null if the scheduler remembers none.
+      type: int
     problems:
       description: C(count) and C(ids) for never_runnable, in_error, stuck_exiting, launch_failed and too_many_attempts.
       type: dict
@@ -138,6 +154,7 @@ usage:
   description:
     - The running jobs' totals, as C(total) of M(hpc.scheduler.usage_info), with C(scaled_by).
     - C(quick_failures) lists the nodes on which jobs of the last hour failed within a minute.
+    - C(has_accounting) is false where the site keeps no record of finished jobs.
   returned: success
   type: dict
 """

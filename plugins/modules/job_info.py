@@ -19,7 +19,9 @@ extends_documentation_fragment:
   - hpc.scheduler.gridengine.jobs
 options:
   ids:
-    description: Job ids or globs. An array's id selects all of its tasks.
+    description:
+      - Job ids or globs, in any of the forms that M(hpc.scheduler.scheduler_wait) takes.
+      - An array's id selects all of its tasks. Text that is no job id is an error.
     type: list
     elements: str
   names:

@@ -54,10 +54,11 @@ nodes:
   elements: dict
   contains:
     name: {description: Its name in the scheduler., type: str}
+    host: {description: "The name of its machine. That is its own name, unless it is an OpenPBS vnode.", type: str}
     state: {description: One of O(states)., type: str}
     native_state: {description: The state as the scheduler spells it., type: str}
     flags: {description: The scheduler's flags of that state., type: list, elements: str}
-    available: {description: "Whether it is idle, mixed or allocated.", type: bool}
+    available: {description: "Whether it is idle, mixed or allocated, and not still powering up.", type: bool}
     admin_disabled:
       description: Whether an admin drained, offlined or disabled it, even if it is down too.
       type: bool

@@ -61,6 +61,11 @@ queues:
     accepting: {description: Whether jobs can be submitted to it., type: bool}
     scheduling: {description: Whether it starts jobs., type: bool}
     default: {description: Whether jobs that name no queue go here., type: bool}
+    blocked_by:
+      description:
+        - Why its nodes can start none of its jobs although none of them is at fault, or null.
+        - One of V(no_nodes), V(future_nodes), V(unknown_nodes), V(reservation) and V(calendar).
+      type: str
     hostlist: {description: Its nodes., type: str}
     node_count: {description: Their number., type: int}
     load: {description: Their load average per CPU., type: float}
@@ -75,7 +80,13 @@ queues:
       elements: dict
     pending_reasons_count: {description: The number of reasons., type: int}
     oldest_queued_s: {description: The longest wait of a queued job since it became eligible., type: int}
-    oldest_runnable_s: {description: The same among the jobs that no limit holds back., type: int}
+    oldest_eligible_s:
+      description: The longest wait among the queued jobs that are not deferred to a reservation and could ever run.
+      type: int
+    oldest_runnable_s: {description: The longest wait among the queued jobs that no limit holds back., type: int}
+    oldest_fitting_s:
+      description: The longest wait among the queued jobs that no limit holds back and that would fit on its free nodes.
+      type: int
     native: {description: What only this scheduler has., type: dict}
     instances:
       description: Each with name, queue, node, state, native_state, slots, load, jobs (their ids) and native.

@@ -11,7 +11,8 @@ author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - One poller waits for a whole set of nodes or jobs, and asks only for what its conditions need. All must hold.
   - A failed poll is retried and never satisfies, so a wait survives a restart of the controller.
-  - A name that matches no node fails at once, as does a condition that can't be known here.
+  - It fails at once if a name matches no node, if a condition can't be known here, or if the scheduler's configuration
+    can't be read.
   - In check mode it polls once and does not fail. O(timeout) limits each poll, and O(record) keeps the last.
 extends_documentation_fragment:
   - hpc.scheduler.source
@@ -35,8 +36,12 @@ options:
     type: str
   job_ids:
     description:
-      - The jobs to wait for. An array's id means all of its tasks.
-      - A job that the scheduler no longer lists counts as completed.
+      - The jobs to wait for, such as V(17), V(17_3), V(17_[1-9]), V(17.1-9) or V(17[3].server). An array's id means all
+        of its tasks.
+      - You can also pass what C(sbatch) or C(qsub) printed, with or without C(--parsable) or C(-terse). Any other
+        text is an error.
+      - A job that the scheduler no longer lists counts as completed, with a warning if the wait never saw it. Where the
+        job may be hidden from this user, or may be on another cluster, the task fails instead.
     type: list
     elements: str
   job_states:
@@ -52,7 +57,7 @@ options:
     description: The policy for O(health), as in M(hpc.scheduler.hpc_diag).
     type: dict
   wait_timeout:
-    description: Seconds after which the task fails.
+    description: The seconds after which the task fails, even if a poll is still hanging. With V(0) it polls once.
     type: float
     default: 3600
   sleep:
@@ -83,6 +88,20 @@ waiting_for:
   type: list
   elements: str
   sample: ["n[3-4]: has jobs"]
+jobs:
+  description: One row for each of O(job_ids). A job that failed satisfies the wait too, so look at its outcome here.
+  returned: unless it failed at once
+  type: list
+  elements: dict
+  contains:
+    id: {description: The id that was waited for., type: str}
+    state: {description: "The job's state at the last poll. For an array, that of its least advanced task.", type: str}
+    outcome:
+      description:
+        - One of success, failed, cancelled and timeout. For an array, that of its worst task.
+        - It is null while the job has not ended, and where the scheduler does not tell.
+      type: str
+    exit_status: {description: The exit status that goes with that outcome., type: int}
 polls: {description: The number of polls., returned: unless it failed at once, type: int}
 elapsed_s: {description: How long it waited., returned: unless it failed at once, type: int}
 """

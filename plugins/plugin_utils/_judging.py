@@ -6,8 +6,9 @@
 import time
 from typing import Any, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import judge
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import Earlier, judge
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
     SCHEMA,
     Snapshot,
@@ -39,4 +40,6 @@ def health(facts: Any, policy: Any = None) -> Verdict:
     rules = read_policy(policy)
     for custom in rules.custom:
         parse(custom)  # also those that will be skipped
-    return judge(snapshot_of(facts), rules, judge_custom)
+    snapshot = snapshot_of(facts)
+    verdict = cast(Data, snapshot).get("health")
+    return judge(snapshot, rules, judge_custom, Earlier(verdict, same_policy=not policy) if verdict else None)

@@ -22,7 +22,6 @@ class Subset(NamedTuple):
 
 class Request(NamedTuple):
     subset: Optional[Subset]  # None: by this host's part in the cluster
-    max_items: int = 20
     node_name: Optional[str] = None
     other_hosts: Sequence[str] = ()
 
@@ -61,7 +60,7 @@ class Gathering:
     def jobs(self) -> Optional[JobTally]:
         if "jobs" not in self.needs:
             return None
-        return self.attempt("jobs", lambda: tally_jobs(self.reader, self.reader.jobs(Query()), self.request.max_items))
+        return self.attempt("jobs", lambda: tally_jobs(self.reader, self.reader.jobs(Query())))
 
     def counted(self, nodes: Iterable[Node]) -> List[Node]:
         jobs = self.jobs()

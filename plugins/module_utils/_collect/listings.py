@@ -3,8 +3,8 @@
 from typing import Collection, Dict, Iterable, Iterator, List, Mapping, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_matcher, host_patterns
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob, matcher, require_queues
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
@@ -36,6 +36,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues impo
 
 PARTIAL_VIEW = "The scheduler hides other users' jobs from this user. Use `become: true` to see them all."
 
+_MOST_REASONS = 20
+
 
 def require_controller(reader: Reader) -> None:
     error = reader.probe().error
@@ -53,14 +55,14 @@ def _warn_of_unknown_states(reader: Reader, states: Collection[str]) -> None:
         reader.notes.warn(f"Jobs in the state {', '.join(map(excerpt, sorted(states)[:5]))} are counted as unknown.")
 
 
-def tally_jobs(reader: Reader, jobs: Iterable[Job], max_items: int) -> JobTally:
-    tally = JobTally(jobs, reader.source.now, max_items)
+def tally_jobs(reader: Reader, jobs: Iterable[Job]) -> JobTally:
+    tally = JobTally(jobs, reader.source.now)
     _warn_of_unknown_states(reader, tally.unknown_states)
     return tally
 
 
 def jobs_on_nodes(reader: Reader) -> Mapping[str, int]:
-    return JobTally(reader.jobs(Query(states=sorted(ON_NODE_STATES))), reader.source.now, 1).on_node
+    return tally_jobs(reader, reader.jobs(Query(states=sorted(ON_NODE_STATES)))).on_node
 
 
 def _require_queues(reader: Reader, patterns: Sequence[str], seen: Set[str]) -> None:
@@ -86,7 +88,7 @@ def list_nodes(reader: Reader, query: Query) -> List[NodeFacts]:
     return [node_record(node) for node in by_name(nodes) if not query.states or node.state in query.states]
 
 
-def list_queues(reader: Reader, query: Query, with_instances: bool, max_items: int = 20) -> List[Data]:
+def list_queues(reader: Reader, query: Query, with_instances: bool) -> List[Data]:
     """Filters choose queues and instances. A queue's figures always cover all of it."""
     named, on_node = matcher(query.names), host_matcher(query.nodes)
     queues = reader.queues(query)
@@ -100,7 +102,7 @@ def list_queues(reader: Reader, query: Query, with_instances: bool, max_items: i
             yield job
 
     nodes = reader.notes.optional("the nodes", lambda: reader.nodes(Query()))
-    jobs = reader.notes.optional("the jobs", lambda: tally_jobs(reader, keeping_active(), max_items))
+    jobs = reader.notes.optional("the jobs", lambda: tally_jobs(reader, keeping_active()))
     if jobs and not sees_all_jobs(reader):
         reader.notes.warn(PARTIAL_VIEW)
     if nodes is not None:
@@ -117,9 +119,11 @@ def list_queues(reader: Reader, query: Query, with_instances: bool, max_items: i
     records = []
     for queue in sorted(queues, key=lambda queue: hostlists.natural_key(queue.name)):
         if named(queue.name) and (queue.name in chosen or not (query.nodes or query.states)):
+            knows_members = nodes is not None and not queue.has_unseen_nodes
             record: Data = dict(queue_record(queue, None if nodes is None else members[queue.name], jobs))
+            record["pending_reasons"] = record["pending_reasons"] and record["pending_reasons"][:_MOST_REASONS]
             record["name"] = queue.name
-            record["hostlist"] = None if nodes is None else hostlists.fold(node.name for node in members[queue.name])
+            record["hostlist"] = hostlists.fold(node.name for node in members[queue.name]) if knows_members else None
             if with_instances:
                 record["instances"] = [instance_record(instance) for instance in chosen.get(queue.name, ())]
             records.append(record)
@@ -148,3 +152,14 @@ def list_jobs(reader: Reader, query: Query, limit: int, fields: Sequence[str]) -
         "truncated": first.truncated,
         "partial_view": partial_view,
     }
+
+
+def require_own_cluster(reader: Reader, ids: Iterable[job_ids.Given]) -> None:
+    """The same number may belong to a quite different job here."""
+    for each in (each for each in ids if each.cluster):
+        own = reader.identity().cluster
+        if own and own.lower() != str(each.cluster).lower():
+            raise InputError(
+                f"Job {each.text} was submitted to the cluster {each.cluster}, and this is {own}. "
+                "Ask a host of that cluster."
+            )

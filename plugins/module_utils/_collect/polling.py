@@ -2,21 +2,20 @@
 
 import gc
 import time
-from typing import List, NamedTuple, Sequence
+from typing import List, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.conditions import Condition, HealthCondition
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import require_controller
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import discard
 
-_LAST_POLL_S = 5
-_FINAL_KINDS = ("absent", "permission")
+_LAST_POLL_S = 5  # the most that is set aside for it
+_LEAST_POLL_S = 1
 
 
 class Wait(NamedTuple):
     conditions: Sequence[Condition]
-    timeout_s: float
+    timeout_s: float  # 0 asks once
     sleep_s: float
 
 
@@ -27,32 +26,34 @@ class Waited(NamedTuple):
     warnings: List[str]
 
 
-def _poll(options: SourceOptions, conditions: Sequence[Condition], warnings: List[str]) -> List[str]:
-    try:
-        with open_session(options) as session:
-            if not all(isinstance(condition, HealthCondition) for condition in conditions):
-                require_controller(session.reader)
-            unmet = [missing for condition in conditions for missing in condition.unmet(session)]
-    except SchedulerError as error:
-        if error.kind in _FINAL_KINDS:
-            raise
-        return [f"an answer: {error}"]
-    warnings.extend(warning for warning in session.reader.notes.warnings if warning not in warnings)
-    return unmet
+def _is_final(error: SchedulerError, has_answered: bool) -> bool:
+    """A restart can look like a fault of the configuration, but only to a wait that has had an answer before."""
+    return error.kind in ("absent", "permission") or (error.kind == "config" and not has_answered)
 
 
 def wait_until(options: SourceOptions, wait: Wait) -> Waited:
     began = time.monotonic()
+    deadline = began + wait.timeout_s
     warnings: List[str] = []
-    polls = 0
+    answer: Optional[List[str]] = None
+    polls, is_last = 0, not wait.timeout_s or bool(options.replay)
     while True:
-        unmet = _poll(options, wait.conditions, warnings)
-        polls += 1
-        left_s = began + wait.timeout_s - time.monotonic()
-        if not unmet or options.replay or not left_s > 0:
-            return Waited(unmet=unmet, polls=polls, elapsed_s=time.monotonic() - began, warnings=warnings)
+        asked_at, polls = time.monotonic(), polls + 1
+        timeout = min(options.timeout, max(deadline - asked_at, _LEAST_POLL_S)) if wait.timeout_s else options.timeout
+        try:
+            with open_session(options._replace(timeout=timeout)) as session:
+                unmet = answer = [missing for condition in wait.conditions for missing in condition.unmet(session)]
+            warnings.extend(warning for warning in session.reader.notes.warnings if warning not in warnings)
+        except SchedulerError as error:
+            if _is_final(error, answer is not None):
+                raise
+            unmet = [*(answer or ()), f"an answer: {error}"]
+        now = time.monotonic()
+        if not unmet or is_last or now >= deadline:
+            return Waited(unmet=unmet, polls=polls, elapsed_s=now - began, warnings=warnings)
+        spare_s = deadline - now - min(2 * (now - asked_at), _LAST_POLL_S)
+        is_last = spare_s <= wait.sleep_s
         gc.collect()
-        time.sleep(min(wait.sleep_s, left_s))
-        options = options._replace(timeout=min(options.timeout, max(left_s - wait.sleep_s, _LAST_POLL_S)))
+        time.sleep(max(0, min(wait.sleep_s, spare_s)))
         if options.record:
             discard(options.record)

@@ -3,10 +3,10 @@
 from typing import Callable, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Gathering
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped_tables
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import with_table_lengths
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index, node_record, nodes_section
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues import members_by_queue, queue_record
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.reservations import reservation_records
@@ -32,12 +32,12 @@ def _config(gathering: Gathering) -> None:
 
 
 def _diag(gathering: Gathering) -> None:
-    gathering.facts["diag"] = capped_tables(gathering.reader.diag(), gathering.request.max_items)
+    gathering.facts["diag"] = with_table_lengths(gathering.reader.diag())
 
 
 def _reservations(gathering: Gathering) -> None:
     reservations = gathering.reader.reservations()
-    gathering.facts["reservations"] = reservation_records(reservations, gathering.request.max_items)
+    gathering.facts["reservations"] = reservation_records(reservations)
     gathering.facts["reservations_count"] = len(reservations)
 
 
@@ -62,7 +62,7 @@ def _node(gathering: Gathering) -> None:
 def _nodes(gathering: Gathering) -> None:
     nodes = gathering.nodes()
     if nodes is not None:
-        gathering.facts["nodes"] = nodes_section(nodes, gathering.request.max_items)
+        gathering.facts["nodes"] = nodes_section(nodes)
 
 
 def _queues(gathering: Gathering) -> None:
@@ -77,13 +77,15 @@ def _queues(gathering: Gathering) -> None:
 def _jobs(gathering: Gathering) -> None:
     jobs = gathering.jobs()
     if jobs:
+        if jobs.seems_stalled() and not jobs.last_end_at:
+            jobs.last_end_at = gathering.reader.last_end_at() or 0
         gathering.facts["jobs"] = jobs.section(gathering.reader.job_limit(jobs.census()))
 
 
 def _usage(gathering: Gathering) -> None:
     from ansible_collections.hpc.scheduler.plugins.module_utils._collect.usage import usage_section
 
-    gathering.facts["usage"] = usage_section(gathering.reader, gathering.request.max_items)
+    gathering.facts["usage"] = usage_section(gathering.reader)
 
 
 # In the order of reading. Small answers come first, since the long listings are still being made meanwhile.

@@ -95,10 +95,15 @@ def _live_session(options: SourceOptions) -> Session:
 def open_session(options: SourceOptions) -> Iterator[Session]:
     """`timeout` runs from here."""
     session = _replayed_session(options.replay, options.scheduler) if options.replay else _live_session(options)
+    finished = False
     try:
         yield session
         if options.record:  # so that the recording serves the other modules too
             with contextlib.suppress(SchedulerError):
                 session.reader.ask_skipped()
+        finished = True
+    except HpcError:
+        finished = True  # a recording of a failure is worth keeping
+        raise
     finally:
-        session.reader.source.close()
+        session.reader.source.close(finished)

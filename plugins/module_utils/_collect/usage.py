@@ -8,8 +8,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings im
     sees_all_jobs,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import NoAccounting, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors
@@ -41,16 +40,21 @@ def _running(reader: Reader, ledger: Ledger) -> Ledger:
     return ledger
 
 
-def usage_section(reader: Reader, max_items: int) -> UsageSection:
+def usage_section(reader: Reader) -> UsageSection:
     totals = _running(reader, Ledger(())).total()
-    section = UsageSection(**totals, scaled_by="scheduler", quick_failures=None, quick_failures_count=None)
+    section = UsageSection(
+        **totals, scaled_by="scheduler", has_accounting=True, quick_failures=None, quick_failures_count=None
+    )
     window = Window(start_at=reader.source.now - RECENT_S, end_at=reader.source.now + 1, recent=True)
     try:
         rows = quick_failures(reader.finished_usage(window), window.start_at)
+    except NoAccounting:
+        section["has_accounting"] = False
+        return section
     except SchedulerError as error:
         reader.notes.warn(f"Could not read the last hour's finished jobs: {error}")
         return section
-    section["quick_failures"], section["quick_failures_count"] = capped(rows, max_items), len(rows)
+    section["quick_failures"], section["quick_failures_count"] = rows, len(rows)
     return section
 
 

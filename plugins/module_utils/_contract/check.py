@@ -11,7 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     SchedulerSection,
     Snapshot,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import plural, some_of
 
 STATUSES = ("ok", "warning", "unknown", "critical")
 
@@ -20,6 +20,10 @@ _Value = TypeVar("_Value")
 
 class Unknown(Exception):
     """The facts can't tell. The message says what is missing."""
+
+
+class LeftOut(Unknown):
+    """The section was gathered and judged, but hpc_diag left it out of its result."""
 
 
 class NotApplicable(Exception):
@@ -44,6 +48,7 @@ class Evidence(NamedTuple):
     # Checks pass what they would blame through these two, which hold back what the policy waives.
     unwaived_nodes: Callable[[Iterable[NodeGroup]], Sequence[NodeGroup]]
     unwaived_queue: Callable[[str, Optional[str]], bool]  # a queue's name and the reason
+    may_waive_nodes: bool
 
     def known(self, value: Optional[_Value], path: str) -> _Value:
         """The fact at a dotted path, without which the check is unknown."""
@@ -71,12 +76,20 @@ class Evidence(NamedTuple):
     @property
     def unavailable_nodes(self) -> List[NodeGroup]:
         return [
-            NodeGroup(hostlist=row["hostlist"], size=row["count"], reason=row["reason"], state=row["state"])
+            NodeGroup(
+                hostlist=row["hostlist"],
+                size=row["count"],
+                reason=row["reason"],
+                state=row["state"],
+                hosts=row.get("parts") or {},
+            )
             for row in self.known(self.nodes["unavailable"], "nodes.unavailable")
         ]
 
     def get(self, path: str, default: Any = None) -> Any:
         """For `diag` and `config`, whose keys are each scheduler's own."""
+        if path.partition(".")[0] not in self.facts:
+            raise LeftOut(f"These facts lack {path.partition('.')[0]}.")
         value: Any = self.facts
         for key in path.split("."):
             value = value.get(key) if isinstance(value, Mapping) else None
@@ -115,7 +128,7 @@ def problem_check(check_id: str, problem: str, predicate: str, advice: str) -> C
 
     def judge(evidence: Evidence) -> Iterable[Finding]:
         jobs = evidence.known(evidence.jobs["problems"].get(problem), f"jobs.problems.{problem}")
-        message = f"{plural(jobs['count'], 'job')} {predicate}: {listed(jobs['ids'])}"
+        message = f"{plural(jobs['count'], 'job')} {predicate}: {some_of(jobs['ids'])}"
         return evidence.grade(jobs["count"], message, advice) if jobs["count"] else []
 
     return Check(check_id, ("jobs",), judge, {"warning": 1, "critical": None})

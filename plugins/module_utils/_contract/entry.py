@@ -26,3 +26,5 @@ class Scheduler(NamedTuple):
     saved_files: Optional[Callable[[], SavedFiles]] = None
     backends: Sequence[str] = ("cli",)
     options: Mapping[str, Mapping[str, Data]] = {}  # its own filters for nodes, queues and jobs, as argument specs
+    submitted: Sequence[str] = ()  # patterns for the sentence with a new job's id, as `job_ids.read_given` takes them
+    times_exiting: bool = True  # whether it tells since when a job has been exiting

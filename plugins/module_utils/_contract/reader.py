@@ -1,12 +1,14 @@
 """What a scheduler's reader answers."""
 
-from typing import Collection, Iterator, List, NamedTuple, Optional, Sequence
+from typing import Collection, Iterable, Iterator, List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Controller,
     Data,
+    Ending,
     Identity,
     Instance,
     Job,
@@ -68,7 +70,7 @@ class Reader:
         raise Unsupported("list nodes")
 
     def named_nodes(self, names: Sequence[str]) -> List[Node]:
-        """At least those of these nodes that exist, if possible without listing all. No name starts with a dash."""
+        """At least the nodes of these names or hosts, if possible without listing all. No name starts with a dash."""
         return self.nodes(Query())
 
     def jobs(self, query: Query) -> Iterator[Job]:
@@ -78,6 +80,18 @@ class Reader:
     def detailed(self, found: Sequence[Job]) -> List[Job]:
         """The jobs that job_info returns, with the fields that are too costly to get for all that `jobs` delivered."""
         return list(found)
+
+    def endings(self, ids: Sequence[JobId]) -> Iterable[Ending]:
+        """What accounting tells of these jobs, which `jobs` does not list or lists without an outcome."""
+        return ()
+
+    def why_unseen(self, job: JobId) -> Optional[str]:
+        """Why this job could be running although `jobs` does not list it, even to an admin."""
+        return None
+
+    def last_end_at(self) -> Optional[int]:
+        """When a job last ended, where `jobs` can't tell. It is asked only while nothing runs and jobs wait."""
+        return None
 
     def job_limit(self, census: JobCensus) -> Optional[JobLimit]:
         """None where there is no limit. Where it can't be read, its `maximum` is None."""

@@ -1,12 +1,13 @@
-"""Checks of the controller, nodes and queues that hold on every scheduler."""
+"""Checks of the controller and the nodes that hold on every scheduler."""
 
-from typing import Iterable, Iterator, Optional
+from typing import Iterator, List
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Evidence, Finding, Unknown
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.expectations import unmet_expectations
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.queue_checks import unavailable_queues
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import QueueFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, named_groups, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import named_groups, plural
 
 
 def _controller(evidence: Evidence) -> Iterator[Finding]:
@@ -28,57 +29,37 @@ def _scheduling(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("critical", "No queue starts jobs", "Start or enable at least one queue.", False)
 
 
-def _nodes_unavailable(evidence: Evidence) -> Iterable[Finding]:
+def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:
     nodes = evidence.nodes
-    if not nodes["total"]:
-        return [Finding("warning", "The cluster has no nodes", "Add nodes to the scheduler's configuration.", 0)]
+    if not evidence.known(nodes["total"], "nodes.total"):
+        yield Finding("warning", "The cluster has no nodes", "Add nodes to the scheduler's configuration.", value=0)
+        return
     groups = evidence.unwaived_nodes(evidence.unavailable_nodes)
     waived = sum(row["count"] for row in nodes["unavailable"]) - sum(group.size for group in groups)
     count = sum(nodes["by_state"][state] for state in NEEDS_A_PERSON_STATES) - waived
-    if not count:
-        return []
-    return evidence.grade(
-        count / nodes["total"],
-        f"{count} of {plural(nodes['total'], 'node')} {'is' if count == 1 else 'are'} unavailable: "
-        + (
-            named_groups(groups, nodes["unavailable_count"] - len(nodes["unavailable"]))
-            or "raise `max_items` to see which"
-        ),
-        "Mend each node's cause and return it to service, or waive the nodes that are out on purpose.",
-    )
 
+    def graded(out: int) -> List[Finding]:
+        unlisted = nodes["unavailable_count"] - len(nodes["unavailable"])
+        message = f"{out} of {plural(nodes['total'], 'node')} {'is' if out == 1 else 'are'} unavailable: "
+        message += named_groups(groups, unlisted) or "raise `max_items` to see which"
+        advice = "Mend each node's cause and return it to service, or waive the nodes that are out on purpose."
+        return evidence.grade(out / nodes["total"], message, advice) if out > 0 else []
 
-def _why_unavailable(queue: QueueFacts) -> Optional[str]:
-    slots = queue["slots"]
-    if queue["kind"] == "reservation":
-        return None  # it opens and closes with its reservation
-    closed = ["not accepting"] * (queue["accepting"] is False) + ["not scheduling"] * (queue["scheduling"] is False)
-    if slots["total"] and slots["manual_intervention"] == slots["total"]:
-        closed.append("no node in service")
-    return ", ".join(closed) or None
+    def status(out: int) -> str:
+        return next((finding.status for finding in graded(out)), "ok")
 
-
-def _queues_unavailable(evidence: Evidence) -> Iterator[Finding]:
-    queues = evidence.queues
-    reasons = {name: _why_unavailable(queue) for name, queue in queues.items()}
-    out = [name for name, reason in reasons.items() if reason and evidence.unwaived_queue(name, reason)]
-    if not queues:
-        yield Finding("warning", "The cluster has no queues", "Create a queue.", 0)
-    if out:
-        vital = len(out) == len(queues) or any(queues[name]["default"] for name in out)
-        out.sort(key=lambda name: not queues[name]["default"])
-        yield Finding(
-            "critical" if vital else "warning",
-            f"{len(out)} of {plural(len(queues), 'queue')} can't run jobs: "
-            + listed([f"{name} ({reasons[name]})" for name in out]),
-            "Enable and start the queue or return its nodes to service, or waive a queue that is closed on purpose.",
-            len(out),
-            1,
+    named = sum(len(hostlists.expand(group.hostlist)) for group in groups)
+    if evidence.may_waive_nodes and named < count and status(named) != status(count):
+        yield from graded(named)
+        raise Unknown("nodes.unavailable is cut short, so the waivers can't be applied. Gather with `max_items: 0`.")
+    unheard = min(count, nodes["by_state"]["unknown"])
+    if status(count) == "critical" != status(count - unheard):
+        yield from graded(count - unheard)
+        raise Unknown(
+            f"The state of {unheard} of {plural(nodes['total'], 'node')} is not known. "
+            "After a restart of the scheduler's controller, that lasts until they have registered."
         )
-    for name, queue in queues.items():
-        blind = queue["kind"] == "execution" and queue["slots"]["manual_intervention"] is None
-        if not out and (blind or queue["accepting"] is None or queue["scheduling"] is None):
-            raise Unknown(f"The facts don't tell whether queue {name} is open and has a node in service.")
+    yield from graded(count)
 
 
 CLUSTER_CHECKS = (
@@ -87,6 +68,6 @@ CLUSTER_CHECKS = (
     Check(
         "nodes_unavailable", ("nodes",), _nodes_unavailable, {"warning": 0, "critical": 0.25}, ("warning", "critical")
     ),
-    Check("queues_unavailable", ("queues",), _queues_unavailable),
+    Check("queues_unavailable", ("queues",), unavailable_queues),
     Check("expectations", ("scheduler",), unmet_expectations),
 )

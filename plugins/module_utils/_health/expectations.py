@@ -16,9 +16,18 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording impor
 
 
 def _absent_nodes(evidence: Evidence, expected: Sequence[str]) -> Iterator[str]:
-    names = hostlists.members(evidence.known(evidence.nodes["hostlist"], "nodes.hostlist"))
+    names = hostlists.expand(evidence.known(evidence.nodes["hostlist"], "nodes.hostlist"))
     present = HostIndex((name, name) for name in names)
-    absent = [name for name in expected if not present.closest(name)]
+    # A short name matches any domain, but one node can stand for only one of the expected names.
+    wanted, exact = list(dict.fromkeys(expected)), {name.lower() for name in names}
+    taken = exact.intersection(name.lower() for name in wanted)
+    absent = []
+    for name in (name for name in wanted if name.lower() not in exact):
+        free = next((node.lower() for node in present.closest(name) if node.lower() not in taken), None)
+        if free is None:
+            absent.append(name)
+        else:
+            taken.add(free)
     if absent and len(names) != evidence.nodes["total"]:
         raise Unknown("nodes.hostlist is cut short. Gather with `max_items: 0` to expect nodes by name.")
     for group in evidence.unwaived_nodes([NodeGroup(hostlist=hostlists.fold(absent), size=len(absent))]):

@@ -10,29 +10,42 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check impo
     Unknown,
     problem_check,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.stalled import stalled_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed, named_groups, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import (
+    duration,
+    named_groups,
+    plural,
+    some_of,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 
 
 def _stuck_exiting(evidence: Evidence) -> Iterable[Finding]:
     stuck, oldest = evidence.jobs["problems"]["stuck_exiting"], evidence.jobs["oldest_exiting_s"]
     advice = "Look on their nodes for processes that can't be killed, a hung file system or a dead node daemon."
-    ids = f": {listed(stuck['ids'])}" if stuck["ids"] else ""
+    ids = f": {some_of(stuck['ids'])}" if stuck["ids"] else ""
     if oldest is not None:
         return evidence.grade(oldest, f"Jobs have been exiting for up to {duration(oldest)}{ids}", advice)
     if stuck["count"]:  # the scheduler keeps no time, but it knows that their host is gone
         return [
             Finding("warning", f"{plural(stuck['count'], 'job')} can't finish exiting{ids}", advice, stuck["count"])
         ]
+    entry = SCHEDULERS.get(evidence.scheduler["type"] or "")
+    if evidence.jobs["counts"]["exiting"] and (entry is None or entry.times_exiting):
+        raise Unknown("Jobs are exiting, and the scheduler does not tell since when.")
     return []
 
 
 def _starvation(evidence: Evidence) -> Iterator[Finding]:
     for name, queue in evidence.queues.items():
-        waited, slots, gpus = queue["oldest_runnable_s"], queue["slots"], queue["gpus"]
+        slots, gpus = queue["slots"], queue["gpus"]
+        # Without the nodes nothing is known to fit, and facts of release 1.0 don't tell what does.
+        tells_fit = "oldest_fitting_s" in queue and slots["available"] is not None
+        waited = queue["oldest_fitting_s"] if tells_fit else queue["oldest_runnable_s"]
         findings = evidence.grade(
             waited or 0,
-            f"Jobs have waited {duration(waited or 0)} in {name} while {slots['available']} of its "
+            f"Jobs that would fit have waited {duration(waited or 0)} in {name} while {slots['available']} of its "
             f"{slots['total']} slots are free",
             "Compare what those jobs ask for with the free nodes, and check the scheduler's limits and backfill.",
         )
@@ -62,9 +75,12 @@ def _job_limit(evidence: Evidence) -> Iterable[Finding]:
 
 def _black_hole(evidence: Evidence) -> Iterator[Finding]:
     usage = evidence.known(evidence.facts.get("usage"), "usage")
+    if usage.get("has_accounting") is False:
+        raise NotApplicable
+    rows = evidence.known(usage["quick_failures"], "usage.quick_failures")
     groups = [
         NodeGroup(hostlist=row["node"], size=1, reason=f"{row['failed']} jobs of {row['users']} users")
-        for row in evidence.known(usage["quick_failures"], "usage.quick_failures")
+        for row in rows
         if row["failed"] >= evidence.limit("min_jobs")
         and row["users"] >= evidence.limit("min_users")
         and row["failed"] >= evidence.limit("failed_share") * row["jobs"]
@@ -78,11 +94,14 @@ def _black_hole(evidence: Evidence) -> Iterator[Finding]:
             len(blamed),
             1,
         )
+    elif len(rows) < (usage["quick_failures_count"] or 0) and rows[-1]["users"] >= evidence.limit("min_users"):
+        raise Unknown("usage.quick_failures is cut short. Gather with `max_items: 0`.")
     elif evidence.scheduler["partial_view"]:
         raise Unknown("Other users' jobs are hidden from the user who gathered the facts.")
 
 
 JOB_CHECKS = (
+    Check("jobs_stalled", ("jobs",), stalled_jobs, {"warning": 600, "critical": 3600}),
     problem_check(
         "jobs_never_runnable",
         "never_runnable",

@@ -1,19 +1,30 @@
 """The verdict: a pure function of a snapshot and a policy."""
 
-from typing import Callable, Iterable, List
+from typing import Callable, Iterable, List, NamedTuple, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
     STATUSES,
     Check,
     Evidence,
     Finding,
+    LeftOut,
     NotApplicable,
     Unknown,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.waivers import Waivers, finding_record
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.waivers import (
+    Waivers,
+    expired_waivers,
+    finding_of,
+    finding_record,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import CustomCheck, Policy
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot, Verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    FindingFacts,
+    Snapshot,
+    Verdict,
+    WaivedFacts,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
 
 FAIL_ON = ("never", "warning", "unknown", "critical")
@@ -36,44 +47,96 @@ def _run(check: Check, evidence: Evidence) -> List[Finding]:
             findings.append(finding)  # one by one: what was found stands even if the rest is unknown
         if "jobs" in check.sections and not findings and evidence.scheduler["partial_view"] is not False:
             raise Unknown("Other users' jobs may be hidden from the user who gathered the facts.")
+    except LeftOut:
+        raise
     except Unknown as cause:
         findings.append(Finding("unknown", str(cause), _NOT_KNOWN))
+    except (LookupError, TypeError, AttributeError) as error:  # stored facts may have been trimmed or edited
+        message = f"The facts are not whole ({type(error).__name__}: {error})."
+        findings.append(Finding("unknown", message, "Gather them again."))
     return findings
+
+
+def _worst(findings: Iterable[FindingFacts]) -> int:
+    return max((STATUSES.index(finding["status"]) for finding in findings), default=0)
+
+
+class Earlier(NamedTuple):
+    """The verdict that came with the facts. hpc_diag judges more than it returns, so that verdict knew more."""
+
+    verdict: Verdict
+    same_policy: bool
+
+    def findings(self, check: str) -> List[FindingFacts]:
+        return [finding for finding in self.verdict["findings"] if finding["check"] == check]
+
+
+def _judged(
+    check: Check, facts: Snapshot, policy: Policy, earlier: Optional[Earlier]
+) -> Tuple[List[FindingFacts], List[WaivedFacts]]:
+    """The findings, and what waivers held back. Raises NotApplicable."""
+    waivers = Waivers(check.id, policy.waivers, facts["collected_at"])
+    evidence = Evidence(
+        facts=facts,
+        defaults=check.limits,
+        thresholds=policy.thresholds.get(check.id, {}),
+        expect=policy.expect,
+        unwaived_nodes=waivers.nodes,
+        unwaived_queue=waivers.queue,
+        may_waive_nodes=waivers.may_hold_nodes,
+    )
+    before = [finding_of(record) for record in earlier.findings(check.id)] if earlier else []
+    try:
+        if not set(check.sections).issubset(facts["gathered"]):
+            raise LeftOut
+        findings = _run(check, evidence)
+    except LeftOut as cause:
+        if not (earlier and (before or check.id in earlier.verdict["passed"])):
+            raise NotApplicable from cause
+        findings = before
+    except NotApplicable:
+        if not (earlier and earlier.same_policy and before):
+            raise
+        findings = []
+    if earlier and (earlier.same_policy or any(finding.status == "unknown" for finding in findings)):
+        now = max((STATUSES.index(finding.status) for finding in findings), default=0)
+        findings = before if _worst(earlier.findings(check.id)) > now else findings
+    return [finding_record(check.id, finding) for finding in waivers.findings(findings)], waivers.waived
 
 
 def judge(
     facts: Snapshot,
     policy: Policy,
     judge_custom: Callable[[CustomCheck, Evidence], Iterable[Finding]] = _left_to_controller,
+    earlier: Optional[Earlier] = None,
 ) -> Verdict:
     def as_check(custom: CustomCheck) -> Check:
         return Check(custom.name, (), lambda evidence: judge_custom(custom, evidence))
 
-    verdict = Verdict(status="unknown", passed=[], findings=[], waived=[], skipped=[])
-    for check in [*checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]:
-        waivers = Waivers(check.id, policy.waivers, facts["collected_at"])
-        evidence = Evidence(
-            facts=facts,
-            defaults=check.limits,
-            thresholds=policy.thresholds.get(check.id, {}),
-            expect=policy.expect,
-            unwaived_nodes=waivers.nodes,
-            unwaived_queue=waivers.queue,
-        )
+    notes = [*policy.notes, *expired_waivers(policy.waivers, facts["collected_at"])]
+    verdict = Verdict(status="unknown", passed=[], findings=[], waived=[], skipped=[], notes=notes)
+    checks = [*checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]
+    for check in checks:
         try:
-            if check.id in policy.skip or not set(check.sections).issubset(facts["gathered"]):
+            if check.id in policy.skip:
                 raise NotApplicable
-            findings = waivers.findings(_run(check, evidence))
+            findings, waived = _judged(check, facts, policy, earlier)
         except NotApplicable:
             verdict["skipped"].append(check.id)
             continue
-        verdict["findings"].extend(finding_record(check.id, finding) for finding in findings)
-        verdict["waived"].extend(waivers.waived)
-        if not findings and not waivers.waived:
+        verdict["findings"].extend(findings)
+        verdict["waived"].extend(waived)
+        if not findings and not waived:
             verdict["passed"].append(check.id)
+    if earlier and earlier.same_policy:  # its custom checks
+        known = {check.id for check in checks}
+        verdict["findings"].extend(row for row in earlier.verdict["findings"] if row["check"] not in known)
     verdict["findings"].sort(key=lambda finding: -STATUSES.index(finding["status"]))
-    nothing_found = "ok" if verdict["passed"] or verdict["waived"] else "unknown"
-    verdict["status"] = verdict["findings"][0]["status"] if verdict["findings"] else nothing_found
+    if verdict["findings"]:
+        verdict["status"] = verdict["findings"][0]["status"]
+    elif verdict["passed"] or verdict["waived"]:
+        no_check_ran = earlier and earlier.same_policy and earlier.verdict["status"] == "unknown"
+        verdict["status"] = "unknown" if no_check_ran else "ok"
     return verdict
 
 

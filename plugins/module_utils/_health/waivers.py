@@ -1,10 +1,12 @@
 """Applies a policy's waivers to one check, and keeps what they held back."""
 
 import fnmatch
+import time
 from typing import Iterable, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Finding
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Finding, Unknown
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import Matcher
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Waiver
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FindingFacts, WaivedFacts
@@ -16,6 +18,25 @@ def finding_record(check: str, finding: Finding) -> FindingFacts:
     return FindingFacts(check=check, status=status, message=message, advice=advice, value=value, threshold=threshold)
 
 
+def finding_of(record: FindingFacts) -> Finding:
+    return Finding(record["status"], record["message"], record["advice"], record["value"], record["threshold"])
+
+
+def _covered(group: NodeGroup, names: Sequence[str], matches: Matcher) -> List[str]:
+    """A machine's name covers its parts."""
+    parts = {name for host, hostlist in group.hosts.items() if matches(host) for name in hostlists.expand(hostlist)}
+    return [name for name in names if name in parts or matches(name)]
+
+
+def expired_waivers(waivers: Iterable[Waiver], now: int) -> List[str]:
+    return [
+        f"The waiver for {waiver.subject} expired on {time.strftime('%Y-%m-%d', time.gmtime(waiver.expires_at))}, "
+        "so it no longer hides anything. Renew it or remove it."
+        for waiver in waivers
+        if waiver.expires_at is not None and waiver.expires_at <= now
+    ]
+
+
 class Waivers:
     def __init__(self, check: str, waivers: Iterable[Waiver], now: int) -> None:
         self._check = check
@@ -25,6 +46,10 @@ class Waivers:
             if waiver.check in (None, check) and (waiver.expires_at is None or now < waiver.expires_at)
         ]
         self.waived: List[WaivedFacts] = []
+
+    @property
+    def may_hold_nodes(self) -> bool:
+        return any((waiver.nodes or waiver.reason) and not waiver.queues for waiver in self._waivers)
 
     def _hold(self, waiver: Waiver, finding: Finding) -> None:
         record = finding_record(self._check, finding)
@@ -45,8 +70,10 @@ class Waivers:
             for waiver in self._for_reason(group.reason):
                 if waiver.queues or not group.size:
                     continue
-                names = hostlists.members(group.hostlist)
-                held = [name for name in names if not waiver.nodes or waiver.nodes(name)]
+                names = hostlists.expand(group.hostlist)
+                held = _covered(group, names, waiver.nodes) if waiver.nodes else names
+                if waiver.nodes and len(held) == len(names) < group.size:
+                    raise Unknown("A hostlist is cut short, and what it shows is waived. Gather with `max_items: 0`.")
                 count = len(held) if waiver.nodes else group.size
                 if count:
                     subject = named_groups([group._replace(hostlist=hostlists.fold(held))])

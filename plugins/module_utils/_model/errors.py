@@ -44,6 +44,13 @@ class Unsupported(SchedulerError):
         super().__init__("absent", f"This scheduler can't {what}.")
 
 
+class NoAccounting(SchedulerError):
+    """The site keeps no record of finished jobs. That is its choice, and no fault."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("config", message)
+
+
 def excerpt(text: str, length: int = 80) -> str:
     """Quote foreign text in a message: short, on one line, without control characters."""
     text = text.strip()

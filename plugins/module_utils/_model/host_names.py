@@ -33,7 +33,7 @@ def fits(name: str, pattern: str) -> bool:
 def spellings(names: Iterable[str]) -> List[str]:
     """What to ask a scheduler for. A name that could pass for an option or a list is no node's."""
     plain = [name for name in names if name[:1].isalnum() and not any(mark in name for mark in ", \t\n\0")]
-    return list(dict.fromkeys(form for name in plain for form in (name, name.partition(".")[0])))
+    return list(dict.fromkeys(form for name in plain for form in (name, name.partition(".")[0], short_name(name))))
 
 
 class HostIndex(Generic[_Item]):

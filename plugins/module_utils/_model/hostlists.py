@@ -37,7 +37,14 @@ def _spans(bracket: str, item: str) -> List[Tuple[range, int]]:
 
 
 def expand(hostlist: str) -> List[str]:
-    """Every name, in the order written."""
+    """Every name, in the order written. Doubled brackets stay in the names: `n[[0-1]]` is `n[0]` and `n[1]`."""
+    if "[[" not in hostlist:
+        return _expand(hostlist)
+    marked = re.sub(r"\[(\[[^\[\]]*\])\]", "\0\\1\1", hostlist)
+    return [name.replace("\0", "[").replace("\1", "]") for name in _expand(marked)]
+
+
+def _expand(hostlist: str) -> List[str]:
     plans = []
     names = characters = 0
     for item in split(hostlist):
@@ -82,7 +89,7 @@ def fold_numbers(numbers: Iterable[str]) -> str:
 def fold(names: Iterable[str]) -> str:
     """Sorted, without repeats, and folded on each name's last number.
 
-    A node's name can hold brackets itself. Those become `node[[0-1]]`, which only `members` reads back.
+    A node's name can hold brackets itself. Those are doubled, as in `node[[0-1]]`.
     """
     families: Dict[Tuple[str, ...], List[str]] = {}
     for name in set(names):
@@ -98,9 +105,3 @@ def fold(names: Iterable[str]) -> str:
             folded = f"[{folded}]"
         items.append(folded.join(family))
     return ",".join(sorted(items, key=natural_key))
-
-
-def members(folded: str) -> List[str]:
-    """The names behind a result of `fold`."""
-    names = expand(folded.replace("[[", "\0[").replace("]]", "]\1"))
-    return [name.replace("\0", "[").replace("\1", "]") for name in names]

@@ -27,6 +27,7 @@ class Waiver(NamedTuple):
     reason: Optional[Pattern[str]]
     expires_at: Optional[int]
     comment: Optional[str]
+    subject: str  # what it names, for a message
 
 
 class CustomCheck(NamedTuple):
@@ -43,3 +44,4 @@ class Policy(NamedTuple):
     expect: Expectations = Expectations()
     waivers: Sequence[Waiver] = ()
     custom: Sequence[CustomCheck] = ()
+    notes: Sequence[str] = ()  # what is allowed, but may not be what the user meant

@@ -8,6 +8,9 @@ NODE_STATES = ("idle", "mixed", "allocated", "draining", "drained", "down", "res
 AVAILABLE_STATES = frozenset(("idle", "mixed", "allocated"))
 NEEDS_A_PERSON_STATES = frozenset(("draining", "drained", "down", "unknown"))
 
+# Why a queue that is open can start nothing on its nodes.
+QUEUE_BLOCKS = ("no_nodes", "future_nodes", "unknown_nodes", "reservation", "calendar")
+
 JOB_STATES = (
     "queued",
     "held",
@@ -67,6 +70,10 @@ class Node(NamedTuple):
     version: Optional[str] = None
     native: Mapping[str, Any] = {}
     urgent: bool = False  # nobody may know of its fault yet, so a summary lists it first
+    host: Optional[str] = None  # the machine, where the node is only a part of one
+    starting: bool = False  # it may have been given jobs, but its daemon has not registered yet
+    free_cpus: Optional[int] = None  # only where that is not the total less those used
+    free_memory_bytes: Optional[int] = None  # what is left for jobs to ask for
 
 
 class Slots(NamedTuple):
@@ -90,6 +97,8 @@ class Queue(NamedTuple):
     load: Optional[float] = None
     slots: Slots = Slots()
     native: Mapping[str, Any] = {}
+    blocked_by: Optional[str] = None  # one of QUEUE_BLOCKS
+    has_unseen_nodes: bool = False  # this user can't see which nodes it has, so its figures stay unknown
 
 
 class Instance(NamedTuple):
@@ -111,10 +120,23 @@ class Array(NamedTuple):
     max_running: Optional[int] = None
 
 
+class Demand(NamedTuple):
+    """What a queued job asks for, over all of its nodes."""
+
+    cpus: int = 1
+    nodes: int = 1
+    memory_bytes: int = 0
+    gpus: int = 0
+    gpu_type: Optional[str] = None
+    exclusive: bool = False
+    features: Tuple[Tuple[str, ...], ...] = ()  # a node needs one of each of these
+    hosts: Tuple[str, ...] = ()  # it must have these among its nodes
+
+
 class Job(NamedTuple):
     """One job, one array task or one range of pending tasks. Never an array's parent.
 
-    A summary needs only the fields up to `array`.
+    A summary needs only the fields up to `user`.
     """
 
     id: str
@@ -126,11 +148,13 @@ class Job(NamedTuple):
     waits_for: Optional[str] = None  # the reason without node names, times or users' text
     limited: bool = False  # queued behind a limit or a reservation, so that free slots would not start it
     problem: Optional[str] = None  # one of JOB_PROBLEMS
-    since_at: Optional[int] = None  # when a queued job became eligible, or an exiting one began to exit
+    since_at: Optional[int] = None  # when it became eligible, began to exit, or ended after it had run
     array: Optional[Array] = None
+    deferred: bool = False  # queued for a reservation that has not begun, so that it is not eligible yet
+    demand: Optional[Demand] = None  # None where it can't be told whether the job would fit, or it is known not to
+    user: Optional[str] = None
     aliases: Sequence[str] = ()  # other ids that select it
     name: Optional[str] = None
-    user: Optional[str] = None
     account: Optional[str] = None
     reason: Optional[str] = None
     priority: Optional[float] = None
@@ -170,6 +194,15 @@ class NodeGroup(NamedTuple):
     size: int  # the hostlist may be cut short
     reason: Optional[str] = None
     state: Optional[str] = None
+    hosts: Mapping[str, str] = {}  # by machine, the hostlist of those that are its parts
+
+
+class Ending(NamedTuple):
+    """How a job that the controller has forgotten ended, as accounting tells it."""
+
+    id: str
+    outcome: Optional[str]
+    exit_status: Optional[int]
 
 
 class Reservation(NamedTuple):
@@ -181,7 +214,7 @@ class Reservation(NamedTuple):
 
 
 class Run(NamedTuple):
-    """What one run of a job has used. Runs that share a `job_id` add up and count as one job."""
+    """What one run of a job has used. Runs that share `job_id` and `submitted_at` add up and count as one job."""
 
     job_id: str
     user: Optional[str]
@@ -194,6 +227,8 @@ class Run(NamedTuple):
     failed: bool  # it ended badly, not by cancellation; of a job's runs the last delivered decides
     raw: Mapping[str, float]  # by USAGE_NAMES; a value that can't be known is left out
     scaled: Mapping[str, float]  # with the scheduler's own factors, applied once
+    submitted_at: Optional[int] = None  # where ids are used again, this tells such jobs apart
+    refused: bool = False  # its node refused to start it, and it went back to wait
 
 
 class Query(NamedTuple):

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, Dict, Mapping, Optional
+from typing import Any, Dict, Mapping, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
@@ -13,7 +13,10 @@ CARRIED_OVER = ("cpu", "io", "iow", "vmem", "maxvmem", "mem")
 
 
 def scale_usage(
-    usage: Mapping[str, Any], scaling: Optional[Mapping[str, float]], previous: Optional[Mapping[str, Any]] = None
+    usage: Mapping[str, Any],
+    scaling: Optional[Mapping[str, float]],
+    previous: Optional[Mapping[str, Any]] = None,
+    carry_over: Sequence[str] = (),
 ) -> Dict[str, Any]:
     """Multiply, then add the previous usage. Without a scaling list neither is done."""
     if scaling is None:
@@ -21,7 +24,7 @@ def scale_usage(
     scaled = {
         name: value * scaling[name] if name in scaling and value is not None else value for name, value in usage.items()
     }
-    for name in CARRIED_OVER if previous else ():
+    for name in {*CARRIED_OVER, *carry_over}:
         if previous and previous.get(name) is not None and scaled.get(name, 0) is not None:
             scaled[name] = scaled.get(name, 0) + previous[name]
     return scaled

@@ -47,6 +47,7 @@ class GpuFacts(UseFacts):
 
 class NodeFacts(TypedDict):
     name: str
+    host: str
     state: str
     native_state: Optional[str]
     flags: List[str]
@@ -75,6 +76,7 @@ class UnavailableNodes(TypedDict):
     reason: Optional[str]
     reason_by: Optional[str]
     reason_at: Optional[int]
+    parts: Dict[str, str]
 
 
 class NodesOfVersion(TypedDict):
@@ -115,6 +117,7 @@ class QueueFacts(TypedDict):
     accepting: Optional[bool]
     scheduling: Optional[bool]
     default: Optional[bool]
+    blocked_by: Optional[str]
     node_count: Optional[int]
     load: Optional[float]
     slots: SlotFacts
@@ -124,7 +127,9 @@ class QueueFacts(TypedDict):
     pending_reasons: Optional[List[PendingReason]]
     pending_reasons_count: Optional[int]
     oldest_queued_s: Optional[int]
+    oldest_eligible_s: Optional[int]
     oldest_runnable_s: Optional[int]
+    oldest_fitting_s: Optional[int]
 
 
 class ProblemJobs(TypedDict):
@@ -138,12 +143,22 @@ class JobLimitFacts(TypedDict):
     used: int
 
 
+class EligibleJobs(TypedDict):
+    count: int
+    users: Optional[int]
+    oldest_s: Optional[int]
+    reason: Optional[str]
+    example: Optional[str]
+
+
 class JobsSection(TypedDict):
     counts: StateCounts
     pending_reasons: List[PendingReason]
     pending_reasons_count: int
     oldest_queued_s: Optional[int]
     oldest_exiting_s: Optional[int]
+    eligible: EligibleJobs
+    since_last_end_s: Optional[int]
     problems: Dict[str, ProblemJobs]
     limit: Optional[JobLimitFacts]
 
@@ -174,6 +189,7 @@ class QuickFailures(TypedDict):
 
 class UsageSection(UsageTotals):
     scaled_by: str
+    has_accounting: bool
     quick_failures: Optional[List[QuickFailures]]
     quick_failures_count: Optional[int]
 
@@ -220,6 +236,7 @@ class Verdict(TypedDict):
     findings: List[FindingFacts]
     waived: List[WaivedFacts]
     skipped: List[str]
+    notes: List[str]
 
 
 def blank_snapshot(now: int) -> Snapshot:

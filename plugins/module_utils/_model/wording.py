@@ -30,3 +30,8 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.3g} s"
+
+
+def some_of(names: Sequence[str]) -> str:
+    """For a list that may have been cut, so that the number of the rest is not known."""
+    return ", ".join(names[:5]) + (" and others" if len(names) > 5 else "")

@@ -4,11 +4,15 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session imp
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.snapshot import take_snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.subset import read_subset
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import FAIL_ON, fails, headline, judge
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped_tables
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import SNAPSHOT_SPEC, snapshot_request
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import (
+    SNAPSHOT_SPEC,
+    asked_sections,
+    snapshot_request,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec, row_limit
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot, capped_tables
 
 DIAG_SPEC: Spec = {
     **SNAPSHOT_SPEC,
@@ -20,7 +24,7 @@ _TERMINAL_ROWS = 5
 
 def diagnose(source: SourceOptions, params: Params) -> Data:
     policy = read_policy(params["policy"])
-    asked = params["gather_subset"] or []
+    asked, max_items = asked_sections(params), row_limit(params, "max_items")
     subset = read_subset(asked)
     if subset.sections - read_subset(["min"]).sections:  # checks take their limits from the configuration
         subset = subset._replace(sections=subset.sections | ({"config"} - subset.refused))
@@ -28,13 +32,14 @@ def diagnose(source: SourceOptions, params: Params) -> Data:
     with open_session(source) as session:
         facts, _nodes, warnings = take_snapshot(session, request)
     health = judge(facts, policy)
-    result: Data = dict(facts)
+    result: Data = dict(capped_snapshot(facts, max_items))
     named = {*asked, *(["node"] if "min" in asked or request.node_name else [])}
-    for section in {"config", "node"} - named:
+    for section in {"config", "node"} - named if "all" not in asked else ():
         del result[section]
         result["errors"].pop(section, None)
     result["gathered"] = [section for section in facts["gathered"] if section in result]
-    if facts["diag"] and request.max_items:
-        result["diag"] = capped_tables(facts["diag"], _TERMINAL_ROWS)
+    if result["diag"] and max_items:
+        result["diag"] = capped_tables(result["diag"], _TERMINAL_ROWS)
+    warnings += health["notes"]
     failed = fails(health["status"], params["fail_on"])
     return {**result, "health": health, "msg": headline(facts, health), "warnings": warnings, "failed": failed}

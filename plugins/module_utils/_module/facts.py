@@ -1,7 +1,7 @@
 """The options and the result of hpc_facts."""
 
 import time
-from typing import Optional
+from typing import List, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Request, Subset
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import (
@@ -18,7 +18,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._module.options impo
     Spec,
     row_limit,
     string_list_option,
+    stripped_items,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
 
 SNAPSHOT_SPEC: Spec = {
     "gather_subset": string_list_option(),
@@ -27,22 +29,26 @@ SNAPSHOT_SPEC: Spec = {
 }
 
 
+def asked_sections(params: Params) -> List[str]:
+    return [word.lower() for word in stripped_items(params, "gather_subset")]
+
+
 def snapshot_request(params: Params, subset: Optional[Subset]) -> Request:
     return Request(
         subset=subset,
-        max_items=row_limit(params, "max_items"),
         node_name=params["node_name"],
         other_hosts=params.get("hosts") or (),
     )
 
 
 def gather_facts(source: SourceOptions, params: Params) -> Data:
-    request = snapshot_request(params, read_subset(params["gather_subset"]) if params["gather_subset"] else None)
+    asked, max_items = asked_sections(params), row_limit(params, "max_items")
+    request = snapshot_request(params, read_subset(asked) if asked else None)
     try:
         with open_session(source) as session:
             facts, host_nodes, warnings = take_snapshot(session, request)
     except NoScheduler as absent:
         facts, host_nodes, warnings = blank_snapshot(int(time.time())), dict.fromkeys(request.other_hosts), []
         facts["errors"]["scheduler"] = ErrorFacts(kind="absent", message=str(absent))
-    result = {"ansible_facts": {"hpc": facts}, "warnings": warnings}
+    result = {"ansible_facts": {"hpc": capped_snapshot(facts, max_items)}, "warnings": warnings}
     return {**result, "host_nodes": host_nodes} if request.other_hosts else result

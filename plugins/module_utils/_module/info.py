@@ -7,12 +7,19 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings im
     list_nodes,
     list_queues,
     require_controller,
+    require_own_cluster,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec, row_limit
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import (
+    Params,
+    Spec,
+    given_job_ids,
+    row_limit,
+    stripped_items,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.job_listing import JOB_FIELDS, UNFINISHED_STATES
 
@@ -23,10 +30,7 @@ def native_spec(subject: str) -> Spec:
 
 
 def _query(params: Params, subject: str) -> Query:
-    neutral = {name: params.get(name) or () for name in ("ids", "names", "states", "queues", "nodes", "users")}
-    for name, values in neutral.items():
-        if any(not value or "\0" in value for value in values):
-            raise InputError(f"`{name}` holds an empty value or a NUL character. Remove it.")
+    neutral = {name: stripped_items(params, name) for name in ("names", "states", "queues", "nodes", "users")}
     return Query(detail=True, native={name: params[name] for name in native_spec(subject) if params[name]}, **neutral)
 
 
@@ -53,10 +57,20 @@ def queue_info(source: SourceOptions, params: Params) -> Data:
 
 
 def job_info(source: SourceOptions, params: Params) -> Data:
-    query, limit, fields = _query(params, "jobs"), row_limit(params, "limit"), params["fields"] or JOB_FIELDS
+    query, limit, fields = (
+        _query(params, "jobs"),
+        row_limit(params, "limit"),
+        stripped_items(params, "fields") or JOB_FIELDS,
+    )
     for field in fields:
         if field not in JOB_FIELDS:
             raise unknown_name("job field", field, JOB_FIELDS)
     if not query.states and not query.native.get("native_states"):
         query = query._replace(states=UNFINISHED_STATES)
-    return _listing(source, "jobs", query, lambda reader: list_jobs(reader, query, limit, fields))
+    ids = given_job_ids(params, "ids")
+
+    def listing(reader: Reader) -> Data:
+        require_own_cluster(reader, ids)
+        return list_jobs(reader, query._replace(ids=[each.text for each in ids]), limit, fields)
+
+    return _listing(source, "jobs", query, listing)

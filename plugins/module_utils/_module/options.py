@@ -1,8 +1,9 @@
 """The options that modules share: their argument specs, and their values as types."""
 
-from typing import Any, Dict, Mapping
+from typing import Any, Dict, List, Mapping
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
@@ -47,3 +48,18 @@ def row_limit(params: Params, name: str) -> int:
     if params[name] < 0:
         raise InputError(f"`{name}` is {params[name]}. Give a number of rows, or 0 for all.")
     return int(params[name])
+
+
+def stripped_items(params: Params, name: str) -> List[str]:
+    """Ansible splits `a, b` on the comma and keeps the space."""
+    items = [item.strip() for item in params.get(name) or () if item is not None]
+    if len(items) < len(params.get(name) or ()) or any("\0" in item for item in items) or (items and not any(items)):
+        raise InputError(f"`{name}` holds an empty value or a NUL character. Remove it.")
+    return list(filter(None, items))
+
+
+def given_job_ids(params: Params, name: str) -> List[job_ids.Given]:
+    sentences = [sentence for scheduler in SCHEDULERS.values() for sentence in scheduler.submitted]
+    if any(not (item or "").strip() for item in params.get(name) or ()):
+        raise InputError(f"`{name}` holds an empty value, as a failed submission leaves it. Give only job ids.")
+    return job_ids.read_given(params.get(name) or (), sentences, name)

@@ -121,6 +121,16 @@ def _thresholds(given: Any) -> Dict[str, Thresholds]:
     return {name: _limits(checks[name], limits) for name, limits in given.items()}
 
 
+def _unreachable_warnings(thresholds: Mapping[str, Thresholds]) -> Iterator[str]:
+    for name, limits in thresholds.items():
+        warning, critical = limits.get("warning"), every_check()[name].limits.get("critical")
+        if "critical" not in limits and warning is not None and critical is not None and warning > critical:
+            yield (
+                f"policy.thresholds.{name}.warning is {warning:g}, which lies above the default `critical` of "
+                f"{critical:g}, so the check is critical first. Set `critical` too."
+            )
+
+
 def _expectations(given: Any) -> Expectations:
     values = _validated(given, POLICY_SPEC["expect"]["options"], "policy.expect")
 
@@ -150,6 +160,10 @@ def _pattern(value: Any, what: str) -> Optional[Pattern[str]]:
         raise InputError(f"{what} is not a regular expression: {error}. Write `.*` for any text.") from error
 
 
+def _shown(value: Any) -> str:
+    return (",".join(_names(value)) if isinstance(value, list) else str(value))[:80]
+
+
 def _waivers(policy: Params, custom: Sequence[CustomCheck]) -> Iterator[Waiver]:
     """Without those that name something empty, as an inventory group may be. That must not widen a waiver."""
     for what, item, values in _items(policy, "waivers"):
@@ -164,6 +178,7 @@ def _waivers(policy: Params, custom: Sequence[CustomCheck]) -> Iterator[Waiver]:
             reason=_pattern(values["reason"], f"{what}.reason"),
             expires_at=None if values["expires"] is None else read_date(values["expires"], f"{what}.expires"),
             comment=values["comment"],
+            subject=" and ".join(f"{key} {_shown(values[key])}" for key in named),
         )
         if all(getattr(waiver, key) for key in named):
             yield waiver
@@ -181,9 +196,11 @@ def _custom_checks(policy: Params) -> List[CustomCheck]:
 def read_policy(given: Any) -> Policy:
     policy = _validated(given, POLICY_SPEC, "policy")
     custom = _custom_checks(policy)
+    thresholds = _thresholds(policy["thresholds"])
     return Policy(
+        notes=list(_unreachable_warnings(thresholds)),
         waivers=list(_waivers(policy, custom)),
-        thresholds=_thresholds(policy["thresholds"]),
+        thresholds=thresholds,
         skip=frozenset(_check_id(name, "policy.skip", custom) for name in _names(policy["skip"])),
         expect=_expectations(policy["expect"]),
         custom=custom,

@@ -1,10 +1,12 @@
 """The one place where a module's result, or its error, is handed to Ansible."""
 
+import contextlib
 import gc
 import json
 import os
 import re
-from typing import Any, Callable
+import signal
+from typing import Any, Callable, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -35,6 +37,28 @@ def _encodable(result: Data) -> Data:
     return dict(json.loads(_SURROGATE.sub("\ufffd", text))) if _SURROGATE.search(text) else result
 
 
+class _Stopped(BaseException):
+    """Unwinds the task, which ends its commands on the way. They have their own sessions, so no signal reaches them."""
+
+
+@contextlib.contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    def stop(number: int, _frame: object) -> None:
+        for each in previous:
+            signal.signal(each, signal.SIG_IGN)  # a second one must not cut the clean-up short
+        raise _Stopped(f"The task was stopped by {signal.Signals(number).name}.")
+
+    handlers = {each: signal.getsignal(each) for each in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)}
+    previous = {each: handler for each, handler in handlers.items() if handler != signal.SIG_IGN}
+    try:
+        for each in previous:
+            signal.signal(each, stop)
+        yield
+    finally:
+        for each, handler in previous.items():
+            signal.signal(each, handler)
+
+
 def run_and_exit(module: AnsibleModule, work: Callable[[SourceOptions, Params], Data]) -> None:
     """`work` returns the result, with its `warnings` and, to fail the task, `failed` and `msg`."""
     gc.disable()  # records hold no cycles, and the collector would walk them again and again
@@ -42,8 +66,9 @@ def run_and_exit(module: AnsibleModule, work: Callable[[SourceOptions, Params], 
     try:
         source = source_options(module.params)
         record = source.record
-        result = work(source._replace(record=None) if module.check_mode else source, module.params)
-    except HpcError as error:
+        with _unwinding_on_signals():
+            result = work(source._replace(record=None) if module.check_mode else source, module.params)
+    except (HpcError, _Stopped) as error:
         result = {"failed": True, "msg": str(error)}
         if isinstance(error, SchedulerError):
             result["kind"] = error.kind

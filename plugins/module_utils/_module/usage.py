@@ -5,7 +5,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.usage impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, stripped_items
 
 
 def _request(params: Params) -> UsageRequest:
@@ -19,7 +19,7 @@ def _request(params: Params) -> UsageRequest:
         factors=None if params["scaling"] is None else HostFactors(params["scaling"]),
         start_time=params["start_time"],
         end_time=params["end_time"],
-        paths=params["accounting_paths"] or (),
+        paths=stripped_items(params, "accounting_paths"),
     )
 
 

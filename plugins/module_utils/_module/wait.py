@@ -3,18 +3,16 @@
 import time
 from typing import List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.conditions import (
-    Condition,
-    HealthCondition,
-    JobCondition,
-    NodeCondition,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.health_condition import HealthCondition
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.job_condition import JobCondition
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_condition import NodeCondition
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.polling import Wait, wait_until
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_moment
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, given_job_ids
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
 
 
@@ -28,9 +26,9 @@ def _conditions(params: Params) -> List[Condition]:
         booted_after = read_moment(moment, "`booted_after`", int(time.time())) if moment else None
         conditions.append(NodeCondition(params["nodes"], params["node_states"] or (), params["empty"], booted_after))
     if params["job_ids"] is not None:
-        if not params["job_ids"] or not all(params["job_ids"]):
-            raise InputError("`job_ids` is empty or holds an empty id. Give at least one job.")
-        conditions.append(JobCondition(params["job_ids"], params["job_states"] or ()))
+        if not params["job_ids"]:
+            raise InputError("`job_ids` is empty. Give at least one job.")
+        conditions.append(JobCondition(given_job_ids(params, "job_ids"), params["job_states"] or ()))
     if params["health"]:
         conditions.append(HealthCondition(params["health"], read_policy(params["policy"])))
     return conditions
@@ -40,11 +38,15 @@ def wait(source: SourceOptions, params: Params, check_mode: bool) -> Data:
     if params["wait_timeout"] < 0 or not params["sleep"] > 0:
         raise InputError("`wait_timeout` must be 0 or more, and `sleep` above 0. Both are seconds.")
     timeout_s = 0 if check_mode else params["wait_timeout"]
-    waited = wait_until(source, Wait(conditions=_conditions(params), timeout_s=timeout_s, sleep_s=params["sleep"]))
+    conditions = _conditions(params)
+    waited = wait_until(source, Wait(conditions=conditions, timeout_s=timeout_s, sleep_s=params["sleep"]))
     elapsed_s = round(waited.elapsed_s)
     result = {
         "satisfied": not waited.unmet,
         "waiting_for": waited.unmet,
+        "jobs": [
+            dict(job._asdict()) for each in conditions if isinstance(each, JobCondition) for job in each.awaited()
+        ],
         "polls": waited.polls,
         "elapsed_s": elapsed_s,
         "warnings": waited.warnings,

@@ -9,7 +9,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES, Data, Job, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states import add_jobs, no_jobs
 
-JOB_FIELDS = tuple(field for field in Job._fields if field not in ("waits_for", "limited", "since_at", "aliases"))
+JOB_FIELDS = (
+    *("id", "state", "native_state", "queues", "nodes", "task_count", "problem", "array", "name", "user", "account"),
+    *("reason", "priority", "slots", "gpus", "dependencies", "submitted_at", "started_at", "ended_at", "time_limit_s"),
+    *("outcome", "exit_status", "usage", "native"),
+)
 UNFINISHED_STATES = tuple(state for state in JOB_STATES if state not in ("completed", "crossrun"))
 
 

@@ -1,9 +1,9 @@
-"""Everything that summaries need from a job listing, in one pass and in memory that does not grow with it."""
+"""Everything that summaries need from a job listing, in one pass. Only the ids of problem jobs are kept."""
 
 import collections
+import heapq
 from typing import Counter, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     JOB_PROBLEMS,
     ON_NODE_STATES,
@@ -11,28 +11,38 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Job,
     JobCensus,
     JobLimit,
+    Node,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    EligibleJobs,
     JobLimitFacts,
     JobsSection,
     PendingReason,
     ProblemJobs,
     StateCounts,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.fit import FreeNodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states import add_jobs, no_jobs
 
 STUCK_AFTER_S = 300
+_MOST_DEMANDS_TRIED = 200
 
 
 class _Kind:
     """Jobs that are alike for every summary. The first of them stands for all."""
 
-    __slots__ = ("first", "jobs", "since_at")
+    __slots__ = ("first", "jobs", "since_at", "users")
 
     def __init__(self, first: Job) -> None:
         self.first = first
         self.jobs = 0
         self.since_at = first.since_at
+        self.users: Set[Optional[str]] = set()
+
+    @property
+    def is_eligible(self) -> bool:
+        """A job that can never run has a check of its own, and says nothing of the cluster."""
+        return self.first.state == "queued" and not self.first.deferred and self.first.problem != "never_runnable"
 
 
 class Digest(NamedTuple):
@@ -40,34 +50,39 @@ class Digest(NamedTuple):
     pending_reasons: List[PendingReason]
     pending_reasons_count: int
     oldest_queued_s: Optional[int]
+    oldest_eligible_s: Optional[int]
     oldest_runnable_s: Optional[int]
 
 
 class JobTally:
-    def __init__(self, jobs: Iterable[Job], now: int, max_items: int) -> None:
+    def __init__(self, jobs: Iterable[Job], now: int) -> None:
         self._now = now
-        self._max_items = max_items
         self._problems = {name: ProblemJobs(count=0, ids=[]) for name in JOB_PROBLEMS}
         self._active_arrays: Dict[str, int] = collections.defaultdict(int)
         self.on_node: Counter[str] = collections.Counter()
         self.unknown_states: Set[str] = set()
+        self.last_end_at = 0
         kinds: Dict[Tuple[object, ...], _Kind] = {}
         for job in jobs:
             state, since_at, problem = job.state, job.since_at, job.problem
-            key = state, tuple(job.queues), job.waits_for, job.limited
+            key = state, tuple(job.queues), job.waits_for, job.limited, job.deferred, problem, job.demand
             kind = kinds.get(key)
             if kind is None:
                 kind = kinds[key] = _Kind(job)
             elif since_at and (not kind.since_at or since_at < kind.since_at):
                 kind.since_at = since_at
             kind.jobs += job.task_count
-            if state in ON_NODE_STATES:
-                for node in job.nodes:
-                    self.on_node[node] += 1
-                if state == "exiting" and since_at and now - since_at >= STUCK_AFTER_S:
-                    problem = "stuck_exiting"
-            elif state == "unknown":
-                self.unknown_states.add(job.native_state)
+            if state == "queued":
+                kind.users.add(job.user)
+            elif state == "completed":
+                self.last_end_at = max(self.last_end_at, since_at or 0)
+            elif state in ON_NODE_STATES or state == "unknown":  # what is not understood may well be running
+                self.on_node.update(job.nodes)
+                if state == "unknown":
+                    self.unknown_states.add(job.native_state)
+                elif state == "exiting" and since_at:
+                    self.last_end_at = max(self.last_end_at, since_at)
+                    problem = "stuck_exiting" if now - since_at >= STUCK_AFTER_S else problem
             if problem:
                 self._note(problem, job)
             if job.array and state != "completed":
@@ -81,8 +96,7 @@ class JobTally:
     def _note(self, problem: str, job: Job) -> None:
         entry = self._problems[problem]
         entry["count"] += job.task_count
-        if not self._max_items or len(entry["ids"]) < self._max_items:
-            entry["ids"].append(job.id)
+        entry["ids"].append(job.id)
 
     def _oldest_s(self, kinds: Iterable[_Kind], state: str) -> Optional[int]:
         times = [kind.since_at for kind in kinds if kind.first.state == state and kind.since_at]
@@ -100,14 +114,43 @@ class JobTally:
         ranked = sorted(reasons.values(), key=lambda row: (-row["count"], row["reason"]))
         return Digest(
             counts=counts,
-            pending_reasons=capped(ranked, self._max_items),
+            pending_reasons=ranked,
             pending_reasons_count=len(ranked),
             oldest_queued_s=self._oldest_s(kinds, "queued"),
+            oldest_eligible_s=self._oldest_s((kind for kind in kinds if kind.is_eligible), "queued"),
             oldest_runnable_s=self._oldest_s((kind for kind in kinds if not kind.first.limited), "queued"),
         )
 
     def of_queue(self, name: str) -> Digest:
         return self._digest(self._by_queue.get(name, []))
+
+    def oldest_fitting_s(self, queue: str, members: Sequence[Node]) -> Optional[int]:
+        """Among the queue's jobs that no limit holds back and that would fit on its free nodes."""
+        waiting = [
+            (kind.since_at, kind.first.demand)
+            for kind in self._by_queue.get(queue, ())
+            if kind.is_eligible and not kind.first.limited and kind.since_at and kind.first.demand
+        ]
+        free = FreeNodes(members if waiting else ())
+        oldest = heapq.nsmallest(_MOST_DEMANDS_TRIED, waiting, key=lambda each: each[0])
+        return next((max(0, self._now - since_at) for since_at, demand in oldest if free.fit(demand)), None)
+
+    def _eligible(self) -> EligibleJobs:
+        kinds = [kind for kind in self._kinds if kind.is_eligible]
+        own = self._digest(kinds)
+        users = {user for kind in kinds for user in kind.users}
+        commonest = own.pending_reasons[0] if own.pending_reasons else None
+        return EligibleJobs(
+            count=own.counts["total"],
+            users=None if users == {None} else len(users - {None}),
+            oldest_s=own.oldest_queued_s,
+            reason=commonest["reason"] if commonest else None,
+            example=commonest["example"] if commonest else next((kind.first.id for kind in kinds), None),
+        )
+
+    def seems_stalled(self) -> bool:
+        states = {kind.first.state for kind in self._kinds}
+        return states.isdisjoint(("running", "transit")) and any(kind.is_eligible for kind in self._kinds)
 
     def census(self) -> JobCensus:
         unfinished = sum(kind.jobs for kind in self._kinds if kind.first.state != "completed")
@@ -125,6 +168,8 @@ class JobTally:
             pending_reasons_count=whole.pending_reasons_count,
             oldest_queued_s=whole.oldest_queued_s,
             oldest_exiting_s=self._oldest_s(self._kinds, "exiting"),
+            eligible=self._eligible(),
+            since_last_end_s=max(0, self._now - self.last_end_at) if self.last_end_at else None,
             problems=self._problems,
             limit=JobLimitFacts(setting=limit.setting, max=limit.maximum, used=limit.used) if limit else None,
         )

@@ -125,7 +125,7 @@ class Ledger:
 
     def add(self, run: Run) -> None:
         self.runs += 1
-        job = hash(run.job_id)
+        job = hash((run.job_id, run.submitted_at))
         key: List[Optional[str]] = [run[column] for column in self._columns]  # type: ignore[misc]
         by_node = self._factors is not None or self._node_column is not None
         for node, share in _shares(run) if by_node else ((None, 1),):

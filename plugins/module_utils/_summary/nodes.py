@@ -3,7 +3,7 @@
 import collections
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped, capped_hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.hostlists import natural_key
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
@@ -59,10 +59,11 @@ def node_record(node: Node) -> NodeFacts:
     by_type = {name: _use_record(use) for name, use in node.gpu_types.items()}
     return NodeFacts(
         name=node.name,
+        host=node.host or node.name,
         state=node.state,
         native_state=node.native_state,
         flags=list(node.flags),
-        available=node.state in AVAILABLE_STATES,
+        available=node.state in AVAILABLE_STATES and not node.starting,
         admin_disabled=node.admin_disabled,
         job_count=node.job_count,
         queues=list(node.queues),
@@ -101,9 +102,19 @@ def _unavailable(nodes: Iterable[Node]) -> List[List[Node]]:
     return sorted(groups.values(), key=urgency)
 
 
-def nodes_section(nodes: Sequence[Node], max_items: int) -> NodesSection:
-    def hostlist_of(group: Sequence[Node]) -> str:
-        return capped_hostlist([node.name for node in group], max_items)
+def _hostlist_of(nodes: Iterable[Node]) -> str:
+    return hostlists.fold(node.name for node in nodes)
+
+
+def _parts(nodes: Iterable[Node]) -> Dict[str, str]:
+    by_host: Dict[str, List[Node]] = {}
+    for node in nodes:
+        if node.host and node.host != node.name:
+            by_host.setdefault(node.host, []).append(node)
+    return {host: _hostlist_of(by_host[host]) for host in sorted(by_host, key=natural_key)}
+
+
+def nodes_section(nodes: Sequence[Node]) -> NodesSection:
 
     by_state = dict.fromkeys(NODE_STATES, 0)
     by_type: Dict[str, List[Use]] = collections.defaultdict(list)
@@ -115,7 +126,7 @@ def nodes_section(nodes: Sequence[Node], max_items: int) -> NodesSection:
         if node.version:
             by_version[node.version].append(node)
     unavailable = _unavailable(nodes)
-    everything = hostlist_of(nodes)
+    everything = _hostlist_of(nodes)
     gpus = summed([node.gpus for node in nodes])
     return NodesSection(
         total=len(nodes),
@@ -127,23 +138,24 @@ def nodes_section(nodes: Sequence[Node], max_items: int) -> NodesSection:
         ),
         unavailable=[
             UnavailableNodes(
-                hostlist=hostlist_of(group),
+                hostlist=_hostlist_of(group),
                 count=len(group),
                 state=group[0].state,
                 reason=group[0].reason,
                 reason_by=group[0].reason_by,
                 reason_at=min((node.reason_at for node in group if node.reason_at), default=None),
+                parts=_parts(group),
             )
-            for group in capped(unavailable, max_items)
+            for group in unavailable
         ],
         unavailable_count=len(unavailable),
         versions=[
             NodesOfVersion(
                 version=version,
-                hostlist=everything if len(group) == len(nodes) else hostlist_of(group),
+                hostlist=everything if len(group) == len(nodes) else _hostlist_of(group),
                 count=len(group),
             )
-            for version, group in capped(sorted(by_version.items(), key=lambda item: item[0]), max_items)
+            for version, group in sorted(by_version.items(), key=lambda item: item[0])
         ],
         versions_count=len(by_version),
     )

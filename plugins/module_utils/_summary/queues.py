@@ -14,6 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Slots,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import QueueFacts, SlotFacts, UseFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.fit import free_cpus
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import by_name, summed
 
@@ -25,10 +26,11 @@ def slots_of(nodes: Sequence[Node]) -> Slots:
         slots, taken = node.cpus.total or 0, node.cpus.used or 0
         total += slots
         used += taken
-        if node.state == "allocated":  # an exclusive job or a high load can close a node that has slots left
-            temporary += max(0, slots - taken)
-        elif node.state in AVAILABLE_STATES:
-            available += max(0, slots - taken)
+        if node.state in AVAILABLE_STATES:
+            # An exclusive job or a high load can close a node that has slots left, and some are never given to jobs.
+            free = 0 if node.state == "allocated" else free_cpus(node)
+            available += free
+            temporary += max(0, slots - taken - free)
         elif node.state in NEEDS_A_PERSON_STATES:
             manual += slots
         else:
@@ -59,19 +61,46 @@ def members_by_queue(nodes: Iterable[Node]) -> Dict[str, List[Node]]:
     return members
 
 
+def _derived_slots(queue: Queue, members: Sequence[Node]) -> Slots:
+    """Sleeping nodes may be known only by name. Their slots are then what the queue's own total leaves."""
+    slots = slots_of(members)
+    if not any(node.cpus.total is None and node.state == "powered_down" for node in members):
+        return slots
+    asleep = max(0, (queue.slots.total or 0) - (slots.total or 0))
+    return slots._replace(total=(slots.total or 0) + asleep, temp_disabled=(slots.temp_disabled or 0) + asleep)
+
+
+def _blocked_by(queue: Queue, members: Optional[Sequence[Node]]) -> Optional[str]:
+    if queue.kind != "execution":
+        return None
+    if queue.node_count == 0 or (members == [] and not queue.node_count and not queue.slots.total):
+        return "no_nodes"
+    if members is None or queue.slots.available is not None:
+        return None  # a scheduler that counts the slots itself also says what blocks them
+    # A node without CPUs only stands for a machine whose parts have them.
+    states = {node.state for node in members if node.cpus.total != 0 or node.state == "powered_down"}
+    if not members:
+        return "future_nodes"
+    if "unknown" in states and states <= NEEDS_A_PERSON_STATES:
+        return "unknown_nodes"
+    return "reservation" if states - NEEDS_A_PERSON_STATES == {"reserved"} else None
+
+
 def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional[JobTally]) -> QueueFacts:
     """`members` and `jobs` are None where they were not listed."""
+    members = None if queue.has_unseen_nodes else members
     slots, load, node_count = queue.slots, queue.load, queue.node_count
     if members is not None:
         node_count = len(members) if node_count is None else node_count
         if slots.available is None:
-            slots, load = slots_of(members), _load_per_cpu(members)
+            slots, load = _derived_slots(queue, members), _load_per_cpu(members)
     own = jobs.of_queue(queue.name) if jobs else None
     return QueueFacts(
         kind=queue.kind,
         accepting=queue.accepting,
         scheduling=queue.scheduling,
         default=queue.default,
+        blocked_by=queue.blocked_by or _blocked_by(queue, members),
         node_count=node_count,
         load=load,
         slots=cast(SlotFacts, dict(slots._asdict())),
@@ -81,7 +110,9 @@ def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional
         pending_reasons=own.pending_reasons if own else None,
         pending_reasons_count=own.pending_reasons_count if own else None,
         oldest_queued_s=own.oldest_queued_s if own else None,
+        oldest_eligible_s=own.oldest_eligible_s if own else None,
         oldest_runnable_s=own.oldest_runnable_s if own else None,
+        oldest_fitting_s=jobs.oldest_fitting_s(queue.name, members) if jobs and members else None,
     )
 
 

@@ -2,20 +2,20 @@
 
 from typing import List, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped, capped_hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Reservation
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import ReservationFacts
 
 
-def reservation_records(reservations: Sequence[Reservation], max_items: int) -> List[ReservationFacts]:
+def reservation_records(reservations: Sequence[Reservation]) -> List[ReservationFacts]:
     return [
         ReservationFacts(
             name=each.name,
-            hostlist=None if each.nodes is None else capped_hostlist(each.nodes, max_items),
+            hostlist=None if each.nodes is None else hostlists.fold(each.nodes),
             node_count=None if each.nodes is None else len(each.nodes),
             starts_at=each.starts_at,
             ends_at=each.ends_at,
             maintenance=each.maintenance,
         )
-        for each in capped(sorted(reservations, key=lambda each: (each.starts_at or 0, each.name)), max_items)
+        for each in sorted(reservations, key=lambda each: (each.starts_at or 0, each.name))
     ]

@@ -17,7 +17,7 @@ def quick_failures(runs: Iterable[Run], since_at: int) -> List[QuickFailures]:
         if run.ended_at and run.ended_at >= since_at:
             for node, _slots in run.nodes:
                 ended[node] += 1
-                if run.failed and run.ended_at - (run.started_at or run.ended_at) <= QUICK_S:
+                if (run.failed or run.refused) and run.ended_at - (run.started_at or run.ended_at) <= QUICK_S:
                     failed[node] += 1
                     users[node].add(run.user)
     rows = [QuickFailures(node=node, jobs=ended[node], failed=failed[node], users=len(users[node])) for node in failed]

@@ -5,10 +5,17 @@ import time
 from typing import Any, Callable, Dict, Iterator, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import file_chunks
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.processes import Child, Children
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MAX_STREAM_BYTES, Call, Reply, Scrub
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import (
+    MAX_STREAM_BYTES,
+    Call,
+    Reply,
+    Scrub,
+    without_passwords,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 
@@ -76,9 +83,9 @@ class Live(Source):
                     raise reply.too_large("The output", MAX_STREAM_BYTES)
                 yield chunk
             reply.exit_code = child.process.returncode
-            reply.stderr = child.stderr.decode("utf-8", "replace")
+            reply.stderr = masked_text(child.stderr.decode("utf-8", "replace"))
 
-        reply.chunks = chunks()
+        reply.chunks = without_passwords(chunks())
         return reply
 
     def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
@@ -97,5 +104,5 @@ class Live(Source):
             self._about[key] = ask(self._host)
         return self._about[key]
 
-    def close(self) -> None:
+    def close(self, finished: bool = True) -> None:
         self._children.close()

@@ -3,10 +3,12 @@
 import contextlib
 import json
 import os
-from typing import IO, Any, Callable, Dict, Iterator, List, Optional, Sequence
+from typing import IO, Any, Callable, Dict, Iterator, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import file_chunks
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, Scrub
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
@@ -43,20 +45,22 @@ class Recorder(Source):
         self._folder = folder
         self._calls: Dict[str, Data] = {}
         self._host: Data = {}
-        self._streams: List[Iterator[bytes]] = []
+        self._streams: Dict[str, Iterator[bytes]] = {}
+        self._made_folder = not os.path.isdir(folder)
+        self._write_error: Optional[InputError] = None
         self._header = {"format": FORMAT, "scheduler": scheduler, "backend": backend, "collected_at": self.now}
         with self._writing():
-            os.makedirs(folder, exist_ok=True)
-            os.chmod(folder, 0o700)
+            os.makedirs(folder, mode=0o700, exist_ok=True)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise InputError(
+            self._write_error = InputError(
                 f"`record` can't write to {self._folder}: {error.strerror}. Name another folder."
-            ) from error
+            )
+            raise self._write_error from error
 
     def _create(self, name: str) -> IO[bytes]:
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
@@ -86,13 +90,34 @@ class Recorder(Source):
             entry.update(exit_code=reply.exit_code, stderr=reply.stderr)
 
         stream = tee(call.scrub(reply.chunks) if call.scrub else reply.chunks)
-        self._streams.append(stream)
+        self._streams[call.name] = stream
         # A reader that gives up must not close the stream: `close` saves the rest.
         reply.chunks = iter(lambda: next(stream, None), None)
         return reply
 
+    def _has_asked(self, call: Call) -> bool:
+        return call.name in self._streams and self._calls[call.name]["command"] == list(call.argv)
+
+    def _save_rest(self, name: str) -> None:
+        with contextlib.suppress(SchedulerError):
+            for _chunk in self._streams[name]:
+                pass
+
+    def _again(self, call: Call) -> Reply:
+        """A recording has one answer under each name. Asking again could give the task another than its replay."""
+        self._save_rest(call.name)
+        entry = self._calls[call.name]
+        if "error" in entry:
+            raise SchedulerError(entry["error"]["kind"], entry["error"]["message"])
+        reply = Reply(call.name, call.argv, entry["label"])
+        reply.exit_code, reply.stderr = entry["exit_code"], entry["stderr"]
+        reply.chunks = file_chunks(os.path.join(self._folder, call.name))
+        return reply
+
     def run(self, call: Call) -> Reply:
         widest = _widened(call)
+        if self._has_asked(widest):
+            return self._again(widest)
         return self._keep(widest, lambda: self._live.run(widest))
 
     def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
@@ -103,16 +128,31 @@ class Recorder(Source):
         return self._host[key]
 
     def start(self, calls: Sequence[Call]) -> None:
-        self._live.start(list(map(_widened, calls)))
+        self._live.start([call for call in map(_widened, calls) if not self._has_asked(call)])
 
-    def close(self) -> None:
-        try:
-            for stream in self._streams:
-                with contextlib.suppress(SchedulerError):
-                    for _chunk in stream:
-                        pass
-        finally:
-            self._live.close()
+    def _finish(self) -> None:
+        for name in self._streams:
+            self._save_rest(name)
         manifest = {**self._header, "host": self._host, "calls": list(self._calls.values())}
         with self._writing(), self._create(MANIFEST) as file:
-            file.write(json.dumps(manifest, indent=1).encode() + b"\n")
+            file.write(masked_text(json.dumps(manifest, indent=1)).encode() + b"\n")
+
+    def _remove(self) -> None:
+        for name in (*self._streams, MANIFEST):
+            with contextlib.suppress(OSError):
+                os.remove(os.path.join(self._folder, name))
+        if self._made_folder:
+            with contextlib.suppress(OSError):
+                os.rmdir(self._folder)
+
+    def close(self, finished: bool = True) -> None:
+        """Half a recording is of no use, and would keep the next try from using the folder."""
+        whole = False
+        try:
+            if finished and not self._write_error:
+                self._finish()
+                whole = True
+        finally:
+            self._live.close()
+            if not whole:
+                self._remove()

@@ -8,7 +8,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import as_saved_by_hand, file_chunks
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import FORMAT, MANIFEST
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, Scrub
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import (
+    Call,
+    Reply,
+    Scrub,
+    without_passwords,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 _HEADER = {"scheduler": str, "backend": str, "collected_at": int, "host": dict, "calls": list}
@@ -60,6 +65,11 @@ class Replay(Source):
         self.now = self.manifest.get("collected_at", newest)
 
     def run(self, call: Call) -> Reply:
+        reply = self._answer(call)
+        reply.chunks = without_passwords(reply.chunks)  # earlier releases recorded them
+        return reply
+
+    def _answer(self, call: Call) -> Reply:
         entry = self._calls.get(call.name)
         path = os.path.join(self._folder, call.name)
         if entry and "error" in entry and call.name not in self.files:
@@ -92,7 +102,7 @@ class Replay(Source):
         reply.stderr = entry["stderr"]
 
     def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
-        return self.run(Call(name, ()))
+        return self._answer(Call(name, ()))
 
     def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:
         return self.manifest.get("host", {}).get(key)
@@ -100,5 +110,5 @@ class Replay(Source):
     def start(self, calls: Sequence[Call]) -> None:
         """Files need no head start."""
 
-    def close(self) -> None:
+    def close(self, finished: bool = True) -> None:
         """Each file closes with its reader."""

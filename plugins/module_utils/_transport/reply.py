@@ -6,12 +6,14 @@ import os
 from typing import Callable, Iterator, List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 
 MIB = 1024 * 1024
 CHUNK_BYTES = 64 * 1024
 MAX_STREAM_BYTES = 4096 * MIB
 MAX_TEXT_BYTES = 128 * MIB
 MAX_RECORD_BYTES = 16 * MIB
+_LONGEST_URL = 4096
 
 Scrub = Callable[[Iterator[bytes]], Iterator[bytes]]  # removes secrets from what is recorded
 
@@ -112,3 +114,18 @@ class Reply:
             held = batch
         if held != [""]:
             raise self.cut_off()
+
+
+def without_passwords(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A word at the end of a chunk is held back, since it may be half of a URL."""
+
+    def masked(data: bytes) -> bytes:
+        return masked_text(data.decode("latin-1")).encode("latin-1") if b"://" in data else data
+
+    held = b""
+    for chunk in chunks:
+        data = held + chunk
+        cut = max(data.rfind(b"\n"), data.rfind(b" "), data.rfind(b"<"), len(data) - _LONGEST_URL) + 1
+        held = data[cut:]
+        yield masked(data[:cut])
+    yield masked(held)

@@ -33,8 +33,8 @@ class Source(abc.ABC):
         """Begin calls that `run` will be asked for, so that they overlap."""
 
     @abc.abstractmethod
-    def close(self) -> None:
-        """Leave no child running and no file open."""
+    def close(self, finished: bool = True) -> None:
+        """Leave no child running and no file open. What was not `finished` is not waited for, and not kept."""
 
     def user(self) -> Optional[str]:
         name = self.about_host("user", lambda host: host.user()["name"])

@@ -53,7 +53,7 @@ def _node_map(nodes: NodesSection) -> _NodeMap:
                 (name, group["reason"] or state)
                 for group in nodes["unavailable"]
                 if group["state"] == state and per_cell == 1
-                for name in hostlists.members(group["hostlist"])
+                for name in hostlists.expand(group["hostlist"])
             ]
             count = nodes["by_state"][state]
             yield _Cells(state=state, nodes=count, named=named, unnamed=math.ceil(count / per_cell) - len(named))

@@ -13,6 +13,7 @@ _WIDTH = 100
 def render(report: Report) -> str:
     rows = [(row["status"].upper(), row["check"], row["message"], row["advice"]) for row in report.findings()]
     rows += [("waived", row["check"], row["message"], "") for row in report.health["waived"]]
+    rows += [("note", "policy", note, "") for note in report.health.get("notes", ())]
     rows += [("", subject, counts, "") for subject, counts in report.counts().items()]
     column = max((len(one_line(row[1])) for row in rows), default=0)
     lines = [f"{report.health['status'].upper():<8}  {report.title}: {report.tally}"]

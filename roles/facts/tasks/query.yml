@@ -13,7 +13,7 @@
         backend: "{{ facts_options.backend | default(omit) }}"
         bin_path: "{{ facts_options.bin_path | default(omit) }}"
         timeout: "{{ facts_options.timeout | default(omit) }}"
-        max_items: "{{ facts_options.max_items | default(omit) }}"
+        max_items: 0 # the lists are cut below, so that health_check can judge them whole
         replay: "{{ facts_options.replay | default(omit) }}"
       delegate_to: "{{ facts_member.query_host }}"
       register: facts_answer
@@ -22,7 +22,7 @@
 
     - name: Keep the cluster's snapshot
       ansible.builtin.set_fact:
-        facts_snapshot: "{{ facts_answer | hpc.scheduler.snapshot }}"
+        facts_snapshot: "{{ facts_answer | hpc.scheduler.snapshot(facts_options.max_items | default(20)) }}"
 
 # Handed out by the first host: if each fetched its node from hostvars, the cost would grow with their square.
 - name: Give each host the facts, with its own node

@@ -9,7 +9,7 @@
   block:
     - name: Judge the cluster
       ansible.builtin.set_fact:
-        health_check_result: "{{ facts_snapshot | hpc.scheduler.health(health_check_policy) }}"
+        health_check_result: "{{ facts_answer | hpc.scheduler.health(health_check_policy) }}"
       any_errors_fatal: true
 
     - name: Write the reports

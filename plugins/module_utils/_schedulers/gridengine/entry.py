@@ -115,6 +115,8 @@ GRIDENGINE = Scheduler(
     reader=_reader,
     checks=_checks,
     saved_files=_saved_files,
+    submitted=(r'Your job(?:-array)? (?P<id>[0-9][0-9.:-]*) \(".*?"\) has been submitted\.?',),
+    times_exiting=False,
     options={
         "nodes": _FILTERS,
         "queues": {**_FILTERS, "show_resources": _RAW, "explain": _RAW, "skip_empty": {"type": "bool"}},

@@ -134,5 +134,11 @@ def _checks() -> Sequence[Check]:
 
 
 SLURM = Scheduler(
-    name="slurm", detect=_detect, reader=_reader, checks=_checks, saved_files=_saved_files, backends=("cli", "pyslurm")
+    name="slurm",
+    detect=_detect,
+    reader=_reader,
+    checks=_checks,
+    saved_files=_saved_files,
+    backends=("cli", "pyslurm"),
+    submitted=(r"Submitted batch job (?P<id>[0-9]+)(?: on cluster (?P<cluster>[\w.-]+))?",),
 )

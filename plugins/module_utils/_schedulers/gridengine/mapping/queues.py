@@ -4,7 +4,7 @@ import collections
 import re
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.caps import capped_hostlist
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Instance, Queue, Slots
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import QueueInstance
@@ -32,7 +32,6 @@ FAULTS = {
 _NEEDS_A_PERSON = frozenset("cdsuE")
 _SLOT_ELEMENTS = {field: "resv" if field == "reserved" else field for field in Slots._fields}
 _THRESHOLD = re.compile(r"(?:\w\w:)?([\w.-]+)=\S+ \w+-threshold=(\S+)")
-_HOSTLIST_ITEMS = 20
 
 
 def slots_of(instances: Iterable[QueueInstance]) -> Slots:
@@ -160,7 +159,7 @@ def troubles(instances: Sequence[QueueInstance]) -> Data:
         section[key] = [
             {
                 "queue": queue,
-                "hostlist": capped_hostlist(hosts, _HOSTLIST_ITEMS),
+                "hostlist": hostlists.fold(hosts),
                 "count": len(hosts),
                 "state": letter,
                 "reason": reason,

@@ -4,6 +4,7 @@ import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import nodes_section
 from harness.direct import RECORDINGS, facts_of, run_module
 
@@ -52,6 +53,6 @@ def test_hpc_diag_is_short_unless_asked():
 
 def test_names_that_fold_badly_do_not_grow_the_snapshot():
     nodes = [Node(f"ip-10-{n}-7", "down", cpus=Use(1, 0)) for n in range(5000)]
-    (group,) = nodes_section(nodes, 20)["unavailable"]
+    (group,) = capped_snapshot({"nodes": nodes_section(nodes)}, 20)["nodes"]["unavailable"]
     assert group["count"] == 5000 and len(group["hostlist"]) <= 2000
-    assert len(hostlists.expand(nodes_section(nodes, 0)["hostlist"])) == 5000
+    assert len(hostlists.expand(nodes_section(nodes)["hostlist"])) == 5000

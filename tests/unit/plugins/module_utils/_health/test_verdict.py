@@ -8,6 +8,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue im
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import FAIL_ON, fails
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import nodes_section
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health
 from harness.direct import RECORDINGS, facts_of, run_module, statuses
@@ -175,9 +176,11 @@ def test_the_backfill_finding_names_the_parameter():
 
 def test_many_drains_by_admins_do_not_hide_those_by_slurm():
     nodes = [Node(f"n{number}", "down", reason=f"ticket {number}") for number in range(200)]
-    assert "slurm_self_drained" in health(changed(HEALTHY, {"nodes": nodes_section(nodes, 20)}))["passed"]
+    assert (
+        "slurm_self_drained" in health(capped_snapshot(changed(HEALTHY, {"nodes": nodes_section(nodes)}), 20))["passed"]
+    )
     nodes.append(Node("x", "draining", reason="Kill task failed", urgent=True))
-    verdict = health(changed(HEALTHY, {"nodes": nodes_section(nodes, 20)}))
+    verdict = health(capped_snapshot(changed(HEALTHY, {"nodes": nodes_section(nodes)}), 20))
     assert statuses(verdict)["slurm_self_drained"] == "warning" and "and 196 more" in verdict["findings"][0]["message"]
 
 

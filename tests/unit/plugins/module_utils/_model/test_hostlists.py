@@ -41,10 +41,10 @@ def test_a_run_of_numbers_folds_to_one_range(first, more, width):
 
 def test_names_with_brackets_survive_folding():
     names = ["node01[0]", "node01[1]", "node02[0]", "n3"]
-    assert sorted(hostlists.members(hostlists.fold(names))) == sorted(names)
+    assert sorted(hostlists.expand(hostlists.fold(names))) == sorted(names)
 
 
-@pytest.mark.parametrize("hostlist", ["n[1-3", "n1]", "n[3-1]", "n[a-c]", "n[]", "n[1,,2]", "n[[1]]"])
+@pytest.mark.parametrize("hostlist", ["n[1-3", "n1]", "n[3-1]", "n[a-c]", "n[]", "n[1,,2]", "n[[1]"])
 def test_a_malformed_list_is_named(hostlist):
     with pytest.raises(InputError, match=r"Write it like n\[01-04,07\]"):
         hostlists.expand(hostlist)

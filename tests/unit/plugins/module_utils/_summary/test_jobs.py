@@ -11,7 +11,7 @@ def test_ages_problems_and_the_job_limit():
         Job("3", "exiting", "E", ["a"], ["n1"], since_at=500),
         Job("4", "completed", "C", ["a"]),
     ]
-    tally = JobTally(jobs, 1000, 20)
+    tally = JobTally(jobs, 1000)
     section = tally.section(JobLimit("max_jobs", 9, tally.census().unfinished_submissions))
     assert (section["counts"]["total"], section["limit"]["used"], section["oldest_exiting_s"]) == (13, 3, 500)
     assert section["problems"]["stuck_exiting"] == {"count": 1, "ids": ["3"]}

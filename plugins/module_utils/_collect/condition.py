@@ -1,0 +1,22 @@
+"""What scheduler_wait waits for. A condition holds only on evidence, and asks only for what it needs."""
+
+import abc
+from typing import List
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+
+
+class Condition(abc.ABC):
+    @abc.abstractmethod
+    def unmet(self, session: Session) -> List[str]:
+        """What is still missing. InputError means that waiting can't help."""
+
+
+def require_whole_view(reader: Reader, what: str) -> None:
+    hidden = reader.identity().partial_view
+    if hidden is not False:
+        raise InputError(
+            f"{what} can't be known here: other users' jobs {'are' if hidden else 'may be'} hidden. Use `become: true`."
+        )

@@ -1,0 +1,111 @@
+"""A wait for jobs, and how they ended."""
+
+import contextlib
+from typing import Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition, require_whole_view
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import (
+    require_controller,
+    require_own_cluster,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
+    JOB_STATES,
+    PENDING_STATES,
+    Ending,
+    Job,
+    Query,
+)
+
+_WORST_FIRST = ("failed", "timeout", "cancelled", None, "success")
+
+
+class AwaitedJob(NamedTuple):
+    """For an array: the state of its least advanced task, and the outcome of its worst."""
+
+    id: str
+    state: Optional[str] = None
+    outcome: Optional[str] = None
+    exit_status: Optional[int] = None
+
+
+class JobCondition(Condition):
+    """Schedulers forget finished jobs, so one that is not listed has completed, unless it may be hidden."""
+
+    def __init__(self, given: Sequence[job_ids.Given], states: Sequence[str]) -> None:
+        self._given = given
+        self._ids = list(dict.fromkeys(each.text for each in given))
+        self._selection = job_ids.Selection(self._ids)
+        self._states = set(states or ["completed"])
+        self._seen: Dict[str, Set[str]] = {}  # the states of each when it was last listed
+        self._endings: Dict[str, Dict[str, Ending]] = {text: {} for text in self._ids}
+
+    def awaited(self) -> List[AwaitedJob]:
+        rows = []
+        for text in self._ids:
+            state = min(self._seen.get(text, ()), key=_progress, default=None)
+            ends = self._endings[text].values() if state == "completed" else ()
+            worst = min(ends, key=lambda end: _WORST_FIRST.index(end.outcome), default=Ending(text, None, None))
+            rows.append(AwaitedJob(id=text, state=state, outcome=worst.outcome, exit_status=worst.exit_status))
+        return rows
+
+    def _require_visible(self, reader: Reader, text: str) -> None:
+        if text not in self._seen:
+            require_whole_view(reader, f"The state of job {text}")
+        wanted = job_ids.parse(text)
+        has_started = text in self._seen and self._seen[text].isdisjoint(PENDING_STATES | {"crossrun"})
+        why = reader.why_unseen(wanted) if wanted and not has_started else None
+        if why:
+            raise InputError(f"The state of job {text} can't be known here: {why}")
+
+    def _note_endings(self, reader: Reader, found: Mapping[str, Sequence[Job]], vanished: Collection[str]) -> None:
+        """Asked once, when the jobs have ended. An array's first tasks may have left the listing long before."""
+        ended = {job.id: job for jobs in found.values() for job in jobs if job.state == "completed"}
+        for job in reader.detailed(list(ended.values())):
+            for text in self._selection.selecting(job):
+                self._endings[text][job.id] = Ending(job.id, job.outcome, job.exit_status)
+        untold = [
+            text
+            for text in found
+            if text in vanished
+            or any(job.array for job in found[text])
+            or any(end.outcome is None for end in self._endings[text].values())
+        ]
+        wanted = list(filter(None, map(job_ids.parse, untold)))
+        with contextlib.suppress(SchedulerError):  # outcomes then stay null
+            for ending in reader.endings(wanted) if wanted else ():
+                for text in self._selection.selecting(Job(ending.id, "completed", "")):
+                    known = self._endings[text].get(ending.id)
+                    if not (known and known.outcome):
+                        self._endings[text][ending.id] = ending
+
+    def unmet(self, session: Session) -> List[str]:
+        reader = session.reader
+        require_controller(reader)
+        require_own_cluster(reader, self._given)
+        found: Dict[str, List[Job]] = {text: [] for text in self._ids}
+        for job in reader.jobs(Query(detail=True, ids=self._ids)):
+            for text in self._selection.selecting(job):
+                found[text].append(job)
+        states = {text: {job.state for job in jobs} or {"completed"} for text, jobs in found.items()}
+        just_ended = {text: found[text] for text in found if states[text] == {"completed"} != self._seen.get(text)}
+        vanished = [text for text in just_ended if not found[text]]
+        for text in vanished:
+            self._require_visible(reader, text)
+        self._note_endings(reader, just_ended, vanished)
+        for text in vanished:
+            if text not in self._seen and not self._endings[text]:
+                reader.notes.warn(f"The scheduler does not know job {text}. It is taken as completed.")
+        self._seen.update(states)
+        for text in just_ended if "completed" not in self._states else ():
+            raise InputError(f"Job {text} has ended or does not exist, so it will never be in `job_states`.")
+        return [
+            f"job {text}: {', '.join(sorted(own - self._states))}" for text, own in states.items() if own - self._states
+        ]
+
+
+def _progress(state: str) -> Tuple[bool, int]:
+    return state == "completed", JOB_STATES.index(state)

@@ -1,0 +1,90 @@
+"""A wait for nodes."""
+
+from typing import Dict, List, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition, require_whole_view
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import jobs_on_nodes, require_controller
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import (
+    HostIndex,
+    fits,
+    host_patterns,
+    spellings,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import AVAILABLE_STATES, Node, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index, with_job_counts
+
+
+class NodeCondition(Condition):
+    def __init__(self, given: Sequence[str], states: Sequence[str], empty: bool, booted_after: Optional[int]) -> None:
+        self._patterns = host_patterns(given)
+        self._states = states
+        self._empty = empty
+        self._booted_after = booted_after
+        self._all_existed = False
+        if not self._patterns:
+            raise InputError("`nodes` names no node. Give at least one.")
+
+    def _among(self, nodes: Sequence[Node]) -> Dict[str, List[Node]]:
+        """A machine's name also stands for its parts."""
+        index = node_index(nodes)
+        parts = HostIndex((node.host, node) for node in nodes if node.host)
+        found = {}
+        for pattern in self._patterns:
+            node = index.find([pattern])
+            if node or not is_glob(pattern):
+                found[pattern] = [*filter(None, [node]), *parts.closest(pattern)]
+            else:
+                found[pattern] = [each for each in nodes if fits(each.name, pattern) or fits(each.host or "", pattern)]
+        return found
+
+    def _find(self, reader: Reader) -> Dict[str, List[Node]]:
+        if not any(map(is_glob, self._patterns)):
+            names = spellings(self._patterns)
+            found = self._among(reader.named_nodes(names) if names else [])
+            if all(found.values()):
+                return found
+        # A scheduler finds a name only as it spells it itself.
+        return self._among(reader.nodes(Query()))
+
+    def _shortfall(self, node: Node) -> Optional[str]:
+        if self._states and node.state not in self._states:
+            return node.state
+        if node.starting and node.state in AVAILABLE_STATES.intersection(self._states):
+            return "powering up"
+        if self._empty and (node.job_count or node.cpus.used):
+            return "has jobs"
+        if self._booted_after is not None and (node.boot_at or 0) <= self._booted_after:
+            return "not rebooted"
+        return None
+
+    def unmet(self, session: Session) -> List[str]:
+        reader = session.reader
+        require_controller(reader)
+        if self._booted_after is not None and not reader.tells_boot_time:
+            raise InputError("This scheduler does not tell when a node booted. Remove `booted_after`.")
+        if self._empty:
+            require_whole_view(reader, "Whether nodes are empty")
+        found = self._find(reader)
+        absent = [pattern for pattern, matches in found.items() if not matches]
+        if absent and not self._all_existed:
+            raise InputError(f"The scheduler has no node {listed(absent)}. Check `nodes`.")
+        self._all_existed = True
+        nodes = list({node.name: node for matches in found.values() for node in matches}.values())
+        # A suspended job may show in no node's own record, so only the jobs tell drained from draining.
+        tells_apart = ("drained" in self._states) != ("draining" in self._states)
+        others_met = not any(self._shortfall(node) for node in nodes if node.state != "drained")
+        needs_proof = tells_apart and others_met and any(node.state == "drained" for node in nodes)
+        if needs_proof:
+            require_whole_view(reader, "Whether nodes are drained")
+        if self._empty or needs_proof:
+            nodes = with_job_counts(nodes, jobs_on_nodes(reader))
+        groups: Dict[Optional[str], List[str]] = {"no longer listed": absent}
+        for node in nodes:
+            groups.setdefault(self._shortfall(node), []).append(node.name)
+        return [f"{hostlists.fold(names)}: {why}" for why, names in groups.items() if why and names]

@@ -1,0 +1,65 @@
+"""Whether each queue can start a job."""
+
+from typing import Iterator, NamedTuple, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Evidence, Finding, Unknown
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import QueueFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, plural
+
+_BLOCKS = {
+    "no_nodes": "no nodes",
+    "future_nodes": "only future nodes",
+    "reservation": "all nodes reserved",
+    "calendar": "off by calendar",
+}
+
+
+class _Trouble(NamedTuple):
+    reason: str
+    is_closed: bool  # by a person, or for want of a working node
+    is_empty: bool
+
+
+def _trouble(queue: QueueFacts) -> Optional[_Trouble]:
+    if queue["kind"] == "reservation":
+        return None  # it opens and closes with its reservation
+    slots, block = queue["slots"], queue.get("blocked_by")
+    if "blocked_by" not in queue and queue["kind"] == "execution" and slots["total"] == 0:  # facts of release 1.0
+        block = "future_nodes" if queue["node_count"] else "no_nodes"
+    closed = ["not accepting"] * (queue["accepting"] is False) + ["not scheduling"] * (queue["scheduling"] is False)
+    if slots["total"] and slots["manual_intervention"] == slots["total"] and block != "unknown_nodes":
+        closed.append("no node in service")
+    reasons = closed + ([_BLOCKS[block]] if block in _BLOCKS else [])
+    is_empty = block in ("no_nodes", "future_nodes")
+    return _Trouble(", ".join(reasons), is_closed=bool(closed), is_empty=is_empty) if reasons else None
+
+
+def _is_known(queue: QueueFacts) -> bool:
+    figures = (queue["slots"]["total"], queue["slots"]["manual_intervention"]) if queue["kind"] == "execution" else ()
+    return (
+        None not in (queue["accepting"], queue["scheduling"], *figures) and queue.get("blocked_by") != "unknown_nodes"
+    )
+
+
+def unavailable_queues(evidence: Evidence) -> Iterator[Finding]:
+    queues = evidence.queues
+    if not queues:
+        yield Finding("warning", "The cluster has no queues", "Create a queue.", value=0)
+    troubles = ((name, _trouble(queue)) for name, queue in queues.items())
+    out = {name: trouble for name, trouble in troubles if trouble and evidence.unwaived_queue(name, trouble.reason)}
+    if out:
+        all_closed = len(out) == len(queues) and all(trouble.is_closed for trouble in out.values())
+        default_out = any(queues[name]["default"] and (each.is_closed or each.is_empty) for name, each in out.items())
+        names = sorted(out, key=lambda name: not queues[name]["default"])
+        yield Finding(
+            "critical" if all_closed or default_out else "warning",
+            f"{len(out)} of {plural(len(queues), 'queue')} can't run jobs: "
+            + listed([f"{name} ({out[name].reason})" for name in names]),
+            "Enable and start the queue or return its nodes to service, or waive a queue that is closed on purpose.",
+            value=len(out),
+            threshold=1,
+        )
+        return
+    for name, queue in queues.items():
+        if not _is_known(queue) and not _trouble(queue) and evidence.unwaived_queue(name, "not known"):
+            raise Unknown(f"The facts don't tell whether queue {name} is open and has a node in service.")

@@ -1,0 +1,89 @@
+"""The check that looks at the effect, whatever its cause: nothing runs, and jobs that could run are waiting."""
+
+import time
+from typing import List, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Evidence, Finding, Unknown
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    EligibleJobs,
+    JobsSection,
+    ReservationFacts,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, plural
+
+_ENDLESS_S = 364 * 86400  # schedulers show a reservation without an end as one that lasts a year or more
+_SOON_S = 7 * 86400  # a cluster empties ahead of maintenance, since no job would end in time
+
+
+def _eligible(jobs: JobsSection) -> EligibleJobs:
+    if "eligible" in jobs:
+        return jobs["eligible"]
+    # Facts of release 1.0 tell only of all queued jobs.
+    never = jobs["problems"]["never_runnable"]["count"]
+    count = max(0, jobs["counts"]["queued"] - never)
+    return EligibleJobs(count=count, users=None, oldest_s=jobs["oldest_queued_s"], reason=None, example=None)
+
+
+def _maintenance(evidence: Evidence) -> Optional[ReservationFacts]:
+    """One with an end that takes all the nodes in service."""
+    now, nodes = evidence.facts["collected_at"], evidence.facts.get("nodes")
+    in_service = nodes["total"] - sum(nodes["by_state"][state] for state in NEEDS_A_PERSON_STATES) if nodes else 0
+    planned = [
+        each
+        for each in evidence.facts.get("reservations") or ()
+        if each["maintenance"]
+        and (each["starts_at"] or 0) <= now + _SOON_S
+        and now < (each["ends_at"] or 0) < (each["starts_at"] or 0) + _ENDLESS_S
+    ]
+    covered = sum(in_service if each["node_count"] is None else each["node_count"] for each in planned)
+    return planned[0] if planned and covered >= in_service else None
+
+
+def _in_unwaived_queues(evidence: Evidence, waited_s: int, reason: Optional[str]) -> Optional[int]:
+    queues = evidence.facts.get("queues") or {}
+    waits = {name: queue.get("oldest_eligible_s", queue["oldest_queued_s"]) for name, queue in queues.items()}
+    known = {name: wait for name, wait in waits.items() if wait is not None}
+    if max(known.values(), default=-1) < waited_s:  # the oldest job is in none of them
+        return waited_s
+    return max(
+        (wait for name, wait in known.items() if evidence.unwaived_queue(name, reason or "stalled")), default=None
+    )
+
+
+def _may_run_unseen(evidence: Evidence) -> bool:
+    nodes = evidence.facts.get("nodes")
+    return evidence.scheduler["partial_view"] is not False and not (nodes and nodes["cpus"]["used"] == 0)
+
+
+def stalled_jobs(evidence: Evidence) -> List[Finding]:
+    jobs = evidence.jobs
+    counts, eligible = jobs["counts"], _eligible(jobs)
+    if counts["running"] + counts["transit"] or not evidence.known(eligible["count"], "jobs.eligible.count"):
+        return []
+    if counts["unknown"] or _may_run_unseen(evidence):
+        raise Unknown("Jobs are waiting, and the facts don't tell whether any job is running.")
+    waited_s = evidence.known(eligible["oldest_s"], "jobs.eligible.oldest_s")
+    # A busy cluster is empty for a moment between two large jobs.
+    since_end_s = jobs.get("since_last_end_s")
+    stalled_s = waited_s if since_end_s is None else min(waited_s, since_end_s)
+    if not evidence.grade(stalled_s, "", ""):
+        return []
+    unwaived_s = _in_unwaived_queues(evidence, waited_s, eligible["reason"])
+    if unwaived_s is None:
+        return []
+    stalled_s = min(stalled_s, unwaived_s)
+    users, reason, maintenance = eligible["users"], eligible["reason"], _maintenance(evidence)
+    message = f"Nothing has run for {duration(stalled_s)}, and {plural(eligible['count'], 'job')}"
+    message += f" of {plural(users, 'user')}" if users else ""
+    message += f" {'is' if eligible['count'] == 1 else 'are'} waiting"
+    message += f", most for {reason}" if reason not in (None, "None") else ""
+    advice = "Look at the limits, reservations, licences and calendars that apply to the waiting jobs."
+    if maintenance:
+        ends = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(maintenance["ends_at"]))
+        message += f". Maintenance ({maintenance['name']}) ends at {ends}"
+        advice = "Nothing needs doing if that maintenance is planned."
+    findings = evidence.grade(stalled_s, message, advice)
+    if maintenance or (users or 0) < 2:  # one user's jobs may wait for a reason of their own
+        return [finding._replace(status="warning") for finding in findings]
+    return findings

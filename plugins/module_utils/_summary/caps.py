@@ -1,0 +1,57 @@
+"""Keeps a snapshot's size independent of the cluster's. A `max_items` of 0 caps nothing.
+
+It is applied last, after the verdict, so that it can't change one.
+"""
+
+import contextlib
+import itertools
+from typing import Any, cast
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
+
+_HOSTLIST_CHARACTERS_PER_ITEM = 100
+_NEVER_CAPPED = ("gathered", "controllers", "node", "config", "native", "health")
+
+
+def capped_hostlist(hostlist: str, max_items: int) -> str:
+    """Names that fold badly are cut to the first ones, so the result is always a valid hostlist."""
+    limit = max_items * _HOSTLIST_CHARACTERS_PER_ITEM
+    if not limit or len(hostlist) <= limit:
+        return hostlist
+    kept, folded = sorted(hostlists.expand(hostlist), key=hostlists.natural_key), hostlist
+    while len(folded) > limit and len(kept) > 1:
+        kept = kept[: max(1, int(0.9 * len(kept) * limit / len(folded)))]
+        folded = hostlists.fold(kept)
+    return folded
+
+
+def _capped(key: str, value: Any, max_items: int) -> Any:
+    if key == "hostlist" and isinstance(value, str):
+        with contextlib.suppress(InputError):  # a scheduler's own table may hold anything there
+            return capped_hostlist(value, max_items)
+    if key in _NEVER_CAPPED:
+        return value
+    if isinstance(value, list):
+        return [_capped("", item, max_items) for item in value[:max_items]]
+    if isinstance(value, dict):
+        # The keys of `queues` are names, which may spell anything.
+        entries = itertools.islice(value.items(), max_items if key == "parts" else None)
+        return {name: _capped("" if key == "queues" else name, item, max_items) for name, item in entries}
+    return value
+
+
+def capped_snapshot(facts: Snapshot, max_items: int) -> Snapshot:
+    return cast(Snapshot, _capped("", facts, max_items)) if max_items else facts
+
+
+def with_table_lengths(section: Data) -> Data:
+    """Each list's full length stands beside it."""
+    lengths = {f"{key}_count": len(value) for key, value in section.items() if isinstance(value, list)}
+    return {**lengths, **section}
+
+
+def capped_tables(section: Data, rows: int) -> Data:
+    return {key: value[:rows] if isinstance(value, list) else value for key, value in section.items()}

@@ -1,0 +1,66 @@
+"""Whether a queued job would fit on what is free now."""
+
+import collections
+from typing import Dict, FrozenSet, Iterable, NamedTuple, Optional, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Demand, Node, Use
+
+
+class _Room(NamedTuple):
+    """What a node has left. Nodes that are alike in this are tried once."""
+
+    size: int
+    cpus: int
+    memory_bytes: Optional[int]
+    gpus: Tuple[Tuple[Optional[str], int], ...]  # by type, and under None all
+    features: FrozenSet[str]
+    is_idle: bool
+
+
+def free_cpus(node: Node) -> int:
+    if node.free_cpus is not None:
+        return node.free_cpus
+    return max(0, (node.cpus.total or 0) - (node.cpus.used or 0))
+
+
+def _room(node: Node) -> _Room:
+    uses: Dict[Optional[str], Use] = {None: node.gpus}
+    uses.update(node.gpu_types.items())
+    return _Room(
+        size=node.cpus.total or 0,
+        cpus=free_cpus(node),
+        memory_bytes=node.free_memory_bytes,
+        gpus=tuple((kind, (use.total or 0) - use.used) for kind, use in uses.items() if use.used is not None),
+        features=frozenset(node.features),
+        is_idle=node.state == "idle",
+    )
+
+
+def _share(room: _Room, demand: Demand) -> float:
+    """The part of the job that such a node could take."""
+    if (demand.exclusive and not room.is_idle) or any(map(room.features.isdisjoint, demand.features)):
+        return 0
+    shares = [room.cpus / max(demand.cpus, 1)]
+    if demand.memory_bytes and room.memory_bytes is not None:
+        shares.append(room.memory_bytes / demand.memory_bytes)
+    if demand.gpus:
+        shares.append(dict(room.gpus).get(demand.gpu_type, 0) / demand.gpus)
+    return min(shares)
+
+
+class FreeNodes:
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._rooms = {node.name: _room(node) for node in nodes if node.state in ("idle", "mixed") and free_cpus(node)}
+        self._alike = collections.Counter(self._rooms.values())
+
+    def fit(self, demand: Demand) -> bool:
+        nodes = max(demand.nodes, len(demand.hosts), 1)
+        largest = max((room.size for room in self._alike), default=0)
+        if largest:  # a job that is larger than any node is spread over as many as it takes
+            nodes = max(nodes, -(-demand.cpus // largest))
+
+        def has_room(room: Optional[_Room]) -> bool:
+            return room is not None and _share(room, demand) * nodes >= 1 - 1e-9
+
+        enough = sum(count for room, count in self._alike.items() if has_room(room)) >= nodes
+        return enough and all(has_room(self._rooms.get(host)) for host in demand.hosts)
