@@ -130,6 +130,7 @@ jobs:
     pending_reasons_count: {description: The number of reasons., type: int}
     oldest_queued_s: {description: The longest wait of a queued job since it became eligible., type: int}
     oldest_exiting_s: {description: The longest time that a job has been exiting., type: int}
+    exiting_untimed: {description: Whether a job is exiting and the scheduler does not tell since when., type: bool}
     eligible:
       description:
         - The queued jobs that are not deferred to a reservation and are not known to be unable ever to run.

@@ -19,6 +19,7 @@ Data = dict[str, Any]
 
 #: The RPC tables count the questions themselves.
 MOVING_STATISTICS = ("req_time", "server_thread_count", "schedule_cycle_per_minute", "rpc_total_time", "rpcs_by_")
+_WAITS = ("oldest_queued_s", "oldest_eligible_s", "oldest_runnable_s", "oldest_fitting_s")
 _ONLY_OLDER_API = ("parts_packed", "schedule_cycle_depth", "job_states_ts")
 _READ_BY_CHECKS = (
     *("AccountingStorageType", "BOOT_TIME", "MaxDBDMsgs", "MaxJobCount"),
@@ -73,7 +74,7 @@ def same_summary_and_verdict(cli: Path, pyslurm: Path) -> None:
     expected, found = _both("hpc_diag", cli, pyslurm, gather_subset=["all", "!usage"])
     assert found["errors"] == expected["errors"] == {}
     assert found["scheduler"] == {**expected["scheduler"], "backend": "pyslurm"}
-    ages = ("oldest_queued_s", "oldest_runnable_s", "oldest_exiting_s")
+    ages = (*_WAITS, "oldest_exiting_s", "oldest_s", "since_last_end_s")
     for section in ("nodes", "queues", "jobs", "reservations", "health", "msg", "warnings"):
         moving = (*ages, "load", "example")
         assert _without(found[section], *moving) == _without(expected[section], *moving), section
@@ -109,7 +110,7 @@ def same_nodes(cli: Path, pyslurm: Path) -> None:
 def same_queues(cli: Path, pyslurm: Path) -> None:
     expected, found = _both("queue_info", cli, pyslurm, instances=True)
     for first, second in _pairs(expected["queues"], found["queues"], "name"):
-        _assert_same_record(first, second, "load", "oldest_queued_s", "oldest_runnable_s", "example")
+        _assert_same_record(first, second, "load", *_WAITS, "example")
 
 
 def _rates(used: Data | None) -> Data | None:

@@ -22,6 +22,10 @@ def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     for item in items:
         if _SHARED_LABS.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(item.callspec.params["suite"]))
+        elif "drill_lab" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(f"drill-{item.callspec.params['suite']}"))
+        elif "drill_cell" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("drill-cell"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -59,7 +59,9 @@ def take_snapshot(session: Session, request: Request) -> Gathered:
     facts, probe = gathering.facts, _probe(session.reader)
     scheduler = facts["scheduler"]
     scheduler["type"], scheduler["backend"] = session.scheduler.name, session.backend
-    scheduler["reachable"] = None if probe.error and probe.error.kind == "absent" else probe.error is None
+    scheduler["reachable"] = (
+        None if probe.undecided or (probe.error and probe.error.kind == "absent") else not probe.error
+    )
     scheduler["controllers"] = [ControllerFacts(host=each.host, up=each.up) for each in probe.controllers]
     subset = request.subset or _default_subset(gathering, probe)
     wanted = [section for section in sections.SECTIONS if section.name in subset.sections]

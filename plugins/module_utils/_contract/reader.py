@@ -29,6 +29,7 @@ PROBE_S = 15
 class Probe(NamedTuple):
     controllers: Sequence[Controller]
     error: Optional[SchedulerError] = None  # why no controller answers
+    undecided: bool = False  # the error does not prove that none would
 
 
 class Reader:

@@ -25,14 +25,16 @@ def _stuck_exiting(evidence: Evidence) -> Iterable[Finding]:
     stuck, oldest = evidence.jobs["problems"]["stuck_exiting"], evidence.jobs["oldest_exiting_s"]
     advice = "Look on their nodes for processes that can't be killed, a hung file system or a dead node daemon."
     ids = f": {some_of(stuck['ids'])}" if stuck["ids"] else ""
-    if oldest is not None:
-        return evidence.grade(oldest, f"Jobs have been exiting for up to {duration(oldest)}{ids}", advice)
-    if stuck["count"]:  # the scheduler keeps no time, but it knows that their host is gone
+    findings = evidence.grade(oldest or 0, f"Jobs have been exiting for up to {duration(oldest or 0)}{ids}", advice)
+    if oldest is not None and findings:
+        return findings
+    if stuck["count"] and oldest is None:  # the scheduler keeps no time, but it knows that their host is gone
         return [
             Finding("warning", f"{plural(stuck['count'], 'job')} can't finish exiting{ids}", advice, stuck["count"])
         ]
     entry = SCHEDULERS.get(evidence.scheduler["type"] or "")
-    if evidence.jobs["counts"]["exiting"] and (entry is None or entry.times_exiting):
+    untimed = evidence.jobs.get("exiting_untimed") or (oldest is None and evidence.jobs["counts"]["exiting"])
+    if untimed and (entry is None or entry.times_exiting):
         raise Unknown("Jobs are exiting, and the scheduler does not tell since when.")
     return []
 

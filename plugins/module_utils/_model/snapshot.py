@@ -157,6 +157,7 @@ class JobsSection(TypedDict):
     pending_reasons_count: int
     oldest_queued_s: Optional[int]
     oldest_exiting_s: Optional[int]
+    exiting_untimed: bool
     eligible: EligibleJobs
     since_last_end_s: Optional[int]
     problems: Dict[str, ProblemJobs]

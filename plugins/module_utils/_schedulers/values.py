@@ -11,7 +11,7 @@ _ISO_TIME = re.compile(r"([0-9]{4})-([0-9]{2})-([0-9]{2})[T ]([0-9]{2}):([0-9]{2
 _CTIME = re.compile(r"\w{3} (\w{3}) +([0-9]{1,2}) ([0-9]{2}):([0-9]{2}):([0-9]{2}) ([0-9]{4})")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _DURATION = re.compile(r"(?:([0-9]{1,9})-)?(?:(?:([0-9]{1,12}):)?([0-9]{1,12}):)?([0-9]{1,15}(?:\.[0-9]+)?)$")
-_LARGEST = 10**19
+_LARGEST = 2**64
 
 
 def integer(text: Optional[str]) -> Optional[int]:

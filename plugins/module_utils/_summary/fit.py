@@ -27,7 +27,7 @@ def _room(node: Node) -> _Room:
     uses: Dict[Optional[str], Use] = {None: node.gpus}
     uses.update(node.gpu_types.items())
     return _Room(
-        size=node.cpus.total or 0,
+        size=max(node.cpus.total or 0, free_cpus(node)),
         cpus=free_cpus(node),
         memory_bytes=node.free_memory_bytes,
         gpus=tuple((kind, (use.total or 0) - use.used) for kind, use in uses.items() if use.used is not None),

@@ -62,6 +62,7 @@ class JobTally:
         self.on_node: Counter[str] = collections.Counter()
         self.unknown_states: Set[str] = set()
         self.last_end_at = 0
+        self._exiting_untimed = False
         kinds: Dict[Tuple[object, ...], _Kind] = {}
         for job in jobs:
             state, since_at, problem = job.state, job.since_at, job.problem
@@ -83,6 +84,8 @@ class JobTally:
                 elif state == "exiting" and since_at:
                     self.last_end_at = max(self.last_end_at, since_at)
                     problem = "stuck_exiting" if now - since_at >= STUCK_AFTER_S else problem
+                elif state == "exiting":
+                    self._exiting_untimed = True
             if problem:
                 self._note(problem, job)
             if job.array and state != "completed":
@@ -168,6 +171,7 @@ class JobTally:
             pending_reasons_count=whole.pending_reasons_count,
             oldest_queued_s=whole.oldest_queued_s,
             oldest_exiting_s=self._oldest_s(self._kinds, "exiting"),
+            exiting_untimed=self._exiting_untimed,
             eligible=self._eligible(),
             since_last_end_s=max(0, self._now - self.last_end_at) if self.last_end_at else None,
             problems=self._problems,

@@ -49,11 +49,13 @@ def _qmaster(evidence: Evidence) -> Iterator[Finding]:
         raise Unknown(f"qping gives the status {status}: the qmaster does not measure its threads.")
     late = [thread for thread in threads if thread["state"] != "R"]
     stalled = [thread for thread in late if not is_dormant(thread) and (thread["silent_for"] or 0) >= _STALLED_S]
+    is_hung = any(thread["state"] == "E" for thread in stalled)
     # The main and signal threads only ever wait, so a status that only they explain is no fault.
-    if status and (stalled or not any(map(is_dormant, late))):
+    if is_hung or (status and (stalled or not any(map(is_dormant, late)))):
         names = [f"{thread['name']} silent for {duration(thread['silent_for'] or 0)}" for thread in stalled or late]
         message = f"The qmaster reports the status {status}" + (f": {listed(names)}" if names else "")
-        yield from evidence.grade(status, message, advice)
+        # A thread in E has passed its error timeout, though the overall status may still be that of a warning.
+        yield from evidence.grade(2 if is_hung else status, message, advice)
     waiting = evidence.get("diag.messages_in_read_buffer", 0)
     if waiting >= evidence.limit("read_buffer"):
         message = f"{plural(waiting, 'request')} wait in the qmaster's read buffer"

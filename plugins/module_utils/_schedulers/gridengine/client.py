@@ -1,5 +1,6 @@
 """Grid Engine's commands: how each is called, and what its failures mean."""
 
+import re
 from typing import Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes, asked_once
@@ -12,6 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source im
 EVERYONE = ("-u", "*")
 NO_JOBS = ("-u", "nobody", "-s", "r")
 
+_REFUSAL = re.compile(r"(?m)^(?:error: )?(?:denied:|commlib error|unable to (?:send|contact)|failed receiving gdi)")
 _FAULTS = (
     Fault(r"neither submit nor admin", "permission", "Run this on a submit or admin host."),
     Fault(r"(not an|no) admin host", "permission", "qconf answers only there: run this on one, or `qconf -ah`."),
@@ -39,6 +41,11 @@ class Client(Commands):
         super().__init__(source, _FAULTS)
         self.notes = Notes()
 
+    def check(self, reply: Reply) -> None:
+        """qconf and qstat can refuse with exit code 0."""
+        if reply.exit_code or _REFUSAL.search(reply.stderr):
+            raise self.failure(reply)
+
     @asked_once
     def cell(self) -> cell.Cell:
         return self.source.about_host_as("cell", cell.describe, cell.described) or cell.Cell()
@@ -53,7 +60,7 @@ class Client(Commands):
         """For a call with the user's filters, which qstat and qselect may refuse without a word."""
 
         def check(reply: Reply) -> None:
-            if not reply.exit_code:
+            if not reply.exit_code and not _REFUSAL.search(reply.stderr):
                 return
             error = self.failure(reply)
             if error.kind != "parse":

@@ -95,7 +95,7 @@ class JobReader:
             self._client.source.start([self._listings.jobs_call(), self._listings.deferred_call(), REASONS])
         rows = self._listings.job_rows(level)
         placed = jobs.placed_rows(rows)
-        started = {each[0].number for each in placed.values()}
+        started = [each[0] for each in placed.values()]
         filtered = self._filtered_rows(query)
         if filtered is not None:
             rows = filtered

@@ -5,7 +5,12 @@ from typing import Dict, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Probe
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    CommandFailed,
+    ParseError,
+    SchedulerError,
+    excerpt,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Controller, Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qconf, qping
@@ -38,7 +43,9 @@ class Qmaster:
                 return None
             raise
         clients = qconf.event_clients(text)
-        return clients if clients or "no event client" in text + reply.stderr else None
+        if not clients and "no event client" not in text + reply.stderr:
+            raise ParseError(f"{reply.label} gave no answer. It printed {excerpt(text or reply.stderr, 200)}.")
+        return clients
 
     def probe(self) -> Probe:
         host, failure = self._client.cell().qmaster, None
@@ -48,6 +55,7 @@ class Qmaster:
             failure = error
         return Probe([Controller(host, failure is None)] if host else [], failure)
 
+    @asked_once
     def version(self) -> Optional[str]:
         text = self._client.notes.optional("the version", lambda: self._client.source.run(VERSION).text())
         match = _VERSION.search(text or "")
@@ -88,8 +96,8 @@ class Qmaster:
             reply = self._client.source.run(Call(narrowed(file, [str(attempt)]) if attempt else file, argv))
             found = qconf.exec_hosts(reply)
             hosts.update(found)
-            if reply.exit_code and not _NO_SUCH_HOST.search(reply.stderr):
-                raise self._client.failure(reply)
+            if not _NO_SUCH_HOST.search(reply.stderr):
+                self._client.check(reply)
             names = names[len(found) + 1 :] if reply.exit_code else ()
         return hosts
 
@@ -98,6 +106,6 @@ class Qmaster:
         """None for a host that qconf can't show."""
         reply = self._client.source.run(HOST_NAMES)
         names = [line for line in reply.lines() if re.fullmatch(r"\w[\w.-]*", line)]
-        if reply.exit_code and "no execution host" not in reply.stderr:
-            raise self._client.failure(reply)
+        if "no execution host" not in reply.stderr:
+            self._client.check(reply)
         return {**dict.fromkeys(names), **self.exec_hosts(names, HOSTS)}

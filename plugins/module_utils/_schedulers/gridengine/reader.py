@@ -3,14 +3,20 @@
 import contextlib
 import functools
 import re
-from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence, Tuple
+from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import or_next_best, unless_absent
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    InputError,
+    NoAccounting,
+    SchedulerError,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
+    Ending,
     Identity,
     Instance,
     Job,
@@ -34,6 +40,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     qrstat,
     qstat,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.job_reader import REASONS, JobReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.listings import (
     FOR_DETAIL,
@@ -212,6 +219,22 @@ class GridEngineReader(Reader):
     def detailed(self, found: Sequence[Job]) -> List[Job]:
         return self._jobs.detailed(found)
 
+    def endings(self, ids: Sequence[JobId]) -> Iterable[Ending]:
+        numbers = {each.number for each in ids}
+        latest: Dict[str, Record] = {}
+        for record in self._accounting_files.records(recent=True):
+            if not record.sub_task and record.job_id.partition(".")[0] in numbers:
+                latest[record.job_id] = record
+        return [Ending(job_id, each.outcome, each.exit_status) for job_id, each in latest.items() if each.outcome]
+
+    def last_end_at(self) -> Optional[int]:
+        try:
+            return (
+                max((record.ended_at or 0 for record in self._accounting_files.records(recent=True)), default=0) or None
+            )
+        except SchedulerError:  # most submit hosts don't see the file
+            return None
+
     def ask_skipped(self) -> None:
         self._jobs.ask_skipped()
 
@@ -260,15 +283,19 @@ class GridEngineReader(Reader):
             self.notes.warn(f"Scaled values are null, because the hosts' usage_scaling can't be read: {error}")
             return None
 
+    def _scales_wallclock(self, hosts: Optional[usage.Hosts]) -> bool:
+        """Son of Grid Engine and its ancestors have no usage value of that name. Univa's 8.2 and all later ones do."""
+        if not any(host and "wallclock" in (host.usage_scaling or ()) for host in (hosts or {}).values()):
+            return False
+        return not re.match(r"[56]\.|8\.[01]\.|20[0-9]{2}\.11", self._qmaster.version() or "8.1.")
+
     def finished_usage(self, window: Window) -> Iterator[Run]:
         hosts = self._factors()
         settings = (None if hosts is None else self.notes.optional("the configuration", self.config)) or {}
         if re.search(r"(?i)\baccounting=(false|0)", str(settings.get("reporting_params"))):
-            raise SchedulerError(
-                "config", "Accounting is off. Set accounting=true in reporting_params (`qconf -mconf`)."
-            )
+            raise NoAccounting("Accounting is off. Set accounting=true in reporting_params (`qconf -mconf`).")
         try:
-            yield from usage.finished_runs(self._accounting_files.within(window), hosts)
+            yield from usage.finished_runs(self._accounting_files.within(window), hosts, self._scales_wallclock(hosts))
         except SchedulerError as error:
             # On the qmaster's host no file means that no job has ended since it was installed or rotated.
             is_master = is_among(self._client.cell().qmaster or "", self.source.host_names())

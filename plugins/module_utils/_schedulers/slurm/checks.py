@@ -11,24 +11,50 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check impo
     Unknown,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed, named_groups, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import (
+    duration,
+    listed,
+    named_groups,
+    plural,
+    some_of,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.scontrol import parameter
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.nodes import is_own
 
+_OLD_POOL = 256
+_OWN_REQUESTS = 8
+_WRAP_US = 2**32
 _BOTH = ("warning", "critical")
 _BACKFILL_PARAMETERS = {"state_changed": "bf_continue"}
 _IRREGULAR_RELEASES = ((17, 2), (17, 11), (18, 8), (19, 5), (20, 2), (20, 11), (21, 8), (22, 5), (23, 2), (23, 11))
 
 
+def _pool_size(evidence: Evidence) -> Optional[int]:
+    """Since 24.11 a fixed number of threads serves requests. None before, or where it can't be told."""
+    release = str(evidence.scheduler["version"] or "")[:5]
+    if release < "24.11":
+        return None
+    chosen = parameter(evidence.get("config", {}), "conmgr_threads", "SlurmctldParameters")
+    cpus = evidence.get("diag.controller_cpus")
+    if chosen or release == "24.11":
+        return chosen or 64
+    return (cpus and 2 * cpus) if release == "25.05" else min(32, 2 * (cpus or 16))
+
+
 def _server_threads(evidence: Evidence) -> Iterable[Finding]:
-    threads = evidence.need("diag.server_thread_count")
-    limit = parameter(evidence.get("config", {}), "max_rpc_cnt")
-    deferred = f"; from max_rpc_cnt={limit} on it defers scheduling" if limit else ""
-    return (evidence.defaulting(warning=limit) if limit else evidence).grade(
-        threads,
-        f"slurmctld is serving {plural(threads, 'request')} at once{deferred}",
-        "Find the busiest client in diag.rpcs_by_user and slow it down; rl_enable limits each user's rate.",
-    )
+    threads, settings = evidence.need("diag.server_thread_count"), evidence.get("config", {})
+    limit, pool = parameter(settings, "max_rpc_cnt") or parameter(settings, "max_rpc_count"), _pool_size(evidence)
+    message = f"slurmctld is serving {plural(threads, 'request')} at once"
+    limits = {"warning": limit} if limit else {}
+    if pool and pool < _OLD_POOL:
+        # The same shares as of the old limit, but above what one snapshot of ours asks for at once.
+        warning, critical = (-(-pool * int(evidence.defaults[level] or 0) // _OLD_POOL) for level in _BOTH)
+        warning = limit if limit and limit <= pool else max(warning, _OWN_REQUESTS)
+        limits = {"warning": warning, "critical": max(critical, warning, _OWN_REQUESTS + 4)}
+        message += f", and has {pool} threads for that"
+    message += f"; from max_rpc_cnt={limit} on it defers scheduling" if limit else ""
+    advice = "Find the busiest client in diag.rpcs_by_user and slow it down; rl_enable limits each user's rate."
+    return evidence.defaulting(**limits).grade(threads, message, advice)
 
 
 def _agent_queue(evidence: Evidence) -> Iterable[Finding]:
@@ -42,7 +68,7 @@ def _agent_queue(evidence: Evidence) -> Iterable[Finding]:
 
 
 def _require_dbd(evidence: Evidence) -> None:
-    if "slurmdbd" not in str(evidence.get("config.AccountingStorageType")):
+    if "slurmdbd" not in str(evidence.need("config").get("AccountingStorageType")):
         raise NotApplicable
 
 
@@ -71,7 +97,7 @@ def _dbd_reachable(evidence: Evidence) -> Iterator[Finding]:
 
 def _backup_controller(evidence: Evidence) -> Iterator[Finding]:
     controllers = evidence.scheduler["controllers"]
-    down = [controller["host"] for controller in controllers if not controller["up"]]
+    down = [controller["host"] for controller in controllers if controller["up"] is False]
     if len(controllers) < 2:
         raise NotApplicable
     if down:
@@ -82,13 +108,34 @@ def _backup_controller(evidence: Evidence) -> Iterator[Finding]:
             len(down),
             1,
         )
+    elif not all(controller["up"] for controller in controllers):
+        raise Unknown(
+            "slurmctld limits the rate of this user's requests, so a ping proves nothing. Use `become: true`."
+        )
+
+
+def _mean_cycle_us(evidence: Evidence) -> float:
+    """Before 25.11 the sum of the cycles has 32 bits. Of the means that it allows, take that nearest the last cycle."""
+    mean, cycles = evidence.need("diag.schedule_cycle_mean"), evidence.need("diag.schedule_cycle_counter")
+    exits = evidence.get("diag.schedule_exit", {})
+    seldom_cut_off = 2 * sum(exits.values()) >= cycles and 10 * exits.get("max_sched_time", 0) < sum(exits.values())
+    if seldom_cut_off or str(evidence.scheduler["version"] or "") >= "25.11":
+        return float(mean)
+    highest = evidence.get("diag.schedule_cycle_max", 0)
+    elapsed_us = 1e6 * (evidence.get("diag.req_time", 0) - evidence.get("diag.req_time_start", 0))
+    if elapsed_us >= mean * cycles:
+        highest = min(highest, elapsed_us / cycles)
+    step = _WRAP_US / cycles
+    wraps = min(round((evidence.get("diag.schedule_cycle_last", 0) - mean) / step), int((highest + 1 - mean) / step))
+    return float(mean + max(0, wraps) * step)
 
 
 def _main_cycle(evidence: Evidence) -> Iterable[Finding]:
     if evidence.need("diag.schedule_cycle_counter") < max(evidence.limit("min_cycles"), 1):
         raise NotApplicable
-    mean_s = evidence.need("diag.schedule_cycle_mean") / 1e6
-    limit_s = parameter(evidence.need("config"), "max_sched_time") or 2
+    mean_s, settings = _mean_cycle_us(evidence) / 1e6, evidence.need("config")
+    most_s, chosen_s = evidence.get("config.MessageTimeout", 10) // 2, parameter(settings, "max_sched_time") or 0
+    limit_s = chosen_s if 0 < chosen_s <= most_s else min(max(most_s, 1), 2)  # Slurm ignores any other value
     return evidence.grade(
         mean_s / limit_s,
         f"A scheduling cycle takes {mean_s:.2f} s on average, and max_sched_time cuts it off at {limit_s} s",
@@ -138,6 +185,8 @@ def _backfill_limits(evidence: Evidence) -> Iterable[Finding]:
 def _rpc_user(evidence: Evidence) -> Iterable[Finding]:
     own = ("root", str(evidence.get("config.SlurmUser")).partition("(")[0])
     top = next((row for row in evidence.need("diag.rpcs_by_user") if row["user"] not in own), None)
+    if top is None and evidence.get("diag.rpcs_by_user_count", 0) > len(evidence.need("diag.rpcs_by_user")):
+        raise Unknown("diag.rpcs_by_user is cut short. Gather with a larger `max_items`.")
     if top is None:
         return []
     # These counters run since the daemon started, so a quiet cluster's largest user also adds up in time.
@@ -163,7 +212,9 @@ def _clock_latency(evidence: Evidence) -> Iterable[Finding]:
 
 def _launch_failures(evidence: Evidence) -> Iterable[Finding]:
     held, failed = evidence.jobs["problems"]["launch_failed"], evidence.need("diag.jobs_failed")
-    parts = [f"{plural(held['count'], 'job')} held after a failed launch ({listed(held['ids'])})"] * bool(held["count"])
+    parts = [f"{plural(held['count'], 'job')} held after a failed launch ({some_of(held['ids'])})"] * bool(
+        held["count"]
+    )
     parts += [f"{plural(failed, 'job')} failed in slurmd since the counters were reset"] * bool(failed)
     advice = "Read slurmd's log on their nodes, check the prolog, then `scontrol release` the jobs."
     return evidence.grade(held["count"] + failed, "; ".join(parts), advice) if parts else []

@@ -1,6 +1,9 @@
 """Slurm's answers as records, from whichever backend it is handed."""
 
-from typing import Callable, Collection, Iterator, List, Optional, Sequence
+import contextlib
+import functools
+import re
+from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import (
     Notes,
@@ -9,9 +12,17 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
     unless_absent,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    CommandFailed,
+    InputError,
+    NoAccounting,
+    SchedulerError,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
+    Ending,
     Identity,
     Job,
     JobCensus,
@@ -25,14 +36,24 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.finished_runs import (
+    tracks_gpus,
+    with_all_steps,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol, sdiag
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.hidden_nodes import (
+    hidden_nodes,
+    hides_nodes,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.jobs import (
+    OUTCOMES,
     allocated_run,
     without_gpus,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 _SLOW_CLOCK_US = 200
+_FIRST_FEDERATED_ID = 1 << 26  # the bits above hold the number of the cluster that took the job
 
 
 class SlurmReader(Reader):
@@ -41,16 +62,45 @@ class SlurmReader(Reader):
     def __init__(self, source: Source, backend: Callable[[Source, Notes], Backend]) -> None:
         super().__init__(source, Notes())
         self._backend = backend(source, self.notes)
+        self._completing: Set[str] = set()  # of the nodes that were listed
 
     def probe(self) -> Probe:
         try:
-            return self._backend.ping()
+            probe = self._backend.ping()
         except SchedulerError as error:
             if error.kind == "timeout" and self.source.about_host("munged is dead", local_conf.munged_is_dead):
                 raise SchedulerError(
                     "auth", "munged has died on this host, so no request is sent. Start it."
                 ) from error
             raise
+        some_down = not all(each.up for each in probe.controllers[:1]) and (
+            probe.error is None or probe.error.kind == "unreachable"
+        )
+        if (
+            some_down
+            and self.source.user() != "root"
+            and self.source.about_host("rate limit", local_conf.may_limit_rates)
+        ):
+            return self._probe_again(probe)
+        return probe
+
+    def _probe_again(self, probe: Probe) -> Probe:
+        """To a user who is past their rate limit a ping says DOWN, whereas other requests wait and try again."""
+        first, *backups = probe.controllers
+        try:
+            limits_rates = "rl_enable" in str(self.config().get("SlurmctldParameters")).lower()
+        except CommandFailed:
+            return probe
+        except SchedulerError as error:
+            if error.kind != "timeout":
+                return probe
+            cause = (
+                f"slurmctld may be limiting the rate of this user's requests (rl_enable): {error} Use `become: true`."
+            )
+            return Probe([first._replace(up=None), *backups], SchedulerError("timeout", cause), undecided=True)
+        if probe.error:
+            return Probe([first._replace(up=True), *backups])
+        return Probe([first._replace(up=None), *backups]) if limits_rates else probe
 
     def prepare(self, needs: Collection[str]) -> None:
         self._backend.prepare(needs)
@@ -68,7 +118,7 @@ class SlurmReader(Reader):
         return self._backend.is_operator(user)
 
     def _hides(self, what: str) -> Optional[bool]:
-        if what not in str(self._backend.settings().get("PrivateData")).lower():
+        if not re.search(rf"(?i){what}|\ball\b", str(self._backend.settings().get("PrivateData"))):
             return False
         privileged = self._is_privileged()
         return None if privileged is None else not privileged
@@ -100,16 +150,35 @@ class SlurmReader(Reader):
         # slurmctld times its clock once, as it starts, and on a busy host that one try may be preempted.
         slow = (diag["gettimeofday_latency"] or 0) > _SLOW_CLOCK_US
         again = self.source.about_host("clock", local_conf.clock_latency_if_controller) if slow else None
-        return {**diag, "gettimeofday_latency_now": again if isinstance(again, int) else None, **self._dbd_state()}
+        cpus = self.source.about_host("controller's CPUs", local_conf.cpus_if_controller)
+        return {
+            **diag,
+            "gettimeofday_latency_now": again if isinstance(again, int) else None,
+            "controller_cpus": cpus if isinstance(cpus, int) else None,
+            **self._dbd_state(),
+        }
 
     def queues(self, query: Query) -> List[Queue]:
         return self._backend.partitions(query.detail)
 
+    def _with_hidden(self, nodes: List[Node], among: Optional[Collection[str]] = None) -> List[Node]:
+        self._completing.update(node.name for node in nodes if "COMPLETING" in node.flags)
+        listed = {node.name for node in nodes}
+        index = HostIndex((name, name) for name in (listed if among else ()))
+        if among is not None and all(map(index.closest, among)):
+            return nodes
+        try:
+            hides = hides_nodes(self._backend.settings())
+        except SchedulerError:  # another section reports that
+            return nodes
+        find = functools.partial(hidden_nodes, self._backend, self.notes, listed, among)
+        return nodes + ((self.notes.optional("the cloud nodes that are powered down", find) if hides else None) or [])
+
     def nodes(self, query: Query) -> List[Node]:
-        return self._backend.nodes()
+        return self._with_hidden(self._backend.nodes())
 
     def named_nodes(self, names: Sequence[str]) -> List[Node]:
-        return or_next_best(lambda: self._backend.named_nodes(names), self._backend.nodes)
+        return self._with_hidden(or_next_best(lambda: self._backend.named_nodes(names), self._backend.nodes), names)
 
     def reservations(self) -> List[Reservation]:
         found = self._backend.reservations()
@@ -117,8 +186,32 @@ class SlurmReader(Reader):
             raise SchedulerError("permission", "PrivateData hides reservations from this user. Use `become: true`.")
         return found
 
+    def _timed(self, requeued: Sequence[Job]) -> Iterator[Job]:
+        """A job that is requeued while its epilog runs has no end time. Accounting has that of its run."""
+        ends: Dict[str, Optional[int]] = {}
+        with contextlib.suppress(SchedulerError):  # their check is then unknown
+            numbers = {job.array.job_id if job.array else job.id for job in requeued}
+            ends = (
+                {end.job_id: end.ended_at for end in self._backend.run_ends(numbers) if end.ended_at} if numbers else {}
+            )
+        return (job._replace(since_at=ends.get(job.id)) for job in requeued)
+
     def jobs(self, query: Query) -> Iterator[Job]:
-        return self._backend.jobs(query)
+        unexplained, untimed, exiting = set(self._completing), [], set()
+        for job in self._backend.jobs(query):
+            if job.state == "exiting":
+                unexplained.difference_update(job.nodes)
+                exiting.add(job.id)
+                if job.since_at is None:
+                    untimed.append(job)
+                    continue
+            yield job
+        if unexplained and not query.detail:
+            with contextlib.suppress(SchedulerError):
+                # Each is counted already, in its array's pending row.
+                tasks = (task for task in self._backend.completing_tasks() if task.array and task.id not in exiting)
+                untimed += [task._replace(task_count=0) for task in tasks]
+        yield from self._timed(untimed)
 
     def job_limit(self, census: JobCensus) -> Optional[JobLimit]:
         """Every array task counts, and so do finished jobs until MinJobAge has passed."""
@@ -150,12 +243,32 @@ class SlurmReader(Reader):
         if window.paths:
             raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
         has_gpus = None
-        for run in self._backend.accounted_runs(window):
-            has_gpus = self._backend.accounts_for_gpus() if has_gpus is None else has_gpus
-            yield run if has_gpus else without_gpus(run)
+        try:
+            for run in with_all_steps(self._backend, self.notes, window):
+                has_gpus = tracks_gpus(self._backend) if has_gpus is None else has_gpus
+                yield run if has_gpus else without_gpus(run)
+        except CommandFailed as error:
+            settings = self.notes.optional("the settings", self.config) if error.kind == "config" else None
+            if settings and "slurmdbd" not in str(settings.get("AccountingStorageType")):
+                raise NoAccounting(str(error)) from error
+            raise
         private = self.source.user() != "root" and self._backend.dbd_hides_jobs()
         if private and not self.notes.optional("this user's rights", self._is_privileged):
             self.notes.warn("PrivateData hides other users' finished jobs. Use `become: true`.")
+
+    def endings(self, ids: Sequence[JobId]) -> Iterable[Ending]:
+        last_runs = {end.job_id: end for end in self._backend.run_ends({each.number for each in ids})}
+        ended = [end for end in last_runs.values() if end.state in OUTCOMES]
+        return [
+            Ending(job_id, OUTCOMES[end.state], end.exit_status)
+            for end in ended
+            for job_id in ([end.job_id] if end.job_id.partition("_")[0] == end.raw_id else [end.job_id, end.raw_id])
+        ]
+
+    def why_unseen(self, job: JobId) -> Optional[str]:
+        if int(job.number) >= _FIRST_FEDERATED_ID:
+            return "it belongs to a federation, and may be on another of its clusters. Ask a host of that cluster."
+        return None
 
     def ask_skipped(self) -> None:
         self._backend.ask_skipped()

@@ -32,6 +32,7 @@ class Record(NamedTuple):
     exit_status: int
     outcome: Optional[str]
     usage: Dict[str, float]
+    submitted_at: Optional[int]
 
 
 def _seconds(value: Any) -> Optional[int]:
@@ -96,6 +97,7 @@ def _from_fields(line: str) -> Record:
             "maxvmem": float(fields[at + 2]),
             "wallclock": float(fields[13]),
         },
+        submitted_at=_seconds(fields[8]),
     )
 
 
@@ -124,6 +126,7 @@ def _from_json(line: str) -> Record:
         exit_status=exit_status,
         outcome=_outcome(int(data["failed"]), exit_status, data.get("deleted_by")),
         usage=usage,
+        submitted_at=_seconds(data.get("submission_time", 0)),
     )
 
 

@@ -4,6 +4,7 @@ import re
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import moment
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import number
 
 _FIGURES = {
@@ -32,6 +33,7 @@ def read_info(text: str, label: str) -> Data:
     ]
     return {
         **{name: int(match.group(1)) if match else None for name, match in matches.items()},
+        "start_time": moment(matches["start_time"].group(1)) if matches["start_time"] else None,
         "info": info.group(1).rpartition("|")[2].strip()[:200],
         # The longest silent first, so that they survive a cap.
         "threads": sorted(threads, key=lambda row: (is_dormant(row), -(row["silent_for"] or 0))),

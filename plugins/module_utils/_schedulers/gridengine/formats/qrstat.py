@@ -17,7 +17,9 @@ class AdvanceReservation(NamedTuple):
 def read_reservations(reply: Reply) -> List[AdvanceReservation]:
     found = []
     for element, _parent in blocks(reply, ("qrstat",), ("ar_summary",)):
-        instances = (slots.get("queue_instance", "") for slots in element.iter("granted_slots"))
+        instances = [slots.get("queue_instance", "") for slots in element.iter("granted_slots")]
+        # Open Cluster Scheduler 9.1 has elements instead.
+        instances += [name.text or "" for name in element.iterfind("exec_queue_list/*/queue_instance")]
         found.append(
             AdvanceReservation(
                 id=element.findtext("id") or "",

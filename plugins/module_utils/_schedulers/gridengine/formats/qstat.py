@@ -1,7 +1,7 @@
 """Reads any `qstat -xml` listing: queue summaries, queue instances and job rows."""
 
 import re
-from typing import Any, Collection, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Collection, Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 from xml.etree.ElementTree import Element
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError
@@ -11,6 +11,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply imp
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.xml_stream import elements
 
 GPU_RESOURCES = ("gpu", "gpus", "ngpus", "GPU", "gpu_card", "cuda")
+
+# Open Cluster Scheduler lets a request hold for only the master task, or only the others.
+HARD_REQUESTS = ("def_hard_request", "hard_request", "master_hard_request", "slave_hard_request")
 
 _FAILURES = ("comunication_error", "communication_error")  # the first is Grid Engine's own spelling
 _SIZE = re.compile(r"([0-9.]+)([kKmMgGtT]?)$")
@@ -50,6 +53,7 @@ class Row(NamedTuple):
     user: Optional[str]
     wanted: Sequence[Optional[str]]  # its hard queue requests
     predecessors: Sequence[str]
+    requests: Sequence[Tuple[str, str]]  # the hard requests of a job that waits, in any scope
     fields: Data  # every element, where asked for; those that repeat as lists of (attributes, text)
 
 
@@ -94,12 +98,25 @@ def size(text: Optional[str]) -> Optional[int]:
     return int(value * (1024 if unit.isupper() else 1000) ** " kmgt".index(unit.lower() or " "))
 
 
+def _load(element: Element, resources: Mapping[str, Tuple[Optional[str], str]]) -> Optional[float]:
+    """Some variants print the load for each CPU in its place."""
+    load = number(element.findtext("load_avg"))
+    if load is None and "load_avg" in resources:
+        load = number(resources["load_avg"][1])
+    per_cpu = number(element.findtext("np_load_avg")) if load is None else None
+    cpus = number(resources["num_proc"][1]) if "num_proc" in resources else None
+    return round(per_cpu * cpus, 5) if per_cpu is not None and cpus else load
+
+
 def _instance(element: Element, label: str) -> QueueInstance:
     text = element.findtext
     queue, _at, host = (text("name") or "").partition("@")
     used, total = integer(text("slots_used")), integer(text("slots_total"))
     if not host or used is None or total is None:
         raise ParseError(f"{label} has a queue instance without its name or slots. Save the output again whole.")
+    resources = {
+        item.get("name", ""): (item.get("type"), plain(item.text) or "") for item in element.findall("resource")
+    }
     return QueueInstance(
         queue=queue,
         host=host,
@@ -107,15 +124,13 @@ def _instance(element: Element, label: str) -> QueueInstance:
         used=used,
         reserved=integer(text("slots_resv")),
         total=total,
-        load=number(text("load_avg")),
+        load=_load(element, resources),
         arch=text("arch") or None,
         type=text("qtype"),
         load_alarm=plain(text("load-alarm-reason")),
         suspend_alarm=plain(text("suspend-alarm-reason")),
         messages=[plain(message.text) or "" for message in element.findall("message")],
-        resources={
-            item.get("name", ""): (item.get("type"), plain(item.text) or "") for item in element.findall("resource")
-        },
+        resources=resources,
     )
 
 
@@ -128,6 +143,10 @@ def _fields(element: Element) -> Data:
         else:
             fields[tag] = child.text
     return fields
+
+
+def _requests(element: Element) -> Sequence[Tuple[str, str]]:
+    return tuple([(each.get("name", ""), each.text or "") for each in element if each.tag in HARD_REQUESTS])
 
 
 def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
@@ -152,6 +171,7 @@ def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
         user=text("JB_owner"),
         wanted=tuple([queue.text for queue in element.findall("hard_req_queue")]),
         predecessors=[job.text or "" for job in waits_for] if waits_for else (),
+        requests=_requests(element) if section == "pending" else (),
         fields=_fields(element) if detail else {},
     )
 

@@ -18,7 +18,7 @@ _RANKED = (
     (r"ckpt object not found|no matching pe", Reason("MissingEnvironment", False, "never_runnable")),
     (r"user limitations", Reason("UserJobLimit", True)),
     (r"max_aj_instances|task concurrency", Reason("ArrayTaskLimit", True)),
-    (r"exceeds limit|dynamical limit", Reason("ResourceQuota", True)),
+    (r"exceed(s|ing)? limit|dynamical limit", Reason("ResourceQuota", True)),
     (r"advance reservation", Reason("Reservation", True)),
     (r"calendar", Reason("Calendar", True)),
     (r"globally", Reason("GlobalResources", True)),  # licences, say: a free slot does not help

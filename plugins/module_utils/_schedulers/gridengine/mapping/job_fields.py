@@ -10,6 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
     GPU_RESOURCES,
+    HARD_REQUESTS,
     Row,
     moment,
     plain,
@@ -89,6 +90,7 @@ def _ended_sub_task(record: Record) -> Data:
 def _ended(job: Job, records: Sequence[Record]) -> Job:
     """qstat keeps nothing of how a job ended. A range of tasks has no one outcome."""
     runs = [record for record in records if not record.sub_task and record.ended_at]
+    runs = [record for record in runs if (record.ended_at or 0) >= (job.submitted_at or 0)]  # numbers are used again
     if job.state != "completed" or job.task_count != 1 or not runs:
         return job
     last = runs[-1]
@@ -137,7 +139,8 @@ def completed(job: Job, rows: Sequence[Row], details: Optional[Details], records
     )
     native.update(job.native)
     requests = {**(native["default_requests"] or {}), **(native["hard_requests"] or {})}
-    gpus = next((size(requests[name]) for name in GPU_RESOURCES if name in requests), 0)
+    scoped = {named.get("name", ""): text for tag in HARD_REQUESTS[2:] for named, text in rows[0].fields.get(tag, ())}
+    gpus = next((size({**requests, **scoped}[name]) for name in GPU_RESOURCES if name in requests or name in scoped), 0)
     usage = (task and task.usage) or _listed_usage(rows)
     job = job._replace(
         account=details.account if details else None,

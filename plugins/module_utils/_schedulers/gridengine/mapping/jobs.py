@@ -6,12 +6,14 @@ from typing import Collection, Dict, Iterable, Iterator, List, Mapping, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Demand, Job
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
+    GPU_RESOURCES,
     QueueInstance,
     Row,
     moment,
     plain,
+    size,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.reasons import Reason
 
@@ -100,6 +102,15 @@ def placed_job(rows: Sequence[Row], dead_hosts: Collection[str] = ()) -> Job:
     )
 
 
+@functools.lru_cache(1024)
+def _demand(slots: int, requests: Sequence[Tuple[str, str]]) -> Optional[Demand]:
+    """None for a request of anything but time and GPUs: only the scheduler knows what is left of a consumable."""
+    asked = dict(requests)
+    if set(asked) - {*GPU_RESOURCES, "h_rt", "s_rt", "d_rt", "h_cpu", "s_cpu"}:
+        return None
+    return Demand(cpus=slots, gpus=sum(size(asked[name]) or 0 for name in GPU_RESOURCES if name in asked))
+
+
 class Backlog:
     """Judges the rows of jobs that don't run."""
 
@@ -109,13 +120,14 @@ class Backlog:
         complete: bool,
         deferred: Collection[str],
         reasons: Mapping[str, Reason],
-        started: Collection[str],
+        running: Sequence[Row],
     ) -> None:
-        """`complete`: these are all instances. `deferred`, `reasons` and `started` go by job number."""
+        """`complete`: these are all instances. `deferred` and `reasons` go by job number."""
         self._complete = complete and bool(instances)  # a cloud cell that has scaled to zero has none
         self._deferred = deferred
         self._reasons = reasons
-        self._started = started
+        self._started = {row.number for row in running}
+        self._served_users = {row.user for row in running}
         members: Dict[str, List[QueueInstance]] = {}
         for each in instances:
             members.setdefault(each.queue, []).append(each)
@@ -151,6 +163,16 @@ class Backlog:
         # An array that has running tasks is being served, whatever keeps the rest waiting.
         return reason._replace(limited=True) if row.number in self._started else reason
 
+    def _demand(self, row: Row, reason: Optional[str]) -> Optional[Demand]:
+        """A job of which the scheduler has said anything was found not to fit.
+
+        Without its messages a quota is invisible, so a user who has running jobs is taken to have reached one.
+        """
+        if reason or row.user in self._served_users:
+            return None
+        names_hosts = any("@" in (request or "") for request in row.wanted)
+        return None if names_hosts else _demand(row.slots or 1, row.requests)
+
     def job(self, row: Row) -> Job:
         state = "completed" if row.section == "zombie" else state_of(row.letters)
         if state == "queued" and row.number in self._deferred:
@@ -173,6 +195,8 @@ class Backlog:
             aliases=(),
             name=plain(row.name),
             user=row.user,
+            deferred=name == "Reservation",
+            demand=self._demand(row, name) if state == "queued" else None,
             reason=name,
             slots=row.slots,
             dependencies=row.predecessors,

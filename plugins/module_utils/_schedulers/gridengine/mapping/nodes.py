@@ -42,6 +42,12 @@ def _reason(instances: Sequence[QueueInstance]) -> Optional[str]:
     return explanation or (None if all("d" in each.letters for each in instances) else "queues suspended")
 
 
+def _free_slots(instances: Sequence[QueueInstance], limit: Optional[int]) -> int:
+    """Jobs get slots, of which a host may have more or fewer than CPUs."""
+    free = sum(max(0, each.total - each.used) for each in instances if not each.letters)
+    return free if limit is None else max(0, min(free, limit - sum(each.used for each in instances)))
+
+
 def _node(
     name: str, instances: Sequence[QueueInstance], host: Optional[ExecHost], reported: Optional[Mapping[str, str]]
 ) -> Node:
@@ -49,10 +55,11 @@ def _node(
     values = host.load_values if host else reported or shown
     limit = size(host.capacities.get("slots")) if host else None
     load = next((each.load for each in instances if each.load is not None), None)
+    if load is None and not any("u" in each.letters for each in instances):
+        load = number(values.get("load_avg"))
     if instances:
         state = state_of(instances, limit)
     else:
-        load = number(values.get("load_avg"))
         state = "unknown" if host is None and reported is None else "idle" if "mem_used" in values else "down"
     letters = "".join(sorted({letter for each in instances for letter in each.letters}))
     current = [each for each in instances if "o" not in each.letters]
@@ -69,6 +76,7 @@ def _node(
         gpus=_gpus(host, instances),
         memory_bytes=size(values.get("mem_total")),
         load=load,
+        free_cpus=_free_slots(instances, limit),
         reason=_reason(instances) if state in NEEDS_A_PERSON_STATES and state != "unknown" else None,
         native={
             "arch": values.get("arch") or next((each.arch for each in instances), None),

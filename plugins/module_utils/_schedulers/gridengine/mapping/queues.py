@@ -66,6 +66,20 @@ def _load(instances: Sequence[QueueInstance]) -> Optional[float]:
     )
 
 
+def _blocked_by(slots: Slots, by_state: Mapping[str, Optional[int]], members: Sequence[QueueInstance]) -> Optional[str]:
+    if slots.total == 0:
+        return "no_nodes"
+    serving = [each for each in members if each.total and _NEEDS_A_PERSON.isdisjoint(each.letters)]
+    off = [each for each in serving if "D" in each.letters or "C" in each.letters]
+    if not members:  # a summary alone
+        off_slots = (by_state["disabled_calendar"] or 0) + (by_state["suspend_calendar"] or 0)
+        return "calendar" if slots.total and off_slots >= slots.total else None
+    if serving and len(off) == len(serving):
+        return "calendar"
+    unused = [each for each in serving if not each.used and (each.reserved or 0) >= each.total]
+    return "reservation" if unused and len({each.host for each in (*off, *unused)}) == len(serving) else None
+
+
 def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: Sequence[QueueInstance]) -> Queue:
     native: Dict[str, Optional[int]] = {
         key: sum(each.total for each in members if letter in each.letters) if members else None
@@ -78,6 +92,10 @@ def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: S
             Slots(**{field: integer(summary.get(key)) for field, key in _SLOT_ELEMENTS.items()}),
             number(summary.get("load")),
         )
+        if (slots.available or 0) >= 2**31:  # it is unsigned, and more slots can be in use than exist
+            slots = slots._replace(
+                available=(slots.available or 0) - 2 ** (32 if (slots.available or 0) < 2**32 else 64)
+            )
         native.update({key: integer(summary[key]) for key in native if key in summary})
     scheduling: Optional[bool] = True
     if members:
@@ -96,6 +114,7 @@ def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: S
         load=load,
         slots=slots,
         native=native,
+        blocked_by=_blocked_by(slots, native, members),
     )
 
 

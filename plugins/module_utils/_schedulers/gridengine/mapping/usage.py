@@ -1,6 +1,7 @@
 """Raw and scaled usage. qstat's values arrive scaled. Accounting's are raw, unless a host has factors for them."""
 
-from typing import Dict, Iterable, Iterator, Mapping, Optional, Set
+import collections
+from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Run
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage
@@ -10,6 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 
 # The qmaster scales a value by the factor of exactly its name, and accounting is written from values with these.
 _ACCOUNTED_AS = {**{name: f"acct_{name}" for name in MEASURES}, "wallclock": "ru_wallclock"}
+_MASTERS_KEPT = 10000
 
 Hosts = Mapping[str, Optional[ExecHost]]
 
@@ -60,19 +62,38 @@ def running_run(job: Job, hosts: Hosts, now: int) -> Run:
     )
 
 
-def finished_runs(records: Iterable[Record], hosts: Optional[Hosts]) -> Iterator[Run]:
+def _with_masters(records: Iterable[Record]) -> Iterator[Tuple[Record, Record]]:
+    """Each record with that of its job. A sub-task has a submission time of its own, and mostly ends first."""
+    waiting: Dict[str, List[Record]] = {}
+    masters: "collections.OrderedDict[str, Record]" = collections.OrderedDict()
+    for record in records:
+        if not record.sub_task:
+            if record.slots > 1 or record.job_id in waiting:
+                yield from ((sub_task, record) for sub_task in waiting.pop(record.job_id, ()))
+                masters[record.job_id] = record
+                if len(masters) > _MASTERS_KEPT:
+                    masters.popitem(last=False)
+            yield record, record
+            continue
+        master = masters.get(record.job_id)
+        if master and (record.started_at or 0) <= (master.ended_at or 0):
+            yield record, master
+        else:
+            waiting.setdefault(record.job_id, []).append(record)
+    for sub_tasks in waiting.values():  # their jobs still run
+        yield from ((sub_task, sub_tasks[0]._replace(outcome=None)) for sub_task in sub_tasks)
+
+
+def finished_runs(records: Iterable[Record], hosts: Optional[Hosts], scales_wallclock: bool) -> Iterator[Run]:
     """With today's factors: Grid Engine keeps no others. `hosts` is None where they can't be read."""
     scalings = {name: host.usage_scaling for name, host in (hosts or {}).items() if host and host.usage_scaling}
+    if not scales_wallclock:  # there a factor of that name meets no value
+        scalings = {host: {name: own[name] for name in own if name != "wallclock"} for host, own in scalings.items()}
     unread = {name for name, host in (hosts or {}).items() if host is None}
-    failed_parallel: Set[str] = set()
-    for record in records:
+    for record, master in _with_masters(records):
         raw = scaled = record.usage
-        failed = record.outcome in ("failed", "timeout")
         if record.sub_task:  # its time, its slot and its outcome are those of the master's record
             raw["wallclock"] = 0
-            failed = record.job_id in failed_parallel
-        elif record.slots > 1:
-            (failed_parallel.add if failed else failed_parallel.discard)(record.job_id)
         factors = scalings.get(record.host)
         if factors:
             applied = {name: factors[_ACCOUNTED_AS[name]] for name in raw if _ACCOUNTED_AS[name] in factors}
@@ -94,7 +115,8 @@ def finished_runs(records: Iterable[Record], hosts: Optional[Hosts]) -> Iterator
             nodes=((record.host, record.slots),),
             started_at=record.started_at,
             ended_at=record.ended_at,
-            failed=failed,
+            failed=master.outcome in ("failed", "timeout"),
             raw=raw,
             scaled=scaled,
+            submitted_at=master.submitted_at,
         )

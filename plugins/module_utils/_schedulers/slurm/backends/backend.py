@@ -1,7 +1,7 @@
 """One way to ask Slurm. The reader puts its answers together, and is the same for every backend."""
 
 import abc
-from typing import Collection, Iterator, List, Sequence
+from typing import Collection, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe
@@ -14,6 +14,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Reservation,
     Run,
     Window,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import (
+    Outage,
+    RunEnd,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
@@ -35,7 +39,7 @@ class Backend(abc.ABC):
     def config(self) -> Data: ...
 
     def settings(self) -> Data:
-        """At least the version, the cluster's name, PrivateData, SlurmUser and the Scheduler* settings."""
+        """At least the version, the cluster's name, PrivateData, SlurmUser, SuspendProgram and the *Parameters."""
         return self.config()
 
     def is_operator(self, user: str) -> bool:
@@ -69,7 +73,26 @@ class Backend(abc.ABC):
     def accounted_runs(self, window: Window) -> Iterator[Run]: ...
 
     @abc.abstractmethod
-    def accounts_for_gpus(self) -> bool: ...
+    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
+        """With all their steps. `batch` counts the calls of one task."""
+
+    def has_ever_tracked_gpus(self) -> Optional[bool]:
+        return None
+
+    def run_ends(self, numbers: Collection[str]) -> List[RunEnd]:
+        """From accounting, the earliest run first."""
+        return []
+
+    def completing_tasks(self) -> Iterator[Job]:
+        """Only needed where `jobs` folds a requeued task into its array's pending row."""
+        return iter(())
+
+    def future_nodes(self) -> List[str]:
+        """This and `outages` are needed only before Slurm 23.02."""
+        return []
+
+    def outages(self, cluster: str) -> List[Outage]:
+        return []
 
     @abc.abstractmethod
     def dbd_hides_jobs(self) -> bool:

@@ -2,9 +2,9 @@
 
 import contextlib
 import re
-from typing import Callable, Collection, Iterator, List, Sequence, TypeVar
+from typing import Callable, Collection, Iterator, List, Optional, Sequence, Tuple, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes, asked_once
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes, asked_once, or_next_best
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Probe
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
@@ -29,12 +29,22 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     sdiag,
     squeue,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import (
+    ENDS,
+    ENDS_FORMAT,
+    EVENTS,
+    EVENTS_FORMAT,
+    Outage,
+    RunEnd,
+    read_ends,
+    read_outages,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.scontrol_nodes import read_nodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, narrowed
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 PING = Call("ping.txt", ("scontrol", "ping"), limit_s=PROBE_S)
-CONFIG = Call("config.txt", ("scontrol", "show", "config"))
+CONFIG = Call("config.txt", ("scontrol", "show", "config"), scontrol.without_secrets)
 VERSION = Call("version.txt", ("scontrol", "--version"))
 SDIAG_JSON = Call("sdiag.json", ("sdiag", "--json"))
 SDIAG_TEXT = Call("sdiag.txt", ("sdiag",))
@@ -43,8 +53,8 @@ DBD = Call("dbd.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "cluster
 DBD_CONFIG = Call("dbd-config.txt", ("sacctmgr", "show", "config"), limit_s=DBD_S)
 TRES = Call("tres.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "tres", "format=type,name"), limit_s=DBD_S)
 # Not with -o: on one line a reason can't be told from the keys after it.
-NODES = Call("nodes.txt", ("scontrol", "--all", "--details", "show", "node"))
-PARTITIONS = Call("partitions.txt", ("scontrol", "--all", "--oneliner", "show", "partition"))
+NODES = Call("nodes.txt", ("scontrol", "--all", "--local", "--details", "show", "node"))
+PARTITIONS = Call("partitions.txt", ("scontrol", "--all", "--local", "--oneliner", "show", "partition"))
 RESERVATIONS = Call("reservations.txt", ("scontrol", "--oneliner", "show", "reservation"))
 JOBS = "jobs.txt"
 
@@ -78,7 +88,7 @@ class CliBackend(Backend):
         super().__init__(source, notes)
         self._commands = Commands(source, FAULTS)
         self._delimiter = squeue.delimiter()
-        self._wants_config = False
+        self._asks_only_of_itself: Optional[bool] = None
         self._unsplit: List[Job] = []
 
     def _parsed(self, call: Call, parse: Callable[[str, str], _Value]) -> _Value:
@@ -99,31 +109,41 @@ class CliBackend(Backend):
         return Probe(controllers, error)
 
     def prepare(self, needs: Collection[str]) -> None:
-        self._wants_config = bool(set(needs) - {"scheduler", "node"})
+        self._asks_only_of_itself = set(needs) <= {"scheduler", "node"}
         calls = [call for need in _CALLS if need in needs for call in _CALLS[need]]
         listing = [self._jobs_call(Query())] if "jobs" in needs else []
-        self._source.start([*listing, *calls, CONFIG if self._wants_config else VERSION])
+        self._source.start([*listing, *calls, VERSION if self._asks_only_of_itself else CONFIG])
 
     @asked_once
     def config(self) -> Data:
-        return self._parsed(CONFIG, scontrol.config)
+        reply = self._source.run(CONFIG)
+        output = _whole_text(reply, lists_nodes=False)
+        # It ends with a ping, and fails without a word if only that one is refused.
+        if reply.exit_code and (reply.stderr.strip() or not scontrol.controllers(output)):
+            raise self._commands.failure(reply)
+        return scontrol.config(output, reply.label)
+
+    def _local_settings(self) -> Data:
+        local = self._source.about_host("slurm.conf", local_conf.settings)
+        if not isinstance(local, dict) or "clustername" not in local:
+            raise SchedulerError("absent", "This host has no copy of slurm.conf.")
+        settings = {name: local.get(name.lower()) for name in local_conf.SETTINGS}
+        version = version_in(self._commands.ask(VERSION).text())
+        return {**settings, "SLURM_VERSION": version, "ClusterName": str(local["clustername"]).lower()}
 
     @asked_once
     def settings(self) -> Data:
-        """A host that asks only about itself reads its copy of slurm.conf, and spares the controller two RPCs."""
-        local = None if self._wants_config else self._source.about_host("slurm.conf", local_conf.settings)
-        if not isinstance(local, dict) or "clustername" not in local:
-            return self.config()
-        if "include" in local and "privatedata" not in local:
-            return self.config()
-        return {
-            "SLURM_VERSION": version_in(self._commands.ask(VERSION).text()),
-            "ClusterName": str(local["clustername"]).lower(),
-            "PrivateData": local.get("privatedata"),
-            "SlurmUser": local.get("slurmuser"),
-            "SchedulerType": local.get("schedulertype"),
-            "SchedulerParameters": local.get("schedulerparameters"),
-        }
+        """The host's copy of slurm.conf spares the controller two RPCs, but it may be out of date or incomplete.
+
+        So it serves only a host that asks about itself, and root, from whom nothing is hidden.
+        """
+        may_use_copy = self._asks_only_of_itself
+        if may_use_copy is None:
+            may_use_copy = self._source.user() == "root"
+        local = self._source.about_host("slurm.conf", local_conf.settings) if may_use_copy else None
+        if isinstance(local, dict) and "include" not in local:
+            return or_next_best(self._local_settings, self.config)
+        return or_next_best(self.config, self._local_settings)
 
     def is_operator(self, user: str) -> bool:
         argv = ("sacctmgr", "--noheader", "--parsable2", "list", "user", f"names={user}", "format=adminlevel")
@@ -153,8 +173,12 @@ class CliBackend(Backend):
     def ask_dbd(self) -> None:
         self._commands.ask(DBD).text()
 
+    @asked_once
+    def _partitions(self) -> Tuple[str, str]:
+        return self._parsed(PARTITIONS, lambda text, label: (text, label))
+
     def partitions(self, detail: bool) -> List[Queue]:
-        return self._parsed(PARTITIONS, lambda text, label: scontrol.partitions(text, label, detail))
+        return scontrol.partitions(*self._partitions(), detail)
 
     def nodes(self) -> List[Node]:
         return self._parsed(NODES, read_nodes)
@@ -168,11 +192,19 @@ class CliBackend(Backend):
             raise self._commands.failure(reply)
         return read_nodes(output or reply.stderr, reply.label)
 
+    def future_nodes(self) -> List[str]:
+        call = Call("future-nodes.txt", ("scontrol", "--all", "--local", "--future", "show", "node"))
+        return [node.name for node in self._parsed(call, read_nodes) if "FUTURE" in str(node.native_state)]
+
+    def outages(self, cluster: str) -> List[Outage]:
+        call = Call("node-events.txt", (*EVENTS, f"clusters={cluster}", EVENTS_FORMAT), limit_s=DBD_S)
+        return list(read_outages(self._commands.ask(call)))
+
     def reservations(self) -> List[Reservation]:
         return self._parsed(RESERVATIONS, scontrol.reservations)
 
     def _squeue(self, detail: bool, filters: Sequence[str]) -> Sequence[str]:
-        return ["squeue", "--all", "--sort=i", *filters, squeue.format_argument(detail, self._delimiter)]
+        return ["squeue", "--all", "--local", "--sort=i", *filters, squeue.format_argument(detail, self._delimiter)]
 
     def _jobs_call(self, query: Query) -> Call:
         widest = self._squeue(True, squeue.narrowing(Query()))
@@ -200,6 +232,9 @@ class CliBackend(Backend):
         if not (query.states and PENDING_STATES.isdisjoint(query.states)):
             yield from self._split_arrays(query.detail)
 
+    def completing_tasks(self) -> Iterator[Job]:
+        return self._listed(Call("completing.txt", self._squeue(False, ["--array", "--states=COMPLETING"])), False, [])
+
     def ask_skipped(self) -> None:
         list(self._split_arrays(False))
 
@@ -209,13 +244,22 @@ class CliBackend(Backend):
         sacct.require_window(reply, window)
         return sacct.read_runs(reply, self._notes.skip_malformed)
 
-    def accounts_for_gpus(self) -> bool:
+    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
+        call = Call(f"accounting-steps-{batch}.txt", sacct.arguments_for(self._delimiter, "--jobs=" + ",".join(ids)))
+        return sacct.read_runs(self._commands.ask(call), lambda _place: None)  # they were counted the first time
+
+    def run_ends(self, numbers: Collection[str]) -> List[RunEnd]:
+        ids = sorted(numbers)
+        call = Call(narrowed("ends.txt", ids), (*ENDS, ENDS_FORMAT, "--jobs=" + ",".join(ids)), limit_s=DBD_S)
+        return list(read_ends(self._commands.ask(call)))
+
+    def has_ever_tracked_gpus(self) -> Optional[bool]:
         tracked = self._notes.optional("what accounting tracks", lambda: self._commands.ask(TRES).text())
-        return bool(re.search(r"(?m)^gres\|gpu\b", tracked or ""))
+        return None if tracked is None else bool(re.search(r"(?m)^gres\|gpu$", tracked))
 
     def dbd_hides_jobs(self) -> bool:
         try:
-            return bool(re.search(r"(?m)^PrivateData += .*job", self._commands.ask(DBD_CONFIG).text()))
+            return bool(re.search(r"(?m)^PrivateData += .*(job|all)", self._commands.ask(DBD_CONFIG).text()))
         except SchedulerError as error:
             self._notes.warn(f"Could not tell whether other users' finished jobs are hidden: {error}")
             return False

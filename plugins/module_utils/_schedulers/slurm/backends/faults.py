@@ -6,6 +6,16 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands i
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 
 FAULTS = (
+    Fault(
+        r"sack sockets?|sack\.socket|slurm\.key",
+        "auth",
+        "Check that sackd or slurmd runs on this host, with the cluster's slurm.key.",
+    ),
+    Fault(
+        r"Too wide of a date range",
+        "permission",
+        "MaxQueryTimeRange in slurmdbd.conf limits plain users. Ask for a shorter window, or use `become: true`.",
+    ),
     Fault(r"Munge|[Aa]uthentication (error|credential)", "auth", "Check that munged runs, with the cluster's key."),
     Fault(r"Access/permission denied", "permission", "PrivateData hides this. Use `become: true`."),
     Fault(r"Invalid user [Ii][Dd]", "permission", "The controller does not accept this user. Use `become: true`."),

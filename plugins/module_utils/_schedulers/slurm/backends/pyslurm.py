@@ -5,6 +5,7 @@ from typing import Collection, Iterable, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes, asked_once
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Probe
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Controller,
@@ -28,6 +29,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     pyslurm_jobs,
     sacct,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import RunEnd
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source, texts
 
@@ -138,9 +140,15 @@ class PyslurmBackend(Backend):
                 "`backend: cli` counts every run."
             )
 
-    def accounts_for_gpus(self) -> bool:
-        settings = self._notes.optional("what accounting tracks", self.config) or {}
-        return "gres/gpu" in str(settings.get("AccountingStorageTRES"))
+    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
+        numbers = ",".join(sorted({wanted.number for wanted in map(job_ids.parse, ids) if wanted}))
+        call = _call("runs", pyslurm_jobs.RUN, numbers)._replace(name=f"accounting-steps-{batch}.jsonl")
+        return self._child.rows(self._child.ask(call), pyslurm_jobs.run)
+
+    def run_ends(self, numbers: Collection[str]) -> List[RunEnd]:
+        ids = sorted(numbers)
+        call = _call("runs", pyslurm_jobs.END, ",".join(ids), limit_s=DBD_S)
+        return self._child.all_rows(call._replace(name=narrowed("ends.jsonl", ids)), pyslurm_jobs.run_end)
 
     def dbd_hides_jobs(self) -> bool:
         self._notes.warn("pyslurm can't tell whether slurmdbd hides other users' finished jobs. Use `become: true`.")

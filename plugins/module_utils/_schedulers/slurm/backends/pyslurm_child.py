@@ -117,6 +117,9 @@ _LISTINGS: Dict[str, Callable[..., Iterable[Any]]] = {
     "accounting": lambda pyslurm, start, end: pyslurm.db.Jobs.load(
         pyslurm.db.JobFilter(start_time=start, end_time=end)
     ).values(),
+    "runs": lambda pyslurm, ids: pyslurm.db.Jobs.load(
+        pyslurm.db.JobFilter(ids=list(map(int, ids.split(","))))
+    ).values(),
 }
 
 

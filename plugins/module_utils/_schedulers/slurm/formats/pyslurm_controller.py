@@ -71,7 +71,7 @@ _NODE_NATIVE = _table("""
 NODE = (
     *("name", "state", "partitions", "total_cpus", "allocated_cpus", "configured_gres", "real_memory", "cpu_load"),
     *("available_features", "reason", "reason_user", "reason_time", "boot_time", "slurmd_start_time"),
-    *("slurm_version", "temporary_disk", *_NODE_NATIVE.values()),
+    *("slurm_version", "temporary_disk", "memory_reserved_for_system", *_NODE_NATIVE.values()),
 )
 
 
@@ -136,7 +136,7 @@ def node(row: Data, tracked: Optional[str]) -> Node:
     native.update(Gres=joined(get("configured_gres"), ":"), TmpDisk=get("temporary_disk", 0))
     # Slurm calls a node mixed that holds only a suspended job's memory; pyslurm goes by CPUs alone.
     native_state = row["state"].replace("IDLE", "MIXED", 1) if native["AllocTRES"] else row["state"]
-    state, flags = nodes.read_state(native_state, bool(row["allocated_cpus"]), bool(native["AllocMem"]))
+    state, flags = nodes.read_state(native_state, bool(row["allocated_cpus"]), bool(native["AllocMem"]), get("reason"))
     gpus = Use(None, None)
     gpu_types: Dict[str, Use] = {}
     if "configured_gres" in row and "allocated_tres" in row:
@@ -155,7 +155,7 @@ def node(row: Data, tracked: Optional[str]) -> Node:
         native_state=native_state,
         flags=flags,
         admin_disabled=nodes.drained_by_admin(flags, reason),
-        job_count=None,
+        job_count=nodes.least_job_count(flags),
         queues=fields.names(joined(get("partitions"))),
         cpus=Use(row["total_cpus"], row["allocated_cpus"]),
         gpus=gpus,
@@ -171,4 +171,9 @@ def node(row: Data, tracked: Optional[str]) -> Node:
         version=get("slurm_version"),
         native=native,
         urgent=nodes.is_own(reason),
+        starting="POWERING_UP" in flags,
+        free_cpus=nodes.free_cpus(get("effective_cpus"), row["allocated_cpus"]),
+        free_memory_bytes=nodes.free_memory_bytes(
+            get("real_memory"), get("allocated_memory", 0), get("memory_reserved_for_system")
+        ),
     )

@@ -3,19 +3,33 @@
 from typing import Dict, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Data, Job, Run
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Data, Demand, Job, Run
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import RunEnd
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 
 _BOTH = ("id", "array_id", "array_task_id", "array_tasks_waiting", "state", "partition", "end_time")
 _OWNED = ("user", "account", "wckey", "heterogeneous_id", "heterogeneous_offset", "start_time", "cpus")
 
-SUMMARY = (*_BOTH, "array_tasks_parallel", "state_reason", "priority", "allocated_nodes", "eligible_time")
-DETAIL = (
-    *(*SUMMARY, *_OWNED, "name", "qos", "reservation", "comment", "submit_time", "time_limit", "run_time"),
-    *("dependencies", "exit_code", "exit_code_signal", "billable_tres", "layout"),
-    *("allocated_tres.gres", "requested_tres.gres"),
+SUMMARY = (
+    *(*_BOTH, "array_tasks_parallel", "state_reason", "priority", "allocated_nodes", "eligible_time", "user", "cpus"),
+    *(
+        "num_nodes",
+        "memory",
+        "gres_per_node",
+        "requested_tres.gres",
+        "resource_sharing",
+        "constraints",
+        "required_nodes",
+    ),
 )
+DETAIL = (
+    *dict.fromkeys((*SUMMARY, *_OWNED)),
+    *("name", "qos", "reservation", "comment", "submit_time", "time_limit", "run_time"),
+    *("dependencies", "exit_code", "exit_code_signal", "billable_tres", "layout"),
+    "allocated_tres.gres",
+)
+END = (*_BOTH, "heterogeneous_id", "heterogeneous_offset", "start_time", "exit_code", "exit_code_signal")
 RUN = (
     *(*_BOTH, *_OWNED, "nodelist", "elapsed_time", "stats.total_cpu_time", "step_peaks", "requeue_count"),
     *("allocated_tres.gres", "allocated_tres.billing"),
@@ -59,7 +73,6 @@ def _detailed(job: Job, row: Data) -> Job:
     return job._replace(
         aliases=(own_id, str(het_id), f"{het_id}+{offset}") if het_id else (own_id,),
         name=get("name"),
-        user=get("user"),
         account=get("account"),
         reason=fields.text(get("state_reason")),
         priority=get("priority"),
@@ -87,16 +100,40 @@ def _detailed(job: Job, row: Data) -> Job:
     )
 
 
+def _demand(row: Data) -> Optional[Demand]:
+    nodes, features = row.get("num_nodes", 1), jobs.features(",".join(row.get("constraints", ())))
+    asked = {
+        name.replace("gres:", "gres/", 1): str(int(count) * nodes)
+        for name, count in row.get("gres_per_node", {}).items()
+    }
+    gpus, types = fields.tres_gpus(
+        asked or {f"gres/{name}": str(count) for name, count in row.get("requested_tres.gres", {}).items()}
+    )
+    if features is None:
+        return None
+    return Demand(
+        cpus=row.get("cpus", 1),
+        nodes=nodes,
+        memory_bytes=int(row.get("memory", 0)) << 20,
+        gpus=gpus,
+        gpu_type=next(iter(types)) if len(types) == 1 else None,
+        exclusive=row.get("resource_sharing") in jobs.EXCLUSIVE,
+        features=features,
+        hosts=fields.hosts(row.get("required_nodes")),
+    )
+
+
 def job(row: Data, detail: bool) -> Job:
     get = row.get
-    state, waits_for, limited, problem = jobs.meaning(row["state"], get("state_reason", "None"), get("priority") == 0)
+    state, waits_for, limited, problem, deferred = jobs.meaning(
+        row["state"], get("state_reason", "None"), get("priority") == 0, "," in get("partition", "")
+    )
     job_id, count, array = str(row["id"]), 1, None
     if "array_id" in row:
         tasks = str(get("array_tasks_waiting") or get("array_task_id", 0))  # task 0 reads as None
         if "array_tasks_waiting" in row and "array_tasks_parallel" in row:
             tasks += f"%{row['array_tasks_parallel']}"
         job_id, count, array = jobs.array_of(str(row["array_id"]), tasks)
-    since_at = get("eligible_time") if state == "queued" else get("end_time") if state == "exiting" else None
     summary = Job(
         id=job_id,
         state=state,
@@ -107,7 +144,10 @@ def job(row: Data, detail: bool) -> Job:
         waits_for=waits_for,
         limited=limited,
         problem=problem,
-        since_at=since_at,
+        since_at=jobs.since_at(state, get("eligible_time"), get("end_time"), "allocated_nodes" in row),
+        deferred=deferred,
+        user=get("user"),
+        demand=_demand(row) if state == "queued" and not limited else None,
         array=array,
     )
     return _detailed(summary, row) if detail else summary
@@ -144,4 +184,11 @@ def run(row: Data) -> Run:
         ended_at=get("end_time"),
         nodes=fields.hosts(get("nodelist")),
         usage=usage,
+    )
+
+
+def run_end(row: Data) -> RunEnd:
+    status = _exit_status(row) if row.get("start_time") else None
+    return RunEnd(
+        _accounted_id(row), str(row["id"]), state=row["state"], exit_status=status, ended_at=row.get("end_time")
     )

@@ -13,6 +13,7 @@ _TEXTS = frozenset(
     (
         *("name", "state", "hostname", "version", "cluster_name", "slurm_version", "reason", "reason_user"),
         *("user", "account", "wckey", "partition", "state_reason", "nodes", "allocated_nodes", "nodelist"),
+        "required_nodes",
     )
 )
 _NUMBERS = frozenset(
@@ -21,7 +22,14 @@ _NUMBERS = frozenset(
         *("index", "count", "average_time", "time", "total_cpus", "allocated_cpus", "real_memory", "cpu_load"),
         *("boot_time", "slurmd_start_time", "reason_time", "submit_time", "eligible_time", "start_time", "end_time"),
         *("cpus", "priority", "time_limit", "run_time", "elapsed_time", "stats.total_cpu_time", "exit_code_signal"),
-        "slurmctld_boot_time",
+        *(
+            "slurmctld_boot_time",
+            "effective_cpus",
+            "allocated_memory",
+            "memory_reserved_for_system",
+            "num_nodes",
+            "memory",
+        ),
     )
 )
 

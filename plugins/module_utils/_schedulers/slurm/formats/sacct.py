@@ -22,13 +22,14 @@ def bounds(window: Window) -> List[int]:
     return [min(max(at, 86400), 2**31 - 1) for at in (window.start_at, window.end_at + 1)]
 
 
+def arguments_for(mark: str, *filters: str) -> List[str]:
+    always = ("sacct", "--allusers", "--local", "--duplicates", "--parsable", "--noconvert")
+    return [*always, f"--delimiter={mark}", "--format=" + ",".join(_COLUMNS), *filters]
+
+
 def arguments(window: Window, mark: str) -> List[str]:
     start, end = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) for at in bounds(window))
-    return [
-        *("sacct", "--allusers", "--duplicates", "--parsable", "--noconvert", f"--delimiter={mark}"),
-        *(f"--starttime={start}", f"--endtime={end}"),
-        "--format=" + ",".join(_COLUMNS),
-    ]
+    return [*arguments_for(mark), f"--starttime={start}", f"--endtime={end}"]
 
 
 def _options(argv: Sequence[str]) -> Dict[str, str]:
@@ -68,7 +69,9 @@ def _run(row: List[str], peak: Optional[float]) -> Optional[Run]:
 
 
 def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
-    mark = _options(reply.argv)["--delimiter"]
+    mark = _options(reply.argv).get("--delimiter")
+    if not mark:
+        raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
     job: List[str] = []
     job_line = 0
     peak: Optional[float] = None

@@ -11,6 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Reservation,
     Slots,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import MASK
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import (
     epoch,
@@ -18,9 +19,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values i
     typed,
     whole_seconds,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import in_whole_records
 
 _NOTHING = re.compile(r"^(No \w+ in the system|Node \S+ not found)", re.MULTILINE)
 _SETTING = re.compile(r"^ {0,4}([A-Za-z][\w\[\]]*) += ?(.*)$", re.MULTILINE)
+_SECRET = re.compile(
+    r"(?im)^( *\w+Pass(?:word)? += )(?!\(null\)|/)\S.*|([ ,.](?:password|passwd|secret|token)=)[^\s,]+"
+)
 _WITH_UNIT = re.compile(r"([0-9]+) (?:sec|usec|min|percent|nodes/min)$")
 _PING = re.compile(r"^ *Slurmctld\([^)]*\) at (\S+) (?:is|are) (\S+)", re.MULTILINE)
 _PARTITION_STATES = {"UP": (True, True), "DOWN": (True, False), "DRAIN": (False, True), "INACTIVE": (False, False)}
@@ -103,9 +108,18 @@ def _setting(key: str, value: str) -> object:
     return typed(with_unit.group(1) if with_unit else value)
 
 
+def _masked(output: str) -> str:
+    return _SECRET.sub(lambda match: (match.group(1) or match.group(2)) + MASK, output)
+
+
+def without_secrets(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Some plugins show their database's password among the settings."""
+    return in_whole_records(chunks, b"\n", lambda lines: _masked(lines.decode("latin-1")).encode("latin-1"))
+
+
 def config(output: str, label: str) -> Data:
     settings: Data = {}
-    for key, value in _SETTING.findall(output):
+    for key, value in _SETTING.findall(_masked(output)):
         settings.setdefault(key, _setting(key, value.strip()))  # plugins' sections follow, and repeat names
     if not settings:
         raise ParseError(f"{label} has no settings. It begins {excerpt(output)}. Save `scontrol show config` in it.")
@@ -122,6 +136,6 @@ def controllers(output: str) -> List[Controller]:
     return [Controller(host, state == "UP") for host, state in found if host != "(NULL)"]
 
 
-def parameter(settings: Data, name: str) -> Optional[int]:
-    """A number from SchedulerParameters."""
-    return integer(fields.tres(str(settings.get("SchedulerParameters") or "").lower()).get(name))
+def parameter(settings: Data, name: str, group: str = "SchedulerParameters") -> Optional[int]:
+    """A number from a setting that lists parameters."""
+    return integer(fields.tres(str(settings.get(group) or "").lower()).get(name))

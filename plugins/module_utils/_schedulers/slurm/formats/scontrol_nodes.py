@@ -9,7 +9,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, scontrol
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.nodes import (
     drained_by_admin,
+    free_cpus,
+    free_memory_bytes,
     is_own,
+    least_job_count,
     read_gpus,
     read_state,
 )
@@ -29,7 +32,7 @@ _NATIVE_NUMBERS = (
 _NATIVE_TEXTS = ("NodeAddr", "NodeHostName", "Arch", "ActiveFeatures", "Gres", "GresUsed", "CfgTRES", "AllocTRES")
 _SUMMARY_KEY = re.compile(
     rf" ({'|'.join(sorted(_REQUIRED))}|NodeName|CPULoad|AvailableFeatures|Features|Gres|GresUsed|Version|AllocMem|"
-    r"Partitions|BootTime|CfgTRES|AllocTRES)=(\S*)"
+    r"Partitions|BootTime|CfgTRES|AllocTRES|CPUEfctv|CoreSpecCount|ThreadsPerCore|MemSpecLimit)=(\S*)"
 )
 _ANY_KEY = re.compile(r" (\w+)=(\S*)")
 _FREE_TEXT = re.compile(r" (?:Reason|Comment|Extra)=")
@@ -95,19 +98,22 @@ _last_parts = functools.lru_cache(maxsize=1)(_parts)
 def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> Node:
     get = record.get
     used = integer(record["CPUAlloc"])
-    state, flags = read_state(record["State"], bool(used), get("AllocMem", "0") != "0")
     gpus, gpu_types = read_gpus(get("Gres", ""), get("GresUsed"), get("CfgTRES", ""), get("AllocTRES", ""))
     reason, reason_by, reason_at = _free_text(tail)[:3] if tail else (None, None, None)
-    memory = integer(record["RealMemory"])
+    state, flags = read_state(record["State"], bool(used), get("AllocMem", "0") != "0", reason)
+    memory, total = integer(record["RealMemory"]), integer(record["CPUTot"])
+    effective = integer(get("CPUEfctv"))
+    if effective is None and total and "CoreSpecCount" in record:  # before 22.05
+        effective = total - (integer(record["CoreSpecCount"]) or 0) * (integer(get("ThreadsPerCore")) or 1)
     return Node(
         name=record["NodeName"],
         state=state,
         native_state=record["State"],
         flags=flags,
         admin_disabled=drained_by_admin(flags, reason),
-        job_count=None,
+        job_count=least_job_count(flags),
         queues=fields.names(get("Partitions")),
-        cpus=Use(integer(record["CPUTot"]), used),
+        cpus=Use(total, used),
         gpus=gpus,
         gpu_types=gpu_types,
         memory_bytes=None if memory is None else memory << 20,
@@ -121,6 +127,9 @@ def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> Node:
         version=fields.text(get("Version")),
         native=native,
         urgent=is_own(reason),
+        starting="POWERING_UP" in flags,
+        free_cpus=free_cpus(effective, used),
+        free_memory_bytes=free_memory_bytes(memory, integer(get("AllocMem")), integer(get("MemSpecLimit"))),
     )
 
 

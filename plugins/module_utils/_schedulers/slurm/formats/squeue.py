@@ -3,15 +3,16 @@
 Users' text can hold any fixed delimiter, so each call makes up its own.
 """
 
+import functools
 import itertools
 import operator
 import os
 import re
-from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
+from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids, task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Job, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Demand, Job, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, whole_seconds
@@ -34,9 +35,15 @@ DETAIL = (
     *("SubmitTime", "StartTime", "TimeLimit", "TimeUsed", "NumCPUs", "NumNodes", "tres-alloc", "tres-per-node"),
     *("Dependency", "exit_code"),
 )
-_GPU_REQUESTS = ("tres-per-job", "tres-per-task", "NumTasks")
-_GPUS = re.compile(r"gpu(?::[^:,=]*?)??(?:[:=]([0-9]{1,6}))?(?:,|$)")
+# Recordings of release 1.0 lack some of these, and are read without them.
+_REQUEST = (
+    *("tres-alloc", "tres-per-node", "tres-per-job", "tres-per-task", "tres-per-socket"),
+    *("NumNodes", "NumTasks", "Sockets", "OverSubscribe", "Feature", "ReqNodes"),
+)
+_GPUS = re.compile(r"gpu(?::([^:,=]*?))??(?:[:=]([0-9]{1,6}))?(?:,|$)")
 _MERGED_REASONS = re.compile(r",[A-Z][A-Za-z]+$")
+
+_moment = functools.lru_cache(maxsize=4096)(epoch)  # jobs come in bursts
 
 
 def delimiter() -> str:
@@ -45,7 +52,7 @@ def delimiter() -> str:
 
 def format_argument(detail: bool, mark: str) -> str:
     """A suffix without a width turns padding and cutting off."""
-    columns = (*DETAIL, *_GPU_REQUESTS) if detail else SUMMARY
+    columns = dict.fromkeys((*(DETAIL if detail else SUMMARY), "UserName", *_REQUEST))
     return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
 
 
@@ -102,27 +109,55 @@ def _exit_status(text: str) -> int:
     return jobs.exit_status(status, integer(signal) or 0) if colon else jobs.exit_status(status >> 8, status & 127)
 
 
-def _requested_gpus(row: Dict[str, str]) -> int:
-    """A job's TRES show GPUs only where AccountingStorageTRES tracks them, which by default it does not."""
+def _gpus(row: Mapping[str, str]) -> Tuple[int, Optional[str]]:
+    """Their number, and their type if they have one. TRES show only what AccountingStorageTRES tracks."""
 
-    def asked(column: str, times: str = "") -> int:
-        each = sum(int(count or 1) for count in _GPUS.findall(row.get(column, "")))
-        return each * (integer(row.get(times, "").partition("-")[0]) or 1)
+    def times(column: str) -> int:
+        return integer(row.get(column, "").partition("-")[0]) or 1
 
-    return asked("tres-per-job") or asked("tres-per-node", "NumNodes") or asked("tres-per-task", "NumTasks")
+    tracked, tracked_types = fields.tres_gpus(fields.tres(row.get("tres-alloc")))
+    for column, factor in (
+        ("tres-per-job", 1),
+        ("tres-per-node", times("NumNodes")),
+        ("tres-per-socket", times("NumNodes") * times("Sockets")),
+        ("tres-per-task", times("NumTasks")),
+    ):
+        asked = _GPUS.findall(row.get(column, ""))
+        if asked:
+            total = factor * sum(int(count or 1) for _kind, count in asked)
+            return tracked or total, (asked[0][0] or None) if len(asked) == 1 else None
+    return tracked, next(iter(tracked_types)) if len(tracked_types) == 1 else None
+
+
+@functools.lru_cache(maxsize=4096)
+def _demand(columns: Tuple[str, ...], values: Tuple[str, ...]) -> Optional[Demand]:
+    row = dict(zip(columns, values))
+    resources, features = fields.tres(row.get("tres-alloc")), jobs.features(fields.text(row.get("Feature")))
+    gpus, gpu_type = _gpus(row)
+    if features is None:
+        return None
+    return Demand(
+        cpus=integer(resources.get("cpu")) or 1,
+        nodes=integer(resources.get("node")) or 1,
+        memory_bytes=int(fields.size_bytes(resources.get("mem")) or 0),
+        gpus=gpus,
+        gpu_type=gpu_type,
+        exclusive=row.get("OverSubscribe") in jobs.EXCLUSIVE,
+        features=features,
+        hosts=fields.hosts(row.get("ReqNodes")),
+    )
 
 
 def _detailed(job: Job, row: Dict[str, str]) -> Job:
     resources = fields.tres(row["tres-alloc"])  # of a pending job, what it asks for
     started = job.state not in PENDING_STATES and bool(job.nodes or job.state == "exiting")
     finished = job.state == "completed"
-    gpus = fields.tres_gpus(resources)[0] or _requested_gpus(row)
+    gpus = _gpus(row)[0]
     resources["gres/gpu"] = str(gpus)
     het_id = row["HetJobID"] if integer(row["HetJobID"]) else None
     return job._replace(
         aliases=(row["JobID"], het_id, f"{het_id}+{row['HetJobOffset']}") if het_id else (row["JobID"],),
         name=row["Name"],
-        user=row["UserName"],
         account=fields.text(row["Account"]),
         reason=fields.text(row["Reason"]),
         priority=integer(row["PriorityLong"]),
@@ -162,11 +197,15 @@ def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
     if not mark or not set(DETAIL if detail else SUMMARY).issubset(columns):
         raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
     summary_columns = operator.itemgetter(*map(columns.index, SUMMARY))
+    asked = tuple(column for column in _REQUEST if column in columns)
+    request = operator.itemgetter(*map(columns.index, asked)) if len(asked) > 1 else None
+    owner = columns.index("UserName") if "UserName" in columns else None
     for row in _rows(reply, mark, len(columns)):
         job_id, tasks, native_state, reason, priority, partitions, hostlist, eligible, end = summary_columns(row)
-        state, waits_for, limited, problem = jobs.meaning(native_state, reason, priority == "0")
+        state, waits_for, limited, problem, deferred = jobs.meaning(
+            native_state, reason, priority == "0", "," in partitions
+        )
         job_id, count, array = (job_id, 1, None) if tasks == "N/A" else jobs.array_of(job_id, tasks)
-        since_at = epoch(eligible) if state == "queued" else epoch(end) if state == "exiting" else None
         job = Job(
             id=job_id,
             state=state,
@@ -177,7 +216,10 @@ def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
             waits_for=waits_for,
             limited=limited,
             problem=problem,
-            since_at=since_at,
+            since_at=_moment(jobs.since_at(state, eligible, end, bool(hostlist))),
+            deferred=deferred,
+            user=None if owner is None else row[owner],
+            demand=_demand(asked, request(row)) if state == "queued" and not limited and request else None,
             array=array,
         )
         if detail:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Dict, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, NamedTuple, Optional, Sequence, Tuple, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Run
@@ -17,6 +17,7 @@ OUTCOMES = {
     "DEADLINE": "timeout",
     **dict.fromkeys(("FAILED", "NODE_FAIL", "BOOT_FAIL", "OUT_OF_MEMORY", "LAUNCH_FAILED", "RECONFIG_FAIL"), "failed"),
 }
+EXCLUSIVE = ("NO", "USER", "MCS", "TOPO")  # the values of OverSubscribe
 _STATES = {
     **dict.fromkeys(("PENDING", "REQUEUED", "REQUEUE_FED", "EXPEDITING"), "queued"),
     **dict.fromkeys(("REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"), "held"),
@@ -28,19 +29,21 @@ _STATES = {
     "REVOKED": "crossrun",
 }
 _HELD = re.compile(r"Dependency|JobHeld|JobHold|.*\bheld\b")
-_FOR_CAPACITY = re.compile(r"(Resources|Priority|None|SchedDefer)$")
+_FOR_CAPACITY = re.compile(r"(Resources|Priority|None|SchedDefer)$|Nodes required for job are")
 _PROBLEMS = (
-    (re.compile(r"JobLaunchFailure|.*(launch|user env retrieval).* failed"), "launch_failed"),
+    (re.compile(r"JobLaunchFailure|.*(launch|user env retrieval).* fail(ed|ure)"), "launch_failed"),
     (re.compile(r"JobHoldMaxRequeue|SystemFailure|BurstBufferOperation"), "in_error"),
-    (
-        re.compile(
-            r"DependencyNeverSatisfied|BadConstraints|Invalid(Account|QOS)|Partition(TimeLimit|NodeLimit|Config)|"
-            r"(Account|QOS)NotAllowed|Job's (account|QOS) not permitted|(Assoc|QOS)Max\w+PerJob|QOSMin|"
-            r"MaxMemPerLimit|Reservation(Deleted|Invalid)"
-        ),
-        "never_runnable",
-    ),
+    (re.compile(r"DependencyNeverSatisfied|Invalid(Account|QOS)|Reservation(Deleted|Invalid)"), "never_runnable"),
 )
+# These cap the request itself, in the one partition that Slurm tried last. Limits on a user's total clear with time.
+_NEVER_IN_THIS_PARTITION = re.compile(
+    r"BadConstraints|Partition(TimeLimit|NodeLimit|Config)|(Account|QOS)NotAllowed|Job's (account|QOS) not permitted|"
+    r"uid [0-9]+ not in group|(Assoc|QOS)Max\w+Per(Job|Node)|QOSMin|MaxMemPerLimit"
+)
+_RESERVATION_GONE = re.compile(r"(?s)Reservation .* (?:(was deleted)|is invalid)$")
+_FEATURES = re.compile(r"[\w.=:+-]+(?:[|&,][\w.=:+-]+)*$")
+
+_Time = TypeVar("_Time")
 
 
 class Meaning(NamedTuple):
@@ -48,15 +51,19 @@ class Meaning(NamedTuple):
     waits_for: Optional[str] = None
     limited: bool = False
     problem: Optional[str] = None
+    deferred: bool = False
 
 
 @functools.lru_cache(maxsize=4096)
-def meaning(native_state: str, reason: str, no_priority: bool) -> Meaning:
+def meaning(native_state: str, reason: str, no_priority: bool, several_partitions: bool = False) -> Meaning:
     """A priority of 0 is Slurm's hold, whatever reason it shows."""
     state = _STATES.get(native_state, "unknown")
     reason = re.split(r",(?=[A-Z])", reason)[0]  # in a row of merged tasks, the array's own
     if state not in ("queued", "held"):
         return Meaning(state)
+    gone = _RESERVATION_GONE.match(reason)
+    if gone or native_state == "RESV_DEL_HOLD":
+        reason = "ReservationInvalid" if gone and not gone.group(1) else "ReservationDeleted"
     if no_priority or _HELD.match(reason):
         state = "held"
     elif reason == "BeginTime" and state == "queued":
@@ -64,7 +71,25 @@ def meaning(native_state: str, reason: str, no_priority: bool) -> Meaning:
     # Node lists, partitions and times follow a comma, a colon or a bracket.
     waits_for = re.split(r"[,:(\n]", reason.replace("DOWN, DRAINED", "DOWN or DRAINED"))[0].strip()[:120] or "None"
     problem = next((name for pattern, name in _PROBLEMS if pattern.match(reason)), None)
-    return Meaning(state=state, waits_for=waits_for, limited=not _FOR_CAPACITY.match(reason), problem=problem)
+    if not several_partitions and _NEVER_IN_THIS_PARTITION.match(reason):
+        problem = "never_runnable"
+    limited = not _FOR_CAPACITY.match(reason)
+    return Meaning(state=state, waits_for=waits_for, limited=limited, problem=problem, deferred=reason == "Reservation")
+
+
+def since_at(state: str, eligible_at: _Time, ended_at: _Time, has_nodes: bool) -> Optional[_Time]:
+    if state == "queued":
+        return eligible_at
+    return ended_at if state == "exiting" or (state == "completed" and has_nodes) else None
+
+
+def features(constraint: Optional[str]) -> Optional[Tuple[Tuple[str, ...], ...]]:
+    """None for a constraint with brackets or counts, or with both `|` and `&`."""
+    if not constraint:
+        return ()
+    if not _FEATURES.match(constraint) or ("|" in constraint and re.search("[&,]", constraint)):
+        return None
+    return tuple(tuple(either.split("|")) for either in re.split("[&,]", constraint))
 
 
 def array_of(job_id: str, tasks: str) -> Tuple[str, int, Array]:
@@ -132,6 +157,8 @@ def allocated_run(
 
 def without_gpus(run: Run) -> Run:
     """Where accounting does not track GPUs, a record without any says nothing."""
+    if run.raw.get("gpu_seconds"):
+        return run
     raw, scaled = (
         {name: value for name, value in side.items() if name != "gpu_seconds"} for side in (run.raw, run.scaled)
     )

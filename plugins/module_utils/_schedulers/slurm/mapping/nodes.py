@@ -2,18 +2,21 @@
 
 import functools
 import re
-from typing import Dict, Optional, Tuple
+from typing import Dict, Mapping, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Use
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 
+# In Slurm's own spelling: an admin who writes "reported by a user" or "low memory" must not be taken for it.
 _OWN_REASONS = re.compile(
     r"Not responding|Node unexpectedly rebooted|Kill task failed|(Prolog|Epilog) (error|not responding)|"
-    r"Low (RealMemory|CPUs|TmpDisk|socket)|gres/\S+ (count|GRES|CoreCnt)|GRES count|Duplicate jobid|"
-    r"batch job complete failure|SlurmdSpoolDir is full|ResumeTimeout reached|reboot timed out|"
-    r"Socket\*Core\*Thread|Reported |User not found on host",
-    re.IGNORECASE,
+    r"Prolog/Epilog failure|Low (RealMemory|CPUs|TmpDisk|socket)|gres/\S+ (count|type|GRES|CoreCnt)|GRES count|"
+    r"Duplicate jobid|batch job complete failure|SlurmdSpoolDir is full|ResumeTimeout reached|reboot timed out|"
+    r"Socket\*Core\*Thread|Reported active features|User not found on host|CoreSpec differ|Bad core count|"
+    r"Could not unpack gres data|RestrictedCoresPerGPU|switch_g_job_postfini failed|NO NETWORK ADDRESS FOUND|"
+    r"Cannot collect energy data|Failed to (parse dynamic_conf|set topology)|.* : reboot timed out$"
 )
+_POWERS_DOWN_WHEN_EMPTY = "POWER_DOWN_ASAP"
 
 # Up to 20.11 flags are suffixes, or replace the base state.
 _SUFFIXES = {
@@ -37,31 +40,41 @@ _OLD_NAMES = {
     "INVAL": "INVALID_REG",
 }
 _BASES = {"IDLE": "idle", "MIXED": "mixed", "ALLOCATED": "allocated", "DOWN": "down", "ERROR": "down"}
-_FLAGS = {*_SUFFIXES.values(), *_OLD_NAMES.values(), "COMPLETING", "RESERVED", "PERFCTRS"}
+_FLAGS = {*_SUFFIXES.values(), *_OLD_NAMES.values(), "COMPLETING", "RESERVED", "PERFCTRS", "BLOCKED"}
 _POWER_SAVING = {"POWERED_DOWN", "POWERING_DOWN", "FUTURE"}
+_SHARES = re.compile(
+    r"(?:^|,)(?:gres/)?(?:shard|mps)(?::(\(null\)|[^:,()=]+))??[:=]([0-9]{1,9})(?:\(([^)]*)\))?(?=,|$)"
+)
 _GPU = re.compile(r"(?:^|,)gpu(?::(\(null\)|[^:,()]+))??(?::no_consume)?(?::([0-9]{1,9}))?(?:\([^)]*\))?(?=,|$)")
 
 
 @functools.lru_cache(maxsize=256)
-def read_state(native: str, cpus_in_use: bool, memory_in_use: bool) -> Tuple[str, Tuple[str, ...]]:
+def read_state(
+    native: str, cpus_in_use: bool, memory_in_use: bool, reason: Optional[str] = None
+) -> Tuple[str, Tuple[str, ...]]:
     """The neutral state, and the flags."""
     words = [_OLD_NAMES.get(word, word) for word in re.findall(r"\w+", native.upper())]
     words += [flag for suffix, flag in _SUFFIXES.items() if suffix in native]
     flags = tuple(word for index, word in enumerate(words) if index or word in _FLAGS)
     base = _BASES.get(words[0] if words else "")
     marks = set(words)
-    in_transition = marks & {"POWERING_UP", *_POWER_SAVING}
+    # A sleeping node keeps NOT_RESPONDING from before it was resumed, and takes no job after the next reconfigure.
+    in_transition = marks & {"POWERING_UP", "POWERING_DOWN", "FUTURE"}
     if base == "down" or "FAIL" in marks or ("NOT_RESPONDING" in marks and not in_transition):
         return "down", flags
+    if "DRAIN" in marks and reason == _POWERS_DOWN_WHEN_EMPTY:  # Slurm lifts this drain by itself
+        return "powered_down", flags
     if "DRAIN" in marks:  # a suspended job holds memory, but no CPUs
         busy = cpus_in_use or memory_in_use or base in ("mixed", "allocated") or "COMPLETING" in marks
         return "draining" if busy else "drained", flags
     if "INVALID_REG" in marks:
         return "down", flags
-    if marks & _POWER_SAVING:
+    if marks & _POWER_SAVING or ("POWERING_UP" in marks and not cpus_in_use):
         return "powered_down", flags
     if marks & {"MAINTENANCE", "RESERVED"} and not cpus_in_use:
         return "reserved", flags
+    if "BLOCKED" in marks:  # by a job with exclusive topology
+        return "allocated", flags
     if base is None and words and words[0] in _FLAGS:
         base = "mixed" if cpus_in_use else "idle"
     return base or "unknown", flags
@@ -75,6 +88,19 @@ def _gpu_counts(gres: Optional[str]) -> Dict[str, int]:
     return counts
 
 
+def _shared_gpus(in_use: str, totals: Mapping[str, int]) -> Optional[Dict[str, int]]:
+    """A GPU with any shard or MPS share in use can't be allocated whole. None where they are not shown one by one."""
+    held: Dict[str, int] = {}
+    for kind, count, each in _SHARES.findall(in_use):
+        if int(count) and "/" not in each:
+            return None
+        name = kind if kind in totals else next(iter(totals)) if len(totals) == 1 else ""
+        held[name] = held.get(name, 0) + sum(
+            share.partition("/")[0] != "0" for share in each.split(",") if "/" in share
+        )
+    return held
+
+
 @functools.lru_cache(maxsize=1024)
 def read_gpus(gres: str, gres_used: Optional[str], configured: str, allocated: str) -> Tuple[Use, Dict[str, Use]]:
     """GresUsed comes only with `-d`. TRES tell only the kinds that accounting tracks."""
@@ -84,12 +110,17 @@ def read_gpus(gres: str, gres_used: Optional[str], configured: str, allocated: s
     used: Optional[int]
     if gres_used is not None:
         used_types = _gpu_counts(gres_used)
+        for kind, count in (_shared_gpus(gres_used, totals) or {}).items():
+            used_types[kind] = used_types.get(kind, 0) + count
         used, known = sum(used_types.values()), set() if used_types.get("") else set(totals)
     else:
         used, used_types = fields.tres_gpus(fields.tres(allocated))
         known = set(tracked_types)
         if total and not tracked and allocated:
             used = None
+    if _shared_gpus(allocated if gres_used is None else gres_used, totals) is None and total:
+        # Shares are in use, but nothing tells on how many GPUs they lie.
+        used, known = 1 if total == 1 else None, set()
     by_type: Dict[str, Optional[int]] = {kind: used_types.get(kind, 0) for kind in totals if kind in known}
     untold = [kind for kind in totals if kind not in known]
     rest = None if used is None else used - sum(count or 0 for count in by_type.values())
@@ -102,4 +133,19 @@ def is_own(reason: Optional[str]) -> bool:
 
 
 def drained_by_admin(flags: Tuple[str, ...], reason: Optional[str]) -> bool:
-    return "DRAIN" in flags and not is_own(reason)
+    return "DRAIN" in flags and not is_own(reason) and reason != _POWERS_DOWN_WHEN_EMPTY
+
+
+def free_memory_bytes(real: Optional[int], allocated: Optional[int], set_aside: Optional[int]) -> Optional[int]:
+    """From megabytes."""
+    return None if real is None or allocated is None else max(0, real - allocated - (set_aside or 0)) << 20
+
+
+def free_cpus(effective: Optional[int], allocated: Optional[int]) -> Optional[int]:
+    """Jobs never get the cores that are specialised for the system."""
+    return None if effective is None else max(0, effective - (allocated or 0))
+
+
+def least_job_count(flags: Tuple[str, ...]) -> Optional[int]:
+    """A requeued task whose epilog still runs is listed as pending, so only its node shows it."""
+    return 1 if "COMPLETING" in flags else None

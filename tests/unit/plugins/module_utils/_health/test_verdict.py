@@ -55,6 +55,10 @@ def slurmd(version):
     return {"nodes.versions": [{"version": version, "hostlist": "n1", "count": 1}]}
 
 
+def threads(count, version, parameters=None):
+    return {"diag.server_thread_count": count, "scheduler.version": version, "config.SlurmctldParameters": parameters}
+
+
 def hog(seconds):
     row = {"user": "ann", "total_time": seconds * 10**6}
     return {"diag.rpcs_by_user": [row], "diag.rpc_total_time": 1000 * 10**6, "config.BOOT_TIME": NOW - 5000}
@@ -64,7 +68,14 @@ def failures(users):
     return {"usage.quick_failures": [{"node": "n1", "jobs": 20, "failed": 19, "users": users}]}
 
 
-WAITING = {"queues.gpu.oldest_runnable_s": 7 * 3600}
+WAITING = {"queues.gpu.oldest_runnable_s": 7 * 3600, "queues.gpu.oldest_fitting_s": 7 * 3600}
+
+
+def stalled(seconds, users=1, **more):
+    eligible = {"count": 3, "users": users, "oldest_s": seconds, "reason": "QOSGrpJobsLimit", "example": "9"}
+    return {"jobs.counts.running": 0, "jobs.eligible": eligible, "jobs.since_last_end_s": None, **more}
+
+
 # The check, the status with which it fires, what makes it fire, and a near miss.
 CASES = [
     ("controller", "critical", {"scheduler.reachable": False}, {"scheduler.controllers": [DOWN, UP]}),
@@ -89,14 +100,30 @@ CASES = [
     ),
     ("starvation", "warning", WAITING, {**WAITING, "queues.gpu.gpus.used": 6}),
     ("starvation", "warning", WAITING, {**WAITING, "queues.gpu.slots.available": 1}),
+    ("starvation", "warning", WAITING, {**WAITING, "queues.gpu.oldest_fitting_s": None}),
+    ("jobs_stalled", "warning", stalled(600), stalled(599)),
+    ("jobs_stalled", "warning", stalled(9000), stalled(9000, **{"jobs.counts.running": 1})),
+    ("jobs_stalled", "critical", stalled(3600, 2), stalled(3600, 2, **{"jobs.since_last_end_s": 5})),
+    ("queues_unavailable", "critical", {"queues.batch.blocked_by": "no_nodes"}, {"queues.batch.slots.available": 0}),
+    ("queues_unavailable", "warning", {"queues.gpu.blocked_by": "future_nodes"}, {"queues.gpu.slots.available": 0}),
+    ("queues_unavailable", "warning", {"queues.batch.blocked_by": "calendar"}, {"queues.batch.slots.reserved": 24}),
     ("job_limit", "critical", {"jobs.limit.used": 190000}, {"jobs.limit.used": 159999}),
     ("black_hole", "critical", failures(3), failures(1)),
-    ("slurm_server_threads", "critical", {"diag.server_thread_count": 250}, {"diag.server_thread_count": 149}),
+    ("slurm_server_threads", "critical", {"diag.server_thread_count": 60}, {"diag.server_thread_count": 37}),
+    ("slurm_server_threads", "warning", threads(150, "22.05.8"), threads(149, "22.05.8")),
+    ("slurm_server_threads", "warning", threads(19, "26.05.5"), threads(18, "26.05.5")),
+    ("slurm_server_threads", "critical", threads(16, "25.05.1", "conmgr_threads=16"), threads(16, "25.05.1")),
+    (
+        "slurm_server_threads",
+        "warning",
+        {"diag.server_thread_count": 9, "config.SchedulerParameters": "max_rpc_count=9"},
+        {"diag.server_thread_count": 9},
+    ),
     (
         "slurm_server_threads",
         "warning",
         {"diag.server_thread_count": 40, "config.SchedulerParameters": "max_rpc_cnt=40"},
-        {"diag.server_thread_count": 160, "config.SchedulerParameters": "max_rpc_cnt=200"},
+        {"diag.server_thread_count": 45, "config.SchedulerParameters": "max_rpc_cnt=50"},
     ),
     ("slurm_agent_queue", "warning", {"diag.agent_queue_size": 200}, {"diag.agent_queue_size": 199}),
     (

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from ansible_collections.hpc.scheduler.plugins.plugin_utils import _judging
 from harness.direct import facts_of, run_module, statuses
 
 
@@ -44,7 +45,7 @@ def test_without_qping_the_other_checks_still_judge(recording):
 def test_instances_are_waived_by_node_or_queue(recording):
     waivers = [{"nodes": ["node[2,4]"]}, {"queues": ["error.q", "ambiguous.q", "*_alarm.q"]}]
     assert not any(check.startswith("gridengine") for check in statuses(health(recording, policy={"waivers": waivers})))
-    cut = health(recording, policy={"waivers": waivers}, max_items=1)
+    cut = _judging.health(facts_of(replay=recording, max_items=1), {"waivers": waivers})
     assert statuses(cut)["gridengine_instances_broken"] == "unknown"
 
 

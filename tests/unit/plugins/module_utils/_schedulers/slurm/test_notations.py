@@ -21,7 +21,11 @@ from harness.direct import CAPTURES, RECORDINGS
         ("IDLE*", False, "down"),
         ("MIXED-", True, "mixed"),
         ("IDLE~", False, "powered_down"),
-        ("IDLE+CLOUD+POWERED_DOWN+NOT_RESPONDING", False, "powered_down"),
+        ("IDLE+CLOUD+POWERED_DOWN+NOT_RESPONDING", False, "down"),
+        ("IDLE+CLOUD+POWERING_DOWN+NOT_RESPONDING", False, "powered_down"),
+        ("IDLE+CLOUD+NOT_RESPONDING+POWERING_UP", False, "powered_down"),
+        ("IDLE+BLOCKED", False, "allocated"),
+        ("IDLE+BLOCKED+DRAIN", False, "drained"),
         ("ALLOCATED+CLOUD+NOT_RESPONDING+POWERING_UP", True, "allocated"),
         ("DOWN+CLOUD+POWERED_DOWN", False, "down"),
         ("IDLE+DRAIN", False, "drained"),
@@ -45,6 +49,12 @@ def test_node_states(native, busy, state):
         (("gpu:t4:4", None, "cpu=8,gres/gpu=4", "cpu=4,gres/gpu:t4=2,gres/gpu=2"), (4, 2), {"t4": (4, 2)}),
         (("gpu:1g.5gb:7(S:0),shard:1g.5gb:14,gpumem:80G", "gpu:1g.5gb:2(IDX:0-1)", "", ""), (7, 2), {"1g.5gb": (7, 2)}),
         (("gpu:2080:2(S:0),gpu:2080:2(S:1)", None, "cpu=8", "cpu=1"), (4, None), {"2080": (4, None)}),
+        (("gpu:l40:4,shard:l40:16", "gpu:l40:1(IDX:3),shard:l40:5(4/4,1/4,0/4,0/4)", "", ""), (4, 3), {"l40": (4, 3)}),
+        (("gpu:t4:2,mps:200", "gpu:t4:0(IDX:N/A),mps:30(0/100,30/100)", "", ""), (2, 1), {"t4": (2, 1)}),
+        (("gpu:2,shard:8", "gpu:0,shard:(null):0(0/4,0/4)", "", ""), (2, 0), {}),
+        (("gpu:2,shard:8", "gpu:0,shard:3", "", ""), (2, None), {}),
+        (("gpu:2,shard:8", None, "gres/gpu=2,gres/shard=8", "cpu=1,gres/shard=1"), (2, None), {}),
+        (("gpu:1,mps:100", "gpu:0,mps:10", "", ""), (1, 1), {}),
         (("(null)", "gpu:0", "cpu=8", ""), (0, 0), {}),
     ],
 )
@@ -63,6 +73,18 @@ def test_gpus(printed, use, by_type):
             ("queued", "QOSMaxWallDurationPerJobLimit", True, "never_runnable"),
         ),
         (("REQUEUE_HOLD", "JobHoldMaxRequeue", True), ("held", "JobHoldMaxRequeue", True, "in_error")),
+        (("PENDING", "AssocMaxMemPerNode", False), ("queued", "AssocMaxMemPerNode", True, "never_runnable")),
+        (("PENDING", "QOSMaxNodePerUserLimit", False), ("queued", "QOSMaxNodePerUserLimit", True, None)),
+        (("PENDING", "PartitionTimeLimit", False, True), ("queued", "PartitionTimeLimit", True, None)),
+        (("RESV_DEL_HOLD", "Reservation d was deleted", True), ("held", "ReservationDeleted", True, "never_runnable")),
+        (
+            ("REQUEUE_HOLD", "launch failure limit exceeded requeued held", True),
+            ("held", "launch failure limit exceeded requeued held", True, "launch_failed"),
+        ),
+        (
+            ("PENDING", "Nodes required for job are DOWN, DRAINED or reserved", False),
+            ("queued", "Nodes required for job are DOWN or DRAINED or reserved", False, None),
+        ),
         (("CONFIGURING", "None", False), ("transit", None, False, None)),
         (("STAGE_OUT", "None", False), ("exiting", None, False, None)),
         (("REVOKED", "None", False), ("crossrun", None, False, None)),
@@ -70,7 +92,7 @@ def test_gpus(printed, use, by_type):
     ],
 )
 def test_job_states(printed, meaning):
-    assert jobs.meaning(*printed) == meaning
+    assert jobs.meaning(*printed)[:4] == meaning
 
 
 @pytest.mark.parametrize("version", ["20.11.4", "26.05.5"])

@@ -1,0 +1,65 @@
+"""Before 23.02 Slurm hides cloud nodes that are powered down, asleep or failed. Their partitions still name them."""
+
+import re
+from typing import Collection, Dict, List, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Node, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import Outage
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.nodes import (
+    drained_by_admin,
+    is_own,
+    read_state,
+)
+
+
+def hides_nodes(settings: Data) -> bool:
+    release = re.match(r"[0-9]{2}\.[0-9]{2}", str(settings.get("SLURM_VERSION")))
+    shows_them = re.search(r"(?i)cloud|\ball\b", str(settings.get("PrivateData")))
+    return bool(release and release.group() < "23.02" and settings.get("SuspendProgram") and not shows_them)
+
+
+def _hidden_node(name: str, queues: Sequence[str], outage: Optional[Outage]) -> Node:
+    state, flags = read_state(outage.native_state, False, False) if outage else ("unknown", ())
+    if outage is None or state not in ("down", "drained"):
+        return Node(name=name, state="powered_down", flags=("CLOUD", "POWERED_DOWN"), queues=queues, cpus=Use(None, 0))
+    return Node(
+        name=name,
+        state=state,
+        native_state=outage.native_state,
+        flags=flags,
+        admin_disabled=drained_by_admin(flags, outage.reason),
+        queues=queues,
+        cpus=Use(None, 0),
+        reason=outage.reason,
+        reason_by=outage.user,
+        reason_at=outage.since_at,
+        urgent=is_own(outage.reason),
+    )
+
+
+def hidden_nodes(
+    backend: Backend, notes: Notes, listed: Collection[str], among: Optional[Collection[str]] = None
+) -> List[Node]:
+    """Only accounting tells the failed ones from those that sleep."""
+    queues: Dict[str, List[str]] = {}
+    for partition in backend.partitions(True):
+        for name in fields.hosts(str(partition.native.get("Nodes") or "")):
+            if name not in listed and (among is None or name in among):
+                queues.setdefault(name, []).append(partition.name)
+    if not queues:
+        return []
+    for name in notes.optional("which nodes are only planned", backend.future_nodes) or ():
+        queues.pop(name, None)
+    outages: Dict[str, Outage] = {}
+    try:
+        outages = {each.node: each for each in backend.outages(backend.settings()["ClusterName"])} if queues else {}
+    except SchedulerError:
+        notes.warn(
+            "This Slurm hides cloud nodes that are powered down, and accounting does not tell whether any has failed. "
+            "They count as asleep. Add `cloud` to PrivateData in slurm.conf to show them."
+        )
+    return [_hidden_node(name, own, outages.get(name)) for name, own in queues.items()]

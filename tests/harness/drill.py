@@ -1,0 +1,62 @@
+"""Puts a lab through one situation after another, and collects the verdict on each."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+from harness.direct import run_module, statuses
+from lab.cluster import Lab
+
+# Waits that count in minutes and hours count in seconds here. The clock of a busy test machine is not the subject.
+HASTY = {
+    "thresholds": {"jobs_stalled": {"warning": 1}, "starvation": {"warning": 1}, "jobs_stuck_exiting": {"warning": 2}},
+    "skip": ["slurm_clock_latency"],
+}
+
+Situation = Callable[[Any], Iterator[None]]  # sets up, yields, and puts the lab back
+
+
+def ask(lab: Lab, module: str, **arguments: Any) -> dict[str, Any]:
+    """Run a module in this process, on the lab's commands. That is several times as quick as through Ansible."""
+    with mock.patch.dict("os.environ", lab.host_environment()):
+        return run_module(module, scheduler=lab.scheduler, **arguments)
+
+
+def verdict_within(lab: Lab, seconds: float, is_final: Callable[[dict[str, Any]], object]) -> dict[str, Any]:
+    deadline = time.monotonic() + seconds
+    while True:
+        health = ask(lab, "hpc_diag", policy=HASTY)["health"]
+        if is_final(health) or time.monotonic() > deadline:
+            return dict(health)
+        time.sleep(0.3)
+
+
+def messages(health: dict[str, Any]) -> str:
+    return "\n".join(f"{row['status']} {row['check']}: {row['message']}" for row in health["findings"])
+
+
+def missed_faults(lab: Lab, faults: Mapping[Situation, str], clear: Callable[[], None]) -> dict[str, str]:
+    """Each fault comes with words that a finding must hold. The lab must be `ok` again after each."""
+    missed = {}
+    for fault, words in faults.items():
+        with contextmanager(fault)(lab):
+            found = messages(verdict_within(lab, 20, lambda health, words=words: words in messages(health)))
+            clear()
+        after = verdict_within(lab, 20, lambda health: health["status"] == "ok")
+        if words not in found or after["status"] != "ok":
+            missed[fault.__name__] = f"{found or 'ok'}; afterwards {statuses(after)}"
+    return missed
+
+
+def false_alarms(lab: Lab, situations: list[Situation], clear: Callable[[], None]) -> dict[str, str]:
+    alarms = {}
+    for situation in situations:
+        with contextmanager(situation)(lab):
+            time.sleep(2.1)  # past every threshold of HASTY
+            health = verdict_within(lab, 0, bool)
+            clear()
+        if health["status"] != "ok":
+            alarms[situation.__name__] = messages(health)
+    return alarms
