@@ -14,6 +14,7 @@ from lab.sandbox import CHECKOUT
 
 RECORDINGS = CHECKOUT / "tests/recordings"
 CAPTURES = CHECKOUT / "tests/captures"
+FAULTS = CHECKOUT / "tests/faults"
 
 _PLUGINS = "ansible_collections.hpc.scheduler.plugins"
 

@@ -38,7 +38,7 @@ def drill_cell():
 def queue_setting(attribute, value, usual):
     def fault(lab):
         lab.set_queue(attribute, value)
-        lab.submit("waits", "-w", "n")
+        lab.attempt("qsub", "-b", "y", "true", user="alice")  # it may warn with exit code 1, and submit all the same
         yield
         lab.set_queue(attribute, usual)
 

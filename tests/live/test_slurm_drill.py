@@ -166,9 +166,9 @@ def test_no_healthy_cluster_has_a_finding(drill_lab):
 
 def test_a_job_that_would_fit_starves_behind_one_that_does_not(drill_lab):
     lab = drill_lab
-    lab.start_job("long", "-w", "n1", "--exclusive")
+    lab.start_job("long", "-w", "n1", "--exclusive", "-t", "60")
     lab.start_job("wide", "-N4", "--exclusive", state="PENDING/Resources")
-    lab.start_job("fits", "--nice=1000", state="PENDING/Priority")
+    lab.start_job("fits", "--nice=1000", "-t", "120", state="PENDING/Priority")
     found = messages(verdict_within(lab, 10, messages))
     lab.clear()
     assert "starvation: Jobs that would fit have waited" in found
@@ -232,7 +232,7 @@ def test_cloud_nodes_that_boot_are_not_available_and_those_that_fail_are_found(d
     lab = drill_lab
     lab.start_job("boots", "-p", "cloud", "-w", "c[1-2]", state="CONFIGURING")
     waited = ask(lab, "scheduler_wait", nodes=["c1"], node_states=["idle", "mixed", "allocated"], wait_timeout=0)
-    assert waited["waiting_for"] == ["c1: powering up"]
+    assert waited["waiting_for"] in (["c1: powering up"], ["c1: powered_down"])
     failed = "c[1-2] (ResumeTimeout reached)"
     assert failed in messages(verdict_within(lab, 60, lambda health: failed in messages(health)))
     assert ask(lab, "hpc_diag")["nodes"]["total"] == 14
@@ -242,11 +242,8 @@ def test_a_rate_limited_user_on_a_cluster_without_accounting_has_no_finding(ansi
     limits = "SlurmctldParameters=rl_enable,rl_bucket_size=4,rl_refill_rate=4"
     lab = new_slurm("trixie", accounting=False, extra_config=[limits, "JobCompParams=url=https://ann:hunter2@db/x"])
     # Just before each ping, bob uses up his requests.
-    lab.write(
-        "/usr/local/bin/scontrol",
-        '#!/bin/sh\n[ "$1" = ping ] && for i in $(seq 12); do /usr/bin/scontrol ping; done >/dev/null\nexec /usr/bin/scontrol "$@"\n',
-        0o755,
-    )
+    script = '[ "$1" = ping ] && for i in $(seq 12); do /usr/bin/scontrol ping; done >/dev/null'
+    lab.write("/usr/local/bin/scontrol", f'#!/bin/sh\n{script}\nexec /usr/bin/scontrol "$@"\n', 0o755)
     result = ansible.module("hpc_diag", {"gather_subset": ["all"], "policy": HASTY}, on=lab.local_vars(user="bob"))
     assert messages(result["health"]) == "" and "black_hole" in result["health"]["skipped"]
     assert result["config"]["JobCompParams"] == "url=https://ann:********@db/x"

@@ -128,6 +128,7 @@ def problem_check(check_id: str, problem: str, predicate: str, advice: str) -> C
 
     def judge(evidence: Evidence) -> Iterable[Finding]:
         jobs = evidence.known(evidence.jobs["problems"].get(problem), f"jobs.problems.{problem}")
+        evidence.known(jobs["count"], f"jobs.problems.{problem}.count")
         message = f"{plural(jobs['count'], 'job')} {predicate}: {some_of(jobs['ids'])}"
         return evidence.grade(jobs["count"], message, advice) if jobs["count"] else []
 

@@ -28,7 +28,8 @@ def _stuck_exiting(evidence: Evidence) -> Iterable[Finding]:
     findings = evidence.grade(oldest or 0, f"Jobs have been exiting for up to {duration(oldest or 0)}{ids}", advice)
     if oldest is not None and findings:
         return findings
-    if stuck["count"] and oldest is None:  # the scheduler keeps no time, but it knows that their host is gone
+    if evidence.known(stuck["count"], "jobs.problems.stuck_exiting.count") and oldest is None:
+        # the scheduler keeps no time, but it knows that their host is gone
         return [
             Finding("warning", f"{plural(stuck['count'], 'job')} can't finish exiting{ids}", advice, stuck["count"])
         ]

@@ -1,21 +1,19 @@
 """Passwords in URLs. They are masked before anything reads or records a command's output."""
 
 import re
+from typing import Match
 
 MASK = "********"
 
-# After the colon comes a password, unless it is a port. A query string can hold one too.
-_PASSWORD = re.compile(
-    r"(?i)(://[^\s/:<>\"\\]{0,200}:)(?![0-9]+/)[^\s<>\"]{1,500}?(?=@[^\s@/<>\",;]*(?![^\s/<>\",;]))"
-    r"|([?&;](?:password|passwd|pwd|secret|(?:access_)?token|api_?key)=)[^\s&<>\",;\\]+"
-)
+_URL = re.compile(r'://(?:(?!://)[^\s<>"])+')
+# After the user's colon comes a password, unless it is a port. People leave `@` and `/` in it unescaped.
+_IN_FRONT = re.compile(r"^(://[^/:]*:)(?![0-9]+/).+(?=@)")
+_IN_QUERY = re.compile(r"(?i)([?&;](?:password|passwd|pwd|secret|(?:access_)?token|api_?key)=)[^&,;\\]+")
+
+
+def _masked_url(url: Match[str]) -> str:
+    return _IN_QUERY.sub(rf"\g<1>{MASK}", _IN_FRONT.sub(rf"\g<1>{MASK}", url.group()))
 
 
 def masked_text(text: str) -> str:
-    if "://" not in text:
-        return text
-    return re.sub(
-        r"://[^\s<>\"]+",
-        lambda url: _PASSWORD.sub(lambda match: (match.group(1) or match.group(2)) + MASK, url.group()),
-        text,
-    )
+    return _URL.sub(_masked_url, text) if "://" in text else text

@@ -6,6 +6,9 @@ CASES = {
     "'n[08-10]' | hpc.scheduler.hostlist_expand": ["n08", "n09", "n10"],
     "['n2', 'n1', 'n[3-4]'] | hpc.scheduler.hostlist_fold": "n[1-4]",
     "{'cpu': 2} | hpc.scheduler.scale_usage(scaling={'cpu': 10}, previous={'cpu': 18})": {"cpu": 38},
+    "{'rss': 1} | hpc.scheduler.scale_usage({}, {'rss': 5})": {"rss": 1},
+    "{'rss': 1} | hpc.scheduler.scale_usage({}, {'rss': 5}, carry_over=['rss'])": {"rss": 6},
+    "'n[[0-1]]' | hpc.scheduler.hostlist_expand": ["n[0]", "n[1]"],
     "{'cpu': 2} | hpc.scheduler.scale_usage(none, {'cpu': 18})": {"cpu": 2},
     "([{'state': 'queued', 'task_count': 9}, 'odd'] | hpc.scheduler.state_counts) | dict2items"
     " | selectattr('value') | items2dict": {"queued": 9, "unknown": 1, "total": 10},

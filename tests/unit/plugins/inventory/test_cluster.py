@@ -44,3 +44,13 @@ def test_constructed_groups_the_cache_and_text(request, core, tmp_path):
     assert "Set `scheduler`" in " ".join(
         ansible.command("ansible-inventory", "-i", str(source), "--list").stderr.split()
     )
+
+
+def test_queues_that_share_a_group_are_warned_about(ansible, tmp_path):
+    (tmp_path / "saved").mkdir()
+    nodes = (RECORDINGS / "slurm-24.11.5/nodes.txt").read_bytes()
+    (tmp_path / "saved/nodes.txt").write_bytes(nodes.replace(b"debug", b"a-b").replace(b"long", b"a.b"))
+    (tmp_path / "cluster.yml").write_text("plugin: hpc.scheduler.cluster\nscheduler: slurm\nreplay: saved\n")
+    run = ansible.command("ansible-inventory", "-i", str(tmp_path / "cluster.yml"), "--list")
+    assert "a-b and a.b share the inventory group queue_a_b" in " ".join(run.stderr.split())
+    assert len(json.loads(run.stdout)["queue_a_b"]["hosts"]) == 6

@@ -79,3 +79,41 @@ def test_a_wait_for_empty_nodes_sees_the_running_jobs(recording):
     assert nodes["failed"] and nodes["waiting_for"] == [f"{job['nodes'][0]}: has jobs"]
     assert run_module("scheduler_wait", replay=replay, job_ids=[job["id"]], job_states=["running"])["satisfied"]
     assert not run_module("scheduler_wait", replay=replay, job_ids=[job["id"]], check_mode=True)["satisfied"]
+
+
+@pytest.mark.parametrize(
+    ("module", "option", "typed", "clean"),
+    [
+        ("job_info", "users", "alice, bob", ["alice", "bob"]),
+        ("job_info", "ids", "3, 7_[3,4]\n", ["3", "7_3"]),
+        ("job_info", "ids", "Submitted batch job 3 on cluster lab\n", ["3"]),
+        ("job_info", "ids", [3], ["3"]),
+        ("job_info", "queues", "batch, gpu,", ["batch", "gpu"]),
+        ("job_info", "nodes", "N1", ["n1"]),
+        ("job_info", "fields", "id, user", ["id", "user"]),
+        ("node_info", "names", "N1, G[1-2]", ["n1", "g1", "g2"]),
+        ("queue_info", "names", " batch , gpu", ["batch", "gpu"]),
+    ],
+)
+def test_options_as_people_type_them(module, option, typed, clean):
+    result = run_module(module, replay=SLURM, **{option: typed})
+    assert result == run_module(module, replay=SLURM, **{option: clean}) and result[module.replace("_info", "s")]
+
+
+@pytest.mark.parametrize("module", ["job_info", "scheduler_wait"])
+@pytest.mark.parametrize(
+    "text", ["", " ", "job7", "7_[3", "sbatch: error: Batch job submission failed", "7_x", "-1", "1.5.2"]
+)
+def test_text_that_is_no_job_id_is_an_error(module, text):
+    result = run_module(module, replay=SLURM, **{"ids" if module == "job_info" else "job_ids": [text]})
+    assert result["failed"] and "job id" in result["msg"]
+
+
+def test_a_wait_tells_each_outcome_and_warns_of_a_job_that_was_never_seen():
+    result = run_module("scheduler_wait", replay=SLURM, job_ids=["1", "2", "999"])
+    assert [list(job.values()) for job in result["jobs"]] == [
+        ["1", "completed", "success", 0],
+        ["2", "completed", "failed", 3],
+        ["999", "completed", None, None],
+    ]
+    assert result["warnings"] == ["The scheduler does not know job 999. It is taken as completed."]

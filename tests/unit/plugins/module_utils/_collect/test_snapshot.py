@@ -56,3 +56,8 @@ def test_names_that_fold_badly_do_not_grow_the_snapshot():
     (group,) = capped_snapshot({"nodes": nodes_section(nodes)}, 20)["nodes"]["unavailable"]
     assert group["count"] == 5000 and len(group["hostlist"]) <= 2000
     assert len(hostlists.expand(nodes_section(nodes)["hostlist"])) == 5000
+
+
+def test_all_means_every_section_in_hpc_diag_too():
+    result = run_module("hpc_diag", replay=SLURM, gather_subset="all, !usage")
+    assert result["config"]["ClusterName"] == "lab" and "node" in result

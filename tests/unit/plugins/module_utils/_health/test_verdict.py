@@ -338,3 +338,35 @@ def test_a_custom_check_is_unknown_on_the_node():
 def test_a_bad_policy_is_an_error_with_the_fix(policy, cause):
     with pytest.raises(InputError, match=cause):
         health(HEALTHY, policy)
+
+
+def test_one_node_satisfies_only_one_expected_name():
+    (finding,) = health(HEALTHY, {"expect": {"nodes": "n1.rack[1-4],N2"}})["findings"]
+    assert "3 nodes missing: n1.rack[2-4]" in finding["message"]
+
+
+def test_the_user_is_told_of_an_expired_waiver_and_of_a_warning_that_is_never_reached():
+    policy = {
+        "waivers": [{"nodes": "n[3-5]", "expires": "2020-01-01"}],
+        "thresholds": {"nodes_unavailable": {"warning": 0.5}},
+    }
+    result = run_module("hpc_diag", replay=SLURM, policy=policy)
+    above, expired = result["warnings"]
+    assert "above the default `critical` of 0.25" in above and "nodes n[3-5] expired on 2020-01-01" in expired
+    assert (result["health"]["status"], result["health"]["notes"]) == ("critical", result["warnings"])
+
+
+def test_jobs_that_wait_only_in_a_waived_queue_are_no_stall():
+    waits = {f"queues.{name}.oldest_eligible_s": 900 if name == "gpu" else None for name in HEALTHY["queues"]}
+    facts = changed(HEALTHY, stalled(900, **waits))
+    assert [health(facts, {"waivers": [{"queues": name}]})["status"] for name in ("gpu", "debug")] == ["ok", "warning"]
+
+
+def test_own_jobs_that_wait_prove_no_stall_where_others_jobs_are_hidden():
+    facts = changed(HEALTHY, stalled(9000, **{"scheduler.partial_view": True}))
+    assert statuses(health(facts))["jobs_stalled"] == "unknown"
+    assert statuses(health(changed(facts, {"nodes.cpus.used": 0})))["jobs_stalled"] == "warning"
+
+
+def test_an_exiting_job_without_an_age_does_not_pass():
+    assert statuses(health(changed(HEALTHY, {"jobs.counts.exiting": 1}))) == {"jobs_stuck_exiting": "unknown"}

@@ -1,9 +1,13 @@
 """Commands that hang, fail or misbehave, as shell scripts that serve a real recording."""
 
 import contextlib
+import json
 import os
 import socket
 import stat
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -157,3 +161,61 @@ def test_without_a_scheduler_only_fact_gathering_succeeds():
     for module in ("hpc_diag", "node_info", "queue_info", "job_info", "usage_info"):
         result = run_module(module, bin_path=["/somewhere/bin"])
         assert result["failed"] and "/somewhere/bin" in result["msg"] and "/usr/bin" in result["msg"]
+
+
+def test_no_password_reaches_the_facts_a_recording_or_an_error(commands, tmp_path):
+    secrets = "JobCompLoc = https://ann:hunter2@db/x\\nProfileInfluxDBPass = hunter2\\n"
+    scontrol = SCONTROL.replace("*config) ", f"*config) printf '{secrets}'; ")
+    stand_ins = commands(scontrol=scontrol, squeue="echo cannot reach http://ann:hunter2@db >&2; exit 1")
+    facts = facts_of(**stand_ins, record=tmp_path / "r", gather_subset=["config", "jobs"])
+    assert facts["config"]["JobCompLoc"] == "https://ann:********@db/x" and "ann:" in facts["errors"]["jobs"]["message"]
+    assert "hunter2" not in str(facts) + "".join(
+        file.read_text(errors="replace") for file in (tmp_path / "r").iterdir()
+    )
+
+
+def test_a_recording_asks_for_the_jobs_once(commands, tmp_path):
+    options = commands(squeue=f"echo >> {tmp_path}/calls; exit 1")
+    facts_of(**options, record=tmp_path / "r", gather_subset=["jobs", "usage"])
+    assert (tmp_path / "calls").read_text() == "\n"
+
+
+def test_a_folder_that_exists_keeps_its_mode(commands, tmp_path):
+    (tmp_path / "r").mkdir()
+    (tmp_path / "r").chmod(0o775)
+    assert run_module("hpc_facts", **commands(), record=tmp_path / "r")["changed"]
+    assert stat.S_IMODE((tmp_path / "r").stat().st_mode) == 0o775
+
+
+def in_child(module, arguments, prelude=""):
+    code = f"import json, sys; sys.path[:0] = {sys.path}; from harness.direct import run_module; {prelude}\n"
+    code += f"print(json.dumps(run_module({module!r}, **{arguments!r})))"
+    return subprocess.Popen([sys.executable, "-B", "-c", code], stdout=subprocess.PIPE)
+
+
+def test_a_recording_that_cannot_be_written_whole_is_removed(commands, tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))"
+    result = json.loads(in_child("hpc_facts", {**commands(), "record": str(tmp_path / "r")}, full).communicate()[0])
+    assert (result["failed"], result["changed"], (tmp_path / "r").exists()) == (True, False, False)
+    assert "can't write" in result["msg"]
+
+
+def test_sigterm_ends_the_commands_too(commands, tmp_path):
+    marker = f"sleep 8{os.getpid()}"
+    child = in_child("hpc_diag", {**commands(sacctmgr=marker), "record": str(tmp_path / "r")})
+    while not running(marker) and child.poll() is None:
+        time.sleep(0.05)
+    child.terminate()
+    assert "SIGTERM" in json.loads(child.communicate()[0])["msg"]
+    assert not running(marker) and not (tmp_path / "r").exists()
+
+
+def test_a_wait_fails_at_once_on_a_configuration_that_cannot_be_read(commands, monkeypatch):
+    monkeypatch.setenv("SLURM_CONF", "/nonexistent")
+    result = run_module("scheduler_wait", **commands(), job_ids=["1"], wait_timeout=30)
+    assert (result["kind"], "polls" in result) == ("config", False)
+
+
+def test_wait_timeout_bounds_a_hung_poll(commands):
+    result = run_module("scheduler_wait", **commands(scontrol="sleep 600"), job_ids=["1"], wait_timeout=1)
+    assert (result["polls"], result["satisfied"]) == (1, False) and "timeout of 1 s ran out" in result["msg"]
