@@ -4,6 +4,7 @@ import os
 import re
 from typing import Callable, Dict, Iterator, List
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import unless_absent
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
@@ -47,10 +48,21 @@ class AccountingFiles:
                 raise SchedulerError("absent", f"There are no accounting logs in {folder}. {advice}")
         return logs
 
+    def _recent(self, paths: List[str], window: Window) -> Iterator[Reply]:
+        """Just after the server's midnight, most of the window is in the log of the day before."""
+        read = self._client.source.read
+        by_day = {accounting.day_of(path): path for path in sorted(paths, reverse=True)}  # plain rather than packed
+        newest, *older = by_day.values()
+        if older and accounting.may_reach(older[0], window.start_at):
+            before = unless_absent(lambda: read("accounting-day-before", older[0], _RECENT_BYTES, scrub_log))
+            if before:
+                yield before
+        yield read("accounting-recent", newest, _RECENT_BYTES, scrub_log)
+
     def files(self, window: Window) -> Iterator[Reply]:
         paths = self._daily_logs(optional=bool(window.paths))
         if window.recent:
-            yield self._client.source.read("accounting-recent", paths[-1], _RECENT_BYTES, scrub_log)
+            yield from self._recent(paths, window)
             return
         for pattern in window.paths:
             matches = self._matches(pattern)

@@ -35,6 +35,12 @@ CHECKS = (
     Check("openpbs_scheduling_off", ("diag",), _scheduling_off),
     Check("openpbs_scheduler_down", ("diag",), _scheduler_down),
     problem_check(
+        "torque_launch_failures",
+        "launch_failed",
+        "refused at the start by the server or a node",
+        "Find the node and the cause with tracejob, then read that mom's log and check its prologue.",
+    ),
+    problem_check(
         "openpbs_run_attempts",
         "too_many_attempts",
         "held after too many failed attempts to run",

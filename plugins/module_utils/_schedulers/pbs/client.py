@@ -11,6 +11,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source im
 _NO_NODES = re.compile(r"has no node list|Unknown node|cannot locate specified node")
 _FAILED_ANYWAY = re.compile(r"cannot connect to server|not configured to maintain job history")
 _FAULTS = (
+    # OpenPBS follows this code, for a host that is not allowed, with a complaint about authentication.
+    Fault(r"error returned: 15008", "permission", "Ask from a host in acl_hosts."),
     Fault(r"trqauthd", "auth", "Start trqauthd on this host."),
     Fault(r"pbs_iff|[Mm]unge|[Aa]uthenticat|Invalid credential", "auth", "Check pbs_iff's setuid bit, or munged."),
     Fault(r"pbsconf error|No default server|[Uu]nknown [Hh]ost\.|resolve", "config", "Check the server's name."),

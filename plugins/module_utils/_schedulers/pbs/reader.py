@@ -1,7 +1,8 @@
 """The answers of Torque or OpenPBS as records, from whichever dialect it is handed."""
 
+import functools
 import re
-from typing import Collection, Dict, Iterator, List, Optional, Sequence
+from typing import Collection, Dict, Iterator, List, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import (
     asked_once,
@@ -10,6 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Controller,
     Data,
@@ -25,12 +27,16 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Window,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.accounting_files import AccountingFiles
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.dialect import Dialect, Records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.dialect import Dialect
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import read_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import Membership
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import owner, read_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.membership import Membership
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import (
+    VARIOUS,
+    with_one_name_per_host,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch
 
 
@@ -57,12 +63,15 @@ class PbsReader(Reader):
         queues = [self._dialect.queues_call] if {"queues", "nodes"} & set(needs) else []
         self.source.start([*(call for need in sorted(needs) for call in self._dialect.calls(need)), *queues])
 
-    def _sees_others(self) -> Optional[bool]:
-        """On a server that shows plain users only their own jobs."""
+    def _is_privileged(self) -> Optional[bool]:
         user = self.source.user()
         if user is None:
             return None
         return server.is_privileged(self._dialect.server(), self._server_host(), user, self.source.host_names())
+
+    def _sees_others(self) -> Optional[bool]:
+        """On a server that shows plain users only their own jobs."""
+        return self._is_privileged()
 
     @asked_once
     def _hides_jobs(self) -> Optional[bool]:
@@ -95,32 +104,73 @@ class PbsReader(Reader):
     def _queues(self) -> Dict[str, Fields]:
         return dict(stanzas.stanzas(self._dialect.client.ask(self._dialect.queues_call), stanzas.QUEUES))
 
-    def queues(self, query: Query) -> List[Queue]:
-        own = unless_absent(self._dialect.server)
-        return [server.queue(name, fields, own, query.detail) for name, fields in self._queues().items()]
+    def _with_unseen_nodes(self) -> Set[str]:
+        membership = Membership(self._queues())
+        if not membership.is_narrowed:
+            return set()
+        try:
+            return membership.unseen(self._dialect.all_nodes(), bool(unless_absent(self._is_privileged)))
+        except SchedulerError:  # whoever needs the nodes gets the same error
+            return set()
 
-    def _nodes(self, records: Records, query: Query) -> List[Node]:
-        found = dict(records)
+    def queues(self, query: Query) -> List[Queue]:
+        own, unseen = unless_absent(self._dialect.server), self._with_unseen_nodes()
+        queues = []
+        for name, fields in self._queues().items():
+            queue = server.queue(name, fields, own, query.detail)
+            stranded = queue.kind == "execution" and self._dialect.lacks_scheduler(fields)
+            queues.append(queue._replace(scheduling=queue.scheduling and not stranded, has_unseen_nodes=name in unseen))
+        return queues
+
+    def _nodes(self, found: Dict[str, Fields], query: Query) -> List[Node]:
         if not found:
             return []
         queues = self._queues() if query.queues else self.notes.optional("which queues the nodes serve", self._queues)
         membership = Membership(queues or {})
-        return [
-            self._dialect.node(name, fields)._replace(queues=membership.of(name, fields))
-            for name, fields in found.items()
-        ]
+        if any(fields.get("state") == VARIOUS for fields in found.values()):
+            self.notes.warn("The listing does not show the states of each host's vnodes. Save it with `pbsnodes -av`.")
+        return with_one_name_per_host(
+            [
+                self._dialect.node(name, fields)._replace(queues=membership.of(name, fields))
+                for name, fields in found.items()
+            ]
+        )
 
     def nodes(self, query: Query) -> List[Node]:
-        nodes = self._nodes(self._dialect.nodes(), query)
+        nodes = self._nodes(self._dialect.all_nodes(), query)
         if all(node.gpus.used is not None for node in nodes) or self._hides_jobs():
             return nodes
         return self._dialect.with_gpu_use(nodes)
 
     def named_nodes(self, names: Sequence[str]) -> List[Node]:
-        return or_next_best(lambda: self._nodes(self._dialect.named_nodes(names), Query()), lambda: self.nodes(Query()))
+        return or_next_best(
+            lambda: self._nodes(dict(self._dialect.named_nodes(names)), Query()), lambda: self.nodes(Query())
+        )
+
+    def _awaits_reservation(self, job: Job) -> bool:
+        """A reservation's queue is started only while the reservation runs."""
+        name = job.queues[0]
+        fields = (self.notes.optional("which reservations have begun", self._queues) or {}).get(name)
+        if fields is None:
+            return job.waits_for in ("None", "Queue not started")
+        return server.queue_kind(name, fields) == "reservation" and not server.is_set(fields, "started")
 
     def jobs(self, query: Query) -> Iterator[Job]:
-        return read_jobs(self._dialect.codes, self._dialect.jobs(query), query.detail, self.notes.warn)
+        is_reservation = functools.lru_cache(maxsize=1024)(server.RESERVATION_QUEUE.match)
+        for job in read_jobs(self._dialect.codes, self._dialect.jobs(query), query.detail, self.notes.warn):
+            if job.state == "queued" and job.queues and is_reservation(job.queues[0]) and self._awaits_reservation(job):
+                yield job._replace(deferred=True, limited=True, demand=None)
+            else:
+                yield job
+
+    def why_unseen(self, job: JobId) -> Optional[str]:
+        named = unless_absent(self._dialect.named_server)
+        if not job.server or not named or server.is_own_suffix(job.server, *named):
+            return None
+        return f"it belongs to the server {job.server}, and this is {named[0]}. Ask that server."
+
+    def last_end_at(self) -> Optional[int]:
+        return self._dialect.last_end_at()
 
     def job_limit(self, census: JobCensus) -> Optional[JobLimit]:
         return self._dialect.job_limit(census)
@@ -139,7 +189,7 @@ class PbsReader(Reader):
                 yield accounting.run_of(
                     job_id,
                     fields,
-                    user=fields.get("euser") or fields.get("Job_Owner", "").rsplit("@", 1)[0] or None,
+                    user=fields.get("euser") or owner(fields),
                     account=fields.get("Account_Name"),
                     project=fields.get("project"),
                     started_at=started_at,

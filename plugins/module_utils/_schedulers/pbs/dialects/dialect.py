@@ -1,7 +1,7 @@
 """Where Torque and OpenPBS differ. The reader is the same for both."""
 
 import abc
-from typing import Iterator, List, Optional, Sequence, Tuple
+from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
@@ -16,7 +16,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clie
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import JobCodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import JobCodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
 
@@ -44,6 +44,17 @@ class Dialect(abc.ABC):
 
     def is_scheduling(self) -> bool:
         return server.is_set(self.server(), "scheduling")
+
+    def lacks_scheduler(self, queue: Fields) -> bool:
+        """Whether no scheduler starts this queue's jobs, for a reason that does not stop the whole cluster."""
+        return False
+
+    def last_end_at(self) -> Optional[int]:
+        return None
+
+    @asked_once
+    def all_nodes(self) -> Dict[str, Fields]:
+        return dict(self.nodes())
 
     @abc.abstractmethod
     def calls(self, need: str) -> Sequence[Call]:

@@ -5,6 +5,7 @@ from typing import List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once, unless_absent
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
     JobCensus,
@@ -24,8 +25,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
     scrub_text,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import OPENPBS_CODES
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import openpbs_node
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import OPENPBS_CODES
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import (
+    host_of,
+    may_have_siblings,
+    openpbs_node,
+    words_of,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
@@ -37,6 +44,15 @@ SCHEDULERS = Call("sched.txt", ("qmgr", "-c", "list sched"))
 RESERVATIONS = Call("reservations.txt", ("pbs_rstat", "-f"), scrub_text)
 
 _NAMED_AT_MOST = 20
+
+
+def _is_working(scheduler: Data) -> bool:
+    return scheduler["scheduling"] is True and scheduler["state"] != "down"
+
+
+def _partitions(scheduler: Data) -> List[str]:
+    """Before release 20 a scheduler could have several, and the default scheduler showed none."""
+    return [server.DEFAULT_PARTITION] if scheduler["name"] == "default" else words_of(scheduler["partition"])
 
 
 class OpenPbs(Dialect):
@@ -69,7 +85,21 @@ class OpenPbs(Dialect):
         schedulers = self._schedulers()
         if not schedulers or schedulers[0]["scheduling"] is None:  # before release 18 there was one, without a state
             return super().is_scheduling()
-        return any(each["scheduling"] is True and each["state"] != "down" for each in schedulers)
+        return any(map(_is_working, schedulers))
+
+    def lacks_scheduler(self, queue: Fields) -> bool:
+        """Only the scheduler of a queue's own partition starts its jobs."""
+        schedulers, partition = self._schedulers(), server.partition_of(queue)
+        if not schedulers or schedulers[0]["scheduling"] is None:
+            return False
+        if partition == server.DEFAULT_PARTITION and not self.is_scheduling():
+            return False
+        return not any(_is_working(each) and partition in _partitions(each) for each in schedulers)
+
+    def last_end_at(self) -> Optional[int]:
+        """Without job history, only the vnodes remember."""
+        nodes = self.client.notes.optional("when the nodes were last used", self.all_nodes) or {}
+        return max((epoch(fields.get("last_used_time")) or 0 for fields in nodes.values()), default=0) or None
 
     def diag(self) -> Data:
         schedulers = self._schedulers()
@@ -109,7 +139,14 @@ class OpenPbs(Dialect):
         return stanzas.stanzas(self.client.ask(NODES), stanzas.NODES)
 
     def named_nodes(self, names: Sequence[str]) -> Records:
+        """Only a host with several vnodes costs the whole listing."""
         if len(names) > _NAMED_AT_MOST:
-            return self.nodes()
+            return iter(self.all_nodes().items())
         call = Call(narrowed(NODES.name, names), ("pbsnodes", "-v", *names))
-        return stanzas.stanzas(self.client.ask(call), stanzas.NODES)
+        found = dict(stanzas.stanzas(self.client.ask(call), stanzas.NODES))
+        hosts = [host_of(name, fields) for name, fields in found.items() if may_have_siblings(fields)]
+        hosts = [host for host in hosts if is_among(host, names)]
+        for name, fields in (unless_absent(self.all_nodes) or {}).items() if hosts else ():
+            if is_among(host_of(name, fields), hosts):
+                found.setdefault(name, fields)
+        return iter(found.items())

@@ -23,7 +23,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_xml
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources, server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import TORQUE_CODES
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import TORQUE_CODES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import torque_node
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed

@@ -4,23 +4,27 @@ import itertools
 import os
 import re
 import time
-from typing import Callable, Dict, Iterator, Optional, Set, Tuple
+from typing import Callable, Dict, Iterator, Match, Optional, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import JobCodes, outcome
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import JobCodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.outcomes import exit_status, outcome
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.phases import Phases
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
 
 _RECORD = re.compile(r"[0-9/]{10} [0-9:.]{8,15};(\w);([^;]*);")
 _FIELD = re.compile(
-    r" (queue|start|end|exec_host|exec_vnode|exec_gpus|Exit_status|resources_used\.(?:cput|walltime|vmem)|"
+    r" (queue|ctime|start|end|exec_host|exec_vnode|exec_gpus|Exit_status|resources_used\.(?:cput|walltime|vmem)|"
     r"Resource_List\.(?:walltime|ncpus|procs|nodes|n?gpus))=(\S*)"
 )
+_TASKS = re.compile(r" Resource_Request_2\.0=(\S*(?: +(?:-L|tasks=)\S*)*)")
 _DAILY = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})(?:\.\w+)?$")
 _DAY_S = 86400
+_WESTMOST_ZONE_S = 12 * 3600
 _DELETIONS_KEPT = 50000
 _NOTHING: Dict[str, float] = dict.fromkeys(("cpu", "maxvmem", "wallclock", "slot_seconds", "gpu_seconds"), 0)
 
@@ -39,6 +43,24 @@ def may_hold(path: str, window: Window) -> bool:
     """Days are the server's local ones, and a job's record may be written a while after its end."""
     day = day_of(path)
     return day is None or window.start_at - 2 * _DAY_S < day < window.end_at + _DAY_S
+
+
+def may_reach(path: str, since_at: int) -> bool:
+    """Whether the log's day ends after that moment in some time zone."""
+    return (day_of(path) or 0) + _DAY_S + _WESTMOST_ZONE_S > since_at
+
+
+def _clock(line: str) -> int:
+    """A record's local time, as if in UTC."""
+    return epoch(f"{line[6:10]}-{line[:2]}-{line[3:5]}T{line[11:19]}") or 0
+
+
+def _fields(text: str) -> Fields:
+    fields = dict(_FIELD.findall(text))
+    tasks = _TASKS.search(text)
+    if tasks:
+        fields["Resource_Request_2.0"] = tasks.group(1)
+    return fields
 
 
 def _taken(text: str, key: str) -> Tuple[str, Optional[str]]:
@@ -60,12 +82,10 @@ def run_of(
     ended_at: Optional[int],
     elapsed_s: Optional[int],
 ) -> Run:
-    nodes = [(resources.host_of(name), count) for name, count in resources.placement(fields)]
+    nodes = resources.host_placement(fields)
     raw, scaled = resources.usage(fields, elapsed_s)
     if not (started_at or nodes or scaled):  # deleted before it began
         raw = scaled = _NOTHING
-    if "[" in fields.get("exec_vnode", ""):
-        nodes = [(host, sum(count for name, count in nodes if name == host)) for host in dict(nodes)]
     return Run(
         job_id=job_id,
         user=user,
@@ -78,13 +98,14 @@ def run_of(
         failed=False,
         raw=raw,
         scaled=scaled,
+        submitted_at=epoch(fields.get("ctime")),
     )
 
 
-def _run(codes: JobCodes, kind: str, job_id: str, message: str, deleted: bool) -> Optional[Run]:
+def _run(codes: JobCodes, kind: str, job_id: str, message: str, deleted: Optional[bool]) -> Optional[Run]:
     # Users' own text comes first, so nothing in it is taken for a later field.
     head, found, rest = f" {message}".rpartition(" jobname=")
-    fields = dict(_FIELD.findall(rest))
+    fields = _fields(rest)
     if not found:
         head = _FIELD.split(rest, 1)[0]
     head, project = _taken(head, " project=")
@@ -103,35 +124,77 @@ def _run(codes: JobCodes, kind: str, job_id: str, message: str, deleted: bool) -
         ended_at=ended_at,
         elapsed_s=ended_at - started_at if started_at else None,
     )
-    failed = kind == "E" and fields.get("Exit_status") != "0" and outcome(codes, fields, deleted) != "cancelled"
+    if kind == "R":
+        return run._replace(refused=exit_status(fields) in codes.refusals)
+    failed = fields.get("Exit_status") != "0" and outcome(codes, fields, deleted) != "cancelled"
     return run._replace(failed=True) if failed else run
 
 
+class _Deletions:
+    """Only an earlier D record tells that an end was a qdel. It counts for one end, since ids are used again."""
+
+    def __init__(self, codes: JobCodes) -> None:
+        self._codes = codes
+        self._newer: Set[str] = set()
+        self._older: Set[str] = set()
+        self.log_is_whole = False  # people also keep logs of the E records alone
+
+    def add(self, job_id: str) -> None:
+        if len(self._newer) >= _DELETIONS_KEPT:
+            self._older, self._newer = self._newer, set()
+        self._newer.add(re.sub(r"\[[0-9]+[-,][^\]]*\]", "[]", job_id))
+
+    def forget(self, job_id: str) -> None:
+        self._newer.discard(job_id)
+        self._older.discard(job_id)
+
+    def has(self, job_id: str) -> Optional[bool]:
+        whole = re.sub(r"\[[0-9]+\]", "[]", job_id) if "[" in job_id else job_id
+        if job_id in self._newer or job_id in self._older or whole in self._newer:
+            return True
+        return False if self._codes.logs_every_qdel or (self.log_is_whole and whole == job_id) else None
+
+
+def _records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, Match[str]]]:
+    kind = first = ""
+    for number, line in enumerate(itertools.chain.from_iterable(reply.split("\n")), 1):
+        record = _RECORD.match(line)
+        if record:
+            kind = record.group(1)
+            yield number, record
+        elif line.strip() and kind != "a":  # OpenPBS logs an altered value with its newlines
+            first = first or line
+            skip(f"{reply.label} line {number}")
+    if first and not kind:
+        raise ParseError(f"{reply.label} is not a PBS accounting log. It begins {excerpt(first)}.")
+
+
+def _own_fields(line: str) -> Fields:
+    return _fields(line.rpartition(" jobname=")[2])
+
+
 def read_runs(codes: JobCodes, replies: Iterator[Reply], skip: Callable[[str], None]) -> Iterator[Run]:
-    """E ends a job, and on OpenPBS R ends a run that is requeued. Only an earlier D tells that an end was a qdel."""
-    deleted: Set[str] = set()
-    older: Set[str] = set()
+    """E ends a job, and on OpenPBS R ends a run that is requeued."""
+    deletions = _Deletions(codes)
+    phased: Dict[str, Phases] = {}
     for reply in replies:
-        kind = first = ""
-        for number, line in enumerate(itertools.chain.from_iterable(reply.split("\n")), 1):
-            record = _RECORD.match(line)
-            if not record:
-                if line.strip() and kind != "a":  # OpenPBS logs an altered value with its newlines
-                    first = first or line
-                    skip(f"{reply.label} line {number}")
-                continue
-            kind, job_id = record.groups()
-            if kind == "D":
-                if len(deleted) >= _DELETIONS_KEPT:
-                    older, deleted = deleted, set()
-                deleted.add(job_id)
+        for number, record in _records(reply, skip):
+            (kind, job_id), line = record.groups(), record.string
+            if kind in "QS":
+                deletions.log_is_whole = True
+                phased.pop(job_id, None)
+            elif kind == "D":
+                deletions.add(job_id)
+            elif kind in "uce" and "[]" not in job_id:
+                phased.setdefault(job_id, Phases()).add(kind, _clock(line), _own_fields(line))
             elif (kind == "E" or (kind == "R" and " start=" in line)) and "[]" not in job_id:
-                whole = re.sub(r"\[[0-9]+\]", "[]", job_id) if "[" in job_id else job_id
-                asked = job_id in deleted or job_id in older or whole in deleted
-                run = _run(codes, kind, job_id, line[record.end() :].rstrip(), asked)
-                if run:
-                    yield run
-                else:
+                run = _run(codes, kind, job_id, line[record.end() :].rstrip(), deletions.has(job_id))
+                phases = phased.pop(job_id, None)
+                if not run:
                     skip(f"{reply.label} line {number}")
-        if first and not kind:
-            raise ParseError(f"{reply.label} is not a PBS accounting log. It begins {excerpt(first)}.")
+                elif phases:
+                    yield phases.applied(run, _clock(line), _own_fields(line) if kind == "E" else None)
+                else:
+                    yield run
+            if kind == "Q" or (kind == "E" and "[]" not in job_id):
+                deletions.forget(job_id)

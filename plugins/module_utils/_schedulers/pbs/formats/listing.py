@@ -13,24 +13,29 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
 
+# The key of a queued job's Resource_List as it was printed. Most are alike, so each is parsed only once.
+REQUEST = "Resource_List"
+
 _SUMMARY = (
     "job_state|queue|exec_host|exec_vnode|exec_gpus|Hold_Types|depend|comment|substate|qtime|etime|mtime|obittime|"
-    "array_state_count|array_indices_submitted|array_indices_remaining|max_run_subjobs|job_array_request"
+    "array_state_count|array_indices_submitted|array_indices_remaining|max_run_subjobs|job_array_request|Job_Owner|"
+    "stime|start_time|comp_time|history_timestamp|Exit_status|exit_status|run_count|start_count|request_version"
 )
 _DETAIL = (
-    f"{_SUMMARY}|Job_Name|Job_Owner|euser|egroup|Account_Name|project|Priority|ctime|stime|start_time|comp_time|"
-    "history_timestamp|Execution_Time|[Ee]xit_status|run_count|start_count|eligible_time|total_runtime|server|"
-    "[Ss]ubmit_[Hh]ost|Rerunable|interactive"
+    f"{_SUMMARY}|Job_Name|euser|egroup|Account_Name|project|Priority|ctime|Execution_Time|eligible_time|total_runtime|"
+    r"server|[Ss]ubmit_[Hh]ost|Rerunable|interactive|req_information\.(?:task_count|lprocs|gpus)\.\d+"
 )
 _GROUPS = "Resource_List|resources_used|estimated"
 _LINES = (rf"\n    ({_SUMMARY}) = (.*)", rf"\n    ({_DETAIL}|(?:{_GROUPS})\.[\w-]+) = (.*)")
-_ELEMENTS = (rf"<({_SUMMARY})>([^<]*)", rf"<({_DETAIL})>([^<]*)")
+_ELEMENTS = (rf"<(?!/)({_SUMMARY})>([^<]*)", rf"<(?!/)({_DETAIL})>([^<]*)")
+_REQUEST_LINES = re.compile(r"\n    Resource_List\..*(?:\n    Resource_List\..*)*")
 
 _HEADER = "\nJob Id: "
 _JOB_ID = re.compile(r"[0-9][^\s<]*")
 _ENVIRONMENT = "\n    Variable_List = "
 _ESCAPED_LINES = re.compile(r"(?s)(?:[^\\\n]+|\\.)*")
 _MISPLACED_BREAK = re.compile(r"\n(?!\t|    (?:Job_Name|Account_Name) = ).{0,69}\n\t")
+_ENTITY = re.compile(r"&(amp|lt|gt|quot|apos);")
 _ENTITIES = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
 
 
@@ -90,13 +95,25 @@ def _checked(reply: Reply, job_id: Optional[Match[str]], fields: Fields, record:
     return job_id.group(), fields
 
 
+def resource_list(request: str) -> Fields:
+    """What is under REQUEST, from text or XML."""
+    pattern = r"<([\w-]+)>([^<]*)" if request.startswith("<") else r"\n    Resource_List\.([\w-]+) = (.*)"
+    return {name: value.strip() for name, value in re.findall(pattern, request)}
+
+
 def text_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
     attributes = re.compile(_LINES[detail]).findall
     for record in _text_records(reply):
         if reply.verbatim:
-            fields = dict(attributes(record.replace("\n\t", "")))
+            lines = record.replace("\n\t", "")
+            fields = dict(attributes(lines))
         else:
-            fields = {name: value.strip() for name, value in reversed(attributes(_without_environment(record)))}
+            lines = _without_environment(record)
+            fields = {name: value.strip() for name, value in reversed(attributes(lines))}
+        # What Torque's -L asks for is not in Resource_List.
+        if fields.get("job_state") == "Q" and fields.get("request_version") != "2":
+            request = _REQUEST_LINES.match(lines, lines.find("\n    Resource_List."))
+            fields[REQUEST] = request.group() if request else ""
         yield _checked(reply, _JOB_ID.match(record), fields, record)
 
 
@@ -117,9 +134,14 @@ def xml_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
         if detail:
             for group, body in re.findall(rf"(?s)<({_GROUPS})>(.*?)(?:</\1>|\Z)", record):
                 pairs.extend((f"{group}.{name}", value) for name, value in re.findall(r"<([\w-]+)>([^<]*)", body))
+            if "<req_information>" in record:
+                tasks = re.findall(r"<((?:task_count|lprocs|gpus)\.\d+)>([^<]*)", record)
+                pairs.extend((f"req_information.{name}", value) for name, value in tasks)
         fields = {name: value.strip() for name, value in reversed(pairs)}
         if "&" in record:
-            fields = {name: re.sub(r"&(amp|lt|gt|quot|apos);", _character, value) for name, value in fields.items()}
+            fields.update([(name, _ENTITY.sub(_character, value)) for name, value in fields.items() if "&" in value])
+        if fields.get("job_state") == "Q" and fields.get("request_version") != "2":
+            fields[REQUEST] = record[record.find("<Resource_List>") : record.find("</Resource_List>")]
         start = opening.search(record)
         whole = start and record.find("<Job>", start.end()) < 0
         yield _checked(reply, _JOB_ID.match(record, start.end()) if start and whole else None, fields, record)

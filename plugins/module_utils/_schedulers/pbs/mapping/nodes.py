@@ -1,16 +1,24 @@
 """Torque's nodes and OpenPBS's vnodes, and which queues they serve."""
 
 import re
-from typing import Any, List, Mapping, Optional, Sequence
+from typing import Any, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES, Node, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex, same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
+    AVAILABLE_STATES,
+    NEEDS_A_PERSON_STATES,
+    Node,
+    Use,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.resources import (
     size_bytes,
     slot_count,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.server import group, queue_kind
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.server import group
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, number, typed
+
+VARIOUS = "<various>"  # what `pbsnodes -a` prints where a host's vnodes differ
 
 _DISABLED = frozenset(("offline", "offline_by_mom", "maintenance"))
 _STATES = (  # the first that shares a flag with the node
@@ -21,23 +29,24 @@ _STATES = (  # the first that shares a flag with the node
     ("allocated", {"job-exclusive", "job-busy", "job-sharing", "busy", "provisioning", "wait-provisioning"}),
     ("reserved", {"resv-exclusive", "reserve"}),
     ("idle", {"free", "time-shared"}),
+    ("mixed", {VARIOUS}),
 )
 _STATUS = re.compile(r"(?:^|,)\s*(physmem|availmem|totmem|loadave|ncpus|version|rectime|opsys|message)=([^,]*)")
 _TORQUE_NATIVE = ("ntype", "power_state", "total_sockets", "total_cores", "total_threads", "mics")
 _OPENPBS_NATIVE = ("Mom", "ntype", "pcpus", "sharing", "queue", "partition", "resv", "Priority")
 
 
-def _words(text: Optional[str]) -> List[str]:
+def words_of(text: Optional[str]) -> List[str]:
     return [word.strip() for word in (text or "").split(",") if word.strip()]
 
 
 def _node(name: str, fields: Fields, jobs: int, cpus: Use, asleep: bool = False, **more: Any) -> Node:
-    flags = _words(fields.get("state"))
+    flags = words_of(fields.get("state"))
     lowered = {flag.lower() for flag in flags}
     state = "powered_down" if asleep else next((state for state, marks in _STATES if marks & lowered), "unknown")
     if jobs and state == "drained":
         state = "draining"
-    elif (jobs or cpus.used) and state in ("idle", "reserved"):
+    elif (jobs or cpus.used) and state in ("idle", "mixed", "reserved"):
         state = "allocated" if cpus.total and (cpus.used or 0) >= cpus.total else "mixed"
     return Node(
         name=name,
@@ -47,6 +56,7 @@ def _node(name: str, fields: Fields, jobs: int, cpus: Use, asleep: bool = False,
         admin_disabled=bool(lowered & _DISABLED),
         job_count=jobs,
         cpus=cpus,
+        starting=bool(lowered & {"provisioning", "wait-provisioning"}),
         **more,
     )
 
@@ -73,8 +83,9 @@ def torque_node(name: str, fields: Fields) -> Node:
         fields.get("power_state", "Running") in ("Standby", "Suspend", "Sleep", "Hibernate", "Shutdown"),
         gpus=_torque_gpus(fields, bool(held)),
         memory_bytes=size_bytes(status.get("physmem")),
+        free_memory_bytes=None if held else size_bytes(status.get("physmem")),
         load=number(status.get("loadave")),
-        features=_words(fields.get("properties")),
+        features=words_of(fields.get("properties")),
         reason=fields.get("note") or (message.group(1) if message else None),
         version=status.get("version"),
         native={
@@ -84,6 +95,46 @@ def torque_node(name: str, fields: Fields) -> Node:
     )
 
 
+def host_of(name: str, fields: Fields) -> str:
+    """The machine of a vnode. Mom is a full name, or several."""
+    told = [word for key in ("resources_available.host", "Mom") for word in words_of(fields.get(key))]
+    return next((word for word in told if word != VARIOUS), name.partition("[")[0])
+
+
+def may_have_siblings(fields: Fields) -> bool:
+    """Whether its host may have further vnodes. They then have most of its CPUs, or all."""
+    own, physical = integer(fields.get("resources_available.ncpus")), integer(fields.get("pcpus"))
+    return fields.get("in_multivnode_host", "0") != "0" or not own or own < (physical or 0)
+
+
+def with_one_name_per_host(nodes: Sequence[Node]) -> List[Node]:
+    """A host is called as its own vnode is, whether Mom spells that name in full or not."""
+    names = HostIndex((node.name, node.name) for node in nodes)
+    return [node._replace(host=names.find([node.host]) or node.host) if node.host else node for node in nodes]
+
+
+def _free_memory(fields: Fields) -> Optional[int]:
+    total, used = size_bytes(fields.get("resources_available.mem")), size_bytes(fields.get("resources_assigned.mem"))
+    return None if total is None else max(0, total - (used or 0))
+
+
+def _without_reservations(node: Node, fields: Fields) -> Node:
+    """A running reservation counts in resources_assigned, but `jobs` has one item for each CPU of a real job."""
+    total, assigned = node.cpus.total or 0, node.cpus.used or 0
+    used = min(assigned, len(words_of(fields.get("jobs"))))
+    exclusive = "resv-exclusive" in node.flags
+    if used == assigned and not exclusive:
+        return node
+    free = 0 if exclusive else max(0, total - assigned)
+    state = node.state
+    if state in AVAILABLE_STATES and not node.starting and not (node.job_count and "job-exclusive" in node.flags):
+        busy = "allocated" if used >= total else "mixed"
+        state = busy if node.job_count else "idle" if free else "reserved"
+    # Nothing tells whose its assigned GPUs are.
+    gpus = (None if node.job_count else 0) if node.gpus.used else node.gpus.used
+    return node._replace(state=state, cpus=Use(node.cpus.total, used), gpus=Use(node.gpus.total, gpus), free_cpus=free)
+
+
 def openpbs_node(name: str, fields: Fields) -> Node:
     def use(resource: str, absent: Optional[str]) -> Use:
         # `@vnode` is a share in another vnode's resource, which is counted there.
@@ -91,17 +142,19 @@ def openpbs_node(name: str, fields: Fields) -> Node:
         return Use(0, 0) if (total or "").startswith("@") else Use(integer(total or absent), integer(used or "0"))
 
     available = group(fields, "resources_available")
-    version = fields.get("pbs_version", "")
+    version, comment, host = fields.get("pbs_version", ""), fields.get("comment"), host_of(name, fields)
     node = _node(
         name,
         fields,
-        len({job.partition("/")[0] for job in _words(fields.get("jobs")) + _words(fields.get("maintenance_jobs"))}),
+        len({job.partition("/")[0] for job in words_of(fields.get("jobs")) + words_of(fields.get("maintenance_jobs"))}),
         use("ncpus", None),
         gpus=use("ngpus", "0"),
         memory_bytes=size_bytes(fields.get("resources_available.mem")),
-        features=_words(fields.get("resources_available.features"))
+        free_memory_bytes=_free_memory(fields),
+        host=None if same_host(host, name) else host,
+        features=[word for word in words_of(fields.get("resources_available.features")) if word != VARIOUS]
         + [key for key in available if available[key] is True],
-        reason=fields.get("comment") or None,
+        reason=None if comment == VARIOUS else comment or None,
         version=version if re.search(r"[0-9]", version) else None,
         native={
             **{key: typed(fields[key]) for key in _OPENPBS_NATIVE if key in fields},
@@ -109,34 +162,7 @@ def openpbs_node(name: str, fields: Fields) -> Node:
             "resources_assigned": group(fields, "resources_assigned"),
         },
     )
+    if "resv" in fields or "resv-exclusive" in node.flags:
+        node = _without_reservations(node, fields)
     changed_at = epoch(fields.get("last_state_change_time")) if node.state in NEEDS_A_PERSON_STATES else None
     return node._replace(reason_at=changed_at) if changed_at else node
-
-
-class Membership:
-    """No node lists its queues. A queue takes every node, unless one of the usual means narrows it."""
-
-    def __init__(self, queues: Mapping[str, Fields]) -> None:
-        self._reservations = [name for name in queues if queue_kind(name, queues[name]) == "reservation"]
-        self._open = []
-        for name, fields in queues.items():
-            if queue_kind(name, fields) == "execution" and fields.get("hasnodes") != "True":
-                properties = fields.get("resources_default.neednodes", "").split(":")
-                # Amounts, such as ncpus and mem, choose no nodes.
-                wanted = [
-                    (key.replace("default_chunk", "resources_available", 1), value)
-                    for key, value in fields.items()
-                    if key.startswith("default_chunk.") and value[:1].isalpha() and value != "False"
-                ]
-                wanted += [("properties", word) for word in properties if word[:1].isalpha() and "=" not in word]
-                self._open.append((name, fields.get("partition", "pbs-default"), wanted))
-
-    def of(self, name: str, node: Fields) -> Sequence[str]:
-        serves = _words(node.get("queue")) or [
-            queue
-            for queue, partition, wanted in self._open
-            if partition == node.get("partition", "pbs-default")
-            and all(value == name or value in _words(node.get(key)) for key, value in wanted)
-        ]
-        reserved = [resv.partition(".")[0] for resv in _words(node.get("resv"))]
-        return serves + [queue for queue in self._reservations if queue in reserved]

@@ -2,8 +2,9 @@
 
 import functools
 import re
-from typing import Dict, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, seconds
 
@@ -46,8 +47,34 @@ def placement(fields: Fields) -> Placement:
     return _placement(fields.get("exec_vnode", ""), fields.get("exec_host", ""))
 
 
-def host_of(vnode: str) -> str:
-    return vnode.partition("[")[0]
+@functools.lru_cache(maxsize=1024)
+def _by_host(exec_vnode: str, exec_host: str) -> Placement:
+    """A vnode may have any name, but exec_host has one item for each chunk of exec_vnode, in the same order."""
+    if not exec_vnode:
+        return _placement("", exec_host)
+    chunks = exec_vnode.split(")+(")
+    hosts = [item.partition("/")[0].strip() for item in exec_host.split("+") if item]
+    if len(hosts) != len(chunks):
+        hosts = [hosts[0] if len(set(hosts)) == 1 else ""] * len(chunks)
+    slots: Dict[str, int] = {}
+    for chunk, host in zip(chunks, hosts):
+        for vnode, count in _placement(chunk, ""):
+            own = vnode.partition("[")[0]
+            name = host if host and not same_host(host, own) else own
+            slots[name] = slots.get(name, 0) + count
+    return tuple(slots.items())
+
+
+def host_placement(fields: Fields) -> Placement:
+    """Each machine with its CPUs."""
+    return _by_host(fields.get("exec_vnode", ""), fields.get("exec_host", ""))
+
+
+@functools.lru_cache(maxsize=1024)
+def hosts_and_vnodes(exec_vnode: str, exec_host: str) -> Tuple[str, ...]:
+    """A host is not empty while its vnodes work."""
+    places = _by_host(exec_vnode, exec_host) + _placement(exec_vnode, exec_host)
+    return tuple(dict.fromkeys(name for name, _count in places))
 
 
 def _requested(fields: Fields, each: str, default: int) -> int:
@@ -59,15 +86,54 @@ def _requested(fields: Fields, each: str, default: int) -> int:
     return total
 
 
+def _tasks(fields: Fields) -> Optional[List[Fields]]:
+    """The parts of Torque's `-L tasks=2:lprocs=4:gpus=1`. None for other requests, and empty if it is not shown."""
+    if "Resource_Request_2.0" in fields:
+        specs = re.findall(r"\btasks=\S+", fields["Resource_Request_2.0"])
+        return [dict(re.findall(r"(\w+)=([^:]*)", spec)) for spec in specs]
+    if fields.get("request_version") != "2":
+        return None
+    parts: Dict[str, Fields] = {}
+    for key, value in fields.items():
+        if key.startswith("req_information."):
+            _group, name, index = key.split(".")
+            parts.setdefault(index, {})["tasks" if name == "task_count" else name] = value
+    return list(parts.values())
+
+
+def _over_tasks(tasks: List[Fields], each: str, default: str) -> Optional[int]:
+    """`lprocs=all` has no number until the job is placed."""
+    total = 0
+    for part in tasks:
+        count, amount = integer(part.get("tasks")), integer(part.get(each, default))
+        if count is None or amount is None:
+            return None
+        total += count * amount
+    return total if tasks else None
+
+
 def slots(fields: Fields) -> Optional[int]:
     held = sum(count for _name, count in placement(fields))
-    asked = (integer(fields.get(f"Resource_List.{name}")) for name in ("ncpus", "procs"))
-    return held or next(filter(None, asked), None) or _requested(fields, "ppn", 1) or None
+    if held:
+        return held
+    tasks = _tasks(fields)
+    if tasks is not None:
+        return _over_tasks(tasks, "lprocs", "1")
+    ncpus, procs = (integer(fields.get(f"Resource_List.{name}")) or 0 for name in ("ncpus", "procs"))
+    if ncpus and "Resource_List.select" in fields:  # OpenPBS sums it up, also from `nodes`
+        return ncpus
+    # On Torque, an ncpus beside these is only a queue's default.
+    if ":ppn=" in fields.get("Resource_List.nodes", ""):
+        return _requested(fields, "ppn", 1) + procs
+    return procs or max(ncpus, _requested(fields, "ppn", 1)) or None
 
 
-def gpus(fields: Fields) -> int:
+def gpus(fields: Fields) -> Optional[int]:
     if fields.get("exec_gpus"):
         return sum(count for _name, count in _placement("", fields["exec_gpus"]))
+    tasks = _tasks(fields)
+    if tasks is not None:
+        return _over_tasks(tasks, "gpus", "0")
     asked = fields.get("Resource_List.ngpus") or fields.get("Resource_List.gpus")
     return integer(asked) or (_requested(fields, "gpus", 0) if "gpus=" in fields.get("Resource_List.nodes", "") else 0)
 
@@ -80,7 +146,9 @@ def usage(fields: Fields, elapsed_s: Optional[int]) -> Tuple[Usage, Usage]:
     def over(wall_s: Optional[float]) -> Usage:
         values: Usage = {} if peak is None else {"maxvmem": peak}
         if wall_s is not None and wall_s >= 0:
-            values["wallclock"], values["gpu_seconds"] = wall_s, cards * wall_s
+            values["wallclock"] = wall_s
+            if cards is not None:
+                values["gpu_seconds"] = cards * wall_s
             if cpus:
                 values["slot_seconds"] = cpus * wall_s
         return values

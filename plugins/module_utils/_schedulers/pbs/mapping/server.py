@@ -9,6 +9,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.resources import placement
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, typed
 
+DEFAULT_PARTITION = "pbs-default"
+RESERVATION_QUEUE = re.compile(r"[RSM][0-9]+$")
+
 _TEXT = ("pbs_version", "comment", "default_queue", "route_destinations", "partition")
 _STATISTICS = ("server_state", "total_jobs", "state_count", "license_count", "net_counter", "next_job_number")
 _BRIEF = ("queue_type", "Priority", "total_jobs", "max_running", "route_destinations")
@@ -61,10 +64,22 @@ def is_privileged(server: Fields, server_host: str, user: str, names: Sequence[s
     return local and user == "root"
 
 
+def is_own_suffix(suffix: str, name: str, server: Fields) -> bool:
+    """Whether this server gives out job ids that end so. Torque can append an alias, or put it in the name's place."""
+    names = [name.partition(":")[0], server.get("server_host", ""), server.get("server_name", "")]
+    alias = server.get("job_suffix_alias")
+    own = suffix[: -len(alias) - 1] if alias and suffix.endswith(f".{alias}") else suffix
+    return suffix == alias or is_among(own, names)
+
+
+def partition_of(fields: Fields) -> str:
+    return fields.get("partition", DEFAULT_PARTITION)
+
+
 def queue_kind(name: str, fields: Fields) -> str:
     if fields.get("queue_type", "").lower().startswith("r"):
         return "routing"
-    reserved = re.match(r"[RSM][0-9]+$", name) and "acl_users" in fields and "Begun" in fields.get("state_count", "")
+    reserved = RESERVATION_QUEUE.match(name) and "acl_users" in fields and "Begun" in fields.get("state_count", "")
     return "reservation" if reserved else "execution"
 
 
