@@ -15,7 +15,7 @@ import pytest
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import diag, facts, info, usage
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_options
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from harness.direct import CAPTURES
+from harness.direct import CAPTURES, run_module
 
 ROOTS = {"torque": CAPTURES / "torque/6.1.3", "openpbs": CAPTURES / "openpbs/23.06.06"}
 CAPTURED_AT = 1798200700
@@ -51,6 +51,9 @@ class Cluster:
 
     def nodes(self, **options: Any) -> dict[str, Any]:
         return {node["name"]: node for node in self.run("nodes", **options)["nodes"]}
+
+    def wait(self, **options: Any) -> Any:
+        return run_module("scheduler_wait", wait_timeout=0, **self.options, **options)
 
     def findings(self, **options: Any) -> dict[str, str]:
         return {finding["check"]: finding["status"] for finding in self.run("diag", **options)["health"]["findings"]}
@@ -116,6 +119,10 @@ class Pbs:
 
     def replay(self, folder: Path) -> Cluster:
         return Cluster(scheduler="auto", replay=str(folder))
+
+    def fault(self, name: str) -> Cluster:
+        """An edited or composed folder of tests/faults."""
+        return Cluster(scheduler=name.partition("-")[0], replay=str(CAPTURES.parent / "faults" / name))
 
     def saved(self, scheduler: str, **files: str | bytes) -> Cluster:
         """`jobs_txt` fills jobs.txt: with the capture that a string names, or with these bytes."""

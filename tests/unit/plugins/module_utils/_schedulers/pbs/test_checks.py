@@ -64,7 +64,8 @@ def test_jobs_with_a_problem(pbs, listing, check):
 @pytest.mark.parametrize(
     ("comment", "reason", "starves"),
     [
-        ("Insufficient amount of resource: ncpus (R: 8 A: 2 T: 54)", "Insufficient amount of resource: ncpus", True),
+        ("Insufficient amount of resource: ncpus (R: 8 A: 2 T: 54)", "Insufficient amount of resource: ncpus", False),
+        ("Job would break strict sorted order", "Job would break strict sorted order", True),
         (
             "User ann has reached queue workq running job limit.",
             "User has reached queue workq running job limit",
@@ -73,7 +74,7 @@ def test_jobs_with_a_problem(pbs, listing, check):
         ("Job would conflict with reservation or top job", "Job would conflict with reservation or top job", False),
     ],
 )
-def test_only_jobs_behind_no_limit_starve(pbs, comment, reason, starves):
+def test_only_jobs_with_room_and_behind_no_limit_starve(pbs, comment, reason, starves):
     cluster = pbs.saved(
         "openpbs",
         server_txt="qstat_Bf_w.txt",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
 from harness.direct import RECORDINGS
 
@@ -59,7 +60,9 @@ def test_commands_run_in_utc_and_unfiltered(pbs, monkeypatch, tmp_path):
 @BOTH
 def test_no_filter_reaches_a_command(pbs, scheduler):
     cluster = pbs.live(scheduler)
-    assert cluster.jobs(ids=["-x;id"], users=["-x;id"], names=["-x;id"]) == {}
+    assert cluster.jobs(users=["-x;id"], names=["-x;id"]) == {}
+    with pytest.raises(InputError, match="no job id"):
+        cluster.jobs(ids=["-x;id"])
     assert cluster.facts("min", node_name="-x;id")["node"] is None
     assert not any(";id" in call for call in cluster.calls)
 
@@ -155,3 +158,13 @@ def test_the_kept_recordings_still_replay(pbs, recording, jobs):
     facts = pbs.replay(RECORDINGS / recording).facts("all")
     assert (facts["errors"], facts["jobs"]["counts"]["total"]) == ({}, jobs)
     assert facts["usage"]["quick_failures_count"] == 2
+
+
+@pytest.mark.parametrize(("code", "kind", "advice"), [(15008, "permission", "acl_hosts"), (15007, "auth", "pbs_iff")])
+def test_a_host_outside_acl_hosts_is_told_so(pbs, code, kind, advice):
+    """The lines are composed from OpenPBS's source."""
+    cluster = pbs.live("openpbs")
+    complaint = f"auth: error returned: {code}\nauth: Unable to authenticate connection (head01:15001)"
+    cluster.answer("qstat -Bf -w", f"echo '{complaint}' >&2; exit 255")
+    error = cluster.facts()["errors"]["scheduler"]
+    assert (error["kind"], advice in error["message"]) == (kind, True)

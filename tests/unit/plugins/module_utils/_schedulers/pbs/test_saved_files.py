@@ -212,7 +212,7 @@ def test_repeated_limits_are_all_kept(pbs):
         ("openpbs", "state = sleep", "powered_down"),
         ("openpbs", "state = Stale", "down"),
         ("openpbs", "state = resv-exclusive", "reserved"),
-        ("openpbs", "state = <various>", "unknown"),
+        ("openpbs", "state = <various>", "mixed"),
     ],
 )
 def test_node_states_without_a_capture(pbs, scheduler, lines, state):

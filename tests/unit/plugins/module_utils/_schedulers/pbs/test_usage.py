@@ -1,6 +1,7 @@
 """Usage of running jobs, and of the accounting logs. Records written here are examples, not captures."""
 
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -148,3 +149,88 @@ def test_torques_logs_are_sought_in_the_home_that_it_was_built_with(pbs, monkeyp
     monkeypatch.delenv("PBS_SERVER_HOME")
     with pytest.raises(SchedulerError, match="no accounting logs in /srv/torque/server_priv/accounting"):
         pbs.live("torque", "about").run("usage")
+
+
+def note(kind, job):
+    return f"12/25/2026 12:59:00;{kind};{job}.s;requestor=ann@h\n".encode()
+
+
+def total(pbs, scheduler, log):
+    return pbs.saved(scheduler, accounting=log).run("usage", **EVER)["total"]
+
+
+def released_nodes(pbs):
+    """Job 53 gave back 4 of its 5 CPUs, those on node02 and node03, after 5 of its 27 s."""
+    log = Path(pbs.fault("openpbs-node-refuses-every-job").options["replay"], "accounting-recent").read_bytes()
+    return [line for line in log.splitlines(keepends=True) if b";53." in line]
+
+
+def test_released_nodes_count_until_their_release(pbs):
+    result = pbs.saved("openpbs", accounting=b"".join(released_nodes(pbs))).run("usage", group_by=["node"], **EVER)
+    assert (result["total"]["raw"]["slot_seconds"], result["total"]["raw"]["wallclock"]) == (47, 27)
+    by_host = {node: group["raw"]["slot_seconds"] for node, group in by(result, "node").items()}
+    assert by_host == {"node01": 27, "node02": 10, "node03": 10}
+
+
+def test_a_release_before_the_logs_leaves_the_slots_unknown(pbs):
+    raw = total(pbs, "openpbs", b"".join(released_nodes(pbs)[-2:]))["raw"]
+    assert (raw["slot_seconds"], raw["wallclock"]) == (None, 27)
+
+
+def test_a_node_that_refuses_every_job_is_a_black_hole(pbs):
+    findings = pbs.fault("openpbs-node-refuses-every-job").run("diag", gather_subset=["all"])["health"]["findings"]
+    assert ["node01" in each["message"] for each in findings if each["check"] == "black_hole"] == [True]
+
+
+@pytest.mark.parametrize(("status", "nodes"), [(-3, 2), (-16, 2), (-11, 0)])
+def test_a_rerun_is_no_refusal(pbs, status, nodes):
+    pbs.stop_clock()
+    (pbs.accounting / "20261225").write_bytes(record(1, NOON, "R", status=status))
+    assert pbs.live("openpbs").facts("all")["usage"]["quick_failures_count"] == nodes
+
+
+@BOTH
+def test_the_last_hour_spans_the_servers_midnight(pbs, scheduler, tmp_path):
+    pbs.stop_clock()
+    (pbs.accounting / "20261225").write_bytes(record(1, NOON, status=1))
+    (pbs.accounting / "20261226").write_bytes(record(2, NOON + 60, status=1))
+    usage = pbs.live(scheduler).facts("all", record=str(tmp_path / "kept"))["usage"]
+    assert usage["quick_failures"][0]["failed"] == 2
+    assert pbs.replay(tmp_path / "kept").facts("all")["usage"] == usage
+
+
+@BOTH
+def test_an_id_that_is_used_again_is_another_job(pbs, scheduler):
+    first, second = (
+        record(1, at, status=271).replace(b" start=", b" ctime=%d start=" % at) for at in (NOON, NOON + 99)
+    )
+    totals = total(pbs, scheduler, note("D", 1) + first + note("Q", 1) + second)
+    assert (totals["jobs"], totals["failed_jobs"]) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "log", "failed"),
+    [
+        ("openpbs", record(1, NOON, status=265), 1),
+        ("openpbs", note("D", "1[1-3]") + record("1[2]", NOON, status=271), 0),
+        ("torque", note("S", 1) + record(1, NOON, status=265), 1),
+        ("torque", note("S", "1[2]") + record("1[2]", NOON, status=271), 0),
+        ("torque", record(1, NOON, status=271), 0),
+    ],
+)
+def test_a_signal_is_a_failure_where_the_log_would_show_a_qdel(pbs, scheduler, log, failed):
+    assert total(pbs, scheduler, log)["failed_jobs"] == failed
+
+
+def test_the_gpus_of_an_l_request(pbs):
+    raw = pbs.fault("torque-gpus-of-an-L-request").run("usage", **EVER)["total"]["raw"]
+    assert (raw["slot_seconds"], raw["gpu_seconds"]) == (800, 200)
+
+
+@pytest.mark.parametrize(
+    ("asked", "gpu_seconds"),
+    [("-L tasks=2:gpus=2:exclusive_process -L tasks=1:gpus=1", 50), ("-L tasks=2:lprocs=all", 0), ("-L", None)],
+)
+def test_an_l_request_of_several_parts_or_none(pbs, asked, gpu_seconds):
+    log = record(1, NOON).replace(b" end=", f" Resource_Request_2.0={asked} end=".encode())
+    assert total(pbs, "torque", log)["raw"]["gpu_seconds"] == gpu_seconds
