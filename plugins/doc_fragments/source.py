@@ -70,9 +70,10 @@ options:
     description:
       - The sections to read, as for M(ansible.builtin.setup). V(all), V(min), a section's name, or one of these after
         V(!).
-      - The sections are V(scheduler), V(diag), V(config), V(queues), V(nodes), V(jobs), V(reservations), V(node) and
-        V(usage).
-      - V(min) is V(scheduler) and V(node). It lists neither jobs nor all nodes.
+      - The sections are V(scheduler), V(diag), V(config), V(queues), V(nodes), V(jobs), V(reservations), V(node),
+        V(host) and V(usage).
+      - V(min) is V(scheduler), V(node) and V(host). It lists neither jobs nor all nodes.
+      - V([host, '!min', '!scheduler']) looks at this host alone, and does not test whether the controller answers.
       - The default is all but V(usage).
     type: list
     elements: str

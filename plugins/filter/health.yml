@@ -20,6 +20,14 @@ DOCUMENTATION:
       description: With the keys C(thresholds), C(skip), C(expect), C(waivers) and C(custom). The last needs
         jmespath.
       type: dict
+    hosts:
+      description: By host name, results of M(hpc.scheduler.hpc_diag) whose section C(host) joins the verdict.
+      type: dict
+      version_added: 1.1.0
+    canary:
+      description: A registered result of M(hpc.scheduler.canary_job), for the check C(canary).
+      type: dict
+      version_added: 1.1.0
 
 EXAMPLES: |
   - name: Judge the facts with a check of your own

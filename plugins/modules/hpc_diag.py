@@ -65,7 +65,7 @@ health:
     passed: {description: Ids of the checks that found nothing., type: list, elements: str}
     skipped: {description: Ids of the checks that don't apply or were not asked for., type: list, elements: str}
     findings:
-      description: Worst first, each with check, status, value, threshold, message and advice.
+      description: Worst first, each with check, status, value, threshold, message, advice and hostlist.
       type: list
       elements: dict
     notes:
@@ -151,6 +151,27 @@ reservations:
   elements: dict
 reservations_count: {description: The number of reservations., returned: success, type: int}
 node: {description: "This host's record as in M(hpc.scheduler.node_info), or null.", returned: when named, type: dict}
+host:
+  description: What only this host can see. It is read even when the controller is dead.
+  returned: success
+  type: dict
+  version_added: 1.1.0
+  contains:
+    name: {description: The short host name., type: str}
+    roles: {description: "Its parts in the cluster, of controller and node.", type: list, elements: str}
+    daemons:
+      description: Its node daemons, each with name, node, error and a state of up, dead or hung.
+      type: list
+      elements: dict
+    auth: {description: "The C(service) that makes credentials, and the C(error) if it fails.", type: dict}
+    clock: {description: "C(offset_s) from the controller, and the C(limit_s) at which credentials fail.", type: dict}
+    hardware:
+      description: Its cpus, memory_bytes and missing_gpus, with the site's overridden and least_memory_share.
+      type: dict
+    config_matches: {description: Whether its copy of the configuration is the same as the controller's., type: bool}
+    folders: {description: "The scheduler's, with purpose, path, state and free_bytes.", type: list, elements: dict}
+    mounts: {description: "The expected mount points, each with path, state and error.", type: list, elements: dict}
+    skipped: {description: "For each part that was not read, such as C(disk), the reason.", type: dict}
 usage:
   description:
     - The running jobs' totals, as C(total) of M(hpc.scheduler.usage_info), with C(scaled_by).

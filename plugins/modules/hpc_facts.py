@@ -22,6 +22,11 @@ options:
     description: Also look up the nodes of these hosts, in the same calls, and return them as RV(host_nodes).
     type: list
     elements: str
+  mounts:
+    description: Mount points to look at for the section C(host), at most 50. The check C(host_mounts) judges them.
+    type: list
+    elements: str
+    version_added: 1.1.0
   fact_path:
     description: Ignored. Fact gathering hands it to every facts module.
     type: path
@@ -66,8 +71,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner impor
 
 
 def main() -> None:
-    module = build_module({**SNAPSHOT_SPEC, "hosts": string_list_option(), "fact_path": {"type": "path"}})
-    run_and_exit(module, gather_facts)
+    own = {"hosts": string_list_option(), "mounts": string_list_option(), "fact_path": {"type": "path"}}
+    run_and_exit(build_module({**SNAPSHOT_SPEC, **own}), gather_facts)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._custom_checks import judge_custom, parse
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._merging import add_canary, add_hosts
 
 
 def snapshot_of(value: Any) -> Snapshot:
@@ -36,10 +37,15 @@ def snapshot_of(value: Any) -> Snapshot:
     raise InputError(f"{excerpt(str(value))} is not a snapshot. Pass ansible_facts.hpc or a result of hpc_diag.")
 
 
-def health(facts: Any, policy: Any = None) -> Verdict:
+def health(facts: Any, policy: Any = None, hosts: Any = None, canary: Any = None) -> Verdict:
     rules = read_policy(policy)
     for custom in rules.custom:
         parse(custom)  # also those that will be skipped
     snapshot = snapshot_of(facts)
-    verdict = cast(Data, snapshot).get("health")
-    return judge(snapshot, rules, judge_custom, Earlier(verdict, same_policy=not policy) if verdict else None)
+    earlier = cast(Data, snapshot).get("health")
+    verdict = judge(snapshot, rules, judge_custom, Earlier(earlier, same_policy=not policy) if earlier else None)
+    if hosts:
+        add_hosts(verdict, snapshot, rules, hosts, facts.get("host_nodes") or {})
+    if canary:
+        add_canary(verdict, snapshot, rules, canary)
+    return verdict

@@ -1,13 +1,19 @@
 """Puts a lab through one situation after another, and collects the verdict on each."""
 
+import json
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from ansible import module_utils
+
 from harness.direct import run_module, statuses
 from lab.cluster import Lab
+from lab.sandbox import CHECKOUT
 
 # Waits that count in minutes and hours count in seconds here. The clock of a busy test machine is not the subject.
 HASTY = {
@@ -22,6 +28,25 @@ def ask(lab: Lab, module: str, **arguments: Any) -> dict[str, Any]:
     """Run a module in this process, on the lab's commands. That is several times as quick as through Ansible."""
     with mock.patch.dict("os.environ", lab.host_environment()):
         return run_module(module, scheduler=lab.scheduler, **arguments)
+
+
+def inside(
+    lab: Lab, module: str, *, host: str, user: str | None = None, before: str = "", **arguments: Any
+) -> dict[str, Any]:
+    """Run a module on one of the lab's hosts, without Ansible's packing. `before` is Python that runs first."""
+    library = lab.path("/var/tmp/library")
+    if not library.exists():
+        shutil.copytree(CHECKOUT / "plugins", library / "ansible_collections/hpc/scheduler/plugins")
+        shutil.copytree(Path(module_utils.__file__).parent, library / "ansible/module_utils")
+        (library / "ansible/__init__.py").touch()
+        lab.run("python3", "-m", "compileall", "-q", "/var/tmp/library")
+    script = f"{before}\nfrom ansible_collections.hpc.scheduler.plugins.modules.{module} import main; main()"
+    given = json.dumps({"ANSIBLE_MODULE_ARGS": arguments})
+    done = lab.attempt(
+        "python3", "-c", script, host=host, user=user or "root", stdin=given, env={"PYTHONPATH": "/var/tmp/library"}
+    )
+    assert done.stdout.strip(), done.stderr
+    return dict(json.loads(done.stdout))
 
 
 def verdict_within(lab: Lab, seconds: float, is_final: Callable[[dict[str, Any]], object]) -> dict[str, Any]:

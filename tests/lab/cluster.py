@@ -121,7 +121,7 @@ class Lab(Sandbox, ABC):
         """A folder on the host with a stand-in for each of the scheduler's commands."""
         folder = self.directory / "shims"
         folder.mkdir()
-        for command in self._commands_of(self.client_package):
+        for command in (*self._commands_of(self.client_package), "/usr/bin/munge", "/usr/bin/unmunge"):
             self._write_launcher(folder / Path(command).name, command, self.entry())
         return folder
 

@@ -24,6 +24,8 @@ def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
             item.add_marker(pytest.mark.xdist_group(item.callspec.params["suite"]))
         elif "drill_lab" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(f"drill-{item.callspec.params['suite']}"))
+        elif "host_lab" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(f"host-{item.callspec.params['suite']}"))
         elif "drill_cell" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("drill-cell"))
 

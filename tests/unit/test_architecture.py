@@ -44,9 +44,8 @@ def is_wrong(importer, imported):
     if other[0] == "ansible":
         return own[0] != "_module"
     if other[0] == "_schedulers" and other[1] != "registry":  # a scheduler's package is its own affair
-        return own[:2] not in (other[:2], ["_schedulers", "registry"]) and (own[0], other[1]) != (
-            "_schedulers",
-            "values",
+        return own[:2] not in (other[:2], ["_schedulers", "registry"]) and not (
+            own[0] == "_schedulers" and other[1] in ("values", "munge")
         )
     return other[0] in LAYERS and LAYERS.index(other[0]) > LAYERS.index(own[0])
 

@@ -59,7 +59,7 @@ def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         role = {"ansible.builtin.import_role": {"name": "hpc.scheduler.facts"}}
         fifty = Bench(scratch, lab, [f"f{number:05}" for number in range(1, 51)])
         yield "RPCs of a snapshot", str(_rpcs(lab, commands["diag"])), "15"
-        yield "RPCs of `min`", str(_rpcs(lab, bench.module("hpc_facts", gather_subset=["min"]))), "4"
+        yield "RPCs of `min`", str(_rpcs(lab, bench.module("hpc_facts", gather_subset=["min"]))), "4, and 2 for `host`"
         counts = f"{_rpcs(lab, bench.play(role))} and {_rpcs(lab, fifty.play(role))}"
         yield "RPCs of the role for 1 and for 50 hosts", counts, "the same"
         listing = {"ansible.builtin.command": "squeue --json", "register": "out"}

@@ -40,3 +40,51 @@
           - refusal | default('') == expected[inventory_hostname]
       vars:
         expected: { n1: "", n3: "n3 is draining: bad|dimm State=IDLE slot 3" }
+
+- name: Look at every host, before and right after a slurmd dies
+  hosts: in_labs
+  gather_facts: false
+  vars:
+    health_check_hosts: true
+    health_check_policy:
+      waivers:
+        - check: nodes_unavailable
+  tasks:
+    - name: Pass the gate, with a test job that alice submits
+      ansible.builtin.import_role:
+        name: hpc.scheduler.health_check
+      vars:
+        health_check_canary: true
+        health_check_canary_user: alice
+        health_check_canary_options:
+          queues: [long]
+          nodes: [n6]
+          command: test "$(id -un)" = alice
+        ansible_become_method: su
+
+    - name: The hosts and the test job were judged
+      ansible.builtin.assert:
+        that: "['host_daemon', 'host_disk', 'host_unreachable', 'canary'] is subset(health_check_result.passed)"
+
+    - name: Kill this host's slurmd
+      ansible.builtin.shell: kill -9 "$(cat /run/slurmd-{{ inventory_hostname }}.pid)"
+      changed_when: true
+      when: inventory_hostname in ['n1', 'n4']
+
+    - name: Run the gate
+      block:
+        - name: Check the cluster and its hosts
+          ansible.builtin.import_role:
+            name: hpc.scheduler.health_check
+      rescue:
+        - name: Keep the cause
+          ansible.builtin.set_fact:
+            refusal: "{{ ansible_failed_result.msg }}"
+
+    - name: The gate failed, although the controller still counts on n1
+      ansible.builtin.assert:
+        that:
+          - refusal == expected
+          - hostvars.n1.ansible_facts.hpc.node.available
+      vars:
+        expected: "CRITICAL: On n[1,4], slurmd is not running"

@@ -2,6 +2,7 @@
 
 from typing import Callable, Dict, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence, TypeVar
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.host import HostGathering
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import tally_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
@@ -24,6 +25,7 @@ class Request(NamedTuple):
     subset: Optional[Subset]  # None: by this host's part in the cluster
     node_name: Optional[str] = None
     other_hosts: Sequence[str] = ()
+    mounts: Sequence[str] = ()
 
 
 class Gathering:
@@ -36,6 +38,7 @@ class Gathering:
         self.facts = blank_snapshot(reader.source.now)
         self.errors: Dict[str, SchedulerError] = {}
         self.host_nodes: Dict[str, Optional[NodeFacts]] = dict.fromkeys(request.other_hosts)
+        self.controller_error: Optional[SchedulerError] = None
         self.host_names = reader.source.host_names()
         self.own_names = [request.node_name] if request.node_name else self.host_names
 
@@ -45,6 +48,10 @@ class Gathering:
         except SchedulerError as error:
             self.errors[section] = error
             return None
+
+    @asked_once
+    def host(self) -> HostGathering:
+        return HostGathering(self.reader, self.request.node_name, self.request.mounts)
 
     @asked_once
     def named_nodes(self) -> Optional[List[Node]]:

@@ -82,6 +82,10 @@ def _jobs(gathering: Gathering) -> None:
         gathering.facts["jobs"] = jobs.section(gathering.reader.job_limit(jobs.census()))
 
 
+def _host(gathering: Gathering) -> None:
+    gathering.facts["host"] = gathering.host().section(gathering.controller_error)
+
+
 def _usage(gathering: Gathering) -> None:
     from ansible_collections.hpc.scheduler.plugins.module_utils._collect.usage import usage_section
 
@@ -99,4 +103,5 @@ SECTIONS = (
     Section("queues", _queues, needs=("nodes", "jobs")),
     Section("jobs", _jobs),
     Section("usage", _usage, in_default=False),
+    Section("host", _host, in_min=True, needs_controller=False),  # last, since a hung mount may take all the time left
 )

@@ -54,15 +54,26 @@ def _warnings(gathering: Gathering) -> List[str]:
     return warnings + gathering.reader.notes.warnings
 
 
-def take_snapshot(session: Session, request: Request) -> Gathered:
-    gathering = Gathering(session.reader, request)
-    facts, probe = gathering.facts, _probe(session.reader)
-    scheduler = facts["scheduler"]
-    scheduler["type"], scheduler["backend"] = session.scheduler.name, session.backend
+def _probed(gathering: Gathering) -> Probe:
+    """The section `host` alone needs no controller, and thousands of hosts may ask for it."""
+    subset, scheduler = gathering.request.subset, gathering.facts["scheduler"]
+    if not subset or "host" in subset.sections:
+        gathering.attempt("host", gathering.host)
+    if subset and "scheduler" not in subset.sections:
+        return Probe(())
+    probe = _probe(gathering.reader)
     scheduler["reachable"] = (
         None if probe.undecided or (probe.error and probe.error.kind == "absent") else not probe.error
     )
     scheduler["controllers"] = [ControllerFacts(host=each.host, up=each.up) for each in probe.controllers]
+    gathering.controller_error = probe.error
+    return probe
+
+
+def take_snapshot(session: Session, request: Request) -> Gathered:
+    gathering = Gathering(session.reader, request)
+    facts, probe = gathering.facts, _probed(gathering)
+    facts["scheduler"]["type"], facts["scheduler"]["backend"] = session.scheduler.name, session.backend
     subset = request.subset or _default_subset(gathering, probe)
     wanted = [section for section in sections.SECTIONS if section.name in subset.sections]
     if probe.error:

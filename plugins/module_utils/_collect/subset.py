@@ -24,4 +24,6 @@ def read_subset(asked: Sequence[str]) -> Subset:
     if "!min" in asked:
         named -= groups["min"] - {"scheduler", *asked}
     refused = frozenset(name for name in groups["all"] if f"!{name}" in asked) - {"scheduler"}
+    if "!scheduler" in asked and named - refused == {"scheduler", "host"}:
+        return Subset(sections=frozenset(["host"]), refused=refused)
     return Subset(sections=frozenset(named - refused), refused=refused)

@@ -36,6 +36,7 @@ class Finding(NamedTuple):
     advice: str
     value: object = None
     threshold: Optional[float] = None
+    hostlist: Optional[str] = None
 
 
 class Evidence(NamedTuple):

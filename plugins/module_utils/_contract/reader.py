@@ -3,6 +3,7 @@
 from typing import Collection, Iterable, Iterator, List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
@@ -50,6 +51,10 @@ class Reader:
 
     def prepare(self, needs: Collection[str]) -> None:
         """Start the calls behind these sections, so that they overlap. The methods below work without this too."""
+
+    def host(self, node_name: Optional[str]) -> HostReader:
+        """`node_name` picks one of several nodes that share this machine."""
+        return HostReader()
 
     def identity(self) -> Identity:
         return Identity()

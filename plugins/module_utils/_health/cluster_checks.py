@@ -2,7 +2,13 @@
 
 from typing import Iterator, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Evidence, Finding, Unknown
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
+    Check,
+    Evidence,
+    Finding,
+    NotApplicable,
+    Unknown,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.expectations import unmet_expectations
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.queue_checks import unavailable_queues
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
@@ -11,6 +17,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording impor
 
 
 def _controller(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.facts["gathered"] == ["host"]:
+        raise NotApplicable
     if evidence.known(evidence.scheduler["reachable"], "scheduler.reachable") is False:
         cause = evidence.get("errors.scheduler.message", "It gave no answer.")
         yield Finding(

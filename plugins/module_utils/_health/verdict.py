@@ -1,6 +1,6 @@
 """The verdict: a pure function of a snapshot and a policy."""
 
-from typing import Callable, Iterable, List, NamedTuple, Optional, Tuple
+from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
     STATUSES,
@@ -109,13 +109,14 @@ def judge(
     policy: Policy,
     judge_custom: Callable[[CustomCheck, Evidence], Iterable[Finding]] = _left_to_controller,
     earlier: Optional[Earlier] = None,
+    only: Optional[Sequence[Check]] = None,
 ) -> Verdict:
     def as_check(custom: CustomCheck) -> Check:
         return Check(custom.name, (), lambda evidence: judge_custom(custom, evidence))
 
     notes = [*policy.notes, *expired_waivers(policy.waivers, facts["collected_at"])]
     verdict = Verdict(status="unknown", passed=[], findings=[], waived=[], skipped=[], notes=notes)
-    checks = [*checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]
+    checks = only or [*checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]
     for check in checks:
         try:
             if check.id in policy.skip:
@@ -131,13 +132,19 @@ def judge(
     if earlier and earlier.same_policy:  # its custom checks
         known = {check.id for check in checks}
         verdict["findings"].extend(row for row in earlier.verdict["findings"] if row["check"] not in known)
+    conclude(verdict)
+    if verdict["status"] == "ok" and earlier and earlier.same_policy and earlier.verdict["status"] == "unknown":
+        verdict["status"] = "unknown"  # no check ran then
+    return verdict
+
+
+def conclude(verdict: Verdict) -> None:
+    """Put the worst finding first, and set the status."""
     verdict["findings"].sort(key=lambda finding: -STATUSES.index(finding["status"]))
     if verdict["findings"]:
         verdict["status"] = verdict["findings"][0]["status"]
-    elif verdict["passed"] or verdict["waived"]:
-        no_check_ran = earlier and earlier.same_policy and earlier.verdict["status"] == "unknown"
-        verdict["status"] = "unknown" if no_check_ran else "ok"
-    return verdict
+    else:
+        verdict["status"] = "ok" if verdict["passed"] or verdict["waived"] else "unknown"
 
 
 def fails(status: str, fail_on: str) -> bool:

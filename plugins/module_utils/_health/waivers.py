@@ -14,12 +14,26 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording impor
 
 
 def finding_record(check: str, finding: Finding) -> FindingFacts:
-    status, message, advice, value, threshold = finding
-    return FindingFacts(check=check, status=status, message=message, advice=advice, value=value, threshold=threshold)
+    return FindingFacts(
+        check=check,
+        status=finding.status,
+        message=finding.message,
+        advice=finding.advice,
+        value=finding.value,
+        threshold=finding.threshold,
+        hostlist=finding.hostlist,
+    )
 
 
 def finding_of(record: FindingFacts) -> Finding:
-    return Finding(record["status"], record["message"], record["advice"], record["value"], record["threshold"])
+    return Finding(
+        record["status"],
+        record["message"],
+        record["advice"],
+        record["value"],
+        record["threshold"],
+        record.get("hostlist"),
+    )
 
 
 def _covered(group: NodeGroup, names: Sequence[str], matches: Matcher) -> List[str]:

@@ -16,6 +16,7 @@ class Expectations(NamedTuple):
     gpus: Optional[int] = None
     queues: Optional[Sequence[str]] = None
     version: Optional[str] = None
+    mounts: Sequence[str] = ()
 
 
 class Waiver(NamedTuple):

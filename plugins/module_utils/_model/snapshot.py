@@ -195,6 +195,57 @@ class UsageSection(UsageTotals):
     quick_failures_count: Optional[int]
 
 
+class DaemonFacts(TypedDict):
+    name: str
+    node: str
+    state: str  # up, dead or hung
+    error: Optional[str]
+
+
+class AuthFacts(TypedDict):
+    service: str
+    error: Optional[str]
+
+
+class ClockFacts(TypedDict):
+    offset_s: int  # positive where this host is ahead
+    limit_s: int  # from here on credentials fail
+
+
+class HardwareFacts(TypedDict):
+    cpus: Optional[int]
+    memory_bytes: Optional[int]
+    missing_gpus: Optional[List[str]]  # device files
+    overridden: bool  # the site lets nodes claim CPUs and memory that they don't have
+    least_memory_share: float
+
+
+class FolderFacts(TypedDict):
+    purpose: str  # state, spool or log
+    path: str
+    state: str  # ok, full, out_of_inodes, read_only, hung or broken
+    free_bytes: Optional[int]
+
+
+class MountFacts(TypedDict):
+    path: str
+    state: Optional[str]  # mounted, not_mounted, hung or broken. None where this user can't tell
+    error: Optional[str]
+
+
+class HostSection(TypedDict):
+    name: str
+    roles: List[str]
+    daemons: List[DaemonFacts]
+    auth: Optional[AuthFacts]
+    clock: Optional[ClockFacts]
+    hardware: Optional[HardwareFacts]
+    config_matches: Optional[bool]
+    folders: List[FolderFacts]
+    mounts: List[MountFacts]
+    skipped: Dict[str, str]  # for each of daemon, auth, clock, hardware, config, disk and mounts, why it was not read
+
+
 class ErrorFacts(TypedDict):
     kind: str
     message: str
@@ -213,6 +264,7 @@ class Snapshot(TypedDict):
     reservations: Optional[List[ReservationFacts]]
     reservations_count: Optional[int]
     node: Optional[NodeFacts]
+    host: Optional[HostSection]
     usage: Optional[UsageSection]
     errors: Dict[str, ErrorFacts]
 
@@ -224,6 +276,7 @@ class FindingFacts(TypedDict):
     advice: str
     value: object
     threshold: Optional[float]
+    hostlist: Optional[str]  # the hosts on which a host check found it
 
 
 class WaivedFacts(FindingFacts):
@@ -264,6 +317,7 @@ def blank_snapshot(now: int) -> Snapshot:
         reservations=None,
         reservations_count=None,
         node=None,
+        host=None,
         usage=None,
         errors={},
     )

@@ -28,7 +28,7 @@ def diagnose(source: SourceOptions, params: Params) -> Data:
     subset = read_subset(asked)
     if subset.sections - read_subset(["min"]).sections:  # checks take their limits from the configuration
         subset = subset._replace(sections=subset.sections | ({"config"} - subset.refused))
-    request = snapshot_request(params, subset)
+    request = snapshot_request(params, subset)._replace(mounts=policy.expect.mounts)
     with open_session(source) as session:
         facts, _nodes, warnings = take_snapshot(session, request)
     health = judge(facts, policy)

@@ -16,6 +16,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import (
     Params,
     Spec,
+    mount_points,
     row_limit,
     string_list_option,
     stripped_items,
@@ -38,6 +39,7 @@ def snapshot_request(params: Params, subset: Optional[Subset]) -> Request:
         subset=subset,
         node_name=params["node_name"],
         other_hosts=params.get("hosts") or (),
+        mounts=mount_points(stripped_items(params, "mounts"), "`mounts`"),
     )
 
 

@@ -1,16 +1,18 @@
 """The options that modules share: their argument specs, and their values as types."""
 
-from typing import Any, Dict, List, Mapping
+from typing import Any, Dict, List, Mapping, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import require_empty
 
 Params = Mapping[str, Any]  # a module's options as Ansible hands them over. They go no further than this package
 Spec = Dict[str, Data]
+
+_MOST_MOUNTS = 50
 
 
 def string_list_option(**more: Any) -> Data:
@@ -63,3 +65,12 @@ def given_job_ids(params: Params, name: str) -> List[job_ids.Given]:
     if any(not (item or "").strip() for item in params.get(name) or ()):
         raise InputError(f"`{name}` holds an empty value, as a failed submission leaves it. Give only job ids.")
     return job_ids.read_given(params.get(name) or (), sentences, name)
+
+
+def mount_points(paths: Sequence[str], what: str) -> List[str]:
+    if len(paths) > _MOST_MOUNTS:
+        raise InputError(f"{what} has {len(paths)} paths, and the limit is {_MOST_MOUNTS}. Name fewer.")
+    for path in paths:
+        if not path.startswith("/") or "\0" in path:
+            raise InputError(f"{what} has {excerpt(path)}, which is not a full path. Give one like /home.")
+    return list(dict.fromkeys(path.rstrip("/") or "/" for path in paths))

@@ -18,7 +18,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import
     Waiver,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec, string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import (
+    Params,
+    Spec,
+    mount_points,
+    string_list_option,
+)
 
 # `raw` stands where a conversion would hide a mistake: YAML reads 24.10 as 24.1, and `no` as false.
 POLICY_SPEC: Spec = {
@@ -32,6 +37,7 @@ POLICY_SPEC: Spec = {
             "gpus": {"type": "raw"},
             "queues": string_list_option(),
             "version": {"type": "raw"},
+            "mounts": string_list_option(),
         },
     },
     "waivers": {
@@ -148,6 +154,7 @@ def _expectations(given: Any) -> Expectations:
         gpus=least("gpus"),
         queues=None if values["queues"] is None else _names(values["queues"]),
         version=version,
+        mounts=mount_points(_names(values["mounts"]), "policy.expect.mounts"),
     )
 
 

@@ -3,6 +3,7 @@
 import glob
 import os
 import pwd
+import re
 import socket
 import threading
 import time
@@ -64,6 +65,15 @@ class Host:
             except OSError as error:
                 return isinstance(error, ConnectionRefusedError)
         return False
+
+    def listens(self, port: int) -> bool:
+        """Whether any process has this TCP port open. Nothing is connected to."""
+        tables = "".join(self.text(f"/proc/net/{name}") or "" for name in ("tcp", "tcp6"))
+        return bool(re.search(rf":{port:04X} 0+:0000 0A ", tables))
+
+    def hardware(self) -> List[int]:
+        """The CPUs, and the bytes of memory."""
+        return [os.sysconf("SC_NPROCESSORS_ONLN"), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
 
     def text(self, path: str) -> Optional[str]:
         """A configuration file, or None if it can't be read."""

@@ -8,6 +8,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import file_chunks
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.paths import PATH_LAUNCHERS
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.processes import Child, Children
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import (
     MAX_STREAM_BYTES,
@@ -17,6 +18,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply imp
     without_passwords,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+_LOCAL_GRACE_S = 1
+
+
+def _key(call: Call) -> Tuple[str, ...]:
+    return (*call.argv, *call.env.values())
 
 
 def label_of(argv: Sequence[str]) -> str:
@@ -46,32 +53,33 @@ class Live(Source):
     def _spawn(self, call: Call) -> Child:
         if self._installation.fault:
             raise self._installation.fault
-        deadline = self._host.deadline
+        deadline = max(self._host.deadline, time.monotonic() + _LOCAL_GRACE_S if call.is_local else 0)
         if time.monotonic() >= deadline:
             raise SchedulerError("timeout", self._expired(label_of(call.argv)))
         if call.limit_s is not None:
             deadline = min(deadline, time.monotonic() + call.limit_s)
-        launcher = self._installation.launchers.get(call.argv[0])
+        env = {**self._installation.env, **call.env}
+        launcher = {**PATH_LAUNCHERS, **self._installation.launchers}.get(call.argv[0])
         if launcher:
-            return self._children.spawn([*launcher, *call.argv[1:]], self._installation.env, deadline)
+            return self._children.spawn([*launcher, *call.argv[1:]], env, deadline)
         folders = [*self._installation.folders, *self._host.bin_path]
         program = find_program(call.argv[0], folders)
         if program is None:
             raise SchedulerError(
                 "absent", f"{call.argv[0]} is not in {', '.join(folders)}. Install it, or add its folder to `bin_path`."
             )
-        return self._children.spawn([program, *call.argv[1:]], self._installation.env, deadline)
+        return self._children.spawn([program, *call.argv[1:]], env, deadline)
 
     def start(self, calls: Sequence[Call]) -> None:
         for call in calls:
-            if tuple(call.argv) not in self._started:
+            if _key(call) not in self._started:
                 try:
-                    self._started[tuple(call.argv)] = self._spawn(call)
+                    self._started[_key(call)] = self._spawn(call)
                 except SchedulerError:
                     continue  # `run` meets it again, for the section that it belongs to
 
     def run(self, call: Call) -> Reply:
-        child = self._started.pop(tuple(call.argv), None) or self._spawn(call)
+        child = self._started.pop(_key(call), None) or self._spawn(call)
         reply = Reply(call.name, call.argv, label_of(call.argv))
 
         def chunks() -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 import codecs
 import hashlib
 import os
-from typing import Callable, Iterator, List, NamedTuple, Optional, Sequence
+from typing import Callable, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
@@ -27,6 +27,8 @@ class Call(NamedTuple):
     limit_s: Optional[float] = None
     widest: Sequence[str] = ()  # the same question without filters and with every field: what a recording keeps
     has_user_filters: bool = False  # only a recording that was made with the same options can answer it
+    env: Mapping[str, str] = {}
+    is_local: bool = False  # it asks no controller, so it gets a moment even after a hung one has used up the time
 
 
 def narrowed(name: str, values: Sequence[str]) -> str:

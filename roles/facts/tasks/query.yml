@@ -9,6 +9,7 @@
       hpc.scheduler.hpc_facts:
         gather_subset: "{{ facts_gather_subset or ['all', '!usage'] }}"
         hosts: "{{ facts_clusters[inventory_hostname] | map(attribute='node') | list }}"
+        mounts: "{{ facts_expected_mounts | default(omit) }}"
         scheduler: "{{ facts_options.scheduler | default(omit) }}"
         backend: "{{ facts_options.backend | default(omit) }}"
         bin_path: "{{ facts_options.bin_path | default(omit) }}"
@@ -27,9 +28,10 @@
 # Handed out by the first host: if each fetched its node from hostvars, the cost would grow with their square.
 - name: Give each host the facts, with its own node
   ansible.builtin.set_fact:
-    hpc: "{{ facts_snapshot | combine({'node': item.1}) }}" # noqa: var-naming[no-role-prefix] (the fact's name)
+    hpc: "{{ facts_snapshot | combine(facts_own) }}" # noqa: var-naming[no-role-prefix] (the fact's name)
     cacheable: true
   vars:
+    facts_own: "{{ {'node': item.1, 'host': facts_snapshot.host if item.0.host == item.0.query_host else none} }}"
     facts_members: "{{ facts_clusters[inventory_hostname] | default([]) }}"
     facts_nodes: "{{ facts_members | map(attribute='node') | map('extract', facts_answer.host_nodes) | list }}"
   delegate_to: "{{ item.0.host }}"

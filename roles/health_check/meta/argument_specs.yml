@@ -30,3 +30,31 @@ argument_specs:
         description: Also fail this host unless the scheduler has it as an available node.
         type: bool
         default: false
+      health_check_hosts:
+        description:
+          - Also look at every host of the play from the inside, at its daemon, credentials, clock, disks and mounts.
+          - Hosts with the same fault share one finding. A host that Ansible can't reach is a finding too.
+        type: bool
+        default: false
+        version_added: 1.1.0
+      health_check_canary:
+        description: Also submit a tiny job on the query host, and judge how it ends.
+        type: bool
+        default: false
+        version_added: 1.1.0
+      health_check_canary_user:
+        description: The user who submits that job, through C(become). PBS refuses the jobs of root.
+        type: str
+        default: ""
+        version_added: 1.1.0
+      health_check_canary_options:
+        description: Options for M(hpc.scheduler.canary_job).
+        type: dict
+        default: {}
+        version_added: 1.1.0
+        options:
+          queues: {description: Run one job in each of these queues., type: list, elements: str}
+          nodes: {description: Run one job on each of these nodes., type: list, elements: str}
+          account: {description: The account to charge., type: str}
+          command: {description: The shell command to run., type: str}
+          wait_timeout: {description: The seconds to wait for the jobs., type: float}

@@ -3,13 +3,38 @@
   ansible.builtin.import_role:
     name: hpc.scheduler.facts
     tasks_from: query
+  vars:
+    facts_expected_mounts: "{{ health_check_mounts }}" # noqa: var-naming[no-role-prefix] (the other role's)
+
+- name: Look at each host
+  hpc.scheduler.hpc_diag:
+    gather_subset: [host, "!min", "!scheduler"]
+    node_name: "{{ facts_member.node }}"
+    policy:
+      expect:
+        mounts: "{{ health_check_mounts }}"
+    scheduler: "{{ facts_options.scheduler | default(omit) }}"
+    bin_path: "{{ facts_options.bin_path | default(omit) }}"
+    timeout: "{{ facts_options.timeout | default(omit) }}"
+  register: health_check_look
+  ignore_unreachable: true
+  failed_when: false
+  when: health_check_hosts | bool
 
 - name: Judge once for each cluster
   when: inventory_hostname in facts_clusters
   block:
+    - name: Run the test job
+      ansible.builtin.include_tasks: canary.yml
+      when: health_check_canary | bool
+
     - name: Judge the cluster
       ansible.builtin.set_fact:
-        health_check_result: "{{ facts_answer | hpc.scheduler.health(health_check_policy) }}"
+        health_check_result: >-
+          {{ facts_answer | hpc.scheduler.health(
+               health_check_policy,
+               hosts=(health_check_looks | combine(health_check_lost)) if health_check_hosts | bool else none,
+               canary=health_check_test_job if health_check_canary | bool else none) }}
       any_errors_fatal: true
 
     - name: Write the reports

@@ -54,6 +54,23 @@ def test_three_clusters_in_one_play_are_all_reported_before_any_fails(request, c
         assert "{{ 6*7 }}" in (tmp_path / f"bad.{extension}").read_text()
 
 
+@pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
+def test_hosts_that_cannot_be_reached_are_findings_and_stop_no_other(request, core):
+    hosts = {"head": member("head", "slurm-24.11.5"), "gone1": {**NOWHERE, "hpc_query_host": "head"}, "gone2": NOWHERE}
+    hosts |= {name: {**NOWHERE, "hpc_query_host": "head"} for name in ("n1", "n2")}
+    play = {
+        "hosts": "all",
+        "gather_facts": False,
+        "vars": {"health_check_hosts": True, "health_check_fail_on": "never"},
+        "pre_tasks": [{"ansible.builtin.ping": {}, "when": "inventory_hostname.startswith('gone')"}],
+        "roles": ["hpc.scheduler.health_check"],
+        "post_tasks": [{"ansible.builtin.debug": {"msg": "{{ health_check_result.findings }}"}}],
+    }
+    run = request.getfixturevalue(core).playbook([play], hosts=hosts)
+    findings = run.results(host="head")[-1]["msg"]
+    assert [row["hostlist"] for row in findings if row["check"] == "host_unreachable"] == ["n[1-2]", "gone[1-2]"], run
+
+
 def test_a_mistyped_policy_or_subset_stops_the_play_with_the_cause(ansible):
     hosts = {name: member("a", "slurm-24.11.5", health_check_policy={"skip": ["contoller"]}) for name in "ab"}
     run = ansible.playbook("hpc.scheduler.health_check", hosts=hosts)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Callable, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
@@ -26,6 +26,39 @@ class Cell(NamedTuple):
     defaults: Sequence[Tuple[str, str]] = ()  # each defaults file with its options
 
 
+class Local(NamedTuple):
+    """This host's part in the cell, as far as it can be told without the qmaster."""
+
+    execd_port: str = "6445"
+    execd_listens: bool = False
+    execd_spool: Optional[str] = None  # where one of the usual folders has its own for this host
+    qmaster_spool: Optional[str] = None
+    uses_munge: bool = False
+
+
+def _port(host: Host, env: Mapping[str, str], service: str) -> Optional[str]:
+    listed = re.search(rf"(?m)^(?=[^#\n]*\b{service}\b)\S+\s+([0-9]+)/tcp", host.text("/etc/services") or "")
+    return env.get(f"{service.upper()}_PORT") or (listed.group(1) if listed else None)
+
+
+def describe_local(host: Host) -> Data:
+    folders = cell_folders(host)
+    port = _port(host, cell_environment(host, folders), "sge_execd") or Local().execd_port
+    bootstrap = dict(
+        re.findall(r"(?m)^(\w+)[ \t]+(\S+)", host.text(f"{folders[0]}/common/bootstrap") or "" if folders else "")
+    )
+    qmaster_spool = bootstrap.get("qmaster_spool_dir")
+    parents = [os.path.dirname(qmaster_spool), os.path.dirname(qmaster_spool) + "/execd"] if qmaster_spool else []
+    spools = (f"{parent}/{name}" for parent in parents for name in host.names())
+    return Local(
+        execd_port=port,
+        execd_listens=port.isdecimal() and host.listens(int(port)),
+        execd_spool=next((spool for spool in spools if host.exists(f"{spool}/active_jobs")), None),
+        qmaster_spool=qmaster_spool,
+        uses_munge="munge" in bootstrap.get("security_mode", ""),
+    )._asdict()
+
+
 def describe(host: Host) -> Data:
     folders = cell_folders(host)
     env = cell_environment(host, folders)
@@ -33,7 +66,6 @@ def describe(host: Host) -> Data:
     def first_word(name: str) -> Optional[str]:
         return next(iter((host.text(f"{folders[0]}/common/{name}") or "").split()), None) if folders else None
 
-    service = re.search(r"(?m)^(?=[^#\n]*\bsge_qmaster\b)\S+\s+([0-9]+)/tcp", host.text("/etc/services") or "")
     # qstat takes the home folder from passwd, not from HOME.
     paths = [*(f"{folder}/common/sge_qstat" for folder in folders[:1]), f"{host.user()['home']}/.sge_qstat"]
     defaults = [(path, " ".join(re.sub(r"#.*", "", host.text(path) or "").split())) for path in paths]
@@ -41,7 +73,7 @@ def describe(host: Host) -> Data:
         "folder": folders[0] if folders else None,
         "name": first_word("cluster_name") or env.get("SGE_CLUSTER_NAME") or env.get("SGE_CELL"),
         "qmaster": first_word("act_qmaster"),
-        "port": env.get("SGE_QMASTER_PORT") or (service.group(1) if service else Cell().port),
+        "port": _port(host, env, "sge_qmaster") or Cell().port,
         "defaults": [[path, options] for path, options in defaults if options],
     }
 

@@ -9,6 +9,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge import munge_launchers
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
@@ -79,7 +80,7 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     if len(cells) > 1:
         fault = SchedulerError("config", f"This host has the cells {', '.join(cells)}. Set SGE_ROOT and SGE_CELL.")
     configured = any(host.exists(f"{cell}/common/act_qmaster") for cell in cells)
-    return Installation(folders=folders, env=env, configured=configured, fault=fault)
+    return Installation(folders=folders, env=env, configured=configured, fault=fault, launchers=munge_launchers(host))
 
 
 def _reader(source: Source, backend: str) -> Reader:

@@ -6,6 +6,7 @@ import re
 from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import or_next_best, unless_absent
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     InputError,
@@ -41,6 +42,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     qstat,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.host import GridEngineHost
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.job_reader import REASONS, JobReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.listings import (
     FOR_DETAIL,
@@ -95,6 +97,9 @@ class GridEngineReader(Reader):
         for make, sections in calls:
             with contextlib.suppress(SchedulerError):  # the section that needs it meets it again
                 self.source.start([make()] if wanted.intersection(sections) else [])
+
+    def host(self, node_name: Optional[str]) -> HostReader:
+        return GridEngineHost(self._client, self._qmaster)
 
     def identity(self) -> Identity:
         return Identity(

@@ -9,8 +9,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
     or_next_best,
     unless_absent,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import spellings
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Controller,
@@ -30,6 +32,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.acco
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.dialect import Dialect
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import PbsHost
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import owner, read_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.membership import Membership
@@ -62,6 +65,10 @@ class PbsReader(Reader):
     def prepare(self, needs: Collection[str]) -> None:
         queues = [self._dialect.queues_call] if {"queues", "nodes"} & set(needs) else []
         self.source.start([*(call for need in sorted(needs) for call in self._dialect.calls(need)), *queues])
+
+    def host(self, node_name: Optional[str]) -> HostReader:
+        names = spellings([*filter(None, [node_name]), *self.source.host_names()])
+        return PbsHost(self.source, self._dialect.layout, lambda: any(self._dialect.named_nodes(names)))
 
     def _is_privileged(self) -> Optional[bool]:
         user = self.source.user()

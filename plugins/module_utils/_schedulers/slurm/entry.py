@@ -10,6 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge import munge_launchers
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
@@ -79,7 +80,7 @@ def _through_pyslurm(installation: Installation) -> Installation:
     return installation._replace(
         backend="pyslurm",
         env={**installation.env, "HPC_PYSLURM_SCRIPT": inspect.getsource(pyslurm_child)},
-        launchers={"pyslurm": (sys.executable, "-c", _RUN_SCRIPT)},
+        launchers={**installation.launchers, "pyslurm": (sys.executable, "-c", _RUN_SCRIPT)},
     )
 
 
@@ -92,7 +93,11 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
         return None
     configured = bool(config_path(host) or host.env.get("SLURM_CONF_SERVER"))
     installation = Installation(
-        folders=folders, env=_environment(host), configured=configured, fault=_config_fault(host)
+        folders=folders,
+        env=_environment(host),
+        configured=configured,
+        fault=_config_fault(host),
+        launchers=munge_launchers(host),
     )
     if not wants_pyslurm:
         return installation

@@ -1,9 +1,12 @@
 """What this host's own slurm.conf tells, without asking the controller."""
 
+import contextlib
 import os
 import re
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Sequence
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import config_path
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
@@ -13,13 +16,19 @@ SETTINGS = (
     "SuspendProgram",
 )
 
+HOST_SETTINGS = (
+    *("AuthType", "AuthInfo", "SlurmdParameters", "SlurmctldParameters", "SuspendProgram"),
+    *("StateSaveLocation", "SlurmdSpoolDir", "SlurmctldLogFile", "SlurmdLogFile"),
+)
+
+_MOST_INCLUDES = 50
 # Several settings may share a line.
 _SETTING = re.compile(rf'(?im)(?:^|\s)({"|".join(SETTINGS)}|^[ \t]*Include(?=\s))[ \t=]+("[^"\n]*|\S+)')
 
 
-def _text(host: Host) -> str:
+def _text(host: Host, path: Optional[str] = None) -> str:
     """Without comments, and with continued lines joined, as Slurm reads it."""
-    text = re.sub(r"(?<!\\)#.*", "", host.text(config_path(host) or "") or "")
+    text = re.sub(r"(?<!\\)#.*", "", host.text(path or config_path(host) or "") or "")
     return re.sub(r"\\[ \t\r]*\n[ \t]*", "", text)
 
 
@@ -57,3 +66,30 @@ def munged_is_dead(host: Host) -> bool:
     named = re.search(r"(?im)^\s*AuthInfo\s*=.*?socket=([^\s,#]+)", text)
     uses_munge = not re.search(r"(?im)^\s*AuthType\s*=\s*(?!\s|\S*munge)", text)
     return uses_munge and host.refuses(named.group(1) if named else "/var/run/munge/munge.socket.2")
+
+
+def _with_includes(host: Host, name: str) -> str:
+    """A file beside slurm.conf, and the files that it names."""
+    folder = os.path.dirname(config_path(host) or "")
+    text = _text(host, name and os.path.join(folder, name)) if folder else ""
+    included = re.findall(r"(?im)^\s*Include\s+(\S+)", text)[:_MOST_INCLUDES]
+    return "\n".join([text, *(_text(host, os.path.join(folder, path)) for path in included)])
+
+
+def host_settings(host: Host) -> Dict[str, str]:
+    """Under the names of HOST_SETTINGS, with `file` where there is a slurm.conf."""
+    names = {name.lower(): name for name in HOST_SETTINGS}
+    found = re.findall(rf'(?im)(?:^|\s)({"|".join(names)})[ \t]*=[ \t]*"?([^\s"]+)', _with_includes(host, ""))
+    return {"file": config_path(host) or "", **{names[key.lower()]: value for key, value in found}}
+
+
+def missing_gpus(host: Host, nodes: Sequence[str]) -> Optional[List[str]]:
+    """The device files that gres.conf names for these nodes and that are not there. None if it names none."""
+    files: List[str] = []
+    for line in _with_includes(host, "gres.conf").splitlines():
+        fields = {key.lower(): value for key, value in re.findall(r'(\w+)\s*=\s*"?([^\s"]+)', line)}
+        if fields.get("name", "").lower() == "gpu" and "file" in fields:
+            with contextlib.suppress(HpcError):
+                if "nodename" not in fields or set(nodes) & set(hostlists.expand(fields["nodename"])):
+                    files += hostlists.expand(fields["file"])
+    return [file for file in dict.fromkeys(files) if not host.exists(file)] if files else None

@@ -11,6 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
     or_next_best,
     unless_absent,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     CommandFailed,
@@ -45,6 +46,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.hi
     hidden_nodes,
     hides_nodes,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.host import SlurmHost
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.jobs import (
     OUTCOMES,
     allocated_run,
@@ -104,6 +106,9 @@ class SlurmReader(Reader):
 
     def prepare(self, needs: Collection[str]) -> None:
         self._backend.prepare(needs)
+
+    def host(self, node_name: Optional[str]) -> HostReader:
+        return SlurmHost(self.source, self._backend, node_name)
 
     def config(self) -> Data:
         return self._backend.config()

@@ -15,6 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import Layout
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import JobCodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
@@ -62,6 +63,9 @@ class Dialect(abc.ABC):
 
     @abc.abstractmethod
     def home(self, host: Host) -> str: ...
+
+    @abc.abstractmethod
+    def layout(self, host: Host) -> Layout: ...
 
     @abc.abstractmethod
     def diag(self) -> Data: ...

@@ -24,6 +24,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
     restore_utf8,
     scrub_text,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import Layout, openpbs_layout
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import OPENPBS_CODES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import (
@@ -67,6 +68,9 @@ class OpenPbs(Dialect):
         if need == "jobs":
             return [self._jobs_call(Query())]
         return {"scheduler": [SCHEDULERS], "nodes": [NODES], "reservations": [RESERVATIONS]}.get(need, [])
+
+    def layout(self, host: Host) -> Layout:
+        return openpbs_layout(host, self.home(host))
 
     def home(self, host: Host) -> str:
         return pbs_settings(host).get("PBS_HOME", "/var/spool/pbs")

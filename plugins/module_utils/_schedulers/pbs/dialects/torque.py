@@ -22,6 +22,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entr
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import xml_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_xml
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import Layout, torque_layout
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources, server
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import TORQUE_CODES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import torque_node
@@ -48,6 +49,9 @@ class Torque(Dialect):
 
     def calls(self, need: str) -> Sequence[Call]:
         return {"jobs": [JOBS, JOB_TABLE], "nodes": [NODES]}.get(need, [])
+
+    def layout(self, host: Host) -> Layout:
+        return torque_layout(host, self.home(host))
 
     def home(self, host: Host) -> str:
         return torque_home(host)

@@ -42,6 +42,10 @@ class Backend(abc.ABC):
         """At least the version, the cluster's name, PrivateData, SlurmUser, SuspendProgram and the *Parameters."""
         return self.config()
 
+    def controller_time(self) -> Optional[int]:
+        """Its clock as it answered `config`."""
+        return None
+
     def is_operator(self, user: str) -> bool:
         """False also where that can't be told."""
         return False

@@ -60,6 +60,7 @@ JOBS = "jobs.txt"
 
 _CALLS = {
     "config": (CONFIG,),
+    "host": (CONFIG,),
     "diag": (SDIAG_JSON, SDIAG_TEXT, DBD),
     "nodes": (NODES,),
     "queues": (PARTITIONS,),
@@ -109,19 +110,26 @@ class CliBackend(Backend):
         return Probe(controllers, error)
 
     def prepare(self, needs: Collection[str]) -> None:
-        self._asks_only_of_itself = set(needs) <= {"scheduler", "node"}
+        self._asks_only_of_itself = set(needs) <= {"scheduler", "node", "host"}
         calls = [call for need in _CALLS if need in needs for call in _CALLS[need]]
         listing = [self._jobs_call(Query())] if "jobs" in needs else []
         self._source.start([*listing, *calls, VERSION if self._asks_only_of_itself else CONFIG])
 
     @asked_once
-    def config(self) -> Data:
+    def _config_text(self) -> Tuple[str, str]:
         reply = self._source.run(CONFIG)
         output = _whole_text(reply, lists_nodes=False)
         # It ends with a ping, and fails without a word if only that one is refused.
         if reply.exit_code and (reply.stderr.strip() or not scontrol.controllers(output)):
             raise self._commands.failure(reply)
-        return scontrol.config(output, reply.label)
+        return output, reply.label
+
+    @asked_once
+    def config(self) -> Data:
+        return scontrol.config(*self._config_text())
+
+    def controller_time(self) -> Optional[int]:
+        return scontrol.config_time(self._config_text()[0])
 
     def _local_settings(self) -> Data:
         local = self._source.about_host("slurm.conf", local_conf.settings)

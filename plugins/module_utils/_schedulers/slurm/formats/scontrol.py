@@ -128,6 +128,11 @@ def config(output: str, label: str) -> Data:
     return settings
 
 
+def config_time(output: str) -> Optional[int]:
+    match = re.search(r"Configuration data as of ([0-9]{1,12})\n", output)
+    return int(match.group(1)) if match else None
+
+
 def controllers(output: str) -> List[Controller]:
     """Slurm before 18.08 joins them with slashes."""
     found: List[Tuple[str, str]] = []

@@ -5,6 +5,7 @@ import copy
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.host_checks import HOST_CHECKS
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import FAIL_ON, fails
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
@@ -177,7 +178,10 @@ def test_a_check_fires_and_stays_quiet(check, status, fault, near_miss):
 
 
 def test_no_check_lacks_a_case():
-    assert {case[0] for case in CASES} | {"expectations"} == {check.id for check in checks_for("slurm")}
+    """The host checks have theirs in tests/live/test_host.py."""
+    assert {case[0] for case in CASES} | {"expectations"} == {
+        check.id for check in checks_for("slurm") if check not in HOST_CHECKS
+    }
     assert (health(HEALTHY)["status"], health(HEALTHY)["skipped"]) == ("ok", ["expectations"])
 
 

@@ -1,0 +1,101 @@
+"""The section `host`: what the scheduler tells of this host, and the state of its folders and mounts."""
+
+from typing import Callable, Dict, List, Optional, Sequence, TypeVar
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import Skip
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FolderFacts, HostSection, MountFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.paths import (
+    Disk,
+    PathTrouble,
+    disk_at,
+    path_call,
+)
+
+_LEAST_FREE_BYTES = 10 * 1024 * 1024
+_LEAST_FREE_SHARE = 0.02  # for a file system so small that the other limit would be most of it
+_MOUNT_STATES = {"missing": "not_mounted", "hung": "hung", "broken": "broken"}
+
+_Value = TypeVar("_Value")
+
+
+def _disk_state(disk: Disk) -> str:
+    if disk.is_read_only:
+        return "read_only"
+    if disk.free_bytes < min(_LEAST_FREE_BYTES, disk.total_bytes * _LEAST_FREE_SHARE):
+        return "full"
+    return "out_of_inodes" if disk.total_inodes and not disk.free_inodes else "ok"
+
+
+class HostGathering:
+    """It is made before the controller is probed, so that all that hangs is waited for at once."""
+
+    def __init__(self, reader: Reader, node_name: Optional[str], mounts: Sequence[str]) -> None:
+        self._source = reader.source
+        self._mounts = mounts
+        self._skipped: Dict[str, str] = {}
+        name = self._source.about_host_as("host name", lambda host: host.names()[-1], str)
+        if name is None:  # a recording that was made without this section
+            raise Unsupported("tell of this host")
+        self._name = name
+        self._source.start([path_call(path) for path in mounts])
+        self._reader = reader.host(node_name)
+
+    def _part(self, part: str, read: Callable[[], _Value]) -> Optional[_Value]:
+        try:
+            return read()
+        except (Skip, SchedulerError) as cause:
+            self._skipped[part] = str(cause)
+            return None
+
+    def _of_node(self, read: Callable[[], _Value]) -> _Value:
+        if "node" not in self._reader.roles():
+            raise Skip("This host is not a node.")
+        return read()
+
+    def _folders(self) -> List[FolderFacts]:
+        folders = list({folder.path: folder for folder in reversed(self._reader.folders())}.values())[::-1]
+        if not folders:
+            raise Skip("The scheduler keeps no folder on this host.")
+        self._source.start([path_call(folder.path) for folder in folders])
+        found = []
+        for purpose, path in folders:
+            try:
+                disk = disk_at(self._source, path)
+                found.append(
+                    FolderFacts(purpose=purpose, path=path, state=_disk_state(disk), free_bytes=disk.free_bytes)
+                )
+            except PathTrouble as trouble:
+                if trouble.kind in ("hung", "broken"):
+                    found.append(FolderFacts(purpose=purpose, path=path, state=trouble.kind, free_bytes=None))
+                else:
+                    self._skipped["disk"] = f"{path} can't be read: {trouble}."
+        return found
+
+    def _mount(self, path: str) -> MountFacts:
+        try:
+            disk = disk_at(self._source, path)
+        except PathTrouble as trouble:
+            if trouble.kind == "permission":
+                self._skipped["mounts"] = f"{path} can't be read: {trouble}."
+            return MountFacts(path=path, state=_MOUNT_STATES.get(trouble.kind), error=str(trouble))
+        return MountFacts(path=path, state="mounted" if disk.is_mount_point else "not_mounted", error=None)
+
+    def section(self, controller_error: Optional[SchedulerError]) -> HostSection:
+        reader = self._reader
+        reader.controller_error = controller_error
+        if not self._mounts:
+            self._skipped["mounts"] = "No mount point is expected."
+        return HostSection(
+            name=self._name,
+            auth=self._part("auth", reader.auth),
+            clock=self._part("clock", reader.clock),
+            roles=self._part("daemon", reader.roles) or [],
+            hardware=self._part("hardware", lambda: self._of_node(reader.hardware)),
+            config_matches=self._part("config", reader.config_matches),
+            folders=self._part("disk", self._folders) or [],
+            daemons=self._part("daemon", lambda: self._of_node(reader.daemons)) or [],
+            mounts=[self._mount(path) for path in self._mounts],
+            skipped=self._skipped,
+        )

@@ -1,0 +1,75 @@
+"""What a scheduler can tell of the host that asks."""
+
+import time
+from typing import Callable, List, NamedTuple, Optional, TypeVar
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    AuthFacts,
+    ClockFacts,
+    DaemonFacts,
+    HardwareFacts,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+DAEMON_S = 10  # the longest that a node's own daemon may take to answer
+
+_Value = TypeVar("_Value")
+
+
+class Folder(NamedTuple):
+    purpose: str  # state, spool or log
+    path: str
+
+
+class Skip(Exception):
+    """A part of the section does not apply to this host, or can't be read here. The message says why."""
+
+
+class HostReader:
+    """A scheduler overrides what it can tell. Every method may raise Skip or SchedulerError.
+
+    It is made before the controller is probed, and starts there what could hang. It asks the controller at most twice.
+    """
+
+    def __init__(self) -> None:
+        self.controller_error: Optional[SchedulerError] = None
+
+    def from_controller(self, ask: Callable[[], _Value]) -> _Value:
+        """A controller that has failed once is not waited for again."""
+        if self.controller_error is None:
+            try:
+                return ask()
+            except SchedulerError as error:
+                self.controller_error = error
+        raise Skip("It needs an answer from the controller.")
+
+    def roles(self) -> List[str]:
+        """Of `controller` and `node`."""
+        return []
+
+    def daemons(self) -> List[DaemonFacts]:
+        """Asked only of a node."""
+        raise Skip("This scheduler has no way to ask its node daemon.")
+
+    def auth(self) -> AuthFacts:
+        raise Skip("This scheduler has no way to test a credential.")
+
+    def clock(self) -> ClockFacts:
+        raise Skip("This scheduler does not tell the controller's time.")
+
+    def hardware(self) -> HardwareFacts:
+        """Asked only of a node."""
+        raise Skip("This scheduler lets a site give a node any number of slots.")
+
+    def config_matches(self) -> bool:
+        raise Skip("With this scheduler, hosts keep no copy of the controller's configuration.")
+
+    def folders(self) -> List[Folder]:
+        return []
+
+
+def clock_facts(source: Source, controller_at: int, limit_s: int) -> ClockFacts:
+    """The controller read its clock between the task's start and now, so only what lies outside counts."""
+    now = source.about_host_as("time", lambda _host: int(time.time()), int) or source.now
+    return ClockFacts(offset_s=min(max(controller_at, source.now), now) - controller_at, limit_s=limit_s)

@@ -1,0 +1,152 @@
+"""Checks of what only a host itself can see. A message holds no figure of one host, so that many hosts can share it."""
+
+from typing import Callable, Iterable, Iterator, List, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
+    Check,
+    Evidence,
+    Finding,
+    NotApplicable,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Thresholds
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import HostSection
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed
+
+_DAEMON_STATES = {"dead": "is not running", "hung": "runs but does not answer"}
+_FOLDER_STATES = {
+    "full": ("is full", "Free some space there."),
+    "out_of_inodes": ("has no inodes left", "Remove files there that are no longer needed."),
+    "read_only": ("is read-only", "Look for disk errors with `dmesg`, then make it writable again."),
+    "hung": ("does not answer", "Check its file server and the network to it."),
+    "broken": ("gives an error", "Look for disk errors with `dmesg`, or mount it again."),
+}
+_MOUNT_STATES = {
+    "not_mounted": ("is not mounted", "Mount it. If it is only a folder within a mount, expect that mount instead."),
+    "hung": _FOLDER_STATES["hung"],
+    "broken": ("gives an error", "Unmount it and mount it again."),
+}
+
+_Judge = Callable[[Evidence, HostSection], Iterable[Finding]]
+
+
+def _daemon(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+    for daemon in host["daemons"]:
+        if daemon["state"] != "up":
+            name = daemon["name"] + (f" of {daemon['node']}" if len(host["daemons"]) > 1 else "")
+            advice = f"Read the log of {daemon['name']}, then restart it. Until then no job can start there."
+            yield Finding("critical", f"{name} {_DAEMON_STATES[daemon['state']]}", advice, daemon["state"])
+
+
+def _auth(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+    auth = host["auth"]
+    if auth and auth["error"]:
+        advice = f"Check that {auth['service']} runs there with the cluster's key, and that the host's clock is right."
+        yield Finding("critical", f"credentials fail: {auth['error']}", advice, False)
+
+
+def _clock(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+    clock = host["clock"]
+    if clock:
+        limited = evidence.defaulting(warning=clock["limit_s"] / 2, critical=clock["limit_s"])
+        for finding in limited.grade(abs(clock["offset_s"]), "", "Start its time service, such as chronyd."):
+            side = "ahead of" if clock["offset_s"] > 0 else "behind"
+            yield finding._replace(
+                message=f"the clock is at least {duration(finding.threshold or 0)} {side} the controller's. "
+                f"Credentials fail from {duration(clock['limit_s'])}"
+            )
+
+
+def _hardware(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+    real = host["hardware"]
+    if not real:
+        return
+    advice = "Mend the hardware, or correct the node's configuration."
+    if real["missing_gpus"]:
+        yield Finding(
+            "critical", f"the GPU devices {listed(real['missing_gpus'])} are missing", advice, len(real["missing_gpus"])
+        )
+    node = None if real["overridden"] else evidence.get("node")
+    if not node or not any(daemon["node"] == node["name"] for daemon in host["daemons"]):
+        if real["missing_gpus"] is None:
+            raise NotApplicable
+        return
+    cpus, memory = node["cpus"]["total"], node["memory_bytes"]
+    if cpus and real["cpus"] and real["cpus"] < cpus:
+        yield Finding(
+            "critical", f"only {real['cpus']} of the {cpus} configured CPUs are there", advice, real["cpus"], cpus
+        )
+    if memory and real["memory_bytes"] and real["memory_bytes"] < memory * real["least_memory_share"]:
+        yield Finding(
+            "critical",
+            f"there is less memory than the configured {memory >> 20} MiB",
+            advice,
+            real["memory_bytes"],
+            memory,
+        )
+
+
+def _config(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+    if host["config_matches"] is False:
+        advice = "Copy the controller's file there. If the controller has yet to read its own, reconfigure it."
+        yield Finding("warning", "the scheduler's configuration file differs from the controller's", advice, False)
+
+
+def _disk(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+    for folder in host["folders"]:
+        if folder["state"] != "ok":
+            predicate, advice = _FOLDER_STATES[folder["state"]]
+            status = "warning" if folder["purpose"] == "log" and folder["state"] != "hung" else "critical"
+            message = f"the scheduler's {folder['purpose']} folder {folder['path']} {predicate}"
+            yield Finding(status, message, advice, folder["state"])
+
+
+def _mounts(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+    for mount in host["mounts"]:
+        if mount["state"] in _MOUNT_STATES:
+            predicate, advice = _MOUNT_STATES[str(mount["state"])]
+            cause = f": {mount['error']}" if mount["state"] == "broken" else ""
+            yield Finding("critical", f"{mount['path']} {predicate}{cause}", advice, mount["state"])
+    is_barred = "mounts" in host["skipped"]
+    seen = {mount["path"] for mount in host["mounts"] if mount["state"] or is_barred}
+    unseen = [path for path in (*evidence.expect.mounts, *(row["path"] for row in host["mounts"])) if path not in seen]
+    if unseen:
+        advice = "Gather the facts again on that host, and name the paths in `mounts` of hpc_facts."
+        yield Finding("unknown", f"nothing was learned of {listed(list(dict.fromkeys(unseen)))}", advice)
+
+
+def on_host(evidence: Evidence, name: str, findings: Iterable[Finding]) -> List[Finding]:
+    """With the host's name, unless the policy waives that host."""
+    node = evidence.facts.get("node")
+    reason = node["reason"] if node else None
+    return [
+        finding._replace(message=f"On {name}, {finding.message}", hostlist=name)
+        for finding in findings
+        if evidence.unwaived_nodes([NodeGroup(hostlist=name, size=1, reason=reason or finding.message)])
+    ]
+
+
+def _host_check(part: str, judge: _Judge, limits: Optional[Thresholds] = None) -> Check:
+    """It names no section, since it is judged even when the controller is dead."""
+
+    def judge_host(evidence: Evidence) -> List[Finding]:
+        if "host" not in evidence.facts["gathered"] or not (evidence.facts["host"] or evidence.get("errors.host")):
+            raise NotApplicable
+        host = evidence.known(evidence.facts["host"], "host")
+        findings = list(judge(evidence, host))
+        if not findings and part in host["skipped"]:
+            raise NotApplicable
+        return on_host(evidence, host["name"], findings)
+
+    return Check(f"host_{part}", (), judge_host, limits or {})
+
+
+HOST_CHECKS = (
+    _host_check("daemon", _daemon),
+    _host_check("auth", _auth),
+    _host_check("clock", _clock, {"warning": 150, "critical": 300}),
+    _host_check("hardware", _hardware),
+    _host_check("config", _config),
+    _host_check("disk", _disk),
+    _host_check("mounts", _mounts),
+)

@@ -1,0 +1,137 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Adds what the hosts and the test job showed to a cluster's verdict."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar, cast
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Finding
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import CANARY, UNREACHABLE_HOST
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.host_checks import HOST_CHECKS, on_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import conclude, judge
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    FindingFacts,
+    HostSection,
+    NodeFacts,
+    Snapshot,
+    Verdict,
+    blank_snapshot,
+)
+
+_Row = TypeVar("_Row", bound=FindingFacts)
+
+_LONGEST_SHOWN = 60
+_HOST = "\0"
+
+
+def _with_judge(check: Check, findings: Iterable[Finding], name: str | None = None) -> Check:
+    return check._replace(judge=lambda evidence: on_host(evidence, name, findings) if name else findings)
+
+
+def _host_verdict(cluster: Snapshot, policy: Policy, name: str, result: Data, node: NodeFacts | None) -> Verdict | None:
+    """None for a host that has nothing to do with the scheduler."""
+    facts = blank_snapshot(cluster["collected_at"])
+    facts["gathered"], facts["node"] = ["host"], node
+    host = result.get("host") if not result.get("unreachable") else None
+    if isinstance(host, dict):
+        facts["host"] = cast(HostSection, {**host, "name": name})
+        # Hosts may differ in the mounts that they are expected to have, and each was told its own.
+        own = policy._replace(expect=policy.expect._replace(mounts=()))
+        return judge(facts, own, only=[*HOST_CHECKS, _with_judge(UNREACHABLE_HOST, ())])
+    cause = " ".join(str(result.get("msg")).split())[:200]
+    if cause.startswith("No scheduler found") and not node:
+        return None
+    if result.get("unreachable"):
+        finding = Finding(
+            "unknown", "nothing is known, because Ansible can't connect", "Check its power, network and sshd."
+        )
+    else:
+        finding = Finding("unknown", f"nothing is known: {cause}", "Run hpc_diag there to see more.")
+    return judge(facts, policy, only=[_with_judge(UNREACHABLE_HOST, [finding], name)])
+
+
+def _merged(rows: Iterable[tuple[_Row, list[str]]]) -> list[_Row]:
+    """One row for all that differ only in the name of their host. Each comes with its host's names."""
+    groups: dict[tuple[str, str, str], list[tuple[_Row, str]]] = {}
+    for row, names in rows:
+        pattern = rf"(?<![\w.])({'|'.join(map(re.escape, names))})(?![\w-]|\.\w)"
+        groups.setdefault((row["check"], row["status"], re.sub(pattern, _HOST, row["message"])), []).append(
+            (row, names[0])
+        )
+    merged = []
+    for (_check, _status, message), group in groups.items():
+        first, hostlist = group[0][0], hostlists.fold(name for _row, name in group)
+        shown = hostlist if len(hostlist) <= _LONGEST_SHOWN else f"{hostlist[:_LONGEST_SHOWN]}... ({len(group)} hosts)"
+        text = message.replace(_HOST, shown, 1).replace(_HOST, "HOST") if len(group) > 1 else first["message"]
+        is_uniform = all(row["value"] == first["value"] for row, _name in group)
+        merged.append(
+            cast(
+                _Row, {**first, "message": text, "hostlist": hostlist, "value": first["value"] if is_uniform else None}
+            )
+        )
+    return merged
+
+
+def _add(verdict: Verdict, passed: Iterable[str], skipped: Iterable[str]) -> None:
+    """A check has passed if it passed somewhere and found nothing anywhere."""
+    found = {row["check"] for row in (*verdict["findings"], *verdict["waived"])}
+    verdict["passed"] = [check for check in dict.fromkeys([*verdict["passed"], *passed]) if check not in found]
+    ran = found.union(verdict["passed"])
+    verdict["skipped"] = [check for check in dict.fromkeys([*verdict["skipped"], *skipped]) if check not in ran]
+    conclude(verdict)
+
+
+def add_hosts(
+    verdict: Verdict, cluster: Snapshot, policy: Policy, results: Mapping[str, Data], nodes: Mapping[str, Any]
+) -> None:
+    """`results` holds what hpc_diag returned on each host, and `nodes` the scheduler's record of each."""
+    judged = []
+    for name, result in results.items():
+        own = _host_verdict(cluster, policy, name, result, nodes.get(name))
+        if own:
+            seen = result.get("host")
+            judged.append((own, [name, *([seen["name"]] if isinstance(seen, dict) else [])]))
+    asker = cluster.get("host")
+    if asker and any(asker["name"] in names for _own, names in judged):  # it would be told of twice
+        ids = {check.id for check in HOST_CHECKS}
+        verdict["findings"] = [row for row in verdict["findings"] if row["check"] not in ids]
+        verdict["waived"] = [row for row in verdict["waived"] if row["check"] not in ids]
+    verdict["findings"] += _merged((row, names) for own, names in judged for row in own["findings"])
+    verdict["waived"] += _merged((row, names) for own, names in judged for row in own["waived"])
+    _add(
+        verdict,
+        (check for own, _names in judged for check in own["passed"]),
+        (check for own, _names in judged for check in own["skipped"]),
+    )
+
+
+def _canary_findings(result: Data) -> list[Finding]:
+    failures = [job for job in result.get("jobs") or () if job["outcome"] != "success"]
+    if not failures and (result.get("failed") or result.get("unreachable")):
+        return [
+            Finding("unknown", f"No test job was run: {result.get('msg')}", "Run canary_job by itself to see more.")
+        ]
+    return [
+        Finding(
+            "unknown" if job["behind_others"] or job["outcome"] == "unknown" else "critical",
+            job["message"],
+            job["advice"],
+            job["outcome"],
+            hostlist=job["node"],
+        )
+        for job in failures
+    ]
+
+
+def add_canary(verdict: Verdict, cluster: Snapshot, policy: Policy, result: Data) -> None:
+    """`result` is that of canary_job. In check mode it has no jobs, which proves nothing."""
+    findings = _canary_findings(result)
+    own = judge(cluster, policy, only=[_with_judge(CANARY, findings) if findings or result.get("jobs") else CANARY])
+    verdict["findings"] += own["findings"]
+    verdict["waived"] += own["waived"]
+    _add(verdict, own["passed"], own["skipped"])
