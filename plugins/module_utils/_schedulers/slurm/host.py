@@ -69,22 +69,33 @@ class SlurmHost(HostReader):
             with contextlib.suppress(SchedulerError):
                 source.start([_slurmd_call(node) for node in self._nodes()])
 
-    def _words(self, *shown: str) -> List[str]:
+    def _lines(self, *shown: str) -> List[str]:
         call = Call(f"{'-'.join(shown)}.txt", ("scontrol", "show", *shown), limit_s=_LOCAL_S, is_local=True)
-        return self._commands.ask(call).text().split()
+        return self._commands.ask(call).text().splitlines()
+
+    @asked_once
+    def _daemon_lines(self) -> List[str]:
+        return self._lines("daemons")
+
+    def _aliases(self, *host: str) -> List[str]:
+        """A line that another question prints too is the banner of a site's wrapper."""
+        return [
+            name for line in self._lines("aliases", *host) if line not in self._daemon_lines() for name in line.split()
+        ]
 
     @asked_once
     def _roles(self) -> List[str]:
         if not self._local.get("file"):
             self._config()
-        return [_DAEMON_ROLES[word] for word in self._words("daemons") if word in _DAEMON_ROLES]
+        rows = [line.split() for line in self._daemon_lines()]
+        return [_DAEMON_ROLES[word] for row in rows if set(row) <= set(_DAEMON_ROLES) for word in row]
 
     def roles(self) -> List[str]:
         return self._roles()
 
     @asked_once
     def _nodes(self) -> List[str]:
-        names = (self._words("aliases") or self._words("aliases", "localhost")) if "node" in self._roles() else []
+        names = (self._aliases() or self._aliases("localhost")) if "node" in self._roles() else []
         return [name for name in names if name == self._node_name] or names[:_MOST_DAEMONS]
 
     def _config(self) -> Data:

@@ -182,7 +182,10 @@ def test_no_check_lacks_a_case():
     assert {case[0] for case in CASES} | {"expectations"} == {
         check.id for check in checks_for("slurm") if check not in HOST_CHECKS
     }
-    assert (health(HEALTHY)["status"], health(HEALTHY)["skipped"]) == ("ok", ["expectations"])
+    assert (health(HEALTHY)["status"], health(HEALTHY)["skipped"]) == (
+        "ok",
+        ["expectations", *(check.id for check in HOST_CHECKS)],
+    )
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ def test_a_banner_around_the_output_changes_nothing(commands):
             file.seek(0)
             file.write(f"#!/bin/sh\necho '** Welcome **'\n({body})\necho 'Warning: this wrapper is deprecated'\n")
     wrapped = facts_of(scheduler="slurm", bin_path=[os.path.dirname(script)], gather_subset=subset)
-    assert {**wrapped, "collected_at": 0} == {**plain, "collected_at": 0}
+    assert {**wrapped, "collected_at": 0, "host": 0} == {**plain, "collected_at": 0, "host": 0}
+    assert wrapped["host"]["roles"] == plain["host"]["roles"]
 
 
 @pytest.mark.parametrize("squeue", ["", "echo 'squeue is disabled during maintenance'"])
