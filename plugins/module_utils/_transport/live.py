@@ -68,7 +68,7 @@ class Live(Source):
             raise SchedulerError(
                 "absent", f"{call.argv[0]} is not in {', '.join(folders)}. Install it, or add its folder to `bin_path`."
             )
-        return self._children.spawn([program, *call.argv[1:]], env, deadline)
+        return self._children.spawn([program, *call.argv[1:]], env, deadline, call.stdin)
 
     def start(self, calls: Sequence[Call]) -> None:
         for call in calls:

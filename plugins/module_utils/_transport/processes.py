@@ -19,16 +19,19 @@ _STDERR_BYTES = 16 * 1024
 
 
 class Child:
-    def __init__(self, argv: Sequence[str], env: Mapping[str, str], deadline: float) -> None:
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str], deadline: float, stdin: bytes = b"") -> None:
         # AnsibleModule.run_command has no timeout, can't stream, and expands `~` and `$VAR` in arguments.
         self.process = subprocess.Popen(  # pylint: disable=ansible-bad-function
             argv,
             env=env,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
+        if self.process.stdin:
+            with contextlib.suppress(BrokenPipeError), self.process.stdin as script:
+                script.write(stdin)
         self.pipes = {pipe.fileno(): pipe for pipe in (self.process.stdout, self.process.stderr) if pipe}
         self.stdout = next(iter(self.pipes))
         self.deadline = deadline
@@ -62,9 +65,9 @@ class Children:
     def __init__(self) -> None:
         self._children: List[Child] = []
 
-    def spawn(self, argv: Sequence[str], env: Mapping[str, str], deadline: float) -> Child:
+    def spawn(self, argv: Sequence[str], env: Mapping[str, str], deadline: float, stdin: bytes = b"") -> Child:
         try:
-            child = Child(argv, env, deadline)
+            child = Child(argv, env, deadline, stdin)
         except (OSError, ValueError) as error:
             kind = "permission" if isinstance(error, PermissionError) else "absent"
             raise SchedulerError(kind, f"{argv[0]} could not be started: {error}.") from error

@@ -29,6 +29,7 @@ class Call(NamedTuple):
     has_user_filters: bool = False  # only a recording that was made with the same options can answer it
     env: Mapping[str, str] = {}
     is_local: bool = False  # it asks no controller, so it gets a moment even after a hung one has used up the time
+    stdin: bytes = b""  # no more than a pipe holds
 
 
 def narrowed(name: str, values: Sequence[str]) -> str:

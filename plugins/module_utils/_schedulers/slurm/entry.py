@@ -25,6 +25,8 @@ _PREFIXES = (
 )
 _CONFIG_FOLDERS = ("/etc/slurm", "/etc/slurm-llnl", "/usr/local/etc", "/run/slurm/conf")
 _DROPPED = (
+    "SBATCH_",
+    "SCANCEL_",
     "SQUEUE_",
     "SINFO_",
     "SACCT",
