@@ -2,6 +2,7 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   all:
+    - canary_job
     - hpc_diag
     - hpc_facts
     - job_info

@@ -12,6 +12,7 @@ ROOT = CHECKOUT / "plugins/module_utils"
 PACKAGE = "ansible_collections.hpc.scheduler.plugins.module_utils"
 LAYERS = ("_model", "_transport", "_contract", "_schedulers", "_summary", "_health", "_collect", "_module")
 READERS_AND_SOURCES = ("_transport", "_contract.reader", "_contract.commands", "_contract.asking")
+REGISTRIES = ("registry", "operators")
 BARRED = {
     "_model": ("os", "io", "subprocess", "socket"),
     "_summary": (*READERS_AND_SOURCES, "_schedulers"),
@@ -43,10 +44,9 @@ def is_wrong(importer, imported):
         return True
     if other[0] == "ansible":
         return own[0] != "_module"
-    if other[0] == "_schedulers" and other[1] != "registry":  # a scheduler's package is its own affair
-        return own[:2] not in (other[:2], ["_schedulers", "registry"]) and not (
-            own[0] == "_schedulers" and other[1] in ("values", "munge")
-        )
+    if other[0] == "_schedulers" and other[1] not in REGISTRIES:  # a scheduler's package is its own affair
+        is_shared = own[0] == "_schedulers" and other[1] in ("values", "munge")
+        return own[:2] not in (other[:2], *(["_schedulers", name] for name in REGISTRIES)) and not is_shared
     return other[0] in LAYERS and LAYERS.index(other[0]) > LAYERS.index(own[0])
 
 
@@ -88,6 +88,14 @@ def test_no_files_import_each_other_in_a_circle():
 
     graph = {name: files_behind(source) for name, source in SOURCES.items() if not name.endswith(".entry")}
     assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(graph)
+
+
+def test_only_the_test_job_imports_operators():
+    """Ansible packs every file that a module imports, so the modules that only read would get slower."""
+    acting = re.compile(r"\.(operators?|actions|canary)\b")
+    importers = {name for name, source in SOURCES.items() if any(map(acting.search, imports_of(source)))}
+    assert "_collect.canary" in importers
+    assert [name for name in importers if not acting.search(name)] == []
 
 
 def test_neutral_code_names_no_scheduler():

@@ -38,11 +38,11 @@ def source_options(params: Params) -> SourceOptions:
         require_empty(params["record"])
     return SourceOptions(
         scheduler=params["scheduler"],
-        backend=params["backend"],
+        backend=params.get("backend", "cli"),
         bin_path=params["bin_path"] or (),
         timeout=params["timeout"],
         record=params.get("record"),
-        replay=params["replay"],
+        replay=params.get("replay"),
     )
 
 

@@ -31,6 +31,13 @@ def build_module(spec: Spec, timeout: int = 60, **rules: Any) -> AnsibleModule:
     )
 
 
+def build_acting_module(spec: Spec, timeout: int = 60) -> AnsibleModule:
+    """Actions need the scheduler's own commands, so there is no other backend and no recording."""
+    shared = source_spec(timeout)
+    live = {name: shared[name] for name in ("scheduler", "bin_path", "timeout")}
+    return AnsibleModule({**live, **spec}, supports_check_mode=True)
+
+
 def _encodable(result: Data) -> Data:
     """One lone surrogate, from a file's name or a JSON escape, would fail the whole task."""
     text = json.dumps(result, ensure_ascii=False)

@@ -1,0 +1,333 @@
+"""Submits test jobs, follows them to their end, and leaves none behind."""
+
+import contextlib
+import time
+import uuid
+from typing import List, Mapping, NamedTuple, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import require_controller
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
+    Operator,
+    Order,
+    Sighting,
+    Target,
+    one_line,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    CommandFailed,
+    InputError,
+    SchedulerError,
+    unknown_name,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex, same_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
+    AVAILABLE_STATES,
+    NEEDS_A_PERSON_STATES,
+    Node,
+    Query,
+    Queue,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.operators import OPERATORS
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index
+
+MOST_JOBS = 50
+
+_FIRST_PAUSE_S = 0.5
+_LONGEST_PAUSE_S = 5
+_VANISH_S = 10  # how long cancelled jobs get to leave the queue
+_NO_DEADLINE_S = 30 * 86400  # each of the operator's calls has its own limit, so the clean-up always has time
+_UNDER_WAY = ("waiting", "running")
+
+
+class Canary(NamedTuple):
+    queues: Sequence[str]
+    nodes: Sequence[str]
+    account: Optional[str]
+    command: str
+    wait_s: float
+
+
+class Tested(NamedTuple):
+    """One test job as the module returns it."""
+
+    id: Optional[str]
+    queue: Optional[str]
+    node: Optional[str]
+    outcome: str
+    wait_s: Optional[int] = None
+    reason: Optional[str] = None
+    message: Optional[str] = None
+    advice: Optional[str] = None
+    behind_others: bool = False
+
+
+class Report(NamedTuple):
+    targets: Sequence[Target]
+    jobs: Sequence[Tested] = ()
+    left_behind: Optional[str] = None  # a sentence, if the clean-up failed
+
+
+class _Cluster(NamedTuple):
+    queues: Mapping[str, Queue]
+    nodes: Sequence[Node]
+
+    def default_queue(self) -> Optional[Queue]:
+        return next((queue for queue in self.queues.values() if queue.default), None)
+
+    def named(self, name: str) -> List[Node]:
+        """A machine's name also stands for its parts."""
+        return [node for node in self.nodes if same_host(name, node.name) or same_host(name, node.host or "")]
+
+
+class _Trial:
+    """What is known of one test job so far."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.id: Optional[str] = None
+        self.unconfirmed = False  # its submission began, and gave neither an id nor a refusal
+        self.error: Optional[SchedulerError] = None  # of the submission, or of the last poll
+        self.seen = Sighting("waiting", queue=target.queue, node=target.node)
+        self.submitted_at = time.monotonic()
+        self.wait_s = 0
+
+    def note(self, seen: Sighting) -> None:
+        if self.seen.phase == "waiting":
+            self.wait_s = round(time.monotonic() - self.submitted_at)
+        if seen.wait_s is not None:
+            self.wait_s = seen.wait_s
+        self.seen = seen._replace(queue=seen.queue or self.seen.queue, node=self.seen.node or seen.node)
+        self.error = None
+
+
+def _read(reader: Reader, with_nodes: bool = True) -> _Cluster:
+    queues = {queue.name: queue for queue in reader.queues(Query())}
+    return _Cluster(queues=queues, nodes=reader.nodes(Query()) if with_nodes else [])
+
+
+def _on_node(cluster: _Cluster, name: str, queues: Sequence[str]) -> List[Target]:
+    node = node_index(cluster.nodes).find([name])
+    host = None if node else HostIndex((host, host) for host in {n.host for n in cluster.nodes if n.host}).find([name])
+    known = node.name if node else host
+    if known is None:
+        raise unknown_name("node", name, (each.name for each in cluster.nodes))
+    target = Target(node=known, is_part=bool(node and node.host))
+    own = [queue for each in cluster.named(known) for queue in each.queues if queue in cluster.queues]
+
+    def may_reach(queue: Queue) -> bool:
+        return queue.name in own or queue.kind == "routing" or queue.has_unseen_nodes
+
+    if queues:
+        reaching = [target._replace(queue=queue) for queue in queues if may_reach(cluster.queues[queue])]
+        if not reaching:
+            raise InputError(f"Node {known} is not in {listed(queues)}. Its queues are: {listed(own) or 'none'}.")
+        return reaching
+    default = cluster.default_queue()
+    if default is None or may_reach(default) or not own:
+        return [target]
+    usable = [queue for queue in own if cluster.queues[queue].accepting and cluster.queues[queue].scheduling]
+    return [target._replace(queue=(usable or own)[0])]
+
+
+def _targets(cluster: _Cluster, canary: Canary) -> List[Target]:
+    for name in canary.queues:
+        if name not in cluster.queues:
+            raise unknown_name("queue", name, cluster.queues)
+    if not canary.nodes:
+        return [Target(queue=name) for name in canary.queues] or [Target()]
+    targets = list(dict.fromkeys(each for name in canary.nodes for each in _on_node(cluster, name, canary.queues)))
+    unused = [name for name in canary.queues if all(target.queue != name for target in targets)]
+    if unused:
+        raise InputError(f"None of `nodes` is in {listed(unused)}. Remove that from `queues`, or add one of its nodes.")
+    require_few(len(targets))
+    return targets
+
+
+def require_few(count: int) -> None:
+    if count > MOST_JOBS:
+        raise InputError(f"That would be {count} test jobs, and the limit is {MOST_JOBS}. Split them over tasks.")
+
+
+def _is_refusal(error: SchedulerError) -> bool:
+    return isinstance(error, CommandFailed) and error.kind not in ("timeout", "unreachable")
+
+
+def _submit(operator: Operator, trials: Sequence[_Trial]) -> None:
+    for index, trial in enumerate(trials):
+        trial.unconfirmed = True
+        try:
+            trial.id = operator.submit(trial.target)
+        except SchedulerError as error:
+            trial.error = error
+            if error.kind == "absent" and not index:  # this host has no command to submit with
+                trial.unconfirmed = False
+                raise
+            if not _is_refusal(error):  # each further one would take as long to fail
+                for other in trials[index + 1 :]:
+                    other.error = error
+                return
+        trial.unconfirmed, trial.submitted_at = False, time.monotonic()
+
+
+def _follow(operator: Operator, trials: Sequence[_Trial], wait_s: float) -> None:
+    deadline, pause_s = time.monotonic() + wait_s, _FIRST_PAUSE_S
+    under_way = {trial.id: trial for trial in trials if trial.id}
+    while under_way:
+        time.sleep(max(0, min(pause_s, deadline - time.monotonic())))
+        pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S)
+        try:
+            for job_id, seen in operator.look(list(under_way)).items():
+                under_way[job_id].note(seen)
+        except SchedulerError as error:
+            for trial in under_way.values():
+                trial.error = error
+        under_way = {job_id: trial for job_id, trial in under_way.items() if trial.seen.phase in _UNDER_WAY}
+        if time.monotonic() >= deadline:
+            break
+    with contextlib.suppress(SchedulerError):
+        for job_id, trial in under_way.items():
+            if trial.seen.phase == "waiting" and not trial.error:
+                trial.seen = operator.explained(job_id, trial.seen)
+
+
+def _is_in_queue(seen: Sighting) -> bool:
+    return seen.phase in _UNDER_WAY or seen.listed
+
+
+def _clean_up(operator: Operator, trials: Sequence[_Trial]) -> Optional[str]:
+    """Returns a sentence if a job may be left."""
+    ids = [trial.id for trial in trials if trial.id and _is_in_queue(trial.seen)]
+    unconfirmed = any(trial.unconfirmed for trial in trials)
+    if not ids and not unconfirmed:
+        return None
+    try:
+        operator.cancel(ids, unconfirmed)
+        deadline, pause_s = time.monotonic() + _VANISH_S, _FIRST_PAUSE_S
+        while ids and time.monotonic() < deadline:
+            time.sleep(pause_s)
+            pause_s *= 1.5
+            ids = [job_id for job_id, seen in operator.look(ids).items() if _is_in_queue(seen)]
+    except SchedulerError as error:
+        return f"Test jobs named {operator.order.name} may be left, so cancel them by hand. {error}"
+    return f"The scheduler still lists the cancelled test jobs {listed(ids)}. Check their nodes." if ids else None
+
+
+def _is_behind_others(seen: Sighting, cluster: _Cluster) -> bool:
+    """Schedulers also report a lack of room where the nodes are out of service, so the nodes must confirm it."""
+    queue = cluster.queues.get(seen.queue or "")
+    if seen.for_room is False or queue is None or queue.scheduling is False or queue.blocked_by:
+        return False
+    nodes = cluster.named(seen.node) if seen.node else [node for node in cluster.nodes if queue.name in node.queues]
+    states = {node.state for node in nodes} & AVAILABLE_STATES
+    return bool(states - {"idle"}) if seen.for_room else states == {"allocated"}
+
+
+def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[Node]:
+    return next((node for node in cluster.named(name) if node.state in NEEDS_A_PERSON_STATES), None) if name else None
+
+
+def _node_advice(operator: Operator, node: Node) -> str:
+    why = f" ({one_line(node.reason)})" if node.reason else ""
+    return f"{node.name} is now {node.state}{why}. Fix the cause, then run `{operator.resume_command(node.name)}`."
+
+
+def _place(seen: Sighting) -> str:
+    return (f" in {seen.queue}" if seen.queue else "") + (f" on {seen.node}" if seen.node else "")
+
+
+def _unsubmitted(trial: _Trial, error: SchedulerError) -> Tested:
+    job = Tested(id=None, queue=trial.seen.queue, node=trial.seen.node, outcome="unknown")
+    if isinstance(error, CommandFailed) and _is_refusal(error):
+        return job._replace(
+            outcome="refused",
+            reason=error.complaint,
+            message=f"The test job{_place(trial.seen)} was refused: {error.complaint or 'no reason was given'}.",
+            advice="Check that the queue accepts jobs from this user and account, and check their limits. "
+            "If only root is refused, run the task as a plain user.",
+        )
+    return job._replace(
+        reason=error.complaint if isinstance(error, CommandFailed) else None,
+        message=f"The submission of the test job{_place(trial.seen)} got no answer: {error}",
+        advice="Check the scheduler's controller and its log.",
+    )
+
+
+def _judged(trial: _Trial, operator: Operator, wait_s: float, after: _Cluster) -> Tested:
+    if trial.error and not trial.id:
+        return _unsubmitted(trial, trial.error)
+    seen = trial.seen
+    job = Tested(id=trial.id, queue=seen.queue, node=seen.node, outcome="success", wait_s=trial.wait_s)
+    if seen.phase == "success":
+        return job
+    subject, why = f"Test job {trial.id}{_place(seen)}", f": {seen.reason}" if seen.reason else ""
+    behind_others = False
+    if trial.error:
+        outcome, message = "unknown", f"{subject} could not be followed to its end: {trial.error}"
+        advice = "Check the scheduler's controller and its log."
+    elif seen.phase == "waiting":
+        behind_others = _is_behind_others(seen, after)
+        outcome = "not_started"
+        if behind_others:
+            message = f"{subject} waited behind other jobs and did not start within {wait_s:g} s{why}."
+            advice = "Raise `wait_timeout`, or test a queue that has room."
+        else:
+            message = f"{subject} did not start within {wait_s:g} s{why or ', and the scheduler gave no reason'}."
+            advice = "Check the state of the queue and its nodes, this user's limits, and that jobs are scheduled."
+    elif seen.phase == "running":
+        outcome, message = "not_finished", f"{subject} started, but did not finish within {wait_s:g} s{why}."
+        advice = "Check the node for a prolog, an epilog or a file system that hangs, or raise `wait_timeout`."
+    elif seen.phase == "failed":
+        status = f" with exit status {seen.exit_status}" if seen.exit_status else ""
+        outcome, message = "failed", f"{subject} failed{status}{why}."
+        advice = "Run `command` on that node by hand." if status else "Read the scheduler's log for this job."
+    else:
+        outcome, message = "unknown", f"{subject} left the queue, and the scheduler did not say how it ended{why}."
+        advice = "Read the scheduler's log for this job."
+    node = _out_of_service(after, seen.node)
+    if node and outcome == "not_started":
+        advice = f"{node.name} is {node.state}. Return it to service, and test again."
+    elif node:
+        advice = _node_advice(operator, node)
+    return job._replace(
+        outcome=outcome, reason=seen.reason, message=message, advice=seen.advice or advice, behind_others=behind_others
+    )
+
+
+def _afterwards(options: SourceOptions, trials: Sequence[_Trial]) -> _Cluster:
+    """The queues and nodes, where they can explain a failure."""
+    if any(trial.id and not trial.error and trial.seen.phase != "success" for trial in trials):
+        with contextlib.suppress(SchedulerError), open_session(options) as session:
+            return _read(session.reader)
+    return _Cluster(queues={}, nodes=[])
+
+
+def run_canary(options: SourceOptions, canary: Canary, submits: bool) -> Report:
+    with open_session(options) as session:
+        require_controller(session.reader)
+        targets = _targets(_read(session.reader, with_nodes=bool(canary.nodes)), canary)
+    options = options._replace(scheduler=session.scheduler.name)
+    order = Order(
+        name=f"canary{uuid.uuid4().hex[:9]}",  # some schedulers allow only 15 characters
+        command=canary.command,
+        account=canary.account,
+        call_s=options.timeout,
+        lifetime_s=canary.wait_s + options.timeout,
+    )
+    with open_session(options._replace(timeout=_NO_DEADLINE_S)) as session:
+        operator = OPERATORS[options.scheduler](session.reader.source, order)
+        targets = operator.placed(targets)
+        if not submits:
+            return Report(targets)
+        trials = [_Trial(target) for target in targets]
+        try:
+            _submit(operator, trials)
+            _follow(operator, trials, canary.wait_s)
+            left_behind = _clean_up(operator, trials)
+        except BaseException:  # a signal, which may also come during the clean-up
+            _clean_up(operator, trials)
+            raise
+    after = _afterwards(options, trials)
+    return Report(targets, [_judged(trial, operator, canary.wait_s, after) for trial in trials], left_behind)

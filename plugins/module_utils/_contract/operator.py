@@ -1,0 +1,115 @@
+"""What a scheduler's operator does: it submits, follows and cancels test jobs."""
+
+import abc
+import re
+import shlex
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, ParseError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+TIME_LIMIT_S = 60
+
+
+class Order(NamedTuple):
+    """What all test jobs of one task share."""
+
+    name: str  # no other task's jobs have it
+    command: str
+    account: Optional[str]
+    call_s: float  # the limit for each command
+    lifetime_s: float  # after this, nobody waits for the jobs any more
+
+
+class Target(NamedTuple):
+    """Where a test job is to run. None leaves the choice to the scheduler."""
+
+    queue: Optional[str] = None
+    node: Optional[str] = None
+    is_part: bool = False  # the node is only a part of a machine
+
+
+class Sighting(NamedTuple):
+    """What the scheduler says of a test job."""
+
+    phase: str  # waiting, running, success, failed, or gone if it left no outcome
+    queue: Optional[str] = None
+    node: Optional[str] = None
+    reason: Optional[str] = None  # the scheduler's own words
+    wait_s: Optional[int] = None
+    exit_status: Optional[int] = None  # only that of the command
+    for_room: Optional[bool] = None  # whether it waits for free resources. None if the scheduler has not said
+    listed: bool = False  # it has failed, but stays in the queue until it is cancelled
+    advice: Optional[str] = None  # where the operator itself saw what the job took out of service
+
+
+class Operator(abc.ABC):
+    """It lives for one task. Every method may raise SchedulerError."""
+
+    def __init__(self, source: Source, order: Order) -> None:
+        self.source = source
+        self.order = order
+
+    def call(self, *argv: str) -> Call:
+        return Call(argv[0], argv, limit_s=self.order.call_s)
+
+    def shell_line(self) -> str:
+        """The command as one quoted word, so that nothing in it is taken for a directive."""
+        return f"/bin/sh -c {shlex.quote(self.order.command)}"
+
+    def placed(self, targets: Sequence[Target]) -> List[Target]:
+        """The targets as they will be submitted. This changes nothing."""
+        return list(targets)
+
+    @abc.abstractmethod
+    def submit(self, target: Target) -> str:
+        """The new job's id. A refusal is CommandFailed."""
+
+    @abc.abstractmethod
+    def look(self, ids: Sequence[str]) -> Dict[str, Sighting]:
+        """A sighting for each of these jobs."""
+
+    def explained(self, job_id: str, last: Sighting) -> Sighting:
+        """For a job that still waits at the end, with a reason that is too costly to get in every poll."""
+        return last
+
+    @abc.abstractmethod
+    def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
+        """`unconfirmed` means that a submission was cut short, so that a job may be known only by its name."""
+
+    @abc.abstractmethod
+    def resume_command(self, node: str) -> str:
+        """What an admin runs to return a node to service."""
+
+
+class Submission:
+    """A submitting command. It prints the job's id first, and may then stay until the job has ended."""
+
+    def __init__(self, commands: Commands, call: Call, id_pattern: str) -> None:
+        self._reply = commands.source.run(call)
+        self._output = ""
+        for chunk in self._reply.chunks:
+            self._output += chunk.decode("utf-8", "replace")
+            match = re.search(rf"(?m)^({id_pattern})\n", self._output)
+            if match:
+                self.job_id = match.group(1)
+                return
+        if not self._reply.exit_code:
+            raise ParseError(f"{self._reply.label} named no job. It printed {excerpt(self._output)}.")
+        self._reply.stderr = self._reply.stderr.strip() or self._output
+        error = commands.failure(self._reply)
+        # A site's filter explains itself in the lines before the one that a fault matches.
+        raise CommandFailed(error.kind, str(error), one_line(self._reply.stderr), error.explained)
+
+    def ending(self) -> Tuple[int, str]:
+        """Wait for the command. Returns its exit code, and what it said beside the id."""
+        self._output += self._reply.text()
+        said = [line for line in f"{self._output}\n{self._reply.stderr}".splitlines() if line != self.job_id]
+        return self._reply.exit_code, one_line("\n".join(said))
+
+
+def one_line(text: str) -> str:
+    lines = (" ".join(line.split()).rstrip(".") for line in text.splitlines())
+    return "; ".join(dict.fromkeys(filter(None, lines)))[:500]

@@ -1,0 +1,162 @@
+"""Test jobs on Torque and OpenPBS."""
+
+import re
+from typing import Dict, Iterable, List, Mapping, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
+    TIME_LIMIT_S,
+    Operator,
+    Order,
+    Sighting,
+    Submission,
+    Target,
+    one_line,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs, xml_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import (
+    OPENPBS_CODES,
+    TORQUE_CODES,
+    JobCodes,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.reasons import wait_of
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+_JOB_ID = r"[0-9]+(?:\.\S+)?"
+_NOT_LISTED = re.compile(r"Unknown Job Id|Job has finished|nonexistent job id|invalid state for job")
+_BEYOND_SIGNALS = 256
+
+
+def _sighting(codes: JobCodes, fields: Mapping[str, str]) -> Sighting:
+    state, comment = codes.states.get(fields["job_state"], "unknown"), fields.get("comment", "").strip()
+    status = integer(fields.get("Exit_status") or fields.get("exit_status"))
+    node = fields.get("exec_host", "").partition("/")[0] or None
+    seen = Sighting(phase="running", queue=fields.get("queue"), node=node, reason=one_line(comment) or None)
+    if state in PENDING_STATES:
+        wait = wait_of(state, fields.get("Hold_Types", "n"), False, comment, fields.get("substate", ""))
+        # A job that its node has refused waits again, and would be tried on the next node.
+        if status in codes.refusals or integer(fields.get("run_count") or fields.get("start_count")):
+            return seen._replace(phase="failed", listed=True, reason=seen.reason or "its node refused to start it")
+        for_room = not (wait.limited or wait.problem or wait.may_fit)
+        return seen._replace(phase="waiting", for_room=for_room if comment or state != "queued" else None)
+    queued_at, started_at = epoch(fields.get("qtime")), epoch(fields.get("stime") or fields.get("start_time"))
+    if queued_at and started_at:
+        seen = seen._replace(wait_s=max(0, started_at - queued_at))
+    if state == "transit":
+        return seen._replace(phase="waiting", for_room=False)
+    if state != "completed":
+        return seen
+    if status == 0:
+        return seen._replace(phase="success", reason=None, exit_status=0)
+    if status is None:
+        return seen._replace(phase="gone" if node else "failed")
+    if 0 < status < _BEYOND_SIGNALS:
+        return seen._replace(phase="failed", exit_status=status)
+    return seen._replace(phase="failed", reason=one_line(f"{comment}\nexit status {status}"))
+
+
+class _PbsOperator(Operator):
+    codes: JobCodes
+
+    def __init__(self, source: Source, order: Order) -> None:
+        super().__init__(source, order)
+        self._client = Client(source)
+
+    def _qsub(self, target: Target, *options: str) -> Call:
+        """qsub reads directives only up to the script's first command."""
+        call = self.call(
+            *("qsub", "-N", self.order.name, "-r", "n", "-m", "n", "-l", f"walltime={TIME_LIMIT_S}"),
+            *("-o", "/dev/null", "-e", "/dev/null", *options),
+            *(("-q", target.queue) if target.queue else ()),
+            *(("-A", self.order.account) if self.order.account else ()),
+        )
+        return call._replace(stdin=f"#!/bin/sh\nexec {self.shell_line()}\n".encode("utf-8", "replace"))
+
+    def _submitted(self, call: Call) -> str:
+        submission = Submission(self._client, call, _JOB_ID)
+        submission.ending()
+        return submission.job_id
+
+    def _about_jobs(self, *argv: str) -> Reply:
+        """These commands fail if one of several jobs has ended, and still serve the others."""
+
+        def check(reply: Reply) -> None:
+            complaints = [line for line in reply.stderr.splitlines() if line.strip()]
+            if not (complaints and all(map(_NOT_LISTED.search, complaints))):
+                self._client.check(reply)
+
+        return self.source.run(self.call(*argv)).checked(check)
+
+    def _sightings(self, ids: Sequence[str], listed: Iterable[Tuple[str, Mapping[str, str]]]) -> Dict[str, Sighting]:
+        """qsub and qstat may spell the server's name differently."""
+        found = {job_id.partition(".")[0]: _sighting(self.codes, fields) for job_id, fields in listed}
+        return {job_id: found.get(job_id.partition(".")[0], Sighting("gone")) for job_id in ids}
+
+    def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
+        if ids:
+            self._about_jobs("qdel", *ids).text()
+        if unconfirmed:
+            named = self._client.ask(self.call("qselect", "-N", self.order.name)).text().split()
+            others = [job_id for job_id in named if re.fullmatch(_JOB_ID, job_id) and job_id not in ids]
+            self.cancel(others, unconfirmed=False)
+
+
+class TorqueOperator(_PbsOperator):
+    codes = TORQUE_CODES
+
+    def submit(self, target: Target) -> str:
+        return self._submitted(self._qsub(target, "-d", "/", *(("-l", f"nodes={target.node}") if target.node else ())))
+
+    def look(self, ids: Sequence[str]) -> Dict[str, Sighting]:
+        found = self._sightings(ids, xml_jobs(self._about_jobs("qstat", "-x", *ids), detail=False))
+        advice = "Have the server keep finished jobs, with `qmgr -c 'set server keep_completed = 300'`."
+        return {
+            job_id: seen._replace(advice=advice) if seen.phase == "gone" else seen for job_id, seen in found.items()
+        }
+
+    def resume_command(self, node: str) -> str:
+        return f"pbsnodes -c {node}"
+
+
+class OpenPbsOperator(_PbsOperator):
+    codes = OPENPBS_CODES
+
+    def __init__(self, source: Source, order: Order) -> None:
+        super().__init__(source, order)
+        self._has_history = False
+        self._blocking: Dict[str, Submission] = {}
+
+    def placed(self, targets: Sequence[Target]) -> List[Target]:
+        servers = stanzas.stanzas(self._client.ask(self.call("qstat", "-Bf", "-w")), stanzas.SERVER)
+        self._has_history = any(server.is_set(fields, "job_history_enable") for _name, fields in servers)
+        return list(targets)
+
+    def submit(self, target: Target) -> str:
+        """Without job history, only a blocking qsub learns the exit status."""
+        where = f"select=1:ncpus=1:{'vnode' if target.is_part else 'host'}={target.node}"
+        options = ("-l", where) if target.node else ()
+        if self._has_history:
+            return self._submitted(self._qsub(target, *options))
+        call = self._qsub(target, "-W", "block=true", *options)._replace(limit_s=self.order.lifetime_s)
+        submission = Submission(self._client, call, _JOB_ID)
+        self._blocking[submission.job_id] = submission
+        return submission.job_id
+
+    def look(self, ids: Sequence[str]) -> Dict[str, Sighting]:
+        reply = self._about_jobs("qstat", "-xf" if self._has_history else "-f", "-w", *ids)
+        found = self._sightings(ids, text_jobs(reply, detail=False))
+        for job_id in ids:
+            if found[job_id].phase == "gone" and job_id in self._blocking:
+                code, said = self._blocking.pop(job_id).ending()
+                # qsub's own troubles have exit codes too, but they come with a message.
+                status = None if code and said else code
+                found[job_id] = Sighting("failed" if code else "success", reason=said or None, exit_status=status)
+        return found
+
+    def resume_command(self, node: str) -> str:
+        return f"pbsnodes -r {node}"

@@ -1,0 +1,171 @@
+#!/usr/bin/python
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: canary_job
+short_description: Prove that an HPC cluster runs jobs, with a tiny test job
+version_added: 1.0.0
+author: The hpc.scheduler contributors (!UNKNOWN)
+description:
+  - Submits a test job as the user who runs the task, and follows it to its end. It asks for one CPU for a minute.
+  - The task fails if a job is refused, does not start or finish in time, or fails. It says which step failed, and why.
+  - It cancels its jobs before it ends, also on SIGTERM, and writes no file. It never reports a change.
+  - A mistyped queue or node is an error before anything is submitted.
+options:
+  queues:
+    description:
+      - Run one job in each of these queues or partitions. By default, one job runs in the default queue.
+      - Grid Engine has no default queue, so there the job goes to a queue instance that has room.
+    type: list
+    elements: str
+  nodes:
+    description:
+      - Run one job on each of these nodes, side by side. Give names or hostlists. One task runs at most 50 jobs.
+      - With O(queues), a node gets one job in each of those queues that it belongs to.
+    type: list
+    elements: str
+  account:
+    description: The account to charge.
+    type: str
+  command:
+    description:
+      - What the job runs on its node, with C(/bin/sh). Its output is discarded, and it must exit with 0.
+      - On Grid Engine the exit codes 99 and 100 become 1, because they would requeue the job.
+    type: str
+    default: "true"
+  wait_timeout:
+    description: Seconds for all jobs to start and finish, from the last submission.
+    type: float
+    default: 120
+  scheduler:
+    description:
+      - The scheduler to use. V(openpbs) also serves PBS Professional.
+      - V(auto) looks in O(bin_path), E(PATH) and the usual install prefixes.
+    type: str
+    default: auto
+    choices: [auto, slurm, gridengine, torque, openpbs]
+  bin_path:
+    description: Folders that are searched first for the scheduler's commands.
+    type: list
+    elements: path
+  timeout:
+    description:
+      - Seconds for checking the queues and nodes, and then for each of the scheduler's commands.
+      - A C(qsub) that stays until its job has ended gets O(wait_timeout) on top.
+    type: float
+    default: 60
+attributes:
+  check_mode:
+    description: Can run in check mode.
+    support: full
+    details: It checks the queues and nodes, and submits nothing.
+  diff_mode:
+    description: Returns details of what has changed in diff mode.
+    support: none
+  action_group:
+    description: Use C(group/hpc.scheduler.all) in C(module_defaults) to set options for every module.
+    support: full
+    membership: [hpc.scheduler.all]
+requirements:
+  - Python 3.6 or later
+  - The scheduler's commands, on a host that may submit jobs
+notes:
+  - Like any job, a test job that meets a failing prolog can take its node or queue instance out of service.
+    RV(jobs[].advice) then has the command that clears it.
+  - Torque and OpenPBS refuse jobs from root. Use C(become_user).
+  - The variables E(SLURM_CONF), E(SGE_ROOT), E(SGE_CELL) and E(PBS_CONF_FILE) select the cluster.
+    Variables that start with C(SBATCH_) are ignored.
+seealso:
+  - module: hpc.scheduler.hpc_diag
+  - module: hpc.scheduler.scheduler_wait
+"""
+
+EXAMPLES = r"""
+- name: Prove that the cluster runs a job
+  hpc.scheduler.canary_job:
+
+- name: Prove four nodes after maintenance, as a plain user
+  hpc.scheduler.canary_job:
+    nodes: n[1-4]
+    command: test -d /home/alice
+    wait_timeout: 300
+  become: true
+  become_user: alice
+
+- name: Test two queues, and accept that they may be full
+  hpc.scheduler.canary_job:
+    queues: [batch, debug]
+  register: canary
+  failed_when: >-
+    canary.jobs is undefined
+    or canary.jobs | rejectattr('outcome', 'eq', 'success') | rejectattr('behind_others') | list | length > 0
+"""
+
+RETURN = r"""
+msg:
+  description: What happened, and after a failure what to do.
+  returned: always
+  type: str
+  sample: 4 test jobs succeeded on n[1-4].
+kind:
+  description: Why the scheduler could not be asked, such as V(unreachable), V(timeout) or V(auth).
+  returned: when the scheduler could not be asked before the first submission
+  type: str
+  sample: unreachable
+jobs:
+  description: The test jobs. It is empty in check mode.
+  returned: also on failure, unless the task failed before the first submission or was stopped by a signal
+  type: list
+  elements: dict
+  contains:
+    id: {description: The job's id. It is null if the submission gave none., type: str, sample: "17"}
+    queue: {description: "The job's queue, or null if that is not known.", type: str, sample: batch}
+    node: {description: "The node that ran the job or was asked for, or null.", type: str, sample: n1}
+    outcome:
+      description:
+        - How the job ended. V(unknown) means that the scheduler stopped answering, or kept no exit status.
+      type: str
+      choices: [success, refused, not_started, not_finished, failed, unknown]
+      sample: not_started
+    wait_s:
+      description:
+        - Seconds that the job waited to start. It is null for a job without an id.
+        - Where the scheduler does not tell, this is the time until a poll saw that the job had started.
+      type: int
+      sample: 120
+    reason: {description: "The scheduler's own words, or null.", type: str, sample: QOSGrpJobsLimit}
+    message:
+      description: Which step failed, and why. It is null on success.
+      type: str
+      sample: "Test job 17 in batch did not start within 120 s: QOSGrpJobsLimit."
+    advice:
+      description: What to do, with what the job took out of service and how to clear that. It is null on success.
+      type: str
+      sample: n1 is now drained (Prolog error). Fix the cause, then run `scontrol update nodename=n1 state=resume`.
+    behind_others:
+      description: Whether the job only waited behind other jobs, on nodes that are in service and busy.
+      type: bool
+      sample: false
+"""
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.canary import canary_job
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Spec, string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_acting_module, run_and_exit
+
+
+def main() -> None:
+    spec: Spec = {
+        "queues": string_list_option(),
+        "nodes": string_list_option(),
+        "account": {"type": "str"},
+        "command": {"type": "str", "default": "true"},
+        "wait_timeout": {"type": "float", "default": 120},
+    }
+    module = build_acting_module(spec)
+    run_and_exit(module, lambda source, params: canary_job(source, params, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()
