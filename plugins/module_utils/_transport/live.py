@@ -112,5 +112,9 @@ class Live(Source):
             self._about[key] = ask(self._host)
         return self._about[key]
 
+    def is_running(self, call: Call) -> bool:
+        child = self._started.get(tuple(call.argv))
+        return child is not None and child.process.poll() is None
+
     def close(self, finished: bool = True) -> None:
         self._children.close()

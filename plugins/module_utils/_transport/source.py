@@ -36,6 +36,10 @@ class Source(abc.ABC):
     def close(self, finished: bool = True) -> None:
         """Leave no child running and no file open. What was not `finished` is not waited for, and not kept."""
 
+    def is_running(self, call: Call) -> bool:
+        """Whether a call that was begun with `start` has yet to end."""
+        return False
+
     def user(self) -> Optional[str]:
         name = self.about_host("user", lambda host: host.user()["name"])
         return None if name is None else str(name)
