@@ -113,7 +113,7 @@ class Live(Source):
         return self._about[key]
 
     def is_running(self, call: Call) -> bool:
-        child = self._started.get(tuple(call.argv))
+        child = self._started.get(_key(call))
         return child is not None and child.process.poll() is None
 
     def close(self, finished: bool = True) -> None:
