@@ -53,7 +53,7 @@ options:
   timeout:
     description:
       - Seconds for checking the queues and nodes, and then for each of the scheduler's commands.
-      - A C(qsub) that stays until its job has ended gets O(wait_timeout) on top.
+      - On OpenPBS without job history, C(qsub) stays until its job has ended, and gets O(wait_timeout) on top.
     type: float
     default: 60
 attributes:

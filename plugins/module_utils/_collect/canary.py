@@ -1,8 +1,8 @@
 """Submits test jobs, follows them to their end, and leaves none behind."""
 
 import contextlib
+import os
 import time
-import uuid
 from typing import List, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import require_controller
@@ -231,7 +231,7 @@ def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[Node]:
 
 def _node_advice(operator: Operator, node: Node) -> str:
     why = f" ({one_line(node.reason)})" if node.reason else ""
-    return f"{node.name} is now {node.state}{why}. Fix the cause, then run `{operator.resume_command(node.name)}`."
+    return f"{node.name} is now {node.state}{why}. Fix the cause, then run `{operator.resume_command(node)}`."
 
 
 def _place(seen: Sighting) -> str:
@@ -310,7 +310,7 @@ def run_canary(options: SourceOptions, canary: Canary, submits: bool) -> Report:
         targets = _targets(_read(session.reader, with_nodes=bool(canary.nodes)), canary)
     options = options._replace(scheduler=session.scheduler.name)
     order = Order(
-        name=f"canary{uuid.uuid4().hex[:9]}",  # some schedulers allow only 15 characters
+        name=f"canary{os.urandom(4).hex()}",  # some schedulers allow only 15 characters
         command=canary.command,
         account=canary.account,
         call_s=options.timeout,

@@ -6,8 +6,14 @@ import shlex
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    CommandFailed,
+    ParseError,
+    SchedulerError,
+    excerpt,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 TIME_LIMIT_S = 60
@@ -80,7 +86,7 @@ class Operator(abc.ABC):
         """`unconfirmed` means that a submission was cut short, so that a job may be known only by its name."""
 
     @abc.abstractmethod
-    def resume_command(self, node: str) -> str:
+    def resume_command(self, node: Node) -> str:
         """What an admin runs to return a node to service."""
 
 
@@ -96,12 +102,7 @@ class Submission:
             if match:
                 self.job_id = match.group(1)
                 return
-        if not self._reply.exit_code:
-            raise ParseError(f"{self._reply.label} named no job. It printed {excerpt(self._output)}.")
-        self._reply.stderr = self._reply.stderr.strip() or self._output
-        error = commands.failure(self._reply)
-        # A site's filter explains itself in the lines before the one that a fault matches.
-        raise CommandFailed(error.kind, str(error), one_line(self._reply.stderr), error.explained)
+        raise refusal(commands, self._reply, self._output)
 
     def ending(self) -> Tuple[int, str]:
         """Wait for the command. Returns its exit code, and what it said beside the id."""
@@ -113,3 +114,13 @@ class Submission:
 def one_line(text: str) -> str:
     lines = (" ".join(line.split()).rstrip(".") for line in text.splitlines())
     return "; ".join(dict.fromkeys(filter(None, lines)))[:500]
+
+
+def refusal(commands: Commands, reply: Reply, output: str) -> SchedulerError:
+    """For a submitting command that has ended without naming a job."""
+    if not reply.exit_code:
+        return ParseError(f"{reply.label} named no job. It printed {excerpt(output)}.")
+    reply.stderr = reply.stderr.strip() or output
+    error = commands.failure(reply)
+    # A site's filter explains itself in the lines before the one that a fault matches.
+    return CommandFailed(error.kind, str(error), one_line(reply.stderr), error.explained)

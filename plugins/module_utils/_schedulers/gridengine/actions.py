@@ -2,18 +2,20 @@
 
 import collections
 import re
-from typing import Counter, Dict, List, Sequence, Tuple
+import time
+from typing import Counter, Dict, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
     TIME_LIMIT_S,
     Operator,
     Order,
     Sighting,
-    Submission,
     Target,
     one_line,
+    refusal,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import NO_JOBS, Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
     Listing,
@@ -21,10 +23,15 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     Row,
     read_listing,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 # With 99 Grid Engine would run the job again, and with 100 keep it in an error state.
 _SCRIPT = "#!/bin/sh\n{}\nstatus=$?\ncase $status in 99|100) exit 1;; esac\nexit $status\n"
+_FIRST_PAUSE_S = 0.1
+_LONGEST_PAUSE_S = 2
+_REPORT_S = 8  # how long qsub gets to report on a job that has left the queue
+_SUBMITTED = re.compile(r"Your job ([0-9]+) .* has been submitted")
 _OF_OTHER_PLACES = re.compile(r"hard queue list|offers only \w+:hostname=|^verification: no suitable")
 _FULL = re.compile(r"is full|overloaded|offers only [hq]c:")
 _BARRED = re.compile(r"limit|globally|permission|no access|disabled|not available|calendar|reservation")
@@ -34,11 +41,23 @@ def _name(instance: QueueInstance) -> str:
     return f"{instance.queue}@{instance.host}"
 
 
+def _ending(output: str) -> Sighting:
+    """qsub exits with 0 for a deleted job too, so only its words count. With -terse it would not tell of success."""
+    said = one_line(_SUBMITTED.sub("", output))
+    exited = re.search(r"exited with exit code ([0-9]+)", said)
+    if exited and exited.group(1) == "0":
+        return Sighting("success", exit_status=0)
+    if exited or re.search(r"because of signal|Unable to run job", said):
+        return Sighting("failed", reason=said, exit_status=int(exited.group(1)) if exited else None)
+    return Sighting("gone", reason=said or None)
+
+
 class GridEngineOperator(Operator):
     def __init__(self, source: Source, order: Order) -> None:
         super().__init__(source, order)
         self._client = Client(source)
-        self._submissions: Dict[str, Submission] = {}
+        self._waiters: Dict[str, Call] = {}
+        self._missed_at: Dict[str, float] = {}
         self._places: Dict[str, str] = {}
         self._ended: Dict[str, Sighting] = {}
 
@@ -82,30 +101,53 @@ class GridEngineOperator(Operator):
         """With -sync, qsub tells the exit status even where there is no accounting."""
         place = f"{target.queue}@{target.node}"
         call = self.call(
-            *("qsub", "-terse", "-sync", "y", "-N", self.order.name, "-r", "n", "-now", "n", "-w", "n", "-m", "n"),
+            *("qsub", "-sync", "y", "-N", self.order.name, "-r", "n", "-now", "n", "-w", "n", "-m", "n"),
             *("-b", "n", "-C", "", "-S", "/bin/sh", "-wd", "/", "-j", "y", "-o", "/dev/null"),
             # The host is named twice, because a -q in sge_request adds to this one.
             *("-hard", "-q", place, "-l", f"h_rt={TIME_LIMIT_S},hostname={target.node}"),
             *(("-A", self.order.account) if self.order.account else ()),
         )
         script = _SCRIPT.format(self.shell_line()).encode("utf-8", "replace")
-        submission = Submission(self._client, call._replace(stdin=script, limit_s=self.order.lifetime_s), "[0-9]+")
-        self._submissions[submission.job_id] = submission
-        self._places[submission.job_id] = place
-        return submission.job_id
+        call = call._replace(stdin=script, limit_s=self.order.lifetime_s)
+        self.source.start([call])
+        job_id = self._listed_id(call) or self._told_id(call)
+        self._waiters[job_id] = call
+        self._places[job_id] = place
+        return job_id
 
-    def _ending(self, job_id: str) -> Sighting:
+    def _rows(self) -> Dict[str, Row]:
+        return {row.number: row for row in self._listing(*self._own("-u"), "-s", "a").rows or ()}
+
+    def _listed_id(self, qsub: Call) -> Optional[str]:
+        """Into a pipe, qsub prints the id only when it ends. None means that it has ended."""
+        deadline, pause_s = time.monotonic() + self.order.call_s, _FIRST_PAUSE_S
+        while time.monotonic() < deadline:
+            time.sleep(pause_s)
+            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+            if not self.source.is_running(qsub):
+                return None
+            for job_id, row in self._rows().items():
+                if row.name == self.order.name and job_id not in self._places:
+                    return job_id
+        raise SchedulerError("timeout", f"`qsub` had not submitted it after {self.order.call_s:g} s.")
+
+    def _told_id(self, qsub: Call) -> str:
+        reply = self.source.run(qsub)
+        output = reply.text()
+        submitted = _SUBMITTED.search(output)
+        if not submitted:
+            raise refusal(self._client, reply, output)
+        self._ended[submitted.group(1)] = _ending(f"{output}\n{reply.stderr}")
+        return submitted.group(1)
+
+    def _unlisted(self, job_id: str) -> Sighting:
         if job_id not in self._ended:
-            self._ended[job_id] = Sighting("gone")  # it stays so if qsub does not end
-            code, said = self._submissions[job_id].ending()
-            exited = re.search(r"exited with exit code ([0-9]+)", said)
-            if exited and not code and exited.group(1) == "0":
-                self._ended[job_id] = Sighting("success", exit_status=0)
-            elif exited or re.search(r"signal|Unable to run job|aborted", said):
-                status = int(exited.group(1)) if exited else None
-                self._ended[job_id] = Sighting("failed", reason=said, exit_status=status or None)
-            else:
-                self._ended[job_id] = Sighting("gone", reason=said or None)
+            if self.source.is_running(self._waiters[job_id]):
+                missing_s = time.monotonic() - self._missed_at.setdefault(job_id, time.monotonic())
+                return Sighting("running" if missing_s < _REPORT_S else "gone")
+            self._ended[job_id] = Sighting("gone")  # if reading fails, `run` must not submit the job again
+            reply = self.source.run(self._waiters[job_id])
+            self._ended[job_id] = _ending(f"{reply.text()}\n{reply.stderr}")
         return self._ended[job_id]
 
     def _listed(self, row: Row) -> Sighting:
@@ -122,8 +164,8 @@ class GridEngineOperator(Operator):
         return self._listing("-f", "-explain", "E", *NO_JOBS, "-q", places).instances
 
     def look(self, ids: Sequence[str]) -> Dict[str, Sighting]:
-        rows = {row.number: row for row in self._listing(*self._own("-u"), "-s", "a").rows or ()}
-        found = {job_id: self._listed(rows[job_id]) if job_id in rows else self._ending(job_id) for job_id in ids}
+        rows = self._rows()
+        found = {job_id: self._listed(rows[job_id]) if job_id in rows else self._unlisted(job_id) for job_id in ids}
         # After a failed prolog the job just waits again. Only the queue instance tells what happened.
         doubtful = [job_id for job_id in ids if found[job_id].phase != "running"]
         for instance in self._instances(doubtful) if doubtful else ():
@@ -154,11 +196,14 @@ class GridEngineOperator(Operator):
 
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         """qdel fails for a job that has just ended, so only a known fault counts."""
+        if unconfirmed:  # a qsub that is still at work could submit its job after the qdel
+            self.source.close(finished=False)
+            self._ended.update({job_id: Sighting("gone") for job_id in self._waiters if job_id not in self._ended})
         reply = self.source.run(self.call("qdel", *ids, *([self.order.name] if unconfirmed else [])))
         reply.text()
         error = self._client.failure(reply)
         if reply.exit_code and error.explained:
             raise error
 
-    def resume_command(self, node: str) -> str:
-        return f"qmod -cq '*@{node}'"
+    def resume_command(self, node: Node) -> str:
+        return f"qmod {'-cq' if node.state == 'down' else '-e'} '*@{node.name}'"

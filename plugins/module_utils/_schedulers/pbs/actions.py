@@ -12,7 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator i
     Target,
     one_line,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs, xml_jobs
@@ -119,8 +119,8 @@ class TorqueOperator(_PbsOperator):
             job_id: seen._replace(advice=advice) if seen.phase == "gone" else seen for job_id, seen in found.items()
         }
 
-    def resume_command(self, node: str) -> str:
-        return f"pbsnodes -c {node}"
+    def resume_command(self, node: Node) -> str:
+        return f"pbsnodes -c {node.name}"
 
 
 class OpenPbsOperator(_PbsOperator):
@@ -158,5 +158,5 @@ class OpenPbsOperator(_PbsOperator):
                 found[job_id] = Sighting("failed" if code else "success", reason=said or None, exit_status=status)
         return found
 
-    def resume_command(self, node: str) -> str:
-        return f"pbsnodes -r {node}"
+    def resume_command(self, node: Node) -> str:
+        return f"pbsnodes -r {node.name}"

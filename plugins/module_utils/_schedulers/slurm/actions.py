@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator i
     Submission,
     Target,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.jobs import exit_status, meaning
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
@@ -25,7 +25,10 @@ _FOR_ROOM = re.compile(r"Resources|Priority|Nodes required for job are|ReqNodeNo
 
 
 def _status(text: str) -> int:
-    """squeue prints the status as wait(2) gives it."""
+    """24.11 prints `CODE:SIGNAL`, and 22.05 the status as wait(2) gives it."""
+    code, colon, signal = text.partition(":")
+    if colon:
+        return exit_status(integer(code) or 0, integer(signal) or 0)
     status = integer(text) or 0
     return exit_status(status >> 8 & 255, status & 127)
 
@@ -97,5 +100,5 @@ class SlurmOperator(Operator):
         if unconfirmed:
             self._commands.ask(self.call("scancel", f"--name={self.order.name}")).text()
 
-    def resume_command(self, node: str) -> str:
-        return f"scontrol update nodename={node} state=resume"
+    def resume_command(self, node: Node) -> str:
+        return f"scontrol update nodename={node.name} state=resume"
