@@ -24,7 +24,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health, snapshot_of
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import changes, health, snapshot_of
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
     junit,
@@ -113,6 +113,7 @@ class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
         functions: dict[str, Callable[..., Any]] = {
             "add_state_counts": add_state_counts,
+            "changes": changes,
             "health": health,
             "health_report": health_report,
             "hostlist_expand": _hosts,

@@ -28,6 +28,11 @@ DOCUMENTATION:
       description: A registered result of M(hpc.scheduler.canary_job), for the check C(canary).
       type: dict
       version_added: 1.1.0
+    baseline:
+      description: An earlier JSON report or snapshot. The verdict then has C(changes), as from
+        P(hpc.scheduler.changes#filter), and reports lead with them.
+      type: raw
+      version_added: 1.1.0
 
 EXAMPLES: |
   - name: Judge the facts with a check of your own

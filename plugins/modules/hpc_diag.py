@@ -29,6 +29,11 @@ options:
     type: str
     default: never
     choices: [never, warning, unknown, critical]
+  brief:
+    description: Return only RV(msg), RV(verdict) and the C(status) of RV(health), so that the result fits on a screen.
+    type: bool
+    default: false
+    version_added: 1.1.0
 seealso:
   - module: hpc.scheduler.hpc_facts
 """
@@ -56,6 +61,14 @@ msg:
   returned: always
   type: str
   sample: "CRITICAL: test (slurm 24.11.5): 2 of 5 nodes are unavailable: n[3-4] (power)"
+verdict:
+  description:
+    - The verdict for people, as lines. It has the status, each finding with its advice, and the counts.
+    - Ansible sorts the keys of a result, so it is the last thing on the screen.
+  returned: success
+  type: list
+  elements: str
+  version_added: 1.1.0
 health:
   description: The verdict.
   returned: success

@@ -55,7 +55,8 @@ ansible_facts:
   contains:
     hpc:
       description:
-        - The snapshot. It has the keys that M(hpc.scheduler.hpc_diag) returns, without C(health) and C(msg).
+        - The snapshot. It has the keys that M(hpc.scheduler.hpc_diag) returns, without
+          C(health), C(msg) and C(verdict).
         - A section that was not asked for is null. Without a scheduler C(scheduler.type) is null.
       returned: always
       type: dict

@@ -67,6 +67,7 @@ queues:
         - One of V(no_nodes), V(future_nodes), V(unknown_nodes), V(reservation) and V(calendar).
       type: str
     hostlist: {description: Its nodes., type: str}
+    nodes_by_state: {description: The number of its nodes in each state., type: dict, version_added: 1.1.0}
     node_count: {description: Their number., type: int}
     load: {description: Their load average per CPU., type: float}
     slots:

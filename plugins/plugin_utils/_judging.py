@@ -3,6 +3,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Facts as playbooks hold them, turned into a snapshot and a verdict."""
 
+import difflib
+import json
 import time
 from typing import Any, cast
 
@@ -16,8 +18,21 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     blank_snapshot,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._changes import Look, compare
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._custom_checks import judge_custom, parse
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._merging import add_canary, add_hosts
+
+
+def _why_no_answer(result: Data) -> str:
+    """The roles add the `query_host` and the hosts of the `inventory` to the result."""
+    name, known = result.get("query_host"), result.get("inventory")
+    host = f"the query host {name}" if name else "the query host"
+    if not result.get("unreachable"):
+        return f"The scheduler could not be asked on {host}: {result.get('msg')}"
+    if name and known and name not in known:
+        nearest = difflib.get_close_matches(name, known, n=1)
+        host += ", which is not in the inventory" + (f" (did you mean {nearest[0]}?)" if nearest else "")
+    return f"Ansible can't reach {host}: {result.get('msg')}"
 
 
 def snapshot_of(value: Any) -> Snapshot:
@@ -32,12 +47,12 @@ def snapshot_of(value: Any) -> Snapshot:
             facts = blank_snapshot(int(time.time()))
             facts["scheduler"]["reachable"] = False
             kind = "unreachable" if value.get("unreachable") else "config"
-            facts["errors"]["scheduler"] = {"kind": kind, "message": f"The query host failed: {value.get('msg')}"}
+            facts["errors"]["scheduler"] = {"kind": kind, "message": _why_no_answer(value)}
             return facts
     raise InputError(f"{excerpt(str(value))} is not a snapshot. Pass ansible_facts.hpc or a result of hpc_diag.")
 
 
-def health(facts: Any, policy: Any = None, hosts: Any = None, canary: Any = None) -> Verdict:
+def health(facts: Any, policy: Any = None, hosts: Any = None, canary: Any = None, baseline: Any = None) -> Verdict:
     rules = read_policy(policy)
     for custom in rules.custom:
         parse(custom)  # also those that will be skipped
@@ -48,4 +63,27 @@ def health(facts: Any, policy: Any = None, hosts: Any = None, canary: Any = None
         add_hosts(verdict, snapshot, rules, hosts, facts.get("host_nodes") or {})
     if canary:
         add_canary(verdict, snapshot, rules, canary)
+    if baseline is not None:
+        cast(Data, verdict)["changes"] = compare((snapshot, verdict), look_of(baseline))
     return verdict
+
+
+def look_of(value: Any) -> Look | None:
+    """Takes what `snapshot_of` does, and a JSON report or its text. None for nothing at all."""
+    if isinstance(value, str) and value.strip():
+        try:
+            value = json.loads(value.lstrip("\ufeff"))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{excerpt(value, 40)} is not JSON ({error}). Pass the text of a JSON report.") from error
+    elif not value or isinstance(value, str):
+        return None
+    is_report = isinstance(value, dict) and {"facts", "health"} <= set(value)
+    facts = snapshot_of(value["facts"] if is_report else value)
+    return facts, value.get("health") or health(facts)
+
+
+def changes(now: Any, before: Any) -> Data:
+    look = look_of(now)
+    if look is None:
+        raise InputError("There is nothing to compare. Pass a snapshot or a JSON report.")
+    return compare(look, look_of(before))

@@ -63,7 +63,9 @@ def test_the_demo_falls_back_on_the_recording_and_ends_with_the_verdict(ansible,
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     output = subprocess.check_output([clone / "tools/demo"], env=environment, text=True)
     assert output.startswith("This host has no scheduler")
-    assert output.rpartition("\n\n")[2].startswith("'CRITICAL: lab (slurm 24.11.5)")
+    screen = output.partition("localhost | SUCCESS")[2].splitlines()
+    assert len(screen) <= 40
+    assert "PDU 2 tripped" in output and "scontrol update nodename='n[3-5]' state=resume" in output
 
 
 def test_ansible_doc_documents_every_plugin_and_role(ansible):

@@ -15,6 +15,7 @@ LIVE = {"slurm": live.large_slurm, "small": live.small_slurm, "gridengine": live
 PARTS = {
     **LIVE,
     "recording": replayed.recording,
+    "gate": replayed.gate,
     "pbs": replayed.pbs,
     "growth": replayed.growth,
     "usage": replayed.usage,
@@ -30,7 +31,7 @@ def main() -> None:
     if unknown := set(parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
     if set(parts) & set(LIVE) and (reason := unavailable_reason()):
-        parser.error(f"{reason}; without it there are only: recording pbs growth usage")
+        parser.error(f"{reason}; without it there are only: recording gate pbs growth usage")
     os.environ["LC_ALL"] = "C.UTF-8"
     print("| Work | Measured | Target |\n|---|---|---|")
     for part in parts:

@@ -31,6 +31,7 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float  # of the largest process
     finished: bool = True
+    cpu_s: float = 0
 
 
 def cost(argv: Sequence[str], limit_s: int = 600) -> Cost:
@@ -43,7 +44,7 @@ def cost(argv: Sequence[str], limit_s: int = 600) -> Cost:
         if status and seconds < limit_s:
             output.seek(0)
             raise SystemExit(f"{shlex.join(argv)[:300]} failed:\n{output.read(2000).decode(errors='replace')}")
-    return Cost(seconds, usage.ru_maxrss / 1024, not status)
+    return Cost(seconds, usage.ru_maxrss / 1024, not status, usage.ru_utime + usage.ru_stime)
 
 
 def in_turn(commands: Mapping[str, Sequence[str]], rounds: int) -> dict[str, Cost]:

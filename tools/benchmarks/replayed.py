@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from lab.sandbox import CHECKOUT
 
 from .live import Row
-from .measuring import Bench, in_turn
+from .measuring import Bench, cost, in_turn
 
 
 class Listing(NamedTuple):
@@ -85,3 +85,22 @@ def pbs(scratch: Path, rounds: int) -> Iterator[Row]:
         rate = total / (costs["diag"].seconds - costs["ping"].seconds)
         peak = bench.module_megabytes("hpc_diag", replay=folder)
         yield f"{name} replayed, 50,000 jobs: rate beyond ping; memory", f"{rate:,.0f} jobs/s; {peak:.0f} MB", ""
+
+
+def gate(scratch: Path, rounds: int) -> Iterator[Row]:
+    """One run of each, since CPU time varies little and these take minutes."""
+    variables = {
+        "facts_options": {"replay": str(CHECKOUT / "examples/troubled-cluster")},
+        "health_check_fail_on": "never",
+    }
+    role = {"ansible.builtin.import_role": {"name": "hpc.scheduler.health_check"}, "vars": variables}
+    few, many = (Bench(scratch, hosts=[f"n{number}" for number in range(1, count + 1)]) for count in (300, 2000))
+    bare, small = cost(few.play({"ansible.builtin.set_fact": {"a": 1}})).cpu_s, cost(few.play(role)).cpu_s
+    yield (
+        "The gate on 300 hosts: CPU over one bare `set_fact`",
+        f"{small / bare:.1f}x ({small:.1f} s against {bare:.1f} s)",
+        "4x",
+    )
+    large = cost(many.play(role), limit_s=1800)
+    figure = f"{large.cpu_s / 2000 / (small / 300):.2f}x ({large.cpu_s:.0f} s in all); {large.megabytes:.0f} MB"
+    yield "The gate on 2,000 hosts: CPU for each host over that at 300; memory", figure, "linear"

@@ -57,8 +57,8 @@
         health_check_canary: true
         health_check_canary_user: alice
         health_check_canary_options:
-          queues: [long]
-          nodes: [n6]
+          nodes: [g2]
+          wait_timeout: 30
           command: test "$(id -un)" = alice
         ansible_become_method: su
 

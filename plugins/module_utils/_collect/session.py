@@ -51,6 +51,7 @@ def _detect(host: Host, wanted: str, backend: str) -> Tuple[Scheduler, Installat
         )
     found = [(scheduler, site) for scheduler, site in found if site.configured] or found
     found = [(scheduler, site) for scheduler, site in found if set(site.folders[:1]) & set(host.bin_path)] or found
+    found = [(scheduler, site) for scheduler, site in found if any(map(host.env.get, scheduler.variables))] or found
     if len(found) > 1:
         names = " and ".join(scheduler.name for scheduler, _site in found)
         raise InputError(f"This host has {names}. Say which to ask with `scheduler`.")

@@ -50,6 +50,12 @@ class Evidence(NamedTuple):
     unwaived_nodes: Callable[[Iterable[NodeGroup]], Sequence[NodeGroup]]
     unwaived_queue: Callable[[str, Optional[str]], bool]  # a queue's name and the reason
     may_waive_nodes: bool
+    command: Callable[[str, Sequence[str]], Optional[str]]  # the scheduler's own, for a purpose and some names
+
+    def with_command(self, purpose: str, names: Sequence[str] = ()) -> str:
+        """To stand after a verb in advice, such as "Resume them". Empty where the scheduler has no such command."""
+        command = self.command(purpose, names)
+        return f" with `{command}`" if command else ""
 
     def known(self, value: Optional[_Value], path: str) -> _Value:
         """The fact at a dotted path, without which the check is unknown."""
@@ -124,13 +130,17 @@ class Check(NamedTuple):
     shares: Sequence[str] = ()  # the limits that run from 0 to 1
 
 
-def problem_check(check_id: str, problem: str, predicate: str, advice: str) -> Check:
-    """Fires on the jobs that the snapshot lists under one of its `problems`."""
+def problem_check(check_id: str, problem: str, predicate: str, advice: str, remedy: str = "release_jobs") -> Check:
+    """Fires on the jobs that the snapshot lists under one of its `problems`. `advice` has `{show}` and `{remedy}`."""
 
     def judge(evidence: Evidence) -> Iterable[Finding]:
         jobs = evidence.known(evidence.jobs["problems"].get(problem), f"jobs.problems.{problem}")
         evidence.known(jobs["count"], f"jobs.problems.{problem}.count")
         message = f"{plural(jobs['count'], 'job')} {predicate}: {some_of(jobs['ids'])}"
-        return evidence.grade(jobs["count"], message, advice) if jobs["count"] else []
+        commands = {
+            "show": evidence.with_command("show_job", jobs["ids"]),
+            "remedy": evidence.with_command(remedy, jobs["ids"]),
+        }
+        return evidence.grade(jobs["count"], message, advice.format(**commands)) if jobs["count"] else []
 
     return Check(check_id, ("jobs",), judge, {"warning": 1, "critical": None})

@@ -27,4 +27,8 @@ class Scheduler(NamedTuple):
     backends: Sequence[str] = ("cli",)
     options: Mapping[str, Mapping[str, Data]] = {}  # its own filters for nodes, queues and jobs, as argument specs
     submitted: Sequence[str] = ()  # patterns for the sentence with a new job's id, as `job_ids.read_given` takes them
+    commands: Mapping[str, str] = {}  # for advice, by purpose. `{}` stands for names
+    folds_nodes: bool = False  # whether they take a hostlist
+    instances_of: str = "{}"  # how the commands that drain and resume take a node
+    variables: Sequence[str] = ()  # where one of these is set, the user means this scheduler
     times_exiting: bool = True  # whether it tells since when a job has been exiting

@@ -13,18 +13,23 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._health.expectations
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.queue_checks import unavailable_queues
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import named_groups, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, named_groups, plural
 
 
 def _controller(evidence: Evidence) -> Iterator[Finding]:
     if evidence.facts["gathered"] == ["host"]:
         raise NotApplicable
-    if evidence.known(evidence.scheduler["reachable"], "scheduler.reachable") is False:
+    if evidence.scheduler["type"] is None and evidence.get("errors.scheduler"):  # no controller was asked
+        advice = "Ask on a head or login node that Ansible can reach. For the roles, name it in `hpc_query_host`."
+        status = "critical" if evidence.scheduler["reachable"] is False else "unknown"
+        yield Finding(status, evidence.get("errors.scheduler.message"), advice, evidence.scheduler["reachable"])
+    elif evidence.known(evidence.scheduler["reachable"], "scheduler.reachable") is False:
         cause = evidence.get("errors.scheduler.message", "It gave no answer.")
         yield Finding(
             "critical",
             f"The controller is unreachable: {cause}",
-            "Check that its daemon and the authentication service run, then read its log.",
+            f"Check on {listed([each['host'] for each in evidence.scheduler['controllers']]) or 'its host'} "
+            f"that it runs{evidence.with_command('controller')}, then read its log.",
             False,
         )
 
@@ -32,9 +37,19 @@ def _controller(evidence: Evidence) -> Iterator[Finding]:
 def _scheduling(evidence: Evidence) -> Iterator[Finding]:
     queues = [queue for queue in (evidence.facts.get("queues") or {}).values() if queue["kind"] == "execution"]
     if evidence.known(evidence.scheduler["scheduling"], "scheduler.scheduling") is False:
-        yield Finding("critical", "The scheduler starts no jobs", "Start the scheduler, or turn scheduling on.", False)
+        yield Finding(
+            "critical",
+            "The scheduler starts no jobs",
+            f"Look at it{evidence.with_command('scheduler')}, then start it or turn scheduling on.",
+            False,
+        )
     elif queues and all(queue["scheduling"] is False for queue in queues):
-        yield Finding("critical", "No queue starts jobs", "Start or enable at least one queue.", False)
+        yield Finding(
+            "critical",
+            "No queue starts jobs",
+            f"Open at least one queue{evidence.with_command('open_queue', list(evidence.queues))}.",
+            False,
+        )
 
 
 def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:
@@ -50,7 +65,9 @@ def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:
         unlisted = nodes["unavailable_count"] - len(nodes["unavailable"])
         message = f"{out} of {plural(nodes['total'], 'node')} {'is' if out == 1 else 'are'} unavailable: "
         message += named_groups(groups, unlisted) or "raise `max_items` to see which"
-        advice = "Mend each node's cause and return it to service, or waive the nodes that are out on purpose."
+        names = [group.hostlist for group in groups]
+        advice = f"Look at them{evidence.with_command('show_nodes', names)}. Once mended, resume them"
+        advice += f"{evidence.with_command('resume_nodes', names)}. Waive those that are out on purpose."
         return evidence.grade(out / nodes["total"], message, advice) if out > 0 else []
 
     def status(out: int) -> str:

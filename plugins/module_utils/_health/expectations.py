@@ -60,7 +60,7 @@ def _shortfalls(evidence: Evidence) -> Iterator[str]:
 
 
 def unmet_expectations(evidence: Evidence) -> Iterator[Finding]:
-    if evidence.expect == Expectations():
+    if evidence.expect._replace(mounts=()) == Expectations():
         raise NotApplicable
     for shortfall in _shortfalls(evidence):
         yield Finding(

@@ -1,5 +1,6 @@
 """Checks of what only a host itself can see. A message holds no figure of one host, so that many hosts can share it."""
 
+import shlex
 from typing import Callable, Iterable, Iterator, List, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
@@ -15,14 +16,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording impor
 
 _DAEMON_STATES = {"dead": "is not running", "hung": "runs but does not answer"}
 _FOLDER_STATES = {
-    "full": ("is full", "Free some space there."),
-    "out_of_inodes": ("has no inodes left", "Remove files there that are no longer needed."),
+    "full": ("is full", "See it with `df -h {}`, and free some space."),
+    "out_of_inodes": ("has no inodes left", "See it with `df -i {}`, and remove files that are no longer needed."),
     "read_only": ("is read-only", "Look for disk errors with `dmesg`, then make it writable again."),
     "hung": ("does not answer", "Check its file server and the network to it."),
     "broken": ("gives an error", "Look for disk errors with `dmesg`, or mount it again."),
 }
 _MOUNT_STATES = {
-    "not_mounted": ("is not mounted", "Mount it. If it is only a folder within a mount, expect that mount instead."),
+    "not_mounted": ("is not mounted", "Run `mount {}`. If it is only a folder within a mount, expect that mount."),
     "hung": _FOLDER_STATES["hung"],
     "broken": ("gives an error", "Unmount it and mount it again."),
 }
@@ -34,7 +35,9 @@ def _daemon(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
     for daemon in host["daemons"]:
         if daemon["state"] != "up":
             name = daemon["name"] + (f" of {daemon['node']}" if len(host["daemons"]) > 1 else "")
-            advice = f"Read the log of {daemon['name']}, then restart it. Until then no job can start there."
+            advice = (
+                f"Read the log of {daemon['name']} there, then restart it{evidence.with_command('restart_daemon')}."
+            )
             yield Finding("critical", f"{name} {_DAEMON_STATES[daemon['state']]}", advice, daemon["state"])
 
 
@@ -98,7 +101,7 @@ def _disk(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
             predicate, advice = _FOLDER_STATES[folder["state"]]
             status = "warning" if folder["purpose"] == "log" and folder["state"] != "hung" else "critical"
             message = f"the scheduler's {folder['purpose']} folder {folder['path']} {predicate}"
-            yield Finding(status, message, advice, folder["state"])
+            yield Finding(status, message, advice.format(shlex.quote(folder["path"])), folder["state"])
 
 
 def _mounts(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
@@ -106,7 +109,12 @@ def _mounts(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
         if mount["state"] in _MOUNT_STATES:
             predicate, advice = _MOUNT_STATES[str(mount["state"])]
             cause = f": {mount['error']}" if mount["state"] == "broken" else ""
-            yield Finding("critical", f"{mount['path']} {predicate}{cause}", advice, mount["state"])
+            yield Finding(
+                "critical",
+                f"{mount['path']} {predicate}{cause}",
+                advice.format(shlex.quote(mount["path"])),
+                mount["state"],
+            )
     is_barred = "mounts" in host["skipped"]
     seen = {mount["path"] for mount in host["mounts"] if mount["state"] or is_barred}
     unseen = [path for path in (*evidence.expect.mounts, *(row["path"] for row in host["mounts"])) if path not in seen]

@@ -23,7 +23,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry
 
 def _stuck_exiting(evidence: Evidence) -> Iterable[Finding]:
     stuck, oldest = evidence.jobs["problems"]["stuck_exiting"], evidence.jobs["oldest_exiting_s"]
-    advice = "Look on their nodes for processes that can't be killed, a hung file system or a dead node daemon."
+    advice = f"Find their nodes{evidence.with_command('show_job', stuck['ids'])}. "
+    advice += "Look there for processes that can't be killed, a hung file system or a dead node daemon."
     ids = f": {some_of(stuck['ids'])}" if stuck["ids"] else ""
     findings = evidence.grade(oldest or 0, f"Jobs have been exiting for up to {duration(oldest or 0)}{ids}", advice)
     if oldest is not None and findings:
@@ -50,7 +51,8 @@ def _starvation(evidence: Evidence) -> Iterator[Finding]:
             waited or 0,
             f"Jobs that would fit have waited {duration(waited or 0)} in {name} while {slots['available']} of its "
             f"{slots['total']} slots are free",
-            "Compare what those jobs ask for with the free nodes, and check the scheduler's limits and backfill.",
+            f"List those jobs{evidence.with_command('waiting_jobs', [name])}, "
+            "and check the scheduler's limits and backfill.",
         )
         if not waited or not findings or queue["scheduling"] is False or queue["kind"] != "execution":
             continue
@@ -93,7 +95,8 @@ def _black_hole(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "critical",
             f"Jobs fail within a minute on {named_groups(blamed)}",
-            "Drain the node before it takes more jobs, then check its mounts, disks and prolog.",
+            f"Drain the node{evidence.with_command('drain_nodes', [group.hostlist for group in blamed])} "
+            "before it takes more jobs, then check its mounts, disks and prolog.",
             len(blamed),
             1,
         )
@@ -109,13 +112,14 @@ JOB_CHECKS = (
         "jobs_never_runnable",
         "never_runnable",
         "can never run",
-        "Have their owners cancel them or correct what they ask for; job_info gives each one's reason.",
+        "See why{show}. Have their owners correct them, or cancel them{remedy}.",
+        "cancel_jobs",
     ),
     problem_check(
         "jobs_in_error",
         "in_error",
         "stopped in an error state",
-        "Read each one's reason with job_info, mend the cause, then release or delete it.",
+        "See why{show}, mend the cause, then release them{remedy}.",
     ),
     Check("jobs_stuck_exiting", ("jobs",), _stuck_exiting, {"warning": 300, "critical": None}),
     Check(

@@ -41,6 +41,13 @@ def _is_known(queue: QueueFacts) -> bool:
     )
 
 
+def _advice(evidence: Evidence, name: str) -> str:
+    queue = evidence.queues[name]
+    if False in (queue["accepting"], queue["scheduling"]):
+        return f"Open {name}{evidence.with_command('open_queue', [name])}, or waive it if it is closed on purpose."
+    return f"Look at {name}{evidence.with_command('show_queue', [name])}, and give it a node in service or waive it."
+
+
 def unavailable_queues(evidence: Evidence) -> Iterator[Finding]:
     queues = evidence.queues
     if not queues:
@@ -55,7 +62,7 @@ def unavailable_queues(evidence: Evidence) -> Iterator[Finding]:
             "critical" if all_closed or default_out else "warning",
             f"{len(out)} of {plural(len(queues), 'queue')} can't run jobs: "
             + listed([f"{name} ({out[name].reason})" for name in names]),
-            "Enable and start the queue or return its nodes to service, or waive a queue that is closed on purpose.",
+            _advice(evidence, names[0]),
             value=len(out),
             threshold=1,
         )

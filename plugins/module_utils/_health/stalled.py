@@ -78,7 +78,9 @@ def stalled_jobs(evidence: Evidence) -> List[Finding]:
     message += f" of {plural(users, 'user')}" if users else ""
     message += f" {'is' if eligible['count'] == 1 else 'are'} waiting"
     message += f", most for {reason}" if reason not in (None, "None") else ""
-    advice = "Look at the limits, reservations, licences and calendars that apply to the waiting jobs."
+    example = [eligible["example"]] if eligible["example"] else []
+    advice = f"Look at a waiting job{evidence.with_command('show_job', example)}, "
+    advice += "and at the limits, reservations, licences and calendars that apply to it."
     if maintenance:
         ends = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(maintenance["ends_at"]))
         message += f". Maintenance ({maintenance['name']}) ends at {ends}"

@@ -1,5 +1,6 @@
 """The verdict: a pure function of a snapshot and a policy."""
 
+import functools
 from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
@@ -11,6 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check impo
     NotApplicable,
     Unknown,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.advice import command
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.waivers import (
     Waivers,
@@ -29,6 +31,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording impor
 
 FAIL_ON = ("never", "warning", "unknown", "critical")
 
+NOT_JUDGED = "Not judged: the controller is unreachable."
 _NOT_KNOWN = "Mend what keeps the data from being read, or list the check under `skip` in the policy."
 
 
@@ -40,7 +43,9 @@ def _run(check: Check, evidence: Evidence) -> List[Finding]:
     findings: List[Finding] = []
     try:
         if check.sections and evidence.scheduler["reachable"] is False:
-            raise Unknown("Not judged: the controller is unreachable.")
+            raise Unknown(
+                NOT_JUDGED if evidence.scheduler["type"] else evidence.get("errors.scheduler.message", NOT_JUDGED)
+            )
         for section in check.sections:
             evidence.need(section)
         for finding in check.judge(evidence):
@@ -84,6 +89,7 @@ def _judged(
         unwaived_nodes=waivers.nodes,
         unwaived_queue=waivers.queue,
         may_waive_nodes=waivers.may_hold_nodes,
+        command=functools.partial(command, facts["scheduler"]["type"]),
     )
     before = [finding_of(record) for record in earlier.findings(check.id)] if earlier else []
     try:

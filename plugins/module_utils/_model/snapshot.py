@@ -119,6 +119,7 @@ class QueueFacts(TypedDict):
     default: Optional[bool]
     blocked_by: Optional[str]
     node_count: Optional[int]
+    nodes_by_state: Optional[StateCounts]
     load: Optional[float]
     slots: SlotFacts
     native: Data

@@ -3,7 +3,14 @@
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.snapshot import take_snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.subset import read_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import FAIL_ON, fails, headline, judge
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import text_lines
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import (
+    FAIL_ON,
+    cluster_title,
+    fails,
+    headline,
+    judge,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import (
     SNAPSHOT_SPEC,
@@ -18,8 +25,10 @@ DIAG_SPEC: Spec = {
     **SNAPSHOT_SPEC,
     "policy": {"type": "dict"},
     "fail_on": {"type": "str", "default": "never", "choices": list(FAIL_ON)},
+    "brief": {"type": "bool", "default": False},
 }
 _TERMINAL_ROWS = 5
+_BRIEF_LINES = 27  # with the other keys and what Ansible adds, 40
 
 
 def diagnose(source: SourceOptions, params: Params) -> Data:
@@ -32,6 +41,15 @@ def diagnose(source: SourceOptions, params: Params) -> Data:
     with open_session(source) as session:
         facts, _nodes, warnings = take_snapshot(session, request)
     health = judge(facts, policy)
+    answer = {
+        "health": {"status": health["status"]} if params["brief"] else health,
+        "msg": headline(facts, health),
+        "verdict": text_lines(cluster_title(facts), facts, health, most=_BRIEF_LINES if params["brief"] else None),
+        "warnings": warnings + health["notes"],
+        "failed": fails(health["status"], params["fail_on"]),
+    }
+    if params["brief"]:
+        return answer
     result: Data = dict(capped_snapshot(facts, max_items))
     named = {*asked, *(["node"] if "min" in asked or request.node_name else [])}
     for section in {"config", "node"} - named if "all" not in asked else ():
@@ -40,6 +58,4 @@ def diagnose(source: SourceOptions, params: Params) -> Data:
     result["gathered"] = [section for section in facts["gathered"] if section in result]
     if result["diag"] and max_items:
         result["diag"] = capped_tables(result["diag"], _TERMINAL_ROWS)
-    warnings += health["notes"]
-    failed = fails(health["status"], params["fail_on"])
-    return {**result, "health": health, "msg": headline(facts, health), "warnings": warnings, "failed": failed}
+    return {**result, **answer}

@@ -6,6 +6,7 @@ from typing import Dict, Iterable, List, Optional, Sequence, cast
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     AVAILABLE_STATES,
     NEEDS_A_PERSON_STATES,
+    NODE_STATES,
     Data,
     Instance,
     Job,
@@ -13,7 +14,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Queue,
     Slots,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import QueueFacts, SlotFacts, UseFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    QueueFacts,
+    SlotFacts,
+    StateCounts,
+    UseFacts,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.fit import free_cpus
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import by_name, summed
@@ -86,6 +92,11 @@ def _blocked_by(queue: Queue, members: Optional[Sequence[Node]]) -> Optional[str
     return "reservation" if states - NEEDS_A_PERSON_STATES == {"reserved"} else None
 
 
+def _by_state(nodes: Sequence[Node]) -> StateCounts:
+    counts = collections.Counter(node.state for node in nodes)
+    return {state: counts[state] for state in NODE_STATES}
+
+
 def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional[JobTally]) -> QueueFacts:
     """`members` and `jobs` are None where they were not listed."""
     members = None if queue.has_unseen_nodes else members
@@ -102,6 +113,7 @@ def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional
         default=queue.default,
         blocked_by=queue.blocked_by or _blocked_by(queue, members),
         node_count=node_count,
+        nodes_by_state=None if members is None else _by_state(members),
         load=load,
         slots=cast(SlotFacts, dict(slots._asdict())),
         native=dict(queue.native),

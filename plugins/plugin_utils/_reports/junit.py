@@ -6,7 +6,8 @@
 import time
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, one_line
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 
 
 def render(report: Report) -> str:
@@ -15,7 +16,10 @@ def render(report: Report) -> str:
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=report.title, timestamp=timestamp)
     rows = (*health["findings"], *health["waived"])
-    for check in dict.fromkeys([*(row["check"] for row in rows), *health["passed"], *health["skipped"]]):
+    fresh = report.changes["new"] if report.changes else ()
+    for check in dict.fromkeys(
+        [*(row["check"] for row in fresh), *(row["check"] for row in rows), *health["passed"], *health["skipped"]]
+    ):
         case = SubElement(suite, "testcase", classname=one_line(report.name), name=one_line(check))
         findings = [row for row in health["findings"] if row["check"] == check]
         waived = [one_line(row["message"]) for row in health["waived"] if row["check"] == check]
@@ -30,8 +34,11 @@ def render(report: Report) -> str:
     if health["status"] == "unknown" and not health["findings"]:
         case = SubElement(suite, "testcase", classname=one_line(report.name), name="verdict")
         SubElement(case, "error", type="unknown", message="No check ran.")
+    remarks = [*(" ".join(row) for row in report.news()), *health.get("notes", ())]
+    if remarks:
+        SubElement(suite, "system-out").text = "\n".join(map(one_line, remarks))
     for element in (root, suite):
-        element.set("tests", str(len(suite)))
+        element.set("tests", str(len(suite.findall("testcase"))))
         for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             element.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
     indent(root)

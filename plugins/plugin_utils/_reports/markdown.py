@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import state_lines
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
@@ -42,7 +43,10 @@ def render(report: Report) -> str:
         "",
         f"{report.moment}. Checks: {report.tally}.",
         "",
-        *(f"- {subject.capitalize()}: {_text(counts)}" for subject, counts in report.counts().items()),
+        *_table("Changes", ("Change", "Subject", "What"), report.news())[1:],
+        *([""] if report.news() else []),
+        *(f"- {subject.capitalize()}: {_text(counts)}" for subject, counts in state_lines(report.facts).items()),
+        *(f"- Note: {_text(note)}" for note in report.health.get("notes", ())),
         *_table("Findings", ("Status", "Check", "Finding", "Advice"), findings),
         *_table("Waived", ("Check", "Finding", "Comment"), waived),
         *_table("Queues", ("Queue", "Slots", "Used", "Available", "Running", "Queued"), queues),

@@ -7,35 +7,57 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import StateCounts
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, one_line
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.scheduler_metrics import (
+    Metric,
+    Samples,
+    by_row,
+    scheduler_metrics,
+)
 
-_Samples = list[tuple[Mapping[str, str], Any]]
+_OF_RESERVATIONS = (
+    ("nodes", "node_count", "Each reservation's nodes."),
+    ("start_timestamp_seconds", "starts_at", "When each reservation starts."),
+    ("end_timestamp_seconds", "ends_at", "When each reservation ends."),
+    ("maintenance", "maintenance", "Whether each reservation is for maintenance."),
+)
+_LONGEST_LABEL = 120
 _CODES = ", ".join(f"{code} {status}" for code, status in enumerate(STATUSES))
 
 
-def _by_state(counts: StateCounts | None, **labels: str) -> _Samples:
+def _by_state(counts: StateCounts | None, **labels: str) -> Samples:
     return [({**labels, "state": state}, n) for state, n in (counts or {}).items() if state != "total"]
 
 
-def _metrics(report: Report) -> Iterator[tuple[str, str, _Samples]]:
+def _metrics(report: Report) -> Iterator[Metric]:
     facts, health = report.facts, report.health
     nodes: Mapping[str, Any] = facts.get("nodes") or {}
     jobs: Mapping[str, Any] = facts.get("jobs") or {}
     queues = facts.get("queues") or {}
     checks = dict.fromkeys([*health["passed"], *(row["check"] for row in health["waived"])], "ok")
     checks.update((row["check"], row["status"]) for row in reversed(health["findings"]))
+    if report.changes:
+        yield (
+            "findings_changed",
+            "Findings that are new or gone since the baseline.",
+            [({"change": key}, len(report.changes[key])) for key in ("new", "gone")],
+        )
     yield "health_status", f"The verdict: {_CODES}.", [({}, STATUSES.index(health["status"]))]
     yield "check_status", f"Each check: {_CODES}.", [({"check": c}, STATUSES.index(s)) for c, s in checks.items()]
     yield "collected_timestamp_seconds", "When the snapshot was taken.", [({}, facts["collected_at"])]
-    yield "controller_up", "Whether a controller answered.", [({}, facts["scheduler"]["reachable"])]
+    yield (
+        "controller_up",
+        "Whether a controller answered.",
+        [({}, facts["scheduler"]["type"] and facts["scheduler"]["reachable"])],
+    )
     yield "nodes", "Nodes by state.", _by_state(nodes.get("by_state"))
     for device in ("cpus", "gpus"):
         for name, key in (("configured", "total"), ("used", "used")):
             yield f"{device}_{name}", f"{device[:3].upper()}s {name}.", [({}, nodes.get(device, {}).get(key))]
     yield "jobs", "Jobs by state.", _by_state(jobs.get("counts"))
-    reasons: _Samples = [({"reason": row["reason"]}, row["count"]) for row in jobs.get("pending_reasons", ())]
-    yield "jobs_pending", "Pending jobs by reason.", reasons
+    yield "jobs_pending", "Pending jobs by reason.", by_row(jobs.get("pending_reasons"), "reason", "reason", "count")
     yield "oldest_queued_seconds", "The longest wait of a queued job.", [({}, jobs.get("oldest_queued_s"))]
     yield (
         "queue_slots",
@@ -44,21 +66,41 @@ def _metrics(report: Report) -> Iterator[tuple[str, str, _Samples]]:
     )
     by_queue = [sample for name, queue in queues.items() for sample in _by_state(queue["jobs"], queue=name)]
     yield "queue_jobs", "Each queue's jobs by state.", by_queue
+    by_queue = [
+        sample for name, queue in queues.items() for sample in _by_state(queue.get("nodes_by_state"), queue=name)
+    ]
+    yield "queue_nodes", "Each queue's nodes by state.", by_queue
+    types = nodes.get("gpus", {}).get("by_type", {})
+    for name, key in (("configured", "total"), ("used", "used")):
+        yield f"gpu_type_{name}", f"GPUs {name}, by type.", [({"type": kind}, use[key]) for kind, use in types.items()]
+    reservations = facts.get("reservations")
+    yield "reservations", "Reservations.", [({}, facts.get("reservations_count"))]
+    for name, key, meaning in _OF_RESERVATIONS:
+        yield f"reservation_{name}", meaning, by_row(reservations, "reservation", "name", key)
+    yield (
+        "policy_notes",
+        "Notes on the policy, such as of a waiver that has expired.",
+        [({}, len(health.get("notes", ())))],
+    )
+    yield from scheduler_metrics(facts)
 
 
 def _label(name: str, value: str) -> str:
-    return '{}="{}"'.format(name, one_line(value).replace("\\", "\\\\").replace('"', '\\"'))
+    return '{}="{}"'.format(name, one_line(value)[:_LONGEST_LABEL].replace("\\", "\\\\").replace('"', '\\"'))
 
 
 def render(report: Report) -> str:
     lines = []
     for name, meaning, samples in _metrics(report):
-        series: dict[str, int] = {}
+        series: dict[str, float] = {}
         for labels, value in samples:
             if value is not None:
                 key = ",".join(_label(*pair) for pair in {"cluster": report.name, **labels}.items())
-                series[key] = series.get(key, 0) + int(value)
+                series[key] = series.get(key, 0) + value
         if series:
-            lines += [f"# HELP hpc_{name} {meaning}", f"# TYPE hpc_{name} gauge"]
+            lines += [
+                f"# HELP hpc_{name} {meaning}",
+                f"# TYPE hpc_{name} {'counter' if name.endswith('_total') else 'gauge'}",
+            ]
             lines += [f"hpc_{name}{{{key}}} {value}" for key, value in series.items()]
     return "\n".join(lines) + "\n"

@@ -3,19 +3,25 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What every renderer starts from."""
 
-import re
 import time
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import digest
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import cluster_title
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FindingFacts, Snapshot, Verdict
 
-_NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MOVES = (
+    ("nodes", "out", "went out of service"),
+    ("nodes", "back", "came back"),
+    ("queues", "out", "stopped taking or starting jobs"),
+    ("queues", "back", "opened again"),
+)
 
 
-def one_line(value: Any) -> str:
-    """Without what would steer a terminal or break XML."""
-    return _NOT_TEXT.sub("\ufffd", " ".join(str(value).split()))
+def utc(moment: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(moment))
 
 
 def shown(value: Any) -> str:
@@ -36,33 +42,35 @@ class Report(NamedTuple):
 
     @property
     def moment(self) -> str:
-        return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(self.facts["collected_at"]))
+        return utc(self.facts["collected_at"])
 
     @property
     def tally(self) -> str:
-        health = self.health
-        counts = {
-            "findings": len(health["findings"]),
-            "passed": len(health["passed"]),
-            "waived": len(health["waived"]),
-            "skipped": len(health["skipped"]),
-        }
-        return ", ".join(f"{count} {key.rstrip('s') if count == 1 else key}" for key, count in counts.items() if count)
+        return digest.tally(self.health)
+
+    @property
+    def changes(self) -> Data | None:
+        """Those since the baseline, where there is one."""
+        return cast(Data, self.health).get("changes")
 
     def findings(self) -> list[FindingFacts]:
-        """For people: checks that are unknown for one cause share a row."""
-        rows: dict[tuple[str, ...], list[FindingFacts]] = {}
-        for finding in self.health["findings"]:
-            own = "" if finding["status"] == "unknown" else finding["check"]
-            rows.setdefault((finding["status"], finding["message"], own), []).append(finding)
-        return [{**row[0], "check": f"{len(row)} checks"} if len(row) > 1 else row[0] for row in rows.values()]
+        return digest.causes(self.health)
 
-    def counts(self) -> dict[str, str]:
-        """A line for nodes and one for jobs."""
-        nodes, jobs = self.facts.get("nodes"), self.facts.get("jobs")
-        states = {"nodes": nodes["by_state"] if nodes else None, "jobs": jobs["counts"] if jobs else None}
-        return {
-            subject: ", ".join(f"{n} {state}" for state, n in counts.items() if n and state != "total") or "none"
-            for subject, counts in states.items()
-            if counts
-        }
+    def news(self) -> list[tuple[str, str, str]]:
+        """What has changed since the baseline: for each a label, a subject and a sentence."""
+        changes = self.changes
+        if not changes:
+            return []
+        if changes["since_at"] is None:
+            return [("first", "baseline", "There is no earlier report to compare with.")]
+        rows = [
+            (label, row["check"], row["message"])
+            for label in ("new", "gone")
+            for row in digest.causes({**self.health, "findings": changes[label]})
+        ]
+        for subject, label, predicate in _MOVES:
+            names = changes[f"{subject}_{label}"]
+            rows += (
+                [(label, subject, f"{names if subject == 'nodes' else ', '.join(names)} {predicate}.")] if names else []
+            )
+        return rows or [("same", "baseline", f"Nothing has changed since {utc(changes['since_at'])}.")]

@@ -7,3 +7,6 @@ health_check_hosts: false
 health_check_canary: false
 health_check_canary_user: ""
 health_check_canary_options: {}
+health_check_cluster_name: ""
+health_check_report_formats: [junit, json, markdown, prometheus, html]
+health_check_baseline: ""

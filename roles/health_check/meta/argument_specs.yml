@@ -23,9 +23,29 @@ argument_specs:
       health_check_report_dir:
         description:
           - A folder on the controller for each cluster's JUnit, JSON, Markdown, Prometheus and HTML report.
-          - They are named after the query host, and are written in check mode too.
+          - They are named after O(health_check_cluster_name), and are written in check mode too.
         type: str
         default: ""
+      health_check_report_formats:
+        description: The reports to write.
+        type: list
+        elements: str
+        choices: [junit, json, markdown, prometheus, html]
+        default: [junit, json, markdown, prometheus, html]
+        version_added: 1.1.0
+      health_check_cluster_name:
+        description: Names the cluster in titles, labels and the reports' file names. The default is the query host.
+        type: str
+        default: ""
+        version_added: 1.1.0
+      health_check_baseline:
+        description:
+          - The path of an earlier JSON report on the controller. It may be the one that this run replaces.
+          - Every report then leads with what has changed, and C(health_check_result.changes) holds it.
+          - A missing file means a first run.
+        type: str
+        default: ""
+        version_added: 1.1.0
       health_check_require_available:
         description: Also fail this host unless the scheduler has it as an available node.
         type: bool

@@ -1,12 +1,16 @@
 ---
-- name: Gather each cluster's facts
+# Every task that runs for each host costs a process for each. `run_once` holds wherever all hosts would do the same.
+- name: Find the clusters
   ansible.builtin.import_role:
     name: hpc.scheduler.facts
-    tasks_from: query
+    tasks_from: clusters
   vars:
-    facts_expected_mounts: "{{ health_check_mounts }}" # noqa: var-naming[no-role-prefix] (the other role's)
+    facts_wishes: # noqa: var-naming[no-role-prefix] (the other role's, which gathers them in facts_all_wishes)
+      - "{{ 'hosts' if health_check_hosts | bool else '' }}"
+      - "{{ 'available' if health_check_require_available | bool else '' }}"
+      - "{{ health_check_fail_on }}"
 
-- name: Look at each host
+- name: Look at each host # noqa: run-once[task]
   hpc.scheduler.hpc_diag:
     gather_subset: [host, "!min", "!scheduler"]
     node_name: "{{ facts_member.node }}"
@@ -20,58 +24,42 @@
   ignore_unreachable: true
   failed_when: false
   when: health_check_hosts | bool
+  run_once: "{{ 'hosts' not in facts_all_wishes }}"
 
-- name: Judge once for each cluster
-  when: inventory_hostname in facts_clusters
-  block:
-    - name: Run the test job
-      ansible.builtin.include_tasks: canary.yml
-      when: health_check_canary | bool
+- name: Judge once for each cluster # noqa: run-once[task]
+  ansible.builtin.include_tasks: cluster.yml
+  when: inventory_hostname in facts_speakers
+  run_once: "{{ facts_one_cluster }}"
 
-    - name: Judge the cluster
-      ansible.builtin.set_fact:
-        health_check_result: >-
-          {{ facts_answer | hpc.scheduler.health(
-               health_check_policy,
-               hosts=(health_check_looks | combine(health_check_lost)) if health_check_hosts | bool else none,
-               canary=health_check_test_job if health_check_canary | bool else none) }}
-      any_errors_fatal: true
+- name: Give every host the facts
+  ansible.builtin.import_role:
+    name: hpc.scheduler.facts
+    tasks_from: share
 
-    - name: Write the reports
-      ansible.builtin.import_tasks: reports.yml
-      when: health_check_report_dir is truthy
-
-    # Ansible's JSON output escapes a text's newlines, and its YAML output folds a list's lines.
-    - name: Show the verdict
-      ansible.builtin.debug:
-        msg: "{{ health_check_text if health_check_output == 'yaml' else health_check_text.splitlines() }}"
-      vars:
-        health_check_text: >-
-          {{ facts_snapshot | hpc.scheduler.health_report('text', health_check_result, facts_member.query_host) }}
-        health_check_output: >-
-          {{ lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') }}
-
-- name: Give each host the verdict
+- name: Collect the verdicts # noqa: run-once[task]
   ansible.builtin.set_fact:
-    health_check_result: "{{ health_check_result }}"
-  delegate_to: "{{ item }}"
-  delegate_facts: true
-  loop: "{{ (facts_clusters[inventory_hostname] | default([]))[1:] | map(attribute='host') | list }}"
-
-- name: Fail where the cluster is not healthy
-  ansible.builtin.fail:
-    msg: >-
-      {{ health_check_result.status | upper }}:
-      {{ health_check_result.findings | map(attribute='message') | first | default('no check ran') }}
-  when: health_check_result.status in health_check_failing[health_check_fail_on]
-
-- name: Fail where the scheduler does not have this host as available
-  ansible.builtin.fail:
-    msg: >-
-      {{ facts_member.node }} is {{ health_check_node.state | default('not known to the scheduler') }}{{
-         ': ' ~ health_check_node.reason if health_check_node.reason | default(none) else '' }}
+    health_check_outcomes: "{{ dict(health_check_of_speakers | map(attribute='query_host') | zip(health_check_of_speakers)) }}"
   vars:
-    health_check_node: "{{ ansible_facts.hpc.node or {} }}"
-  when:
-    - health_check_require_available | bool
-    - not health_check_node.available | default(false)
+    health_check_of_speakers: "{{ facts_speakers | map('extract', hostvars, 'health_check_outcome') | list }}"
+  run_once: true
+
+- name: Give each host the verdict # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    health_check_result: "{{ health_check_outcomes[facts_member.query_host].result }}"
+  run_once: "{{ facts_one_cluster }}"
+
+# Ansible's JSON output escapes a text's newlines, and its YAML output folds a list's lines.
+- name: Show the verdict # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ health_check_text if health_check_output == 'yaml' else health_check_text.splitlines() }}"
+  vars:
+    health_check_text: "{{ health_check_outcomes.values() | map(attribute='text') | join }}"
+    health_check_output: >-
+      {{ lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') }}
+  run_once: true
+
+- name: Fail where the cluster is not healthy, or this host is not available # noqa: run-once[task]
+  ansible.builtin.fail:
+    msg: "{{ health_check_refusal }}"
+  when: health_check_refusal is truthy
+  run_once: "{{ not health_check_may_fail }}"

@@ -23,3 +23,24 @@ health_check_left_here: >-
      | zip(health_check_left) | selectattr(0, 'eq', facts_member.query_host) | map('last') | list }}
 health_check_not_seen:
   msg: Ansible could not connect, or an earlier task of the play failed there
+health_check_name: "{{ health_check_cluster_name or facts_member.query_host }}"
+health_check_baseline_path: "{{ health_check_baseline | expanduser | realpath }}"
+health_check_baseline_text: >-
+  {{ lookup('ansible.builtin.file', health_check_baseline_path) | string if health_check_baseline_path is file else '' }}
+health_check_may_fail: >-
+  {{ 'available' in facts_all_wishes
+     or health_check_outcomes.values() | selectattr('report_error') | list | length > 0
+     or health_check_outcomes.values() | map(attribute='result.status')
+        | intersect(facts_all_wishes | intersect(health_check_failing) | map('extract', health_check_failing) | flatten)
+        | length > 0 }}
+health_check_node: "{{ ansible_facts.hpc.node or {} }}"
+health_check_refusal: >-
+  {%- if health_check_result.status in health_check_failing[health_check_fail_on] -%}
+  {{ health_check_result.status | upper }}: {{
+     health_check_result.findings | map(attribute='message') | first | default('no check ran') }}
+  {%- elif health_check_require_available | bool and not health_check_node.available | default(false) -%}
+  {{ facts_member.node }} is {{ health_check_node.state | default('not known to the scheduler') }}{{
+     ': ' ~ health_check_node.reason if health_check_node.reason | default(none) else '' }}
+  {%- else -%}
+  {{ health_check_outcomes[facts_member.query_host].report_error }}
+  {%- endif -%}

@@ -39,7 +39,7 @@ def test_three_clusters_in_one_play_are_all_reported_before_any_fails(request, c
     assert [host for host, result in last.items() if result["failed"]] == ["n4", "bad", "lost"], run
     assert last["n4"]["msg"].startswith("n4 is drained: {{ 6*7 }}")
     assert "{{ 6*7 }}" in last["bad"]["msg"] and last["lost"]["msg"].startswith(
-        "CRITICAL: The controller is unreachable"
+        "CRITICAL: Ansible can't reach the query host lost"
     )
     assert (last["good"]["msg"], last["alias"]["msg"][0]["name"]) == ([None, "warning"], "n1")
     assert not any(result.get("changed") for result in run.results())
@@ -69,6 +69,42 @@ def test_hosts_that_cannot_be_reached_are_findings_and_stop_no_other(request, co
     run = request.getfixturevalue(core).playbook([play], hosts=hosts)
     findings = run.results(host="head")[-1]["msg"]
     assert [row["hostlist"] for row in findings if row["check"] == "host_unreachable"] == ["n[1-2]", "gone[1-2]"], run
+
+
+@pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
+def test_a_passing_gate_runs_three_tasks_for_each_host_and_compares_with_its_last_report(request, core, tmp_path):
+    hosts = {name: member("head", "slurm-24.11.5") for name in ("head", "n1", "n4")}
+    variables = {
+        "health_check_fail_on": "never",
+        "health_check_cluster_name": "big one",
+        "health_check_report_dir": str(tmp_path),
+        "health_check_report_formats": ["json", "markdown"],
+        "health_check_baseline": str(tmp_path / "big_one.json"),
+    }
+    for words in ("no earlier report", "Nothing has changed"):
+        run = request.getfixturevalue(core).playbook(
+            "hpc.scheduler.health_check", "-e", json.dumps(variables), hosts=hosts
+        )
+        assert (run.returncode, len(run.results(host="n4"))) == (0, 3), run
+        assert run.stdout.count(words) == 1, run
+    assert {path.name for path in tmp_path.iterdir()} == {"big_one.json", "big_one.md"}
+    assert run.results(host="n4")[-1]["ansible_facts"]["hpc"]["node"]["reason"].startswith("{{ 6*7 }}")
+
+
+def test_the_verdict_is_shown_when_no_report_can_be_written(ansible):
+    hosts = {"a": member("a", "slurm-24.11.5", health_check_fail_on="never", health_check_report_dir="/dev/null/x")}
+    run = ansible.playbook("hpc.scheduler.health_check", hosts=hosts)
+    assert "nodes are unavailable" in str(run.results()[-2]["msg"])
+    assert run.returncode and run.results()[-1]["msg"].startswith("The reports can't be written to /dev/null/x")
+
+
+def test_a_wrong_query_host_is_not_called_a_dead_controller(ansible):
+    hosts = {"head": {**LOCAL, "hpc_query_host": "head"}, "n1": {**LOCAL, "hpc_query_host": "haed"}}
+    run = ansible.playbook("hpc.scheduler.health_check", hosts=hosts, env={"ANSIBLE_SSH_ARGS": "-o ProxyCommand=false"})
+    last = {host: run.results(host=host)[-1] for host in hosts}
+    assert last["head"]["failed"] and "No scheduler found on this host" in last["head"]["msg"], run
+    assert last["n1"]["failed"] and "haed, which is not in the inventory (did you mean head?)" in last["n1"]["msg"], run
+    assert "controller is unreachable" not in run.stdout
 
 
 def test_a_mistyped_policy_or_subset_stops_the_play_with_the_cause(ansible):

@@ -1,6 +1,7 @@
 """Grid Engine's own health checks."""
 
-from typing import Iterable, Iterator, List, Tuple
+import shlex
+from typing import Dict, Iterable, Iterator, List, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Evidence, Finding, Unknown
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
@@ -9,9 +10,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 
 _STALLED_S = 10
 _REMEDIES = {
-    "E": "Mend the cause, then clear the error with `qmod -cq`.",
-    "u": "Check the host, its network and sge_execd.",
-    "c": "Give the host one value where its host groups disagree; `qstat -explain c` names it.",
+    "E": "Mend the cause, then clear the error with `qmod -cq {}`.",
+    "u": "List them with `qstat -f -q {}`, and check the host, its network and sge_execd.",
+    "c": "Give the host one value where its host groups disagree; `qstat -explain c -q {}` names it.",
     "o": "An orphaned instance goes away when its jobs end.",
     "A": "Jobs are being suspended there: find what loads the host, or correct suspend_thresholds.",
     "a": "Free slots go unused there: find what loads the host, or correct load_thresholds.",
@@ -32,11 +33,14 @@ def _instances(evidence: Evidence, table: str, predicate: str) -> Iterable[Findi
         return []
     count = sum(group.size for _queue, group in groups)
     names = [f"{queue}@{group.hostlist[:60]} ({group.state}: {str(group.reason)[:120]})" for queue, group in groups]
+    examples: Dict[str, str] = {}
+    for queue, group in groups:
+        examples.setdefault(str(group.state), f"{queue}@{group.hostlist if group.size == 1 else '*'}")
     return evidence.grade(
         count,
         f"{'At least ' if cut else ''}{plural(count, 'queue instance')} {'is' if count == 1 else 'are'} {predicate}: "
         + listed(names),
-        " ".join(dict.fromkeys(_REMEDIES[str(group.state)] for _queue, group in groups)),
+        " ".join(_REMEDIES[state].format(shlex.quote(instance)) for state, instance in examples.items()),
     )
 
 

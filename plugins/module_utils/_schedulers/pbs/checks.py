@@ -38,12 +38,12 @@ CHECKS = (
         "torque_launch_failures",
         "launch_failed",
         "refused at the start by the server or a node",
-        "Find the node and the cause with tracejob, then read that mom's log and check its prologue.",
+        "Find the node and the cause{show} and tracejob, then read that mom's log and check its prologue.",
     ),
     problem_check(
         "openpbs_run_attempts",
         "too_many_attempts",
         "held after too many failed attempts to run",
-        "Find with tracejob which node or hook rejects them, mend that, then release them with qrls -h s.",
+        "Find with tracejob which node or hook rejects them, mend that, then release them{remedy}.",
     ),
 )

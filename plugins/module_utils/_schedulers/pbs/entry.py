@@ -105,12 +105,27 @@ def _saved_files(scheduler: str) -> SavedFiles:
     return SAVED_FILES[scheduler]
 
 
+_COMMANDS = {
+    "controller": "pgrep -a pbs_server",
+    "scheduler": "qstat -Bf",
+    "show_nodes": "pbsnodes {}",
+    "drain_nodes": "pbsnodes -o {}",
+    "show_queue": "qstat -Qf {}",
+    "open_queue": "qenable {0} && qstart {0}",
+    "show_job": "qstat -f {}",
+    "waiting_jobs": "qstat -is {}",
+    "cancel_jobs": "qdel {}",
+    "release_jobs": "qrls -h s {}",
+}
+
 TORQUE = Scheduler(
     name="torque",
     detect=_detect_torque,
     reader=_torque,
     checks=lambda: _checks("torque"),
     saved_files=lambda: _saved_files("torque"),
+    variables=("PBS_DEFAULT", "PBS_SERVER_HOME"),
+    commands={**_COMMANDS, "resume_nodes": "pbsnodes -c {}"},
 )
 OPENPBS = Scheduler(
     name="openpbs",
@@ -118,4 +133,6 @@ OPENPBS = Scheduler(
     reader=_openpbs,
     checks=lambda: _checks("openpbs"),
     saved_files=lambda: _saved_files("openpbs"),
+    variables=("PBS_CONF_FILE", "PBS_SERVER"),
+    commands={**_COMMANDS, "resume_nodes": "pbsnodes -r {}"},
 )

@@ -53,7 +53,7 @@ def _server_threads(evidence: Evidence) -> Iterable[Finding]:
         limits = {"warning": warning, "critical": max(critical, warning, _OWN_REQUESTS + 4)}
         message += f", and has {pool} threads for that"
     message += f"; from max_rpc_cnt={limit} on it defers scheduling" if limit else ""
-    advice = "Find the busiest client in diag.rpcs_by_user and slow it down; rl_enable limits each user's rate."
+    advice = "Find the busiest user with `sdiag`, and slow them down; rl_enable limits each user's rate."
     return evidence.defaulting(**limits).grade(threads, message, advice)
 
 
@@ -63,7 +63,7 @@ def _agent_queue(evidence: Evidence) -> Iterable[Finding]:
     return evidence.grade(
         size,
         f"{plural(size, 'message')} from slurmctld await delivery" + (f" to {listed(hosts)}" if hosts else ""),
-        "Check the network and slurmd on the nodes that don't answer.",
+        "List the nodes that don't answer with `sinfo --dead`, and check their network and slurmd.",
     )
 
 
@@ -80,7 +80,7 @@ def _dbd_queue(evidence: Evidence) -> Iterable[Finding]:
     return evidence.grade(
         size / limit,
         f"{plural(size, 'accounting record')} await slurmdbd; past MaxDBDMsgs={limit} they are lost",
-        "Restore slurmdbd and its database before the queue is full.",
+        "Check slurmdbd and its database with `systemctl status slurmdbd`, before the queue is full.",
     )
 
 
@@ -90,7 +90,8 @@ def _dbd_reachable(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "warning",
             f"slurmdbd is unreachable: {evidence.get('diag.dbd_error')}",
-            "Restore slurmdbd and its database. Jobs still run, and slurmctld queues their records for a while.",
+            f"Run `systemctl status slurmdbd` on {evidence.get('config.AccountingStorageHost', 'its host')}. "
+            "Jobs still run, and slurmctld queues their records for a while.",
             False,
         )
 
@@ -104,7 +105,7 @@ def _backup_controller(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "warning",
             f"slurmctld is down on {listed(down)}: {len(controllers) - len(down)} of {len(controllers)} remain",
-            "Start it again, so that the cluster survives the next failure.",
+            "Run `systemctl start slurmctld` there, so that the cluster survives the next failure.",
             len(down),
             1,
         )
@@ -216,7 +217,8 @@ def _launch_failures(evidence: Evidence) -> Iterable[Finding]:
         held["count"]
     )
     parts += [f"{plural(failed, 'job')} failed in slurmd since the counters were reset"] * bool(failed)
-    advice = "Read slurmd's log on their nodes, check the prolog, then `scontrol release` the jobs."
+    advice = "Read slurmd's log on their nodes, check the prolog, then release the jobs"
+    advice += f"{evidence.with_command('release_jobs', held['ids'])}."
     return evidence.grade(held["count"] + failed, "; ".join(parts), advice) if parts else []
 
 
@@ -228,7 +230,8 @@ def _self_drained(evidence: Evidence) -> Iterable[Finding]:
     cut = evidence.nodes["unavailable_count"] > len(listed_groups)
     if not count and cut and all(is_own(group.reason) for group in listed_groups):
         raise Unknown("nodes.unavailable is cut short. Gather with a larger `max_items`.")
-    advice = "No admin did this. Read slurmd's log there, mend the cause, then resume the node."
+    advice = "No admin did this. Read slurmd's log there, mend the cause, then resume them"
+    advice += f"{evidence.with_command('resume_nodes', [group.hostlist for group in groups])}."
     message = f"Slurm itself took {plural(count, 'node')} out of service: {named_groups(groups)}"
     return evidence.grade(count, message, advice) if count else []
 

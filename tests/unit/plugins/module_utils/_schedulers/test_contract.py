@@ -81,5 +81,5 @@ def test_all_schedulers_have_the_same_keys_and_types_at_every_depth():
 def test_the_facts_are_the_diagnosis_without_its_verdict(recording):
     diagnosis = result_of("hpc_diag", recording)
     facts = facts_of(replay=RECORDINGS / recording, gather_subset=["all"])
-    assert set(diagnosis) - set(facts) == {"health", "msg"}
+    assert set(diagnosis) - set(facts) == {"health", "msg", "verdict"}
     assert all(facts[key] == diagnosis[key] for key in facts if key != "diag")

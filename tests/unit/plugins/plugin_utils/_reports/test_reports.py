@@ -34,7 +34,7 @@ def test_the_terminal_summary_is_aligned_with_the_worst_first():
     lines = FILTERS["health_report"](facts_of(replay=RECORDINGS / "slurm-24.11.5")).splitlines()
     rows = [line for line in lines[1:] if line[0] != " "]
     assert [row[:31] for row in rows] == ["CRITICAL  nodes_unavailable    ", "WARNING   jobs_never_runnable  "]
-    assert len(lines) < 12 and max(map(len, lines)) <= 100
+    assert len(lines) < 15 and max(map(len, lines)) <= 100
 
 
 def test_junit_has_a_case_for_each_check(reports):

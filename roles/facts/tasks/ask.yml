@@ -1,0 +1,30 @@
+---
+# For the host that speaks for a cluster.
+- name: Ask the scheduler
+  hpc.scheduler.hpc_facts:
+    gather_subset: "{{ facts_gather_subset or ['all', '!usage'] }}"
+    hosts: "{{ facts_clusters[inventory_hostname] | map(attribute='node') | list }}"
+    mounts: "{{ facts_expected_mounts | default(omit) }}"
+    scheduler: "{{ facts_options.scheduler | default(omit) }}"
+    backend: "{{ facts_options.backend | default(omit) }}"
+    bin_path: "{{ facts_options.bin_path | default(omit) }}"
+    timeout: "{{ facts_options.timeout | default(omit) }}"
+    max_items: 0 # the lists are cut below, so that health_check can judge them whole
+    replay: "{{ facts_options.replay | default(omit) }}"
+  delegate_to: "{{ facts_member.query_host }}"
+  register: facts_answer
+  ignore_unreachable: true
+  ignore_errors: true
+
+- name: Say who failed to answer
+  ansible.builtin.set_fact:
+    facts_answer: "{{ facts_answer | combine({'query_host': facts_member.query_host, 'inventory': groups.all}) }}"
+  when: facts_answer.ansible_facts.hpc is not defined
+
+- name: Keep the cluster's snapshot
+  ansible.builtin.set_fact:
+    facts_snapshot: "{{ facts_answer | hpc.scheduler.snapshot(facts_options.max_items | default(20)) }}"
+    # As text, which Ansible passes over quickly when it looks for templates in what every host is given.
+    facts_nodes_as_text: >-
+      {{ dict(facts_answer.host_nodes | default({}) | list
+              | zip(facts_answer.host_nodes.values() | map('to_json') if 'host_nodes' in facts_answer else [])) }}

@@ -1,0 +1,35 @@
+---
+# For the host that speaks for a cluster.
+- name: Ask the scheduler
+  ansible.builtin.import_role:
+    name: hpc.scheduler.facts
+    tasks_from: ask
+  vars:
+    facts_expected_mounts: "{{ health_check_mounts }}" # noqa: var-naming[no-role-prefix] (the other role's)
+
+- name: Run the test job
+  ansible.builtin.import_tasks: canary.yml
+  when: health_check_canary | bool
+
+- name: Judge the cluster
+  ansible.builtin.set_fact:
+    health_check_result: >-
+      {{ facts_answer | hpc.scheduler.health(
+           health_check_policy,
+           hosts=(health_check_looks | combine(health_check_lost)) if health_check_hosts | bool else none,
+           canary=health_check_test_job if health_check_canary | bool else none,
+           baseline=health_check_baseline_text if health_check_baseline else none) }}
+    health_check_report_error: ""
+  any_errors_fatal: true
+
+- name: Write the reports
+  ansible.builtin.import_tasks: reports.yml
+  when: health_check_report_dir is truthy
+
+- name: Keep the outcome
+  ansible.builtin.set_fact:
+    health_check_outcome:
+      query_host: "{{ facts_member.query_host }}"
+      result: "{{ health_check_result }}"
+      text: "{{ facts_snapshot | hpc.scheduler.health_report('text', health_check_result, health_check_name) }}"
+      report_error: "{{ health_check_report_error }}"
