@@ -12,7 +12,7 @@ from lab.sandbox import CHECKOUT
 
 PAGES = [
     CHECKOUT / "README.md",
-    *(CHECKOUT / "docs" / f"{name}.md" for name in ("getting-started", "idioms", "usage", "checks")),
+    *(CHECKOUT / "docs" / f"{name}.md" for name in ("getting-started", "idioms", "usage", "checks", "reports")),
 ]
 SNIPPETS = [yaml.safe_load(text) for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
 

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Installation
 from harness.direct import RECORDINGS, facts_of, run_module
 
 RECORDING = RECORDINGS / "slurm-24.11.5"
@@ -220,3 +222,14 @@ def test_a_wait_fails_at_once_on_a_configuration_that_cannot_be_read(commands, m
 def test_wait_timeout_bounds_a_hung_poll(commands):
     result = run_module("scheduler_wait", **commands(scontrol="sleep 600"), job_ids=["1"], wait_timeout=1)
     assert (result["polls"], result["satisfied"]) == (1, False) and "timeout of 1 s ran out" in result["msg"]
+
+
+def test_of_two_schedulers_the_one_whose_variable_is_set_is_asked(monkeypatch):
+    site = Installation(folders=["/nowhere"], env={}, configured=True)
+    for name in ("slurm", "gridengine"):
+        monkeypatch.setitem(SCHEDULERS, name, SCHEDULERS[name]._replace(detect=lambda host, backend: site))
+    assert "This host has slurm and gridengine" in run_module("hpc_facts")["msg"]
+    for variable, name in (("SLURM_CONF", "slurm"), ("SGE_ROOT", "gridengine")):
+        with monkeypatch.context() as patch:
+            patch.setenv(variable, "/nowhere")
+            assert facts_of()["scheduler"]["type"] == name
