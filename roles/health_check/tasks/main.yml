@@ -5,10 +5,8 @@
     name: hpc.scheduler.facts
     tasks_from: clusters
   vars:
-    facts_wishes: # noqa: var-naming[no-role-prefix] (the other role's, which gathers them in facts_all_wishes)
-      - "{{ 'hosts' if health_check_hosts | bool else '' }}"
-      - "{{ 'available' if health_check_require_available | bool else '' }}"
-      - "{{ health_check_fail_on }}"
+    facts_wishes: >- # noqa: var-naming[no-role-prefix] (the other role's, which gathers them in facts_all_wishes)
+      {{ {'hosts': health_check_hosts, 'available': health_check_require_available, 'fail_on': health_check_fail_on} }}
 
 - name: Look at each host # noqa: run-once[task]
   hpc.scheduler.hpc_diag:
@@ -24,7 +22,7 @@
   ignore_unreachable: true
   failed_when: false
   when: health_check_hosts | bool
-  run_once: "{{ 'hosts' not in facts_all_wishes }}"
+  run_once: "{{ facts_all_wishes | map(attribute='hosts') | map('bool') is not any }}"
 
 - name: Judge once for each cluster # noqa: run-once[task]
   ansible.builtin.include_tasks: cluster.yml

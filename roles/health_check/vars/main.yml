@@ -28,10 +28,10 @@ health_check_baseline_path: "{{ health_check_baseline | expanduser | realpath }}
 health_check_baseline_text: >-
   {{ lookup('ansible.builtin.file', health_check_baseline_path) | string if health_check_baseline_path is file else '' }}
 health_check_may_fail: >-
-  {{ 'available' in facts_all_wishes
+  {{ facts_all_wishes | map(attribute='available') | map('bool') is any
      or health_check_outcomes.values() | selectattr('report_error') | list | length > 0
      or health_check_outcomes.values() | map(attribute='result.status')
-        | intersect(facts_all_wishes | intersect(health_check_failing) | map('extract', health_check_failing) | flatten)
+        | intersect(facts_all_wishes | map(attribute='fail_on') | map('extract', health_check_failing) | flatten)
         | length > 0 }}
 health_check_node: "{{ ansible_facts.hpc.node or {} }}"
 health_check_refusal: >-
