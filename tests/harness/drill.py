@@ -11,6 +11,7 @@ from unittest import mock
 
 from ansible import module_utils
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 from harness.direct import run_module, statuses
 from lab.cluster import Lab
 from lab.sandbox import CHECKOUT
@@ -26,7 +27,8 @@ Situation = Callable[[Any], Iterator[None]]  # sets up, yields, and puts the lab
 
 def ask(lab: Lab, module: str, **arguments: Any) -> dict[str, Any]:
     """Run a module in this process, on the lab's commands. That is several times as quick as through Ansible."""
-    with mock.patch.dict("os.environ", lab.host_environment()):
+    # A port that is open on this machine would be that of its own scheduler.
+    with mock.patch.dict("os.environ", lab.host_environment()), mock.patch.object(Host, "listens", return_value=False):
         return run_module(module, scheduler=lab.scheduler, **arguments)
 
 

@@ -22,7 +22,7 @@ class HealthCondition(Condition):
         self._policy = policy
 
     def unmet(self, session: Session) -> List[str]:
-        facts = take_snapshot(session, Request(read_subset([]))).facts
+        facts = take_snapshot(session, Request(read_subset([]), mounts=self._policy.expect.mounts)).facts
         for section, error in facts["errors"].items():
             if error["kind"] == "permission" or (section, error["kind"]) == ("scheduler", "config"):
                 raise SchedulerError(error["kind"], error["message"])

@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
 
 _HOSTLIST_CHARACTERS_PER_ITEM = 100
-_NEVER_CAPPED = ("gathered", "controllers", "node", "config", "native", "health")
+_NEVER_CAPPED = ("gathered", "controllers", "node", "config", "native", "host", "health", "verdict")
 
 
 def capped_hostlist(hostlist: str, max_items: int) -> str:

@@ -8,7 +8,18 @@ import os
 import tempfile
 
 TELLTALES = frozenset(
-    ("scontrol", "qconf", "qstat", "pbsnodes", "slurm.conf", "pbs.conf", "act_qmaster", "server_name")
+    (
+        "scontrol",
+        "qconf",
+        "qstat",
+        "pbsnodes",
+        "slurm.conf",
+        "pbs.conf",
+        "act_qmaster",
+        "server_name",
+        "unmunge",
+        "mom.lock",
+    )
 )
 VARIABLES = ("SLURM_", "SGE_", "PBS_")
 

@@ -233,3 +233,11 @@ def test_of_two_schedulers_the_one_whose_variable_is_set_is_asked(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setenv(variable, "/nowhere")
             assert facts_of()["scheduler"]["type"] == name
+
+
+def test_every_expected_mount_is_returned_and_waited_for(commands):
+    policy = {"expect": {"mounts": [*(f"/proc{'/.' * n}" for n in range(25)), "/no/such"]}}
+    result = run_module("hpc_diag", **commands(), gather_subset=["min"], policy=policy)
+    assert [row["state"] for row in result["host"]["mounts"]] == ["mounted"] * 25 + ["not_mounted"]
+    waited = run_module("scheduler_wait", **commands(), health="ok", policy=policy, wait_timeout=0)
+    assert "/no/such is not mounted" in str(waited)
