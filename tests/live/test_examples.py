@@ -1,4 +1,4 @@
-"""Every example of the plugins and of the manual runs, on the lab's mixed Slurm cluster."""
+"""Every example of the plugins and of the manual runs, on the lab's Slurm clusters."""
 
 import importlib
 import json
@@ -25,13 +25,24 @@ def examples(kind):
         yield yaml.safe_load(plugin.EXAMPLES)
 
 
+def submits_jobs(tasks):
+    return any("hpc.scheduler.canary_job" in task for task in tasks)
+
+
+def test_those_that_submit_jobs_on_a_lab_of_their_own(ansible, new_slurm, suite):
+    (tasks,) = filter(submits_jobs, examples("modules"))
+    host = {**new_slurm(suite, accounting=False).ssh_vars(), "ansible_become_method": "su"}
+    results = ansible.tasks(tasks, on=host)
+    assert [[job["outcome"] for job in result["jobs"]] for result in results] == [["success"] * n for n in (1, 4, 2)]
+
+
 def test_tasks_and_plays(ansible, mixed_slurm):
     filters = [
         yaml.safe_load(yaml.safe_load(file.read_text())["EXAMPLES"]) for file in CHECKOUT.glob("plugins/filter/*.yml")
     ]
     lists = [
         *([{"hpc.scheduler.hpc_facts": {}}], *filters),
-        *examples("modules"),
+        *(tasks for tasks in examples("modules") if not submits_jobs(tasks)),
         *(s for s in SNIPPETS if isinstance(s, list)),
     ]
     tasks = [item for items in lists for item in items if "hosts" not in item]

@@ -287,7 +287,7 @@ def test_python_36_on_a_compute_node(oldest_ansible, python36, mixed_gridengine)
         oldest_ansible, node, task("hpc_facts"), task("hpc_diag", gather_subset="all"), task("job_info", expand=True)
     )
     facts = own["ansible_facts"]["hpc"]
-    assert (facts["gathered"], facts["node"]["name"], facts["errors"]) == (["scheduler", "node"], "node2", {})
+    assert (facts["gathered"], facts["node"]["name"], facts["errors"]) == (["scheduler", "node", "host"], "node2", {})
     assert (everything["errors"], everything["jobs"]["counts"]["running"]) == ({}, jobs["counts"]["running"])
 
 

@@ -53,7 +53,7 @@ def assert_found_without_the_commands(ansible, lab, env):
     facts = ansible.module("hpc_facts", on=lab.local_vars(host="n1"), env=env)["ansible_facts"]["hpc"]
     lab.run("chmod", "a+x", *commands)
     assert facts["scheduler"]["backend"] == "pyslurm"
-    assert (facts["gathered"], facts["node"]["name"], facts["errors"]) == (["scheduler", "node"], "n1", {})
+    assert (facts["gathered"], facts["node"]["name"], facts["errors"]) == (["scheduler", "node", "host"], "n1", {})
 
 
 def assert_same_verdicts_as_daemons_die(ansible, lab, env):

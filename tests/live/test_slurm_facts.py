@@ -145,12 +145,12 @@ def test_a_compute_node_gathers_only_itself_in_few_calls(ansible, answers, mixed
     run = ansible.playbook([play], hosts={"n3": mixed_slurm.local_vars(host="n3")}, env=env)
     facts = run.results()[-1]["ansible_facts.hpc"]
     assert (facts["gathered"], facts["node"]["name"], facts["node"]["state"]) == (
-        ["scheduler", "node"],
+        ["scheduler", "node", "host"],
         "n3",
         "draining",
     )
     assert (facts["scheduler"]["version"], facts["scheduler"]["cluster"]) == (mixed_slurm.version, "lab")
-    assert rpc_count(mixed_slurm) - before - 1 <= 4  # less our own sdiag
+    assert rpc_count(mixed_slurm) - before - 1 <= 4 + 2  # less our own sdiag. Two are for `host`
 
 
 def test_a_snapshot_costs_at_most_15_rpcs(ansible, mixed_slurm):

@@ -63,7 +63,8 @@ def test_faults_of_the_daemons(ansible, new_slurm, suite):
         [{f"hpc.scheduler.{m}": {}} for m in ("hpc_facts", "hpc_diag", "node_info")], on=lab
     )
     assert facts["ansible_facts"]["hpc"]["scheduler"]["controllers"] == [{"host": "head", "up": False}]
-    assert (diag["nodes"], diag["errors"]["nodes"]["kind"], diag["health"]["passed"]) == (None, "unreachable", [])
+    assert (diag["nodes"], diag["errors"]["nodes"]["kind"]) == (None, "unreachable")
+    assert diag["health"]["passed"] == ["host_auth", "host_disk"]  # these need no controller
     assert nodes["failed"] and "slurmctld on head" in nodes["msg"]
 
 
