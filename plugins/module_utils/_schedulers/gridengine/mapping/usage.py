@@ -1,7 +1,7 @@
 """Raw and scaled usage. qstat's values arrive scaled. Accounting's are raw, unless a host has factors for them."""
 
 import collections
-from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Tuple
+from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Run
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage
@@ -62,9 +62,13 @@ def running_run(job: Job, hosts: Hosts, now: int) -> Run:
     )
 
 
+def _without_master(sub_tasks: Sequence[Record]) -> Iterator[Tuple[Record, Record]]:
+    return ((sub_task, sub_tasks[0]._replace(outcome=None)) for sub_task in sub_tasks)
+
+
 def _with_masters(records: Iterable[Record]) -> Iterator[Tuple[Record, Record]]:
     """Each record with that of its job. A sub-task has a submission time of its own, and mostly ends first."""
-    waiting: Dict[str, List[Record]] = {}
+    waiting: "collections.OrderedDict[str, List[Record]]" = collections.OrderedDict()
     masters: "collections.OrderedDict[str, Record]" = collections.OrderedDict()
     for record in records:
         if not record.sub_task:
@@ -80,8 +84,10 @@ def _with_masters(records: Iterable[Record]) -> Iterator[Tuple[Record, Record]]:
             yield record, master
         else:
             waiting.setdefault(record.job_id, []).append(record)
+            if len(waiting) > _MASTERS_KEPT:  # a file may lack the masters' records, and memory must not grow with it
+                yield from _without_master(waiting.popitem(last=False)[1])
     for sub_tasks in waiting.values():  # their jobs still run
-        yield from ((sub_task, sub_tasks[0]._replace(outcome=None)) for sub_task in sub_tasks)
+        yield from _without_master(sub_tasks)
 
 
 def finished_runs(records: Iterable[Record], hosts: Optional[Hosts], scales_wallclock: bool) -> Iterator[Run]:
