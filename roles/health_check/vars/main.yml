@@ -18,8 +18,10 @@ health_check_looks: >-
 health_check_left: "{{ ansible_play_hosts_all | difference(ansible_play_hosts) }}"
 health_check_lost: >-
   {{ dict(health_check_left_here | zip([health_check_not_seen] * health_check_left_here | length)) }}
+# hostvars lacks a play's own variables, so a host that names no query host there counts with the first host's cluster.
 health_check_left_here: >-
-  {{ health_check_left | map('extract', hostvars) | map(attribute='hpc_query_host', default=ansible_play_hosts | first)
+  {{ health_check_left | map('extract', hostvars)
+     | map(attribute='hpc_query_host', default=hostvars[ansible_play_batch[0]].facts_member.query_host)
      | zip(health_check_left) | selectattr(0, 'eq', facts_member.query_host) | map('last') | list }}
 health_check_not_seen:
   msg: Ansible could not connect, or an earlier task of the play failed there

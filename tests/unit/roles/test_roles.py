@@ -56,7 +56,13 @@ def test_three_clusters_in_one_play_are_all_reported_before_any_fails(request, c
 
 @pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
 def test_hosts_that_cannot_be_reached_are_findings_and_stop_no_other(request, core):
-    hosts = {"head": member("head", "slurm-24.11.5"), "gone1": {**NOWHERE, "hpc_query_host": "head"}, "gone2": NOWHERE}
+    first = member("head", "slurm-24.11.5")  # it is not the query host
+    hosts = {
+        "login": first,
+        "head": member("head", "slurm-24.11.5"),
+        "gone1": {**NOWHERE, "hpc_query_host": "head"},
+        "gone2": NOWHERE,
+    }
     hosts |= {name: {**NOWHERE, "hpc_query_host": "head"} for name in ("n1", "n2")}
     play = {
         "hosts": "all",
