@@ -4,6 +4,7 @@ from typing import Collection, Iterable, Iterator, List, NamedTuple, Optional, S
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
@@ -55,6 +56,9 @@ class Reader:
     def host(self, node_name: Optional[str]) -> HostReader:
         """`node_name` picks one of several nodes that share this machine."""
         return HostReader()
+
+    def rules(self) -> RuleReader:
+        return RuleReader()
 
     def identity(self) -> Identity:
         return Identity()

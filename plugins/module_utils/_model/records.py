@@ -156,6 +156,7 @@ class Job(NamedTuple):
     aliases: Sequence[str] = ()  # other ids that select it
     name: Optional[str] = None
     account: Optional[str] = None
+    qos: Optional[str] = None
     reason: Optional[str] = None
     priority: Optional[float] = None
     slots: Optional[int] = None
@@ -244,6 +245,8 @@ class Query(NamedTuple):
     queues: Sequence[str] = ()
     nodes: Sequence[str] = ()
     users: Sequence[str] = ()
+    accounts: Sequence[str] = ()
+    qos: Sequence[str] = ()
     native: Mapping[str, Any] = {}
 
 

@@ -5,9 +5,14 @@ import functools
 import re
 from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import or_next_best, unless_absent
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import (
+    asked_once,
+    or_next_best,
+    unless_absent,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     InputError,
     NoAccounting,
@@ -97,6 +102,12 @@ class GridEngineReader(Reader):
         for make, sections in calls:
             with contextlib.suppress(SchedulerError):  # the section that needs it meets it again
                 self.source.start([make()] if wanted.intersection(sections) else [])
+
+    @asked_once
+    def rules(self) -> RuleReader:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.rules import GridEngineRules
+
+        return GridEngineRules(self._client, self._qmaster, self._listings)
 
     def host(self, node_name: Optional[str]) -> HostReader:
         return GridEngineHost(self._client, self._qmaster)

@@ -11,6 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import spellings
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
@@ -65,6 +66,12 @@ class PbsReader(Reader):
     def prepare(self, needs: Collection[str]) -> None:
         queues = [self._dialect.queues_call] if {"queues", "nodes"} & set(needs) else []
         self.source.start([*(call for need in sorted(needs) for call in self._dialect.calls(need)), *queues])
+
+    @asked_once
+    def rules(self) -> RuleReader:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.rules import PbsRules
+
+        return PbsRules(self._dialect, self._queues)
 
     def host(self, node_name: Optional[str]) -> HostReader:
         names = spellings([*filter(None, [node_name]), *self.source.host_names()])

@@ -13,6 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     CommandFailed,
     InputError,
@@ -63,12 +64,12 @@ class SlurmReader(Reader):
 
     def __init__(self, source: Source, backend: Callable[[Source, Notes], Backend]) -> None:
         super().__init__(source, Notes())
-        self._backend = backend(source, self.notes)
+        self.backend = backend(source, self.notes)
         self._completing: Set[str] = set()  # of the nodes that were listed
 
     def probe(self) -> Probe:
         try:
-            probe = self._backend.ping()
+            probe = self.backend.ping()
         except SchedulerError as error:
             if error.kind == "timeout" and self.source.about_host("munged is dead", local_conf.munged_is_dead):
                 raise SchedulerError(
@@ -105,31 +106,37 @@ class SlurmReader(Reader):
         return Probe([first._replace(up=None), *backups]) if limits_rates else probe
 
     def prepare(self, needs: Collection[str]) -> None:
-        self._backend.prepare(needs)
+        self.backend.prepare(needs)
+
+    @asked_once
+    def rules(self) -> RuleReader:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.rules import SlurmRules
+
+        return SlurmRules(self.source, self.notes, self.backend, self._hides)
 
     def host(self, node_name: Optional[str]) -> HostReader:
-        return SlurmHost(self.source, self._backend, node_name)
+        return SlurmHost(self.source, self.backend, node_name)
 
     def config(self) -> Data:
-        return self._backend.config()
+        return self.backend.config()
 
     @asked_once
     def _is_privileged(self) -> Optional[bool]:
         user = self.source.user()
         if user is None:
             return None
-        if user == "root" or user == str(self._backend.settings().get("SlurmUser")).partition("(")[0]:
+        if user == "root" or user == str(self.backend.settings().get("SlurmUser")).partition("(")[0]:
             return True
-        return self._backend.is_operator(user)
+        return self.backend.is_operator(user)
 
     def _hides(self, what: str) -> Optional[bool]:
-        if not re.search(rf"(?i){what}|\ball\b", str(self._backend.settings().get("PrivateData"))):
+        if not re.search(rf"(?i){what}|\ball\b", str(self.backend.settings().get("PrivateData"))):
             return False
         privileged = self._is_privileged()
         return None if privileged is None else not privileged
 
     def identity(self) -> Identity:
-        settings = unless_absent(self._backend.settings)
+        settings = unless_absent(self.backend.settings)
         if settings is None:
             return Identity()
         no_backfill = (
@@ -144,14 +151,14 @@ class SlurmReader(Reader):
 
     def _dbd_state(self) -> Data:
         try:
-            self._backend.ask_dbd()
+            self.backend.ask_dbd()
         except SchedulerError as error:
             down = error.kind in ("unreachable", "timeout", "auth")
             return {"dbd_reachable": False if down else None, "dbd_error": str(error) if down else None}
         return {"dbd_reachable": True, "dbd_error": None}
 
     def diag(self) -> Data:
-        diag = sdiag.merged(self._backend.statistics())
+        diag = sdiag.merged(self.backend.statistics())
         # slurmctld times its clock once, as it starts, and on a busy host that one try may be preempted.
         slow = (diag["gettimeofday_latency"] or 0) > _SLOW_CLOCK_US
         again = self.source.about_host("clock", local_conf.clock_latency_if_controller) if slow else None
@@ -164,7 +171,7 @@ class SlurmReader(Reader):
         }
 
     def queues(self, query: Query) -> List[Queue]:
-        return self._backend.partitions(query.detail)
+        return self.backend.partitions(query.detail)
 
     def _with_hidden(self, nodes: List[Node], among: Optional[Collection[str]] = None) -> List[Node]:
         self._completing.update(node.name for node in nodes if "COMPLETING" in node.flags)
@@ -173,20 +180,20 @@ class SlurmReader(Reader):
         if among is not None and all(map(index.closest, among)):
             return nodes
         try:
-            hides = hides_nodes(self._backend.settings())
+            hides = hides_nodes(self.backend.settings())
         except SchedulerError:  # another section reports that
             return nodes
-        find = functools.partial(hidden_nodes, self._backend, self.notes, listed, among)
+        find = functools.partial(hidden_nodes, self.backend, self.notes, listed, among)
         return nodes + ((self.notes.optional("the cloud nodes that are powered down", find) if hides else None) or [])
 
     def nodes(self, query: Query) -> List[Node]:
-        return self._with_hidden(self._backend.nodes())
+        return self._with_hidden(self.backend.nodes())
 
     def named_nodes(self, names: Sequence[str]) -> List[Node]:
-        return self._with_hidden(or_next_best(lambda: self._backend.named_nodes(names), self._backend.nodes), names)
+        return self._with_hidden(or_next_best(lambda: self.backend.named_nodes(names), self.backend.nodes), names)
 
     def reservations(self) -> List[Reservation]:
-        found = self._backend.reservations()
+        found = self.backend.reservations()
         if unless_absent(lambda: self._hides("reservation")):
             raise SchedulerError("permission", "PrivateData hides reservations from this user. Use `become: true`.")
         return found
@@ -197,13 +204,13 @@ class SlurmReader(Reader):
         with contextlib.suppress(SchedulerError):  # their check is then unknown
             numbers = {job.array.job_id if job.array else job.id for job in requeued}
             ends = (
-                {end.job_id: end.ended_at for end in self._backend.run_ends(numbers) if end.ended_at} if numbers else {}
+                {end.job_id: end.ended_at for end in self.backend.run_ends(numbers) if end.ended_at} if numbers else {}
             )
         return (job._replace(since_at=ends.get(job.id)) for job in requeued)
 
     def jobs(self, query: Query) -> Iterator[Job]:
         unexplained, untimed, exiting = set(self._completing), [], set()
-        for job in self._backend.jobs(query):
+        for job in self.backend.jobs(query):
             if job.state == "exiting":
                 unexplained.difference_update(job.nodes)
                 exiting.add(job.id)
@@ -214,7 +221,7 @@ class SlurmReader(Reader):
         if unexplained and not query.detail:
             with contextlib.suppress(SchedulerError):
                 # Each is counted already, in its array's pending row.
-                tasks = (task for task in self._backend.completing_tasks() if task.array and task.id not in exiting)
+                tasks = (task for task in self.backend.completing_tasks() if task.array and task.id not in exiting)
                 untimed += [task._replace(task_count=0) for task in tasks]
         yield from self._timed(untimed)
 
@@ -249,20 +256,20 @@ class SlurmReader(Reader):
             raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
         has_gpus = None
         try:
-            for run in with_all_steps(self._backend, self.notes, window):
-                has_gpus = tracks_gpus(self._backend) if has_gpus is None else has_gpus
+            for run in with_all_steps(self.backend, self.notes, window):
+                has_gpus = tracks_gpus(self.backend) if has_gpus is None else has_gpus
                 yield run if has_gpus else without_gpus(run)
         except CommandFailed as error:
             settings = self.notes.optional("the settings", self.config) if error.kind == "config" else None
             if settings and "slurmdbd" not in str(settings.get("AccountingStorageType")):
                 raise NoAccounting(str(error)) from error
             raise
-        private = self.source.user() != "root" and self._backend.dbd_hides_jobs()
+        private = self.source.user() != "root" and self.backend.dbd_hides_jobs()
         if private and not self.notes.optional("this user's rights", self._is_privileged):
             self.notes.warn("PrivateData hides other users' finished jobs. Use `become: true`.")
 
     def endings(self, ids: Sequence[JobId]) -> Iterable[Ending]:
-        last_runs = {end.job_id: end for end in self._backend.run_ends({each.number for each in ids})}
+        last_runs = {end.job_id: end for end in self.backend.run_ends({each.number for each in ids})}
         ended = [end for end in last_runs.values() if end.state in OUTCOMES]
         return [
             Ending(job_id, OUTCOMES[end.state], end.exit_status)
@@ -276,4 +283,4 @@ class SlurmReader(Reader):
         return None
 
     def ask_skipped(self) -> None:
-        self._backend.ask_skipped()
+        self.backend.ask_skipped()
