@@ -116,16 +116,12 @@ jobs:
     native: {description: What only this scheduler has., type: dict}
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import job_info, native_spec
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.jobs import JOB_SPEC, job_info
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 
 
 def main() -> None:
-    spec = {name: string_list_option() for name in ("ids", "names", "queues", "nodes", "users", "fields")}
-    spec.update(states=string_list_option(choices=list(JOB_STATES)), limit={"type": "int", "default": 1000})
-    run_and_exit(build_module({**spec, **native_spec("jobs")}), job_info)
+    run_and_exit(build_module(JOB_SPEC), job_info)
 
 
 if __name__ == "__main__":

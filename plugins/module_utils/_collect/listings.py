@@ -3,10 +3,10 @@
 from typing import Collection, Dict, Iterable, Iterator, List, Mapping, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids, patterns
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_matcher, host_patterns
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob, matcher, require_queues
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob, matcher
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     ON_NODE_STATES,
     Data,
@@ -15,11 +15,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Query,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.job_listing import (
-    FirstJobs,
-    job_filter,
-    job_record,
-)
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import (
     by_name,
@@ -50,14 +45,14 @@ def sees_all_jobs(reader: Reader) -> bool:
     return not (identity and identity.partial_view)
 
 
-def _warn_of_unknown_states(reader: Reader, states: Collection[str]) -> None:
+def warn_of_unknown_states(reader: Reader, states: Collection[str]) -> None:
     if states:
         reader.notes.warn(f"Jobs in the state {', '.join(map(excerpt, sorted(states)[:5]))} are counted as unknown.")
 
 
 def tally_jobs(reader: Reader, jobs: Iterable[Job]) -> JobTally:
     tally = JobTally(jobs, reader.source.now)
-    _warn_of_unknown_states(reader, tally.unknown_states)
+    warn_of_unknown_states(reader, tally.unknown_states)
     return tally
 
 
@@ -65,17 +60,17 @@ def jobs_on_nodes(reader: Reader) -> Mapping[str, int]:
     return tally_jobs(reader, reader.jobs(Query(states=sorted(ON_NODE_STATES)))).on_node
 
 
-def _require_queues(reader: Reader, patterns: Sequence[str], seen: Set[str]) -> None:
-    if any(not is_glob(pattern) and pattern not in seen for pattern in patterns):
+def require_queues(reader: Reader, names: Sequence[str], seen: Set[str]) -> None:
+    if any(not is_glob(pattern) and pattern not in seen for pattern in names):
         queues = reader.notes.optional("the queues", lambda: reader.queues(Query()))
         if queues is not None:
-            require_queues(patterns, seen.union(queue.name for queue in queues))
+            patterns.require_queues(names, seen.union(queue.name for queue in queues))
 
 
 def list_nodes(reader: Reader, query: Query) -> List[NodeFacts]:
     named, in_queue = host_matcher(query.names), matcher(query.queues)
     nodes = reader.nodes(query)
-    _require_queues(reader, query.queues, {name for node in nodes for name in node.queues})
+    require_queues(reader, query.queues, {name for node in nodes for name in node.queues})
     if query.names and not query.native:
         index = node_index(nodes)
         unmatched = [item for item in query.names if not index.closest(item)]
@@ -92,7 +87,7 @@ def list_queues(reader: Reader, query: Query, with_instances: bool) -> List[Data
     """Filters choose queues and instances. A queue's figures always cover all of it."""
     named, on_node = matcher(query.names), host_matcher(query.nodes)
     queues = reader.queues(query)
-    _require_queues(reader, query.names, {queue.name for queue in queues})
+    require_queues(reader, query.names, {queue.name for queue in queues})
     active: List[Job] = []
 
     def keeping_active() -> Iterator[Job]:
@@ -128,30 +123,6 @@ def list_queues(reader: Reader, query: Query, with_instances: bool) -> List[Data
                 record["instances"] = [instance_record(instance) for instance in chosen.get(queue.name, ())]
             records.append(record)
     return records
-
-
-def _matching_jobs(reader: Reader, query: Query) -> Iterator[Job]:
-    matches = job_filter(query)
-    seen: Set[str] = set()
-    for job in reader.jobs(query):
-        seen.update(job.queues)
-        if matches(job):
-            yield job
-    _require_queues(reader, query.queues, seen)
-
-
-def list_jobs(reader: Reader, query: Query, limit: int, fields: Sequence[str]) -> Data:
-    first = FirstJobs(_matching_jobs(reader, query), limit)
-    _warn_of_unknown_states(reader, first.unknown_states)
-    partial_view = not sees_all_jobs(reader)
-    if partial_view:
-        reader.notes.warn(PARTIAL_VIEW)
-    return {
-        "jobs": [job_record(job, fields) for job in reader.detailed(first.rows)],
-        "counts": first.counts,
-        "truncated": first.truncated,
-        "partial_view": partial_view,
-    }
 
 
 def require_own_cluster(reader: Reader, ids: Iterable[job_ids.Given]) -> None:

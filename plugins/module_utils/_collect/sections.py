@@ -1,11 +1,13 @@
 """The snapshot's sections. A new one is a function, a row of the table and a key of `Snapshot`."""
 
-from typing import Callable, NamedTuple, Optional, Sequence
+import contextlib
+from typing import Callable, Iterator, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Gathering
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import with_table_lengths
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index, node_record, nodes_section
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues import members_by_queue, queue_record
@@ -92,6 +94,33 @@ def _usage(gathering: Gathering) -> None:
     gathering.facts["usage"] = usage_section(gathering.reader)
 
 
+@contextlib.contextmanager
+def _if_present() -> Iterator[None]:
+    """A section that is newer than a recording is left out, and so is one whose command this host lacks."""
+    try:
+        yield
+    except SchedulerError as error:
+        raise Unsupported("give this section here") if error.kind == "absent" else error from None
+
+
+@_if_present()
+def _licenses(gathering: Gathering) -> None:
+    rows = rules.license_records(gathering.reader.rules().licenses())
+    gathering.facts["licenses"], gathering.facts["licenses_count"] = rows, len(rows)
+
+
+@_if_present()
+def _limits(gathering: Gathering) -> None:
+    rows = rules.limit_records(gathering.reader.rules().limits())
+    gathering.facts["limits"], gathering.facts["limits_count"] = rows, len(rows)
+
+
+@_if_present()
+def _shares(gathering: Gathering) -> None:
+    rows = rules.share_records(gathering.reader.rules().shares())
+    gathering.facts["shares"], gathering.facts["shares_count"] = rows, len(rows)
+
+
 # In the order of reading. Small answers come first, since the long listings are still being made meanwhile.
 SECTIONS = (
     Section("scheduler", _scheduler, in_min=True),
@@ -102,6 +131,9 @@ SECTIONS = (
     Section("nodes", _nodes),
     Section("queues", _queues, needs=("nodes", "jobs")),
     Section("jobs", _jobs),
+    Section("licenses", _licenses, in_default=False),
+    Section("limits", _limits, in_default=False),
+    Section("shares", _shares, in_default=False),
     Section("usage", _usage, in_default=False),
     Section("host", _host, in_min=True, needs_controller=False),  # last, since a hung mount may take all the time left
 )

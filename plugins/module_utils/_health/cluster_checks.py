@@ -11,7 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check impo
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.expectations import unmet_expectations
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.queue_checks import unavailable_queues
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, named_groups, plural
 
@@ -87,6 +87,18 @@ def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:
     yield from graded(count)
 
 
+def _limit_zero(evidence: Evidence) -> Iterator[Finding]:
+    limits = evidence.known(evidence.facts.get("limits"), "limits")
+    for limit in limits:
+        what = f"{rules.owner_of(limit['scope'], limit['name'])} allows 0 {limit['unit']} ({limit['setting']})"
+        if limit["stops_default_jobs"] is None:
+            raise Unknown(f"{what}, and the facts don't tell whether ordinary jobs fall under that limit.")
+        if limit["stops_default_jobs"]:
+            command = f" with `{limit['fix']}`" if limit["fix"] else ""
+            advice = f"Lift the limit{command}. Waive this check while the cluster is closed on purpose."
+            yield Finding("critical", f"{what}, so an ordinary job can't run", advice, value=0)
+
+
 CLUSTER_CHECKS = (
     Check("controller", (), _controller),
     Check("scheduling", ("scheduler",), _scheduling),
@@ -94,5 +106,6 @@ CLUSTER_CHECKS = (
         "nodes_unavailable", ("nodes",), _nodes_unavailable, {"warning": 0, "critical": 0.25}, ("warning", "critical")
     ),
     Check("queues_unavailable", ("queues",), unavailable_queues),
+    Check("limit_zero", ("limits",), _limit_zero),
     Check("expectations", ("scheduler",), unmet_expectations),
 )

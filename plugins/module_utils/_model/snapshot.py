@@ -174,6 +174,39 @@ class ReservationFacts(TypedDict):
     maintenance: bool
 
 
+class LicenseFacts(TypedDict):
+    name: str
+    total: Optional[float]
+    used: Optional[float]
+    free: Optional[float]
+    reserved: Optional[float]
+
+
+class LimitFacts(TypedDict):
+    scope: str
+    name: Optional[str]
+    setting: str
+    resource: str
+    unit: str
+    max: float
+    used: Optional[float]
+    per: str
+    holder: Optional[str]
+    account: Optional[str]
+    stops_default_jobs: Optional[bool]
+    fix: Optional[str]
+
+
+class ShareFacts(TypedDict):
+    account: Optional[str]
+    user: Optional[str]
+    queue: Optional[str]
+    shares: Optional[float]
+    target_share: Optional[float]
+    used_share: Optional[float]
+    factor: Optional[float]
+
+
 class UsageTotals(TypedDict):
     jobs: int
     failed_jobs: int
@@ -267,6 +300,12 @@ class Snapshot(TypedDict):
     node: Optional[NodeFacts]
     host: Optional[HostSection]
     usage: Optional[UsageSection]
+    licenses: Optional[List[LicenseFacts]]
+    licenses_count: Optional[int]
+    limits: Optional[List[LimitFacts]]
+    limits_count: Optional[int]
+    shares: Optional[List[ShareFacts]]
+    shares_count: Optional[int]
     errors: Dict[str, ErrorFacts]
 
 
@@ -320,5 +359,11 @@ def blank_snapshot(now: int) -> Snapshot:
         node=None,
         host=None,
         usage=None,
+        licenses=None,
+        licenses_count=None,
+        limits=None,
+        limits_count=None,
+        shares=None,
+        shares_count=None,
         errors={},
     )

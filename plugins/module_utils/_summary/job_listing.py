@@ -12,7 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states impo
 JOB_FIELDS = (
     *("id", "state", "native_state", "queues", "nodes", "task_count", "problem", "array", "name", "user", "account"),
     *("reason", "priority", "slots", "gpus", "dependencies", "submitted_at", "started_at", "ended_at", "time_limit_s"),
-    *("outcome", "exit_status", "usage", "native"),
+    *("qos", "outcome", "exit_status", "usage", "native"),
 )
 UNFINISHED_STATES = tuple(state for state in JOB_STATES if state not in ("completed", "crossrun"))
 
@@ -20,11 +20,14 @@ UNFINISHED_STATES = tuple(state for state in JOB_STATES if state not in ("comple
 def job_filter(query: Query) -> Callable[[Job], bool]:
     ids, named, owned = job_ids.Selection(query.ids), matcher(query.names), matcher(query.users)
     in_queue, on_node = matcher(query.queues), host_matcher(query.nodes)
+    charged, served = matcher(query.accounts), matcher(query.qos)
     return lambda job: (
         (not query.states or job.state in query.states)
         and (not query.ids or bool(ids.selecting(job)))
         and named(job.name or "")
         and owned(job.user or "")
+        and (not query.accounts or charged(job.account or ""))
+        and (not query.qos or served(job.qos or ""))
         and (not query.queues or any(map(in_queue, job.queues)))
         and (not query.nodes or any(map(on_node, job.nodes)))
     )

@@ -80,6 +80,7 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     if len(cells) > 1:
         fault = SchedulerError("config", f"This host has the cells {', '.join(cells)}. Set SGE_ROOT and SGE_CELL.")
     configured = any(host.exists(f"{cell}/common/act_qmaster") for cell in cells)
+    folders += host.folders_with("sge_share_mon", [prefix.replace("/bin/", "/utilbin/") for prefix in prefixes])[:1]
     return Installation(folders=folders, env=env, configured=configured, fault=fault, launchers=munge_launchers(host))
 
 

@@ -87,6 +87,10 @@ class JobReader:
             yield from jobs.single_slots(job, slots[job_id]) if job_id in slots else (job,)
 
     def jobs(self, query: Query) -> Iterator[Job]:
+        """Only the details tell a job's account."""
+        return iter(self.detailed(list(self._listed(query)))) if query.accounts else self._listed(query)
+
+    def _listed(self, query: Query) -> Iterator[Job]:
         expand = options.expanded(query.native)
         only_placed = bool(query.states) and ON_NODE_STATES.issuperset(query.states)
         level = FOR_DETAIL if query.detail else FOR_RUNNING if only_placed else FOR_SUMMARY

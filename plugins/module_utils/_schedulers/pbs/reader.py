@@ -71,7 +71,7 @@ class PbsReader(Reader):
     def rules(self) -> RuleReader:
         from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.rules import PbsRules
 
-        return PbsRules(self._dialect, self._queues)
+        return PbsRules(self, self._dialect, self._queues)
 
     def host(self, node_name: Optional[str]) -> HostReader:
         names = spellings([*filter(None, [node_name]), *self.source.host_names()])

@@ -1,16 +1,97 @@
-"""Limits, licences and fair share."""
+"""Slurm's limits, licences and fair share."""
 
-from typing import Callable, Optional
+import collections
+import re
+from typing import Callable, Iterator, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, rule_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.rule_calls import (
+    RuleCalls,
+    RuleCommands,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 
-class SlurmRules(RuleReader):
-    def __init__(self, source: Source, notes: Notes, backend: Backend, hides: Callable[[str], Optional[bool]]) -> None:
-        self._source = source
+class SlurmRules(rule_reader.RuleReader):
+    has_qos = True
+
+    def __init__(
+        self, source: Source, notes: asking.Notes, backend: Backend, hides: Callable[[str], Optional[bool]]
+    ) -> None:
         self._notes = notes
         self._backend = backend
+        self._calls = RuleCommands(source) if isinstance(backend, CliBackend) else RuleCalls()
         self._hides = hides
+
+    @asking.asked_once
+    def licenses(self) -> List[rules.License]:
+        return self._calls.licenses()
+
+    @asking.asked_once
+    def tree(self) -> limits.LimitTree:
+        return self._calls.limit_tree()
+
+    def hides_accounts(self) -> bool:
+        return bool(asking.unless_absent(lambda: self._hides("usage|user")))
+
+    def shares(self) -> List[rules.Share]:
+        settings = asking.unless_absent(self._backend.config) or {}
+        if "PriorityType" in settings and "multifactor" not in str(settings["PriorityType"]):
+            return []
+        if "AccountingStorageType" in settings and "slurmdbd" not in str(settings["AccountingStorageType"]):
+            return []
+        found = self._calls.shares()
+        if asking.unless_absent(lambda: self._hides("usage")):
+            self._notes.warn("PrivateData hides other users' fair share. Use `become: true` to see all of it.")
+        return found
+
+    @asking.asked_once
+    def _default_qos(self) -> Optional[str]:
+        """That of most users."""
+        cluster = str(self._backend.settings().get("ClusterName"))
+        names = self._notes.optional("which QOS is the default", lambda: self._calls.default_qos(cluster))
+        return None if names is None else collections.Counter(names or ["normal"]).most_common(1)[0][0]
+
+    def _stops_default_jobs(self, limit: rules.Limit, of_partition: List[str]) -> Optional[bool]:
+        tree = self.tree()
+        if not limits.is_zero(limit) or limit.scope == "user" or (limit.scope == "account" and limit.name != "root"):
+            return False
+        if limit.scope == "qos" and limit.name in of_partition:
+            return True
+        if tree.overrides(of_partition, limit):
+            return False
+        if limit.scope == "account" and not tree.overrides(list(tree.qos), limit):
+            return tree.most_users_inherit(limit)
+        default = self._default_qos()
+        if default is None:
+            return None
+        if limit.scope == "qos":
+            return limit.name == default
+        return not tree.overrides([default], limit) and tree.most_users_inherit(limit)
+
+    def _whole_tree(self) -> limits.LimitTree:
+        tree = self.tree()
+        if self.hides_accounts():
+            raise errors.SchedulerError("permission", "PrivateData hides the accounts' limits. Use `become: true`.")
+        unused = [qos for qos in tree.qos.values() if not qos.by_holder]
+        stored = (self._notes.optional("unused QOS", self._calls.unused_qos_limits) if unused else None) or {}
+        tree.qos.update((qos.name, qos._replace(limits={**stored.get(qos.name, {}), **qos.limits})) for qos in unused)
+        return tree
+
+    def limits(self) -> Iterator[rules.Limit]:
+        partitions = self._backend.partitions(detail=True)
+        for partition in partitions:
+            yield from limits.partition_limits(partition)
+        settings = self._backend.config()
+        if re.search("limits|safe|all", str(settings.get("AccountingStorageEnforce", "limits"))):
+            of_partition = [str(each.native["QoS"]) for each in partitions if each.default and each.native.get("QoS")]
+            named = set()  # one finding for each cause, however many users it has stopped
+            for limit in self._whole_tree().limits():
+                stops = limit[:4] not in named and self._stops_default_jobs(limit, of_partition)
+                if stops is not False:
+                    named.add(limit[:4])
+                yield limits.judged(limit, stops)

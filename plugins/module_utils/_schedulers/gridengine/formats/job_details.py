@@ -14,6 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values i
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
 
 MEASURES = ("cpu", "mem", "io", "iow", "vmem", "maxvmem")
+NOT_ASKED_FOR = "not contained in its hard queue list"
 
 _SECRET = re.compile(rb"<(JB_(?:env_list|context|job_args|script_ptr|script_file|submission_command_line))>")
 _LONGEST_TAG = 40
@@ -105,6 +106,15 @@ def _details(job: Element, tasks: Iterable[Tuple[str, Element]]) -> Details:
     )
 
 
+def _keep(messages: List[str], message: str) -> None:
+    """A large cell says of every other queue that the job did not ask for it. Those messages make way."""
+    if len(messages) == _MESSAGES_A_JOB and NOT_ASKED_FOR not in message:
+        for idle in [each for each in messages if NOT_ASKED_FOR in each][-1:]:
+            messages.remove(idle)
+    if len(messages) < _MESSAGES_A_JOB:
+        messages.append(message)
+
+
 def read_details(reply: Reply, wanted: Collection[str]) -> Dict[str, Details]:
     """A job has no tag of its own. It is the parent of its number, and complete when the next one begins."""
     found: Dict[str, Details] = {}
@@ -127,8 +137,8 @@ def read_details(reply: Reply, wanted: Collection[str]) -> Dict[str, Details]:
             continue
         for concerned in parent.iter("ULNG_value"):
             details = found.get(concerned.text or "")
-            if details and len(details.messages) < _MESSAGES_A_JOB:
-                details.messages.append(plain(element.text) or "")
+            if details:
+                _keep(details.messages, plain(element.text) or "")
         parent[0].clear()  # the list of jobs
     finish()
     return found

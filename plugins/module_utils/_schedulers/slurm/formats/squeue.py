@@ -52,7 +52,7 @@ def delimiter() -> str:
 
 def format_argument(detail: bool, mark: str) -> str:
     """A suffix without a width turns padding and cutting off."""
-    columns = dict.fromkeys((*(DETAIL if detail else SUMMARY), "UserName", *_REQUEST))
+    columns = dict.fromkeys((*((*DETAIL, "Licenses") if detail else SUMMARY), "UserName", *_REQUEST))
     return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
 
 
@@ -159,6 +159,7 @@ def _detailed(job: Job, row: Dict[str, str]) -> Job:
         aliases=(row["JobID"], het_id, f"{het_id}+{row['HetJobOffset']}") if het_id else (row["JobID"],),
         name=row["Name"],
         account=fields.text(row["Account"]),
+        qos=fields.text(row["QOS"]),
         reason=fields.text(row["Reason"]),
         priority=integer(row["PriorityLong"]),
         slots=integer(row["NumCPUs"]),
@@ -181,6 +182,8 @@ def _detailed(job: Job, row: Dict[str, str]) -> Job:
             "comment": None if row["Comment"] == "(null)" else row["Comment"],
             "dependency": fields.text(row["Dependency"]),
             "tres": fields.text(row["tres-alloc"]),
+            "licenses": fields.text(row.get("Licenses")),
+            "required_nodes": fields.text(row.get("ReqNodes")),
             "expected_start_at": epoch(row["StartTime"]) if job.state in PENDING_STATES else None,
         },
     )
@@ -219,7 +222,7 @@ def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
             since_at=_moment(jobs.since_at(state, eligible, end, bool(hostlist))),
             deferred=deferred,
             user=None if owner is None else row[owner],
-            demand=_demand(asked, request(row)) if state == "queued" and not limited and request else None,
+            demand=_demand(asked, request(row)) if state == "queued" and (detail or not limited) and request else None,
             array=array,
         )
         if detail:

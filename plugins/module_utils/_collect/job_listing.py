@@ -1,0 +1,97 @@
+"""What job_info returns: the jobs that the controller has, with the reasons why they wait, or those of accounting."""
+
+import collections
+from typing import Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids, records, waiting, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.explainers import explainer_for
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, why
+
+
+class JobRequest(NamedTuple):
+    query: records.Query
+    limit: int
+    fields: Sequence[str]
+    why: bool = False
+
+
+class _Listings:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    @asked_once
+    def nodes(self) -> List[records.Node]:
+        return self._reader.nodes(records.Query())
+
+    @asked_once
+    def reservations(self) -> List[records.Reservation]:
+        return self._reader.reservations()
+
+
+def _with_others(explainer: Explainer, query: records.Query) -> Iterator[records.Job]:
+    """A job waits for others, so all are read. Only filters that the reader itself applies cost a second listing."""
+    every_job = explainer.others.noting(explainer.reader.jobs(records.Query(detail=True)))
+    if not (query.native or query.queues or query.accounts):
+        return every_job
+    collections.deque(every_job, maxlen=0)
+    return explainer.reader.jobs(query)
+
+
+def _matching(reader: Reader, query: records.Query, jobs: Iterable[records.Job]) -> Iterator[records.Job]:
+    matches, ids = job_listing.job_filter(query), job_ids.Selection(query.ids)
+    queues: Set[str] = set()
+    unfinished: Set[str] = set()
+    for job in jobs:
+        queues.update(job.queues)
+        if matches(job):
+            unfinished.update(ids.selecting(job) if query.ids else ())
+            yield job
+        elif query.ids and job.state != "completed":
+            unfinished.update(ids.selecting(job))
+    listings.require_queues(reader, query.queues, queues)
+    gone = [text for text in query.ids if text not in unfinished and job_ids.parse(text)]
+    narrowed = query.native or query.queues or (query.states and records.ON_NODE_STATES.issuperset(query.states))
+    if gone and not narrowed:
+        reader.notes.warn(
+            f"The scheduler lists no unfinished job {wording.listed(gone)}. "
+            "If it has finished, `source: accounting` finds it."
+        )
+
+
+def _explained(explainer: Explainer, jobs: List[records.Job], sees_all_jobs: bool) -> List[Optional[records.Data]]:
+    reader = explainer.reader
+    late = _Listings(reader)
+    around = waiting.Surroundings(
+        now=reader.source.now,
+        others=explainer.others,
+        nodes=late.nodes,
+        reservations=late.reservations,
+        sees_all_jobs=sees_all_jobs,
+    )
+    explanations = why.Explanations(around)
+    explainer.prepare([job for job in jobs if job.state in records.PENDING_STATES])
+    return [
+        explanations.record(job, explainer.obstacle(job)) if job.state in records.PENDING_STATES else None
+        for job in jobs
+    ]
+
+
+def list_jobs(session: Session, request: JobRequest) -> records.Data:
+    reader, query = session.reader, request.query
+    explainer = explainer_for(session.scheduler.name, reader) if request.why else None
+    listed = _with_others(explainer, query) if explainer else reader.jobs(query)
+    first = job_listing.FirstJobs(_matching(reader, query, listed), request.limit)
+    listings.warn_of_unknown_states(reader, first.unknown_states)
+    partial_view = not listings.sees_all_jobs(reader)
+    if partial_view:
+        reader.notes.warn(listings.PARTIAL_VIEW)
+    jobs = reader.detailed(first.rows)
+    rows = [job_listing.job_record(job, request.fields) for job in jobs]
+    for row, explanation in zip(rows, _explained(explainer, jobs, not partial_view) if explainer else ()):
+        row["why"] = explanation
+    return {"jobs": rows, "counts": first.counts, "truncated": first.truncated, "partial_view": partial_view}

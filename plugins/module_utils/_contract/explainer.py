@@ -1,0 +1,61 @@
+"""What a scheduler tells of why a job waits."""
+
+from typing import Callable, Dict, Hashable, List
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules, waiting
+
+
+class Explainer:
+    """It knows what a job's record tells on any scheduler. A scheduler overrides `queued`, and what else it knows.
+
+    It names only what the scheduler's own words or figures prove, and makes no call for a single job.
+    """
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.others = waiting.OtherJobs(self.needs_all_dependencies)
+        self._holders: Dict[Hashable, List[str]] = {}
+
+    def needs_all_dependencies(self, job: records.Job) -> bool:
+        """False where one of them is enough."""
+        return True
+
+    def prepare(self, pending: List[records.Job]) -> None:
+        """Told once of all the jobs that will be asked about."""
+
+    def obstacle(self, job: records.Job) -> waiting.Obstacle:
+        if job.state == "held":
+            return self.held(job)
+        return self.deferred(job) if job.state == "waiting" else self.queued(job)
+
+    def held(self, job: records.Job) -> waiting.Obstacle:
+        if job.dependencies and job.waits_for == "Dependency":
+            return waiting.Obstacle("dependency")
+        return waiting.Obstacle("hold")
+
+    def deferred(self, job: records.Job) -> waiting.Obstacle:
+        return waiting.Obstacle("begin_time")
+
+    def queued(self, job: records.Job) -> waiting.Obstacle:
+        return waiting.Obstacle("unknown")
+
+    def holders(self, key: Hashable, counts: Callable[[records.Job], object]) -> List[str]:
+        """The first jobs on nodes that count against something. Many waiting jobs share one `key`."""
+        if key not in self._holders:
+            self._holders[key] = waiting.first_ids(filter(counts, self.others.on_nodes))
+        return self._holders[key]
+
+    def array_limit(self, job: records.Job, setting: str, maximum: float) -> waiting.Obstacle:
+        number = waiting.number_of(job.id)
+        tasks = self.others.tasks_on_nodes(number)
+        limit = rules.Limit(
+            scope="array",
+            name=number,
+            setting=setting,
+            resource="jobs",
+            unit="running tasks",
+            maximum=maximum,
+            used=len(tasks),
+        )
+        return waiting.Obstacle("limit", limit=limit, requested=1, jobs=tasks[: waiting.MOST_BLOCKING_JOBS])

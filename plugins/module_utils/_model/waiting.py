@@ -1,0 +1,116 @@
+"""Why a job waits: what a scheduler finds in its way, and the rest of the cluster in which to look that up."""
+
+import bisect
+import collections
+import itertools
+import re
+from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules
+
+CAUSES = (
+    *("limit", "license", "reservation", "nodes", "resources", "priority"),
+    *("dependency", "hold", "begin_time", "queue", "unknown"),
+)
+MOST_BLOCKING_JOBS = 20
+
+_NUMBER = re.compile(r"[0-9]*")
+
+
+class Obstacle(NamedTuple):
+    cause: str  # one of CAUSES
+    words: Optional[str] = None  # a whole sentence, where the scheduler's package knows best what to say
+    limit: Optional[rules.Limit] = None
+    requested: Optional[float] = None
+    jobs: Optional[Sequence[str]] = None  # those in its way. None has them, and any nodes, looked up by the cause
+    demand: Optional[records.Demand] = None
+    nodes: Optional[Sequence[str]] = None  # those that it could use. None stands for all of its queues'
+    reservation: Optional[str] = None
+    start_at: Optional[int] = None
+    never: bool = False  # waiting will not help
+    unseen: Optional[str] = None  # a whole sentence on the evidence that is missing
+
+
+def number_of(job_id: str) -> str:
+    """The same for an array and its tasks."""
+    match = _NUMBER.match(job_id)
+    return match.group() if match else job_id
+
+
+def first_ids(jobs: Iterable[records.Job]) -> List[str]:
+    ids: Dict[str, None] = {}
+    for job in jobs:
+        ids[job.id] = None
+        if len(ids) == MOST_BLOCKING_JOBS:
+            break
+    return list(ids)
+
+
+class OtherJobs:
+    """What explanations need of all the jobs of a listing. Only those on nodes are kept whole."""
+
+    def __init__(self, needs_all_dependencies: Callable[[records.Job], bool]) -> None:
+        self.on_nodes: List[records.Job] = []
+        self._needs_all = needs_all_dependencies
+        self._states: Dict[str, Dict[str, str]] = collections.defaultdict(dict)
+        self._dependants: Dict[str, List[str]] = collections.defaultdict(list)
+        self._never: Set[str] = set()
+        self._lines: Dict[str, List[Tuple[float, int, str, int]]] = collections.defaultdict(list)
+        self._counts: Dict[str, List[int]] = {}
+
+    def noting(self, jobs: Iterable[records.Job]) -> Iterator[records.Job]:
+        for job in jobs:
+            number = number_of(job.id)
+            self._states[number][job.id] = job.outcome or job.state
+            if job.state in records.ON_NODE_STATES:
+                self.on_nodes.append(job._replace(usage=None))
+            elif job.problem == "never_runnable":
+                self._never.add(number)
+            elif job.state == "queued" and not job.limited and job.priority is not None:
+                for queue in job.queues:
+                    self._lines[queue].append((-job.priority, int(number or 0), job.id, job.task_count))
+            elif job.dependencies and self._needs_all(job):
+                for needed in job.dependencies:
+                    self._dependants[number_of(needed)].append(number)
+            yield job
+
+    def state_of(self, job_id: str) -> Optional[str]:
+        """Of an array, that of the tasks that have not ended. A finished job has its outcome."""
+        rows = self._states.get(number_of(job_id), {})
+        if job_id in rows:
+            return rows[job_id]
+        states = set(rows.values())
+        return " or ".join(sorted(states.intersection(records.JOB_STATES) or states)) or None
+
+    def tasks_on_nodes(self, number: str) -> List[str]:
+        return [job_id for job_id, state in self._states.get(number, {}).items() if state in records.ON_NODE_STATES]
+
+    def never_runs(self, job_id: str) -> bool:
+        """Also where it needs, through any chain of dependencies, a job that never runs."""
+        if self._dependants:
+            pending = list(self._never)
+            while pending:
+                found = self._dependants.pop(pending.pop(), [])
+                self._never.update(found)
+                pending += found
+            self._dependants.clear()
+        return number_of(job_id) in self._never
+
+    def ahead_of(self, job: records.Job, queue: str) -> Tuple[int, List[str]]:
+        """The number of jobs that could start and rank higher, and the first of them."""
+        line = self._lines[queue]
+        if queue not in self._counts:
+            line.sort()
+            self._counts[queue] = [0, *itertools.accumulate(count for *_place, count in line)]
+        place = bisect.bisect_left(line, (-(job.priority or 0), int(number_of(job.id) or 0)))
+        return self._counts[queue][place], [entry[2] for entry in line[: min(place, MOST_BLOCKING_JOBS)]]
+
+
+class Surroundings(NamedTuple):
+    """Each listing is read at its first use and only once. It raises SchedulerError where it can't be."""
+
+    now: int
+    others: OtherJobs
+    nodes: Callable[[], List[records.Node]]
+    reservations: Callable[[], List[records.Reservation]]
+    sees_all_jobs: bool

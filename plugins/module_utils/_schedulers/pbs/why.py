@@ -1,0 +1,132 @@
+"""Why a Torque or OpenPBS job waits: the scheduler's comment, with the figures of the limit that it names."""
+
+import re
+from typing import Dict, Optional, Tuple, cast
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, waiting
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.waiting import Obstacle
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import limits, reasons
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.demand import demand_of
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.rules import PbsRules, is_license
+
+# The first that matches the comment decides.
+_CAUSES = (
+    (r"amount of (server|queue) resource", "limit"),
+    (r"Insufficient amount|^Node has|enough|No available|too few|placement|Node is|does not exist", "resources"),
+    (r"limit", "limit"),
+    (r"Queue not|^Queue is", "queue"),
+    (r"confirmed reservation|[Dd]edicated [Tt]ime", "reservation"),
+    (r"top job|strict|fairshare|starving|Draining system", "priority"),
+    (r"primetime", "begin_time"),
+    (r"license", "license"),
+)
+_SHORT = re.compile(r"amount of (server|queue) resource: (\S+)(?: \(R: (\S+) A: (\S+) T: (\S+)\))?")
+_ON_RESOURCE = re.compile(r"on resource (\S+)")
+_QUEUE = re.compile(r"^Queue |\b(?:in|reached) queue\b")
+_PER = re.compile(r"(?i)^(user|group|project) |(?:per-|exceed |reached for )(user|group|project)\b")
+
+
+def _demand(job: records.Job) -> Optional[records.Demand]:
+    asked = job.native.get("Resource_List", {})
+    return demand_of("".join(f"\n    Resource_List.{name} = {value}" for name, value in asked.items()))
+
+
+class PbsExplainer(Explainer):
+    @asking.asked_once
+    def _limits(self) -> Dict[Tuple[Optional[str], str, str, Optional[str]], rules.Limit]:
+        """Those on running jobs, by queue, resource, what they hold for, and its name."""
+        defined = cast(PbsRules, self.reader.rules()).defined()
+        running = [each for each in defined if each.setting.startswith("max_") and not limits.counts_waiting_jobs(each)]
+        return {(each.name, each.resource, each.per, each.holder): each for each in running}
+
+    @asking.asked_once
+    def _uses(self) -> Dict[rules.Limit, Optional[float]]:
+        return {}
+
+    def held(self, job: records.Job) -> Obstacle:
+        if job.waits_for == reasons.ARRAY_LIMIT.reason:
+            return self._array(job)
+        if job.waits_for == "Dependency":
+            return Obstacle("dependency")
+        comment = job.native.get("comment")
+        said = f" Its comment is: {comment.rstrip('.')}." if comment and job.problem else ""
+        return Obstacle("hold", f"It is held until `qrls` releases it ({job.waits_for}).{said}")
+
+    def deferred(self, job: records.Job) -> Obstacle:
+        words = "Its files could not be staged in, so it is tried again later." if job.problem else None
+        return Obstacle("begin_time", words, start_at=job.native.get("Execution_Time"))
+
+    def _array(self, job: records.Job) -> Obstacle:
+        most = job.array and job.array.max_running
+        if most:
+            return self.array_limit(job, "max_run_subjobs", most)
+        running = self.others.tasks_on_nodes(waiting.number_of(job.id))[: waiting.MOST_BLOCKING_JOBS]
+        return Obstacle("limit", "Its array has as many running tasks as its slot limit allows.", jobs=running)
+
+    def _with_holders(self, cause: str, limit: rules.Limit, requested: Optional[float]) -> Obstacle:
+        def counts(other: records.Job) -> bool:
+            return limits.counts_against(other, limit) and limits.holder_of(other, limit.per) == limit.holder
+
+        uses = self._uses()
+        if limit.used is None and limit not in uses:
+            counted = filter(counts, self.others.on_nodes)
+            hidden = self.reader.identity().partial_view is not False
+            uses[limit] = None if hidden else sum(limits.requested(other, limit.resource) or 0 for other in counted)
+        shown = limit._replace(used=uses.get(limit, limit.used))
+        return Obstacle(cause, limit=shown, requested=requested, jobs=self.holders(limit, counts))
+
+    def _short(self, job: records.Job, said: str) -> Optional[Obstacle]:
+        """The comment has what is requested, available and there in total."""
+        match = _SHORT.search(said)
+        requested, free, total = map(limits.quantity, match.groups()[2:] if match else (None,) * 3)
+        if not match or free is None or total is None:
+            return None
+        place, resource = match.group(1, 2)
+        limit = rules.Limit(
+            scope="queue" if place == "queue" else "cluster",
+            name=job.queues[0] if place == "queue" and job.queues else None,
+            setting="resources_available",
+            resource=resource,
+            unit=limits.unit_of(resource, match.group(5)),
+            maximum=total,
+            used=total - free,
+        )
+        if not is_license(limit):
+            return self._with_holders("limit", limit, requested)
+        found = self._with_holders("license", limit, requested)
+        return found._replace(limit=limit._replace(scope="license", name=resource, unit="licences"))
+
+    def _limit(self, job: records.Job, said: str) -> Obstacle:
+        if _SHORT.search(said):
+            return self._short(job, said) or Obstacle("limit")
+        queue = job.queues[0] if job.queues and _QUEUE.search(said) else None
+        on, named = _ON_RESOURCE.search(said), _PER.search(said)
+        resource = on.group(1) if on else "jobs"
+        per = (named.group(1) or named.group(2)).lower() if named else "total"
+        holder = limits.holder_of(job, per)
+        limit = self._limits().get((queue, resource, per, holder)) or self._limits().get((queue, resource, per, None))
+        if not limit or (per != "total" and not holder):
+            return Obstacle("limit", unseen="No such limit can be seen now, so the comment may be out of date.")
+        return self._with_holders("limit", limit._replace(holder=holder), limits.requested(job, resource))
+
+    def queued(self, job: records.Job) -> Obstacle:
+        if job.waits_for == reasons.ARRAY_LIMIT.reason:
+            return self._array(job)
+        if job.deferred:
+            return Obstacle("reservation", f"It waits for its reservation, {job.queues[0]}, to begin.", jobs=[])
+        comment = job.native.get("comment") or ""
+        if not reasons.is_verdict(comment):
+            return Obstacle("unknown", "The scheduler has left no comment on why it does not start.")
+        said = re.split(r": | - ", comment, maxsplit=1)[1]
+        cause = next((cause for pattern, cause in _CAUSES if re.search(pattern, said)), "unknown")
+        words = f"The scheduler says: {comment.strip().rstrip('.')}."
+        obstacle = Obstacle(cause, words, jobs=None if cause == "resources" else [], demand=_demand(job))
+        if cause == "limit":
+            try:
+                obstacle = self._limit(job, said)
+            except errors.SchedulerError as error:
+                obstacle = obstacle._replace(unseen=f"The limits could not be seen: {error}")
+        start_at = job.native.get("estimated", {}).get("start_time")
+        return obstacle._replace(start_at=start_at, never=job.problem == "never_runnable")

@@ -1,0 +1,63 @@
+"""The questions about limits, licences and fair share, and the commands that answer them."""
+
+from typing import Dict, List
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import backend, faults
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rule_tables
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+_ASSOCIATIONS = Call("assoc-mgr.txt", ("scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc,qos"))
+_LICENSES = Call("licenses.txt", ("scontrol", "--oneliner", "show", "licenses"))
+_SHARES = Call(
+    "sshare.txt",
+    ("sshare", "--all", "--parsable2", "--format=Account,User,Partition,RawShares,NormShares,EffectvUsage,FairShare"),
+    limit_s=backend.DBD_S,  # it asks slurmdbd too
+)
+_QOS_COLUMNS = "Name,MaxJobsPU,MaxSubmitJobsPU,MaxTRESPU,MaxJobsPA,MaxSubmitJobsPA,MaxTRESPA"
+_QOS = Call("qos.txt", ("sacctmgr", "--parsable2", "list", "qos", f"format={_QOS_COLUMNS}"), limit_s=backend.DBD_S)
+
+
+class RuleCalls:
+    """A backend overrides what it can tell."""
+
+    def licenses(self) -> List[rules.License]:
+        raise errors.Unsupported("list licences through this backend")
+
+    def shares(self) -> List[rules.Share]:
+        raise errors.Unsupported("show fair share through this backend")
+
+    def limit_tree(self) -> limits.LimitTree:
+        raise errors.Unsupported("list limits through this backend")
+
+    def unused_qos_limits(self) -> Dict[str, limits.Figures]:
+        """By QOS, what `limit_tree` lacks while nobody has submitted a job to it."""
+        return {}
+
+    def default_qos(self, cluster: str) -> List[str]:
+        """That of each user's association."""
+        raise errors.Unsupported("name the default QOS through this backend")
+
+
+class RuleCommands(RuleCalls):
+    def __init__(self, source: Source) -> None:
+        self._commands = Commands(source, faults.FAULTS)
+
+    def licenses(self) -> List[rules.License]:
+        return rule_tables.licenses(self._commands.ask(_LICENSES))
+
+    def shares(self) -> List[rules.Share]:
+        return rule_tables.shares(self._commands.ask(_SHARES))
+
+    def limit_tree(self) -> limits.LimitTree:
+        return rule_tables.limit_tree(self._commands.ask(_ASSOCIATIONS))
+
+    def unused_qos_limits(self) -> Dict[str, limits.Figures]:
+        return rule_tables.qos_settings(self._commands.ask(_QOS))
+
+    def default_qos(self, cluster: str) -> List[str]:
+        argv = ("sacctmgr", "--parsable2", "list", "associations", f"clusters={cluster}", "format=User,DefaultQOS,QOS")
+        return rule_tables.default_qos(self._commands.ask(Call("default-qos.txt", argv, limit_s=backend.DBD_S)))

@@ -1,0 +1,238 @@
+"""What Slurm's reasons for a waiting job mean, with the limit or the licence behind them."""
+
+import re
+from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple, cast
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.waiting import Obstacle
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.rules import SlurmRules
+
+_LIMIT_REASON = re.compile(
+    r"(?P<owner>QOS|Assoc)?(?P<bound>Grp|Max|Min)"
+    r"(?P<what>Jobs|Wall|C[Pp][Uu]|Mem|Node|Energy|GRES|License|BB|Billing|Unknown)(?:ory|Duration)?"
+    r"(?P<time>RunMin|Minutes)?(?:utes|s)?(?P<per>Per(?:Job|Node|User|Account))?(?:Limit|NotSatisfied)?$"
+)
+_RESOURCES = {"GRES": "gres/", "License": "license/", "BB": "bb/", "Unknown": "fs/|ic/|vmem|pages", "Wall": "time"}
+_HOLDS = {"JobHeldUser": "It is held, and its owner may release it.", "JobHeldAdmin": "An administrator has held it."}
+_NOT_PERMITTED = re.compile(
+    r"Partition|(Account|QOS)NotAllowed|Job's (account|QOS) not permitted|uid [0-9]+ not in group"
+)
+_DEPENDENCY = re.compile(r":([0-9]+(?:_[0-9]+)?)[^,?(]*\((\w+)\)")
+
+
+class _Kind(NamedTuple):
+    """What a reason tells of a limit. It does not name its owner."""
+
+    of_qos: bool
+    setting: str
+    resources: str  # a pattern
+
+
+def _kind(reason: str) -> Optional[_Kind]:
+    match = _LIMIT_REASON.match(reason)
+    if not match:
+        return None
+    owner, bound, what, time, per = match.groups("")
+    measure = what if what in ("Jobs", "Wall") else "TRES" + {"RunMin": "RunMins", "Minutes": "Mins", "": ""}[time]
+    per = "PerJob" if bound == "Min" else "" if what == "Wall" else per
+    return _Kind(
+        of_qos=owner != "Assoc", setting=bound + measure + per, resources=_RESOURCES.get(what, what.lower() + "$")
+    )
+
+
+def _count(job: records.Job, resource: str) -> Optional[float]:
+    if resource == "jobs":
+        return 1
+    resources = fields.tres(job.native.get("tres"))
+    size = fields.size_bytes(resources.get(resource))
+    if size is None:
+        return 0 if resources else {"cpu": job.slots, "gres/gpu": job.gpus}.get(resource)
+    is_size = resource == "mem" or resource.startswith("bb/")
+    return rules.figure(size / 2**20 if is_size and not resources[resource].isdecimal() else size)
+
+
+def _requested(job: records.Job, limit: rules.Limit) -> Optional[float]:
+    minutes = None if job.time_limit_s is None else job.time_limit_s // 60
+    count = 1 if limit.resource == "time" else _count(job, limit.resource)
+    if count is None or (count and minutes is None and (limit.resource == "time" or "Mins" in limit.setting)):
+        return None
+    if limit.resource == "time" or "Mins" in limit.setting:
+        return count * (minutes or 0)
+    return rules.figure(count // (_count(job, "node") or 1)) if limit.per == "node" else count
+
+
+def _binds(limit: rules.Limit, requested: Optional[float]) -> bool:
+    if limit.setting.startswith("Min"):
+        return (requested or 0) < limit.maximum
+    return requested is None or (requested > 0 and (limit.used or 0) + requested > limit.maximum)
+
+
+def _licenses(job: records.Job) -> Dict[str, int]:
+    """Of `solver:2,viewer` or, on old versions, `solver*2`."""
+    asked = re.findall(r"([^,|;:*]+)(?:[:*]([0-9]{1,9}))?", job.native.get("licenses") or "")
+    return {name: int(count or 1) for name, count in asked}
+
+
+class SlurmExplainer(Explainer):
+    @property
+    def _rules(self) -> SlurmRules:
+        return cast(SlurmRules, self.reader.rules())
+
+    @asking.asked_once
+    def _partitions(self) -> Dict[str, records.Queue]:
+        return {each.name: each for each in self.reader.queues(records.Query(detail=True))}
+
+    def _partition_qos(self, job: records.Job) -> List[str]:
+        partitions = (self._partitions().get(name) for name in job.queues)
+        return [str(each.native["QoS"]) for each in partitions if each and each.native.get("QoS")]
+
+    def needs_all_dependencies(self, job: records.Job) -> bool:
+        return "?" not in (job.native.get("dependency") or "")
+
+    def obstacle(self, job: records.Job) -> Obstacle:
+        return super().obstacle(job)._replace(start_at=job.native.get("expected_start_at"))
+
+    def held(self, job: records.Job) -> Obstacle:
+        reason, text = job.waits_for or "", job.native.get("dependency") or ""
+        if not reason.startswith("Dependency"):
+            return Obstacle("hold", _HOLDS.get(reason))
+        if text.startswith("singleton") and not job.dependencies:
+            alike = (job.user, job.name)
+            twins = self.holders(alike, lambda other: (other.user, other.name) == alike)
+            return Obstacle(
+                "dependency", "It waits until its owner's earlier jobs of the same name have ended.", jobs=twins
+            )
+        failed = [job_id for job_id, state in _DEPENDENCY.findall(text) if state == "failed"]
+        never = reason == "DependencyNeverSatisfied" or (bool(failed) and "?" not in text)
+        return Obstacle("dependency", jobs=failed if never and failed else None, never=never)
+
+    def _candidates(self, job: records.Job, kind: _Kind) -> Iterator[rules.Limit]:
+        """In the order in which Slurm tries them."""
+        tree, of_partitions = self._rules.tree(), self._partition_qos(job)
+        qos = [tree.qos[name] for name in dict.fromkeys((*of_partitions, job.qos or "")) if name in tree.qos]
+
+        def keys(figures: limits.Figures) -> List[limits.Key]:
+            return [key for key in figures if key[0] == kind.setting and re.match(kind.resources, key[1])]
+
+        if kind.of_qos:
+            holder = job.user if kind.setting.endswith("User") else job.account
+            yield from (tree.of_qos(each, key, holder) for each in qos for key in keys(each.limits))
+            return
+        places = [(job.account or "", job.user, partition) for partition in (*job.queues, None)]
+        own = next((tree.users[place] for place in places if place in tree.users), None)
+        for association in [own, *(tree.above(own) if kind.setting.startswith("Grp") else ())] if own else ():
+            found = (tree.of_association(association, key) for key in keys(association.limits))
+            yield from (limit for limit in found if not tree.overrides([each.name for each in qos], limit))
+
+    def _counts_against(self, other: records.Job, limit: rules.Limit, account: Optional[str]) -> bool:
+        if limit.resource != "time" and not _count(other, limit.resource):
+            return False
+        if limit.scope == "qos":
+            holder = {"user": other.user, "account": other.account}.get(limit.per)
+            return holder == limit.holder and limit.name in (other.qos, *self._partition_qos(other))
+        if limit.scope == "account" and limit.per == "total":
+            return limit.name in self._rules.tree().lineage(other.account or "")
+        return (other.user, other.account) == (limit.holder or limit.name, account)
+
+    def _limit(self, job: records.Job, kind: _Kind) -> Obstacle:
+        found = [(limit, _requested(job, limit)) for limit in self._candidates(job, kind)]
+        binding = [pair for pair in found if _binds(*pair)]
+        hidden = not kind.of_qos and self._rules.hides_accounts()
+        if not binding and (hidden or len(found) != 1):
+            unseen = "No limit of that kind is reached now, so the reason may be out of date."
+            return Obstacle(
+                "limit", unseen="PrivateData hides the accounts' limits from this user." if hidden else unseen
+            )
+        limit, requested = (binding or found)[0]
+        if limit.setting.startswith("Min"):
+            words = f"QOS {limit.name} takes only jobs with at least {rules.amount(limit.maximum, limit.unit)}"
+            return Obstacle("limit", f"{words} ({limit.setting}), and this job asks for {requested}.", never=True)
+        doubt = None if binding else "These figures would let it start, so Slurm counts more, or has yet to look again."
+        if hidden and limit.per != "total":
+            doubt = "PrivateData hides whether that limit comes from an account."
+        holders: List[str] = []
+        if limit.per not in ("job", "node"):
+            holders = self.holders((limit, job.account), lambda other: self._counts_against(other, limit, job.account))
+        return Obstacle("limit", limit=limit, requested=requested, jobs=holders, unseen=doubt)
+
+    def _license(self, job: records.Job) -> Obstacle:
+        known = {each.name: each for each in self._rules.licenses()}
+        for name, count in _licenses(job).items():
+            each = known.get(name)
+            if each and count > (each.free or 0) - (each.reserved or 0):
+                limit = rules.Limit(
+                    scope="license",
+                    name=name,
+                    setting="Licenses",
+                    resource=name,
+                    unit="licences",
+                    maximum=each.total or 0,
+                    used=each.used,
+                )
+                holders = self.holders(("license", name), lambda other: limit.name in _licenses(other))  # noqa: B023
+                notes = [f"Reservations keep {each.reserved}."] if each.reserved else []
+                outside = (each.total or 0) - (each.used or 0) - (each.free or 0)
+                notes += [f"{outside} more are in use outside this cluster."] if outside > 0 else []
+                return Obstacle("license", limit=limit, requested=count, jobs=holders, unseen=" ".join(notes) or None)
+        if "licenses" not in job.native or not job.native["licenses"]:
+            return Obstacle("license", unseen="Which licences it asks for can't be seen.")
+        return Obstacle("license", unseen="None of its licences is short now. They may be kept for a job ahead of it.")
+
+    def _partition(self, job: records.Job, reason: str) -> Obstacle:
+        partitions = [self._partitions()[name] for name in job.queues if name in self._partitions()]
+        if reason in ("PartitionDown", "PartitionInactive"):
+            closed = [f"{each.name} is {each.native['state']}" for each in partitions if each.scheduling is False]
+            return Obstacle("queue", f"Partition {wording.some_of(closed)}, so it starts no jobs." if closed else None)
+        setting = {"PartitionTimeLimit": "MaxTime", "PartitionNodeLimit": "MaxNodes"}.get(reason)
+        for limit in (limit for each in partitions for limit in limits.partition_limits(each)):
+            if limit.setting == setting and _binds(limit, _requested(job, limit)):
+                return Obstacle("limit", limit=limit, requested=_requested(job, limit))
+        for each in partitions if reason == "PartitionNodeLimit" else ():
+            least, asked = values.integer(str(each.native.get("MinNodes"))) or 0, _count(job, "node")
+            if asked and not least <= asked <= (each.node_count or 0):
+                words = f"It asks for {wording.plural(int(asked), 'node')}, and partition {each.name} "
+                return Obstacle(
+                    "queue", words + (f"needs at least {least}." if asked < least else f"has {each.node_count}.")
+                )
+        return Obstacle("queue", f"Partition {', '.join(job.queues)} does not take it: {job.reason}.")
+
+    def _cause(self, job: records.Job, reason: str) -> Tuple[str, Optional[_Kind]]:
+        kind = _kind(reason)
+        if kind or re.match(r"(QOS|Assoc)\w*(Limit|Threshold)|AccountingPolicy|MaxMemPerLimit|MaxPoweredUp", reason):
+            return "limit", kind
+        if _NOT_PERMITTED.match(reason):
+            return "queue", None
+        if "Reserved for maintenance" in (job.reason or "") or reason == "Reservation":
+            return "reservation", None
+        if reason.startswith(("ReqNodeNotAvail", "Nodes required for job", "NodeDown")):
+            return "nodes", None
+        return {"Licenses": "license", "Resources": "resources", "Priority": "priority"}.get(reason, "unknown"), None
+
+    def queued(self, job: records.Job) -> Obstacle:
+        reason = job.waits_for or "None"
+        if reason == "JobArrayTaskLimit":
+            most = job.array and job.array.max_running
+            return self.array_limit(job, "ArrayTaskThrottle", most) if most else Obstacle("limit")
+        if reason in ("BadConstraints", "Constraints"):
+            return Obstacle("resources", f"No set of nodes has what it asks for ({reason}).", jobs=[])
+        if reason == "None":
+            return Obstacle("unknown", "Slurm has given no reason yet. It gives one when it first tries the job.")
+        cause, kind = self._cause(job, reason)
+        try:
+            if kind:
+                return self._limit(job, kind)
+            if cause in ("license", "queue"):
+                return self._license(job) if cause == "license" else self._partition(job, reason)
+        except errors.SchedulerError as error:
+            return Obstacle(cause, unseen=f"The evidence could not be seen: {error}")
+        hosts = fields.hosts(job.native.get("required_nodes"))
+        demand = job.demand or (records.Demand(cpus=job.slots or 1, nodes=len(hosts), hosts=hosts) if hosts else None)
+        own = job.native.get("reservation")
+        if own and cause in ("reservation", "nodes") and not hosts:
+            cause = "reservation"
+        return Obstacle(cause, demand=demand, reservation=own if cause == "reservation" else None)
