@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import diag, facts, info, usage
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import diag, facts, info, jobs, usage
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_options
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
 from harness.direct import CAPTURES, run_module
@@ -23,7 +23,7 @@ CAPTURED_AT = 1798200700
 _TASKS = {
     "facts": facts.gather_facts,
     "diag": diag.diagnose,
-    "jobs": info.job_info,
+    "jobs": jobs.job_info,
     "nodes": info.node_info,
     "queues": info.queue_info,
     "usage": usage.usage_info,
