@@ -78,7 +78,7 @@ class GridEngineReader(Reader):
         self._client = client
         self._qmaster = master
         self._listings = listings
-        self._accounting_files = accounting_files
+        self.accounting_files = accounting_files
         self._jobs = JobReader(client, listings, accounting_files)
         self._selected = functools.lru_cache(maxsize=None)(client.selected)
 
@@ -238,7 +238,7 @@ class GridEngineReader(Reader):
     def endings(self, ids: Sequence[JobId]) -> Iterable[Ending]:
         numbers = {each.number for each in ids}
         latest: Dict[str, Record] = {}
-        for record in self._accounting_files.records(recent=True):
+        for record in self.accounting_files.records(recent=True):
             if not record.sub_task and record.job_id.partition(".")[0] in numbers:
                 latest[record.job_id] = record
         return [Ending(job_id, each.outcome, each.exit_status) for job_id, each in latest.items() if each.outcome]
@@ -246,7 +246,7 @@ class GridEngineReader(Reader):
     def last_end_at(self) -> Optional[int]:
         try:
             return (
-                max((record.ended_at or 0 for record in self._accounting_files.records(recent=True)), default=0) or None
+                max((record.ended_at or 0 for record in self.accounting_files.records(recent=True)), default=0) or None
             )
         except SchedulerError:  # most submit hosts don't see the file
             return None
@@ -311,7 +311,7 @@ class GridEngineReader(Reader):
         if re.search(r"(?i)\baccounting=(false|0)", str(settings.get("reporting_params"))):
             raise NoAccounting("Accounting is off. Set accounting=true in reporting_params (`qconf -mconf`).")
         try:
-            yield from usage.finished_runs(self._accounting_files.within(window), hosts, self._scales_wallclock(hosts))
+            yield from usage.finished_runs(self.accounting_files.within(window), hosts, self._scales_wallclock(hosts))
         except SchedulerError as error:
             # On the qmaster's host no file means that no job has ended since it was installed or rotated.
             is_master = is_among(self._client.cell().qmaster or "", self.source.host_names())

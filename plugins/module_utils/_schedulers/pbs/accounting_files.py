@@ -59,7 +59,7 @@ class AccountingFiles:
                 yield before
         yield read("accounting-recent", newest, _RECENT_BYTES, scrub_log)
 
-    def files(self, window: Window) -> Iterator[Reply]:
+    def files(self, window: Window, newest_first: bool = False) -> Iterator[Reply]:
         paths = self._daily_logs(optional=bool(window.paths))
         if window.recent:
             yield from self._recent(paths, window)
@@ -77,6 +77,6 @@ class AccountingFiles:
         oldest = next(filter(accounting.day_of, ordered), ordered[0])
         if not accounting.may_hold(oldest, window):
             self._client.notes.covered_from_at = accounting.day_of(oldest)
-        for path in ordered:
+        for path in reversed(ordered) if newest_first else ordered:
             if accounting.may_hold(path, window):
                 yield self._client.source.read(narrowed("accounting", [path]), path, scrub=scrub_log)

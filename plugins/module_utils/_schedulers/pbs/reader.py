@@ -48,7 +48,8 @@ class PbsReader(Reader):
     def __init__(self, dialect: Dialect, accounting_files: AccountingFiles) -> None:
         super().__init__(dialect.client.source, dialect.client.notes)
         self._dialect = dialect
-        self._accounting_files = accounting_files
+        self.codes = dialect.codes
+        self.accounting_files = accounting_files
 
     def _server_host(self) -> str:
         name, fields = self._dialect.named_server()
@@ -212,9 +213,7 @@ class PbsReader(Reader):
                 )
 
     def finished_usage(self, window: Window) -> Iterator[Run]:
-        return accounting.read_runs(
-            self._dialect.codes, self._accounting_files.files(window), self.notes.skip_malformed
-        )
+        return accounting.read_runs(self._dialect.codes, self.accounting_files.files(window), self.notes.skip_malformed)
 
 
 def open_reader(dialect: Dialect) -> Reader:

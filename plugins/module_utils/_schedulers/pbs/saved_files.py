@@ -38,7 +38,7 @@ class _SavedTorque(Torque):
 
 
 class _SavedAccounting(AccountingFiles):
-    def files(self, window: Window) -> Iterator[Reply]:
+    def files(self, window: Window, newest_first: bool = False) -> Iterator[Reply]:
         if window.paths:
             raise InputError("A folder filled by hand holds its logs in `accounting`. Remove `accounting_paths`.")
         yield self._client.source.read("accounting", "accounting")

@@ -9,7 +9,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
 
-_IDS_AT_ONCE = 5000  # one argument may hold 128 KiB
+IDS_AT_ONCE = 5000  # one argument may hold 128 KiB
 
 
 def with_all_steps(backend: Backend, notes: Notes, window: Window) -> Iterator[Run]:
@@ -22,8 +22,8 @@ def with_all_steps(backend: Backend, notes: Notes, window: Window) -> Iterator[R
         else:
             yield run
     ids = list(held)
-    for batch, first in enumerate(range(0, len(ids), _IDS_AT_ONCE)):
-        own = ids[first : first + _IDS_AT_ONCE]
+    for batch, first in enumerate(range(0, len(ids), IDS_AT_ONCE)):
+        own = ids[first : first + IDS_AT_ONCE]
         again = notes.optional(
             "the CPU time that jobs used before the window", functools.partial(_by_start, backend, own, batch)
         )

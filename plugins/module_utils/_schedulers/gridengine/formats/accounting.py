@@ -1,5 +1,6 @@
 """Reads accounting files: colon-separated with 43 or more fields, or JSON lines."""
 
+import itertools
 import json
 import re
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional
@@ -26,9 +27,11 @@ class Record(NamedTuple):
     queue: str
     host: str
     slots: int
-    gpus: int  # as requested
+    name: str
+    category: str  # what it asked for, as qsub's options
     started_at: Optional[int]
     ended_at: Optional[int]  # None where the job never started
+    failed: int  # why Grid Engine could not run it to its end
     exit_status: int
     outcome: Optional[str]
     usage: Dict[str, float]
@@ -55,7 +58,7 @@ def _outcome(failed: int, exit_status: int, deleted_by: Optional[str]) -> Option
     return "cancelled" if by_user else "failed"
 
 
-def _gpus(category: str) -> int:
+def gpus(category: str) -> int:
     match = _GPUS.search(category) if "=" in category else None
     return int(match.group(1)) if match else 0
 
@@ -84,9 +87,11 @@ def _from_fields(line: str) -> Record:
         queue=fields[0],
         host=fields[1],
         slots=int(fields[34]),
-        gpus=_gpus(":".join(fields[_CATEGORY:at])),
+        name=fields[4],
+        category=":".join(fields[_CATEGORY:at]),
         started_at=_seconds(fields[9]),
         ended_at=_seconds(fields[10]),
+        failed=int(fields[11]),
         exit_status=exit_status,
         outcome=_outcome(int(fields[11]), exit_status, fields[at + 6] if len(fields) > at + 6 else None),
         usage={
@@ -120,9 +125,11 @@ def _from_json(line: str) -> Record:
         queue=str(data.get("qname", "")),
         host=str(data.get("hostname", "")),
         slots=int(data["slots"]),
-        gpus=_gpus(data.get("category") or ""),
+        name=str(data.get("job_name", "")),
+        category=str(data.get("category") or ""),
         started_at=_seconds(data["start_time"]),
         ended_at=_seconds(data["end_time"]),
+        failed=int(data["failed"]),
         exit_status=exit_status,
         outcome=_outcome(int(data["failed"]), exit_status, data.get("deleted_by")),
         usage=usage,
@@ -150,20 +157,28 @@ def without_command_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     return in_whole_records(chunks, b"\n", edit)
 
 
-def read_records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Record]:
+def is_record(line: str) -> bool:
+    return line[:1] != "#" and bool(line.strip())
+
+
+def record_of(line: str) -> Optional[Record]:
+    """None where the line is malformed."""
+    try:
+        record = _from_json(line) if line[0] == "{" else _from_fields(line.rstrip("\r"))
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        return None
+    values = record.usage.values()
+    return record if min(values) >= 0 and sum(values) < 1e100 and 0 <= record.slots < 10**9 else None
+
+
+def read_records(
+    reply: Reply, skip: Callable[[str], None], is_wanted: Callable[[str], bool] = bool
+) -> Iterator[Record]:
     """The qmaster may be writing the last line, so one without its end is only a malformed record."""
-    line_number = 0
-    for batch in reply.split("\n"):
-        for line in batch:
-            line_number += 1
-            if line[:1] == "#" or not line.strip():
-                continue
-            try:
-                record = _from_json(line) if line[0] == "{" else _from_fields(line.rstrip("\r"))
-                values = record.usage.values()
-                if not (min(values) >= 0 and sum(values) < 1e100 and 0 <= record.slots < 10**9):
-                    raise ValueError
-            except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-                skip(f"{reply.label} line {line_number}")
-            else:
+    for number, line in enumerate(itertools.chain.from_iterable(reply.split("\n")), 1):
+        if is_record(line) and is_wanted(line):
+            record = record_of(line)
+            if record:
                 yield record
+            else:
+                skip(f"{reply.label} line {number}")

@@ -5,6 +5,7 @@ from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, 
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Run
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.job_details import MEASURES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qconf import ExecHost
@@ -108,7 +109,8 @@ def finished_runs(records: Iterable[Record], hosts: Optional[Hosts], scales_wall
         elif hosts is None or record.host in unread:
             scaled = {"wallclock": raw["wallclock"]}
         if "wallclock" in raw:
-            gpus = record.gpus if record.slots == 1 or not record.gpus else None
+            asked = accounting.gpus(record.category)
+            gpus = asked if record.slots == 1 or not asked else None
             _add_allocation(raw, raw["wallclock"], record.slots, gpus)
             if scaled is not raw:
                 _add_allocation(scaled, raw["wallclock"], record.slots, gpus)

@@ -50,12 +50,12 @@ def may_reach(path: str, since_at: int) -> bool:
     return (day_of(path) or 0) + _DAY_S + _WESTMOST_ZONE_S > since_at
 
 
-def _clock(line: str) -> int:
+def clock(line: str) -> int:
     """A record's local time, as if in UTC."""
     return epoch(f"{line[6:10]}-{line[:2]}-{line[3:5]}T{line[11:19]}") or 0
 
 
-def _fields(text: str) -> Fields:
+def fields_in(text: str) -> Fields:
     fields = dict(_FIELD.findall(text))
     tasks = _TASKS.search(text)
     if tasks:
@@ -69,6 +69,18 @@ def _taken(text: str, key: str) -> Tuple[str, Optional[str]]:
     if not found:
         return text, None
     return before, value[1:-1] if len(value) > 1 and value[0] + value[-1] in ('""', "''") else value
+
+
+def before_fields(text: str) -> str:
+    return _FIELD.split(text, maxsplit=1)[0]
+
+
+def owners(head: str) -> Tuple[Optional[str], Optional[str], Optional[str]]:
+    """The user, the account and the project, from what precedes the job's name."""
+    head, project = _taken(head, " project=")
+    head, account = _taken(_taken(head, " accounting_id=")[0], " account=")
+    user = re.search(r" user=(\S+)", head)
+    return user.group(1) if user else None, account, project
 
 
 def run_of(
@@ -105,19 +117,15 @@ def run_of(
 def _run(codes: JobCodes, kind: str, job_id: str, message: str, deleted: Optional[bool]) -> Optional[Run]:
     # Users' own text comes first, so nothing in it is taken for a later field.
     head, found, rest = f" {message}".rpartition(" jobname=")
-    fields = _fields(rest)
-    if not found:
-        head = _FIELD.split(rest, 1)[0]
-    head, project = _taken(head, " project=")
-    head, account = _taken(_taken(head, " accounting_id=")[0], " account=")
-    user = re.search(r" user=(\S+)", head)
+    fields = fields_in(rest)
+    user, account, project = owners(head if found else before_fields(rest))
     started_at, ended_at = integer(fields.get("start")) or None, integer(fields.get("end"))
     if not ended_at or not user:
         return None
     run = run_of(
         job_id,
         fields,
-        user=user.group(1),
+        user=user,
         account=account,
         project=project,
         started_at=started_at,
@@ -130,32 +138,33 @@ def _run(codes: JobCodes, kind: str, job_id: str, message: str, deleted: Optiona
     return run._replace(failed=True) if failed else run
 
 
-class _Deletions:
+class Deletions:
     """Only an earlier D record tells that an end was a qdel. It counts for one end, since ids are used again."""
 
     def __init__(self, codes: JobCodes) -> None:
         self._codes = codes
         self._newer: Set[str] = set()
         self._older: Set[str] = set()
-        self.log_is_whole = False  # people also keep logs of the E records alone
+        self._log_is_whole = False  # people also keep logs of the E records alone
 
-    def add(self, job_id: str) -> None:
-        if len(self._newer) >= _DELETIONS_KEPT:
-            self._older, self._newer = self._newer, set()
-        self._newer.add(re.sub(r"\[[0-9]+[-,][^\]]*\]", "[]", job_id))
-
-    def forget(self, job_id: str) -> None:
-        self._newer.discard(job_id)
-        self._older.discard(job_id)
+    def note(self, kind: str, job_id: str) -> None:
+        if kind == "D":
+            if len(self._newer) >= _DELETIONS_KEPT:
+                self._older, self._newer = self._newer, set()
+            self._newer.add(re.sub(r"\[[0-9]+[-,][^\]]*\]", "[]", job_id))
+        elif kind == "Q" or (kind == "E" and "[]" not in job_id):
+            self._newer.discard(job_id)
+            self._older.discard(job_id)
+        self._log_is_whole = self._log_is_whole or kind in "QS"
 
     def has(self, job_id: str) -> Optional[bool]:
         whole = re.sub(r"\[[0-9]+\]", "[]", job_id) if "[" in job_id else job_id
         if job_id in self._newer or job_id in self._older or whole in self._newer:
             return True
-        return False if self._codes.logs_every_qdel or (self.log_is_whole and whole == job_id) else None
+        return False if self._codes.logs_every_qdel or (self._log_is_whole and whole == job_id) else None
 
 
-def _records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, Match[str]]]:
+def records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, Match[str]]]:
     kind = first = ""
     for number, line in enumerate(itertools.chain.from_iterable(reply.split("\n")), 1):
         record = _RECORD.match(line)
@@ -170,31 +179,27 @@ def _records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, M
 
 
 def _own_fields(line: str) -> Fields:
-    return _fields(line.rpartition(" jobname=")[2])
+    return fields_in(line.rpartition(" jobname=")[2])
 
 
 def read_runs(codes: JobCodes, replies: Iterator[Reply], skip: Callable[[str], None]) -> Iterator[Run]:
     """E ends a job, and on OpenPBS R ends a run that is requeued."""
-    deletions = _Deletions(codes)
+    deletions = Deletions(codes)
     phased: Dict[str, Phases] = {}
     for reply in replies:
-        for number, record in _records(reply, skip):
+        for number, record in records(reply, skip):
             (kind, job_id), line = record.groups(), record.string
             if kind in "QS":
-                deletions.log_is_whole = True
                 phased.pop(job_id, None)
-            elif kind == "D":
-                deletions.add(job_id)
             elif kind in "uce" and "[]" not in job_id:
-                phased.setdefault(job_id, Phases()).add(kind, _clock(line), _own_fields(line))
+                phased.setdefault(job_id, Phases()).add(kind, clock(line), _own_fields(line))
             elif (kind == "E" or (kind == "R" and " start=" in line)) and "[]" not in job_id:
                 run = _run(codes, kind, job_id, line[record.end() :].rstrip(), deletions.has(job_id))
                 phases = phased.pop(job_id, None)
                 if not run:
                     skip(f"{reply.label} line {number}")
                 elif phases:
-                    yield phases.applied(run, _clock(line), _own_fields(line) if kind == "E" else None)
+                    yield phases.applied(run, clock(line), _own_fields(line) if kind == "E" else None)
                 else:
                     yield run
-            if kind == "Q" or (kind == "E" and "[]" not in job_id):
-                deletions.forget(job_id)
+            deletions.note(kind, job_id)

@@ -248,7 +248,7 @@ class CliBackend(Backend):
 
     def accounted_runs(self, window: Window) -> Iterator[Run]:
         self._source.start([TRES])
-        reply = self._commands.ask(Call("accounting.txt", sacct.arguments(window, self._delimiter)))
+        reply = self._commands.ask(Call("accounting.txt", sacct.arguments_for(self._delimiter, *sacct.times(window))))
         sacct.require_window(reply, window)
         return sacct.read_runs(reply, self._notes.skip_malformed)
 

@@ -1,7 +1,7 @@
 """Finished runs from `sacct`."""
 
 import time
-from typing import Callable, Dict, Iterator, List, Optional, Sequence
+from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
@@ -22,27 +22,66 @@ def bounds(window: Window) -> List[int]:
     return [min(max(at, 86400), 2**31 - 1) for at in (window.start_at, window.end_at + 1)]
 
 
-def arguments_for(mark: str, *filters: str) -> List[str]:
+def command(columns: Sequence[str], mark: str, *filters: str) -> List[str]:
     always = ("sacct", "--allusers", "--local", "--duplicates", "--parsable", "--noconvert")
-    return [*always, f"--delimiter={mark}", "--format=" + ",".join(_COLUMNS), *filters]
+    return [*always, f"--delimiter={mark}", "--format=" + ",".join(columns), *filters]
 
 
-def arguments(window: Window, mark: str) -> List[str]:
-    start, end = (time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) for at in bounds(window))
-    return [*arguments_for(mark), f"--starttime={start}", f"--endtime={end}"]
+def arguments_for(mark: str, *filters: str) -> List[str]:
+    return command(_COLUMNS, mark, *filters)
+
+
+def moment(at: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at))
+
+
+def times(window: Window) -> List[str]:
+    start, end = map(moment, bounds(window))
+    return [f"--starttime={start}", f"--endtime={end}"]
 
 
 def _options(argv: Sequence[str]) -> Dict[str, str]:
     return dict(word.partition("=")[::2] for word in argv)
 
 
-def require_window(reply: Reply, window: Window) -> None:
-    made, wanted = _options(reply.argv), _options(arguments(window, ""))
-    if made.get("--format") != wanted["--format"] or not made.get("--delimiter"):
+def columns_of(reply: Reply, needed: Sequence[str] = ()) -> List[str]:
+    """Those of the command that made the reply, which a recording keeps."""
+    made = _options(reply.argv)
+    columns = made.get("--format", "").split(",")
+    if not made.get("--delimiter") or not set(needed).issubset(columns):
         raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
+    return columns
+
+
+def require_window(reply: Reply, window: Window) -> None:
+    columns_of(reply)
+    made, wanted = _options(reply.argv), _options(times(window))
     start, end = made.get("--starttime", "~"), made.get("--endtime", "")
     if start > wanted["--starttime"] or end < wanted["--endtime"]:
         raise SchedulerError("absent", f"The recording covers only {start} to {end} UTC. Ask for a window within it.")
+
+
+def rows(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[str]]]:
+    """Each with the number of its line, and with an empty column at its end."""
+    width, mark = len(columns_of(reply)) + 1, _options(reply.argv)["--delimiter"]
+    header = False
+    held = ""
+    for number, line in enumerate(reply.lines(), 1):
+        row = (held + line).split(mark)
+        if len(row) < width:  # a banner, or a user's text with a newline
+            held = f"{held}{line}\n" if len(row) > 1 and len(held) < MAX_RECORD_BYTES else ""
+            continue
+        held = ""
+        if not header:
+            header = True
+        elif len(row) > width:
+            skip(f"line {number} of {reply.label}")
+        else:
+            yield number, row
+    if held:
+        raise reply.cut_off()
+    if not header:
+        raise ParseError(f"{reply.label} printed no records, not even a header: {excerpt(reply.stderr)}.")
 
 
 def _run(row: List[str], peak: Optional[float]) -> Optional[Run]:
@@ -69,14 +108,10 @@ def _run(row: List[str], peak: Optional[float]) -> Optional[Run]:
 
 
 def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
-    mark = _options(reply.argv).get("--delimiter")
-    if not mark:
-        raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
+    columns_of(reply, _COLUMNS)
     job: List[str] = []
     job_line = 0
     peak: Optional[float] = None
-    header = False
-    held = ""
 
     def finished() -> Iterator[Run]:
         run = _run(job, peak) if job else None
@@ -85,24 +120,11 @@ def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
         elif job:
             skip(f"line {job_line} of {reply.label}")
 
-    for number, line in enumerate(reply.lines(), 1):
-        row = (held + line).split(mark)
-        if len(row) <= len(_COLUMNS):  # a banner, or an account or a wckey with a newline
-            held = f"{held}{line}\n" if len(row) > 1 and len(held) < MAX_RECORD_BYTES else ""
-            continue
-        held = ""
-        if not header:
-            header = True
-        elif len(row) > len(_COLUMNS) + 1:
-            skip(f"line {number} of {reply.label}")
-        elif "." in row[0]:
+    for number, row in rows(reply, skip):
+        if "." in row[0]:
             size = fields.size_bytes(row[10])
             peak = peak if size is None else max(size, peak or 0)
         else:
             yield from finished()
             job, job_line, peak = row[:-1], number, None
-    if held:
-        raise reply.cut_off()
-    if not header:
-        raise ParseError(f"{reply.label} printed no records, not even a header: {excerpt(reply.stderr)}.")
     yield from finished()

@@ -1,0 +1,18 @@
+"""What a scheduler's accounting tells of single jobs that have finished."""
+
+import abc
+from typing import Collection, Iterator, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query, Window
+
+
+class JobHistory(abc.ABC):
+    """A job is delivered once, as its last run, and only if that run finished it. The controller need not answer."""
+
+    @abc.abstractmethod
+    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[Job]:
+        """The jobs and array tasks with these numbers. Earlier jobs that had the same number may be among them."""
+
+    @abc.abstractmethod
+    def ended_within(self, window: Window, query: Query) -> Iterator[Job]:
+        """It may deliver more, and may narrow its commands by the neutral filters."""

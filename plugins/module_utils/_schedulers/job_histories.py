@@ -1,0 +1,16 @@
+"""Each scheduler's job history. They are not in the registry, because Ansible would pack them into every module."""
+
+from typing import Any, Callable, Dict
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.job_history import JobHistory
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.job_history import GridEngineHistory
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.job_history import PbsHistory
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.job_history import SlurmHistory
+
+# Each is given its own scheduler's reader.
+JOB_HISTORIES: Dict[str, Callable[[Any], JobHistory]] = {
+    "slurm": SlurmHistory,
+    "gridengine": GridEngineHistory,
+    "torque": PbsHistory,
+    "openpbs": PbsHistory,
+}

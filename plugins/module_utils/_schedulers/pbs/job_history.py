@@ -1,0 +1,63 @@
+"""Finished jobs from the server's accounting logs."""
+
+import itertools
+import re
+from typing import Collection, Iterator, List, Match, Sequence, Set
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.job_history import JobHistory
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.accounted_jobs import (
+    Placed,
+    read_finished,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import PbsReader
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+
+_NUMBER = re.compile(r"[0-9]*")
+_END_OF_TIME = 10**11
+_ARRAY_QUEUED_WITHIN_S = 600
+
+
+def _is_submission(first: Match[str]) -> bool:
+    """Of a job's first record in a day's log. Torque queues an array task by task, which may go on past midnight."""
+    kind, job_id = first.groups()
+    is_task = re.search(r"\[[0-9]", job_id)
+    return kind == "Q" and not (is_task and accounting.clock(first.string) % 86400 < _ARRAY_QUEUED_WITHIN_S)
+
+
+class PbsHistory(JobHistory):
+    def __init__(self, reader: PbsReader) -> None:
+        self._reader = reader
+        self._skip = reader.notes.skip_malformed
+
+    def _records(self, reply: Reply) -> Iterator[Placed]:
+        return ((f"{reply.label} line {number}", record) for number, record in accounting.records(reply, self._skip))
+
+    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[Job]:
+        """Logs are read from the newest back to the day on which the jobs were submitted."""
+        unsubmitted = set(numbers)
+        days: List[List[Placed]] = []
+        for reply in self._reader.accounting_files.files(Window(0, _END_OF_TIME, paths), newest_first=True):
+            day: List[Placed] = []
+            start: List[Placed] = []  # the latest of any job, which shows the server's time zone
+            seen: Set[str] = set()
+            for place, record in self._records(reply):
+                kind, job_id = record.groups()
+                number = "".join(_NUMBER.findall(job_id)[:1])
+                if number in numbers:
+                    day += [*start, (place, record)]
+                    start = []
+                    if number not in seen and _is_submission(record):
+                        unsubmitted.discard(number)
+                    seen.add(number)
+                elif kind == "S":
+                    start = [(place, record)]
+            days.append([*day, *start])
+            if not unsubmitted:
+                break
+        return read_finished(self._reader.codes, itertools.chain.from_iterable(reversed(days)), self._skip)
+
+    def ended_within(self, window: Window, query: Query) -> Iterator[Job]:
+        records = map(self._records, self._reader.accounting_files.files(window))
+        return read_finished(self._reader.codes, itertools.chain.from_iterable(records), self._skip)

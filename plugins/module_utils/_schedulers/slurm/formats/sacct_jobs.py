@@ -1,0 +1,86 @@
+"""Single runs of jobs from `sacct --allocations`, as the records that a listing gives."""
+
+from typing import Callable, Iterator, List, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, sacct
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+
+_COLUMNS = (
+    *("JobID", "JobIDRaw", "JobName", "User", "Account", "QOS", "WCKey", "Reservation", "Comment", "Partition"),
+    *("State", "ExitCode", "Priority", "Submit", "Start", "End", "ElapsedRaw", "TimelimitRaw"),
+    *("ReqTRES", "AllocTRES", "NodeList"),
+)
+
+
+def arguments(mark: str, *filters: str) -> List[str]:
+    return sacct.command(_COLUMNS, mark, "--allocations", *filters)
+
+
+def _job(row: Data) -> Optional[Job]:
+    own_id, state, elapsed_s = row["JobIDRaw"], row["State"].partition(" ")[0], integer(row["ElapsedRaw"])
+    if elapsed_s is None or not own_id.isdecimal():
+        return None
+    number, _underscore, tasks = row["JobID"].partition("_")
+    job_id, count, array = jobs.array_of(number, tasks.strip("[]")) if tasks else (own_id, 1, None)
+    het_id, _plus, offset = row["JobID"].partition("+")
+    nodes = fields.hosts(row["NodeList"])
+    # Depending on the release, a job that was cancelled while it waited has no start, or its end as its start.
+    started_at = epoch(row["Start"]) if nodes else None
+    held = row["AllocTRES"] or row["ReqTRES"]
+    resources = fields.tres(held)
+    code, _colon, signal = row["ExitCode"].partition(":")
+    limit = integer(row["TimelimitRaw"])
+    return Job(
+        id=job_id,
+        state="completed" if state in jobs.OUTCOMES else "unknown",
+        native_state=state,
+        queues=fields.names(row["Partition"]),
+        nodes=nodes,
+        task_count=count,
+        array=array,
+        user=row["User"] or None,
+        aliases=(own_id, het_id, row["JobID"]) if offset else (own_id,),
+        name=row["JobName"],
+        account=row["Account"] or None,
+        qos=row["QOS"] or None,
+        priority=integer(row["Priority"]),
+        slots=integer(resources.get("cpu")),
+        gpus=fields.tres_gpus(resources)[0],
+        submitted_at=epoch(row["Submit"]),
+        started_at=started_at,
+        ended_at=epoch(row["End"]),
+        time_limit_s=None if limit is None else 60 * limit,
+        outcome=jobs.OUTCOMES.get(state),
+        exit_status=jobs.exit_status(integer(code) or 0, integer(signal) or 0) if started_at else None,
+        usage=jobs.allocation_usage(elapsed_s, resources) if started_at else None,
+        native={
+            "job_id": own_id,
+            "het_job_id": het_id if offset else None,
+            "het_job_offset": integer(offset),
+            "qos": row["QOS"] or None,
+            "wckey": row["WCKey"].lstrip("*") or None,
+            "reservation": row["Reservation"] or None,
+            "comment": row["Comment"] or None,
+            "dependency": None,
+            "tres": held or None,
+            "expected_start_at": None,
+        },
+    )
+
+
+def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Job]:
+    """A run that did not finish its job is in the state `unknown`."""
+    columns = sacct.columns_of(reply, _COLUMNS)
+    for number, row in sacct.rows(reply, skip):
+        try:
+            job = _job(dict(zip(columns, row)))
+        except ParseError:
+            job = None
+        if job:
+            yield job
+        else:
+            skip(f"line {number} of {reply.label}")

@@ -1,0 +1,118 @@
+"""Finished jobs from slurmdbd, through `sacct`."""
+
+import re
+from typing import Collection, Dict, Iterable, Iterator, List, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.job_history import JobHistory
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.finished_runs import IDS_AT_ONCE
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import sacct, sacct_jobs, squeue
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmReader
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+
+# With states, sacct selects by the end, and also shows the jobs that were cancelled while they were held.
+_FINISHED = "--state=BF,CA,CD,DL,F,NF,OOM,PR,TO"
+# A run keeps these states whether or not its job was requeued.
+_MAY_GO_ON = ("NODE_FAIL", "PREEMPTED", "BOOT_FAIL")
+_GOES_ON = ("REQUEUED", "RESIZING")
+_REQUEUED_WITHIN_S = 3600  # the next run is submitted once the nodes have cleaned up
+_HIGHEST_NUMBER = 2**32 - 3
+_PLAIN_NAME = re.compile(r"[A-Za-z_][\w.@-]*", re.ASCII)
+
+
+def _continues(run: Job, earlier: Job) -> bool:
+    if earlier.native_state in _GOES_ON:
+        return True
+    is_soon = (run.submitted_at or 0) - (earlier.ended_at or 0) <= _REQUEUED_WITHIN_S
+    return earlier.native_state in _MAY_GO_ON and run.user == earlier.user and is_soon
+
+
+def _last_runs(runs: Iterable[Job]) -> Iterator[Job]:
+    latest: Dict[str, Job] = {}
+    for run in sorted(runs, key=lambda run: (run.submitted_at or 0, run.ended_at or float("inf"))):
+        earlier = latest.get(run.id)
+        if earlier and not _continues(run, earlier):
+            yield earlier
+        latest[run.id] = run
+    yield from latest.values()
+
+
+def _narrowing(query: Query) -> List[str]:
+    options = (("--user=", query.users), ("--accounts=", query.accounts))
+    return [
+        option + ",".join(names)
+        for option, names in options
+        if 0 < len(names) <= 100 and all(map(_PLAIN_NAME.fullmatch, names))
+    ]
+
+
+class SlurmHistory(JobHistory):
+    def __init__(self, reader: SlurmReader) -> None:
+        if not isinstance(reader.backend, CliBackend):
+            raise InputError("Only Slurm's commands can list finished jobs from accounting. Set `backend: cli`.")
+        self._reader = reader
+        self._commands = Commands(reader.source, FAULTS)
+        self._mark = squeue.delimiter()
+
+    def _finished(self, numbers: Collection[str]) -> Iterator[Job]:
+        ids = sorted(number for number in numbers if 0 < int(number) <= _HIGHEST_NUMBER)
+        for first in range(0, len(ids), IDS_AT_ONCE):
+            own = ids[first : first + IDS_AT_ONCE]
+            argv = sacct_jobs.arguments(self._mark, "--jobs=" + ",".join(own))
+            reply = self._commands.ask(Call(narrowed("finished-jobs.txt", own), argv, has_user_filters=True))
+            runs = _last_runs(sacct_jobs.read_runs(reply, self._reader.notes.skip_malformed))
+            yield from (run for run in runs if run.outcome)
+
+    def _as_far_as_known(self, jobs: Iterable[Job], paths: Sequence[str]) -> Iterator[Job]:
+        """The controller may be dead, so the database alone says whether it knows of GPUs."""
+        if paths:
+            raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
+        backend, user = self._reader.backend, self._reader.source.user()
+        knows_gpus = None
+        for job in jobs:
+            knows_gpus = bool(backend.has_ever_tracked_gpus()) if knows_gpus is None else knows_gpus
+            if knows_gpus or job.gpus:
+                yield job
+            else:
+                usage = job.usage and {name: value for name, value in job.usage.items() if name != "gpu_seconds"}
+                yield job._replace(gpus=None, usage=usage)
+        if user != "root" and backend.dbd_hides_jobs() and not (user and backend.is_operator(user)):
+            self._reader.notes.warn("PrivateData hides other users' finished jobs. Use `become: true`.")
+
+    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[Job]:
+        return self._as_far_as_known(self._finished(numbers), paths)
+
+    def _ended_runs(self, window: Window, filters: Sequence[str]) -> Iterator[Job]:
+        widest = sacct_jobs.arguments(self._mark, _FINISHED, *sacct.times(window))
+        reply = self._commands.ask(Call("finished-jobs.txt", [*widest, *filters], widest=widest, has_user_filters=True))
+        sacct.require_window(reply, window)
+        try:
+            yield from sacct_jobs.read_runs(reply, self._reader.notes.skip_malformed)
+        except CommandFailed:
+            if not (filters and "Invalid user" in reply.stderr):
+                raise
+            yield from self._ended_runs(window, ())  # accounting still knows a user who has left
+
+    def _not_requeued(self, runs: Sequence[Job]) -> Iterator[Job]:
+        ends = {(run.id, run.ended_at, run.native_state) for run in runs}
+        last_runs = self._finished({run.native["job_id"] for run in runs})
+        return (run for run in last_runs if (run.id, run.ended_at, run.native_state) in ends)
+
+    def _ended_jobs(self, window: Window, query: Query) -> Iterator[Job]:
+        doubtful: List[Job] = []
+        for run in self._ended_runs(window, _narrowing(query)):
+            if run.native_state in _MAY_GO_ON:
+                doubtful.append(run)
+            elif run.outcome:
+                yield run
+            if len(doubtful) == IDS_AT_ONCE:
+                yield from self._not_requeued(doubtful)
+                doubtful = []
+        yield from self._not_requeued(doubtful)
+
+    def ended_within(self, window: Window, query: Query) -> Iterator[Job]:
+        return self._as_far_as_known(self._ended_jobs(window, query), window.paths)
