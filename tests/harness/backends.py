@@ -74,10 +74,10 @@ def same_summary_and_verdict(cli: Path, pyslurm: Path) -> None:
     expected, found = _both("hpc_diag", cli, pyslurm, gather_subset=["all", "!usage"])
     assert found["errors"] == expected["errors"] == {}
     assert found["scheduler"] == {**expected["scheduler"], "backend": "pyslurm"}
-    for facts in (expected, found):  # pyslurm tells neither the controller's time nor the hash of slurm.conf
+    for facts in (expected, found):  # pyslurm tells neither the controller's time, the hash of slurm.conf nor limits
         for key in ("passed", "skipped"):
             facts["health"][key] = [
-                check for check in facts["health"][key] if check not in ("host_clock", "host_config")
+                check for check in facts["health"][key] if check not in ("host_clock", "host_config", "limit_zero")
             ]
     ages = (*_WAITS, "oldest_exiting_s", "oldest_s", "since_last_end_s")
     for section in ("nodes", "queues", "jobs", "reservations", "health", "msg", "warnings"):

@@ -63,7 +63,7 @@ class Lab(Sandbox, ABC):
     def _commands_of(self, package: str) -> list[str]:
         listing = self.path(f"/var/lib/dpkg/info/{package}.list")
         files = listing.read_text().splitlines() if listing.exists() else []
-        return [file for file in files if file.startswith("/usr/bin/")]
+        return [file for file in files if file.startswith("/usr/bin/") or file.endswith("/sge_share_mon")]
 
     def _hide_other_schedulers(self) -> None:
         """One root serves every lab, but detection should find what it would on a real head node."""

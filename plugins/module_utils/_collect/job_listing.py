@@ -3,7 +3,7 @@
 import collections
 from typing import Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import finished_jobs, listings
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
@@ -18,6 +18,13 @@ class JobRequest(NamedTuple):
     limit: int
     fields: Sequence[str]
     why: bool = False
+
+
+class FinishedJobRequest(NamedTuple):
+    listing: JobRequest
+    start_time: Optional[str]
+    end_time: Optional[str]
+    paths: Sequence[str]
 
 
 class _Listings:
@@ -81,6 +88,13 @@ def _explained(explainer: Explainer, jobs: List[records.Job], sees_all_jobs: boo
     ]
 
 
+def _result(
+    first: job_listing.FirstJobs, jobs: Iterable[records.Job], request: JobRequest, partial_view: bool
+) -> records.Data:
+    rows = [job_listing.job_record(job, request.fields) for job in jobs]
+    return {"jobs": rows, "counts": first.counts, "truncated": first.truncated, "partial_view": partial_view}
+
+
 def list_jobs(session: Session, request: JobRequest) -> records.Data:
     reader, query = session.reader, request.query
     explainer = explainer_for(session.scheduler.name, reader) if request.why else None
@@ -91,7 +105,25 @@ def list_jobs(session: Session, request: JobRequest) -> records.Data:
     if partial_view:
         reader.notes.warn(listings.PARTIAL_VIEW)
     jobs = reader.detailed(first.rows)
-    rows = [job_listing.job_record(job, request.fields) for job in jobs]
-    for row, explanation in zip(rows, _explained(explainer, jobs, not partial_view) if explainer else ()):
+    result = _result(first, jobs, request, partial_view)
+    for row, explanation in zip(result["jobs"], _explained(explainer, jobs, not partial_view) if explainer else ()):
         row["why"] = explanation
-    return {"jobs": rows, "counts": first.counts, "truncated": first.truncated, "partial_view": partial_view}
+    return result
+
+
+def list_finished_jobs(session: Session, request: FinishedJobRequest) -> records.Data:
+    notes, query = session.reader.notes, request.listing.query
+    ids = job_ids.Selection(query.ids)
+    known: Set[str] = set()
+
+    def noted(job: records.Job) -> records.Job:
+        known.update(ids.selecting(job) if query.ids else ())
+        return job
+
+    found = finished_jobs.finished_jobs(session, query, request.start_time, request.end_time, request.paths)
+    first = job_listing.FirstJobs(filter(job_listing.job_filter(query), map(noted, found)), request.listing.limit)
+    missing = [text for text in query.ids if text not in known and job_ids.parse(text)]
+    if missing and not (query.users or query.accounts):
+        where = " in that window" if request.start_time or request.end_time else ""
+        notes.warn(f"Accounting has no finished job {wording.listed(missing)}{where}.")
+    return _result(first, first.rows, request.listing, notes.hides_finished_jobs)

@@ -56,6 +56,7 @@ class Notes:
         self.malformed = 0
         self.first_malformed: Optional[str] = None
         self.covered_from_at: Optional[int] = None  # set where accounting begins before the records delivered
+        self.hides_finished_jobs = False
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

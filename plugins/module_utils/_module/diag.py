@@ -27,6 +27,7 @@ DIAG_SPEC: Spec = {
     "fail_on": {"type": "str", "default": "never", "choices": list(FAIL_ON)},
     "brief": {"type": "bool", "default": False},
 }
+_RULE_SECTIONS = frozenset(("licenses", "limits", "shares"))
 _TERMINAL_ROWS = 5
 _BRIEF_LINES = 27  # with the other keys and what Ansible adds, 40
 
@@ -55,6 +56,8 @@ def diagnose(source: SourceOptions, params: Params) -> Data:
     for section in {"config", "node"} - named if "all" not in asked else ():
         del result[section]
         result["errors"].pop(section, None)
+    for section in _RULE_SECTIONS - subset.sections:
+        del result[section], result[f"{section}_count"]
     result["gathered"] = [section for section in facts["gathered"] if section in result]
     if result["diag"] and max_items:
         result["diag"] = capped_tables(result["diag"], _TERMINAL_ROWS)

@@ -1,47 +1,80 @@
 """The options and the result of job_info."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_listing, listings
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session, SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session, SourceOptions, open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import info, options
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.job_listing import JOB_FIELDS, UNFINISHED_STATES
 
+_LISTS = ("ids", "names", "queues", "nodes", "users", "accounts", "qos", "fields")
+_OF_ACCOUNTING = ("start_time", "end_time", "accounting_paths")
+
 JOB_SPEC: options.Spec = {
-    **{
-        name: options.string_list_option()
-        for name in ("ids", "names", "queues", "nodes", "users", "accounts", "qos", "fields")
-    },
+    **{name: options.string_list_option() for name in _LISTS},
     "states": options.string_list_option(choices=list(records.JOB_STATES)),
     "limit": {"type": "int", "default": 1000},
     "why": {"type": "bool", "default": False},
+    "source": {"type": "str", "default": "controller", "choices": ["controller", "accounting"]},
+    "start_time": {"type": "str"},
+    "end_time": {"type": "str"},
+    "accounting_paths": {"type": "list", "elements": "path"},
     **info.native_spec("jobs"),
 }
 
 
-def job_info(source: SourceOptions, params: options.Params) -> records.Data:
+def _request(params: options.Params, query: records.Query) -> job_listing.JobRequest:
     fields = options.stripped_items(params, "fields") or JOB_FIELDS
     for field in fields:
         if field not in (*JOB_FIELDS, "why"):
             raise errors.unknown_name("job field", field, (*JOB_FIELDS, "why"))
-    ids = options.given_job_ids(params, "ids")
-    query = info.read_query(params, "jobs")._replace(
-        ids=[each.text for each in ids],
-        accounts=options.stripped_items(params, "accounts"),
-        qos=options.stripped_items(params, "qos"),
-    )
-    if not query.states and not query.native.get("native_states"):
-        query = query._replace(states=UNFINISHED_STATES)
-    request = job_listing.JobRequest(
+    return job_listing.JobRequest(
         query=query,
         limit=options.row_limit(params, "limit"),
         fields=[field for field in fields if field != "why"],
         why=bool(params["why"]) or "why" in fields,
     )
 
-    def listing(session: Session) -> records.Data:
+
+def _finished_request(params: options.Params, request: job_listing.JobRequest) -> job_listing.FinishedJobRequest:
+    for name in (*request.query.native, *["why"] * request.why):
+        raise errors.InputError(f"`{name}` does not apply to finished jobs. Remove it, or remove `source: accounting`.")
+    if request.query.states and "completed" not in request.query.states:
+        raise errors.InputError("Accounting lists only finished jobs, whose state is `completed`. Remove `states`.")
+    return job_listing.FinishedJobRequest(
+        listing=request,
+        start_time=params["start_time"],
+        end_time=params["end_time"],
+        paths=options.stripped_items(params, "accounting_paths"),
+    )
+
+
+def job_info(source: SourceOptions, params: options.Params) -> records.Data:
+    ids = options.given_job_ids(params, "ids")
+    query = info.read_query(params, "jobs")._replace(
+        ids=[each.text for each in ids],
+        accounts=options.stripped_items(params, "accounts"),
+        qos=options.stripped_items(params, "qos"),
+    )
+
+    def check(session: Session) -> None:
         if query.qos and not session.reader.rules().has_qos:
             raise errors.InputError(f"{session.scheduler.name} has no QOS. Remove `qos`.")
         listings.require_own_cluster(session.reader, ids)
+
+    if params["source"] == "accounting":
+        finished = _finished_request(params, _request(params, query))
+        with open_session(source) as session:
+            check(session)
+            return {**job_listing.list_finished_jobs(session, finished), "warnings": session.reader.notes.warnings}
+
+    for name in filter(params.__getitem__, _OF_ACCOUNTING):
+        raise errors.InputError(f"`{name}` applies to finished jobs. Remove it, or set `source: accounting`.")
+    if not query.states and not query.native.get("native_states"):
+        query = query._replace(states=UNFINISHED_STATES)
+    request = _request(params, query)
+
+    def listing(session: Session) -> records.Data:
+        check(session)
         return job_listing.list_jobs(session, request)
 
     return info.listing(source, "jobs", query, listing)

@@ -28,7 +28,7 @@ def _limit_words(limit: rules.Limit, requested: Optional[float]) -> str:
     }.get(limit.per, f" {limit.per} {limit.holder}" if limit.holder else "")
     where = " on each node" if limit.per == "node" else " in all" if limit.per == "total" else ""
     words = f"{rules.owner_of(limit.scope, limit.name)} allows{whom} {rules.amount(limit.maximum, limit.unit)}{where}"
-    words += f" ({limit.setting})."
+    words += "." if limit.scope == "quota" else f" ({limit.setting})."
     asks = None if requested is None else f"job asks for {rules.figure(requested)}."
     if limit.used is None:
         return f"{words} This {asks}" if asks else words

@@ -9,6 +9,7 @@ from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import state_lines
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.rule_tables import rule_tables
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
@@ -51,4 +52,7 @@ def render(report: Report) -> str:
         *_table("Waived", ("Check", "Finding", "Comment"), waived),
         *_table("Queues", ("Queue", "Slots", "Used", "Available", "Running", "Queued"), queues),
     ]
+    for table in rule_tables(report.facts):
+        lines += _table(table.heading, table.columns, [[f"{row.name} {row.detail}", row.figures] for row in table.rows])
+        lines += ["", f"And {table.total - len(table.rows)} more."] if table.total > len(table.rows) else []
     return "\n".join(lines) + "\n"

@@ -21,6 +21,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.rule_tables import rule_tables
 
 _WORST_FIRST = ("down", "unknown", "drained", "draining", "reserved", "powered_down", "allocated", "mixed", "idle")
 _MAP_AREA = 1100 * 330
@@ -90,4 +91,4 @@ def _template() -> jinja2.Template:
 
 
 def render(report: Report) -> str:
-    return _template().render(report=report, facts=report.facts, health=report.health)
+    return _template().render(report=report, facts=report.facts, health=report.health, rules=rule_tables(report.facts))

@@ -8,11 +8,12 @@ from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import StateCounts
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot, StateCounts
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.scheduler_metrics import (
     Metric,
     Samples,
+    by_labels,
     by_row,
     scheduler_metrics,
 )
@@ -29,6 +30,20 @@ _CODES = ", ".join(f"{code} {status}" for code, status in enumerate(STATUSES))
 
 def _by_state(counts: StateCounts | None, **labels: str) -> Samples:
     return [({**labels, "state": state}, n) for state, n in (counts or {}).items() if state != "total"]
+
+
+def _rule_metrics(facts: Snapshot) -> Iterator[Metric]:
+    for name, key in (("configured", "total"), ("used", "used"), ("free", "free")):
+        yield f"licenses_{name}", f"Licences {name}.", by_row(facts.get("licenses"), "license", "name", key)
+    labels = ("scope", "name", "setting", "resource", "per", "holder", "account")
+    yield "limit_max", "What each limit allows.", by_labels(facts.get("limits"), labels, "max")
+    yield "limit_used", "What is in use of each limit.", by_labels(facts.get("limits"), labels, "used")
+    for name, key, meaning in (
+        ("target_ratio", "target_share", "The share that is due to each user or account."),
+        ("used_ratio", "used_share", "The share that each user or account has used."),
+        ("factor", "factor", "Each user's fair-share factor."),
+    ):
+        yield f"share_{name}", meaning, by_labels(facts.get("shares"), ("account", "user", "queue"), key)
 
 
 def _metrics(report: Report) -> Iterator[Metric]:
@@ -82,6 +97,7 @@ def _metrics(report: Report) -> Iterator[Metric]:
         "Notes on the policy, such as of a waiver that has expired.",
         [({}, len(health.get("notes", ())))],
     )
+    yield from _rule_metrics(facts)
     yield from scheduler_metrics(facts)
 
 

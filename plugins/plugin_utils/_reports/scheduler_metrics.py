@@ -54,6 +54,12 @@ def by_row(rows: Sequence[Any] | None, label: str, name: str, key: str, divisor:
     return [({label: row[name]}, _divided(row.get(key), divisor)) for row in (rows or ())[:_MOST_ROWS]]
 
 
+def by_labels(rows: Sequence[Any] | None, labels: Sequence[str], key: str) -> Samples:
+    """Rows that the labels can't tell apart give one sample, since their sum would mean nothing."""
+    first = {tuple(row[label] or "" for label in labels): row[key] for row in reversed((rows or ())[:_MOST_ROWS])}
+    return [(dict(zip(labels, values, strict=True)), value) for values, value in reversed(first.items())]
+
+
 def _divided(value: Any, divisor: int) -> Any:
     return value if value is None or divisor == 1 else value / divisor
 

@@ -21,7 +21,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.waiting impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import listings
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import job_details, qstat
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.quotas import Quota, quantity
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs, queues, quotas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs, quotas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.rules import (
     GridEngineRules,
     Resources,
@@ -34,6 +34,14 @@ _CAUSES = {
     "Reservation": "reservation",
     "GlobalResources": "license",
     "Resources": "resources",
+}
+_STATES = {
+    **dict.fromkeys("aA", "overloaded"),
+    **dict.fromkeys("sS", "suspended"),
+    **dict.fromkeys("CD", "closed by its calendar"),
+    "d": "disabled",
+    "u": "not responding",
+    "E": "in an error state",
 }
 _NO_MESSAGES = "The scheduler keeps no messages unless schedd_job_info is true. Its owner can run `qalter -w p {}`."
 
@@ -79,9 +87,9 @@ def _hosts(instances: Instances) -> List[str]:
 
 
 def _closed(request: _Request, instances: Instances) -> Obstacle:
-    names = sorted({queues.STATE_NAMES.get(letter, letter) for each in instances for letter in each.letters})
-    states, queue_names = " or ".join(names).replace("_", " "), sorted({each.queue for each in instances})
-    words = f"Queue {wording.some_of(queue_names)} takes no jobs on {hostlists.fold(_hosts(instances))[:80]}: {states}."
+    names = sorted({_STATES.get(letter, f"in state {letter}") for each in instances for letter in each.letters})
+    states, queue_names = " or ".join(names), sorted({each.queue for each in instances})
+    words = f"Queue {wording.some_of(queue_names)} is {states} on {hostlists.fold(_hosts(instances))[:80]}."
     asks_for_hosts = any("@" in each for each in request.queues) or "hostname" in dict(request.resources)
     if asks_for_hosts or any(set(each.letters) & set("uaA") for each in instances):
         return Obstacle("nodes", words, nodes=_hosts(instances))
@@ -255,7 +263,9 @@ class GridEngineExplainer(Explainer):
         if job.problem == "in_error":
             words = f"It is in an error state until `qmod -cj {waiting.number_of(job.id)}` clears it: {job.reason}"
             return Obstacle("hold", words.rstrip(".") + ".")
-        return super().held(job) if job.dependencies else Obstacle("hold", "It is held until `qrls` releases it.")
+        if job.dependencies:
+            return super().held(job)
+        return Obstacle("hold", f"It is held until `qrls {waiting.number_of(job.id)}` releases it.")
 
     def deferred(self, job: records.Job) -> Obstacle:
         return Obstacle("begin_time", start_at=job.native.get("begin_at"))

@@ -1,6 +1,7 @@
 """Why a Torque or OpenPBS job waits: the scheduler's comment, with the figures of the limit that it names."""
 
 import re
+import shlex
 from typing import Dict, Optional, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
@@ -52,7 +53,9 @@ class PbsExplainer(Explainer):
             return Obstacle("dependency")
         comment = job.native.get("comment")
         said = f" Its comment is: {comment.rstrip('.')}." if comment and job.problem else ""
-        return Obstacle("hold", f"It is held until `qrls` releases it ({job.waits_for}).{said}")
+        kinds = re.sub("[^uos]", "", job.native.get("Hold_Types") or "")
+        command = " ".join(("qrls", *([f"-h {kinds}"] if kinds.strip("u") else []), shlex.quote(job.id)))
+        return Obstacle("hold", f"It is held ({job.waits_for}) until `{command}` releases it.{said}")
 
     def deferred(self, job: records.Job) -> Obstacle:
         words = "Its files could not be staged in, so it is tried again later." if job.problem else None
@@ -75,7 +78,9 @@ class PbsExplainer(Explainer):
             hidden = self.reader.identity().partial_view is not False
             uses[limit] = None if hidden else sum(limits.requested(other, limit.resource) or 0 for other in counted)
         shown = limit._replace(used=uses.get(limit, limit.used))
-        return Obstacle(cause, limit=shown, requested=requested, jobs=self.holders(limit, counts))
+        has_room = shown.used is not None and shown.used + (requested or 1) <= shown.maximum
+        doubt = "These figures would let it start, so the scheduler's comment may be out of date." if has_room else None
+        return Obstacle(cause, limit=shown, requested=requested, jobs=self.holders(limit, counts), unseen=doubt)
 
     def _short(self, job: records.Job, said: str) -> Optional[Obstacle]:
         """The comment has what is requested, available and there in total."""

@@ -81,6 +81,7 @@ class SlurmHistory(JobHistory):
                 usage = job.usage and {name: value for name, value in job.usage.items() if name != "gpu_seconds"}
                 yield job._replace(gpus=None, usage=usage)
         if user != "root" and backend.dbd_hides_jobs() and not (user and backend.is_operator(user)):
+            self._reader.notes.hides_finished_jobs = True
             self._reader.notes.warn("PrivateData hides other users' finished jobs. Use `become: true`.")
 
     def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[Job]:

@@ -18,7 +18,10 @@ _LIMIT_REASON = re.compile(
     r"(?P<time>RunMin|Minutes)?(?:utes|s)?(?P<per>Per(?:Job|Node|User|Account))?(?:Limit|NotSatisfied)?$"
 )
 _RESOURCES = {"GRES": "gres/", "License": "license/", "BB": "bb/", "Unknown": "fs/|ic/|vmem|pages", "Wall": "time"}
-_HOLDS = {"JobHeldUser": "It is held, and its owner may release it.", "JobHeldAdmin": "An administrator has held it."}
+_HOLDS = {
+    "JobHeldUser": "It is held, and its owner can release it with `scontrol release {}`.",
+    "JobHeldAdmin": "An administrator has held it, and can release it with `scontrol release {}`.",
+}
 _NOT_PERMITTED = re.compile(
     r"Partition|(Account|QOS)NotAllowed|Job's (account|QOS) not permitted|uid [0-9]+ not in group"
 )
@@ -92,7 +95,7 @@ class SlurmExplainer(Explainer):
         return [str(each.native["QoS"]) for each in partitions if each and each.native.get("QoS")]
 
     def needs_all_dependencies(self, job: records.Job) -> bool:
-        return "?" not in (job.native.get("dependency") or "")
+        return "?" not in (job.native.get("dependency") or "?")
 
     def obstacle(self, job: records.Job) -> Obstacle:
         return super().obstacle(job)._replace(start_at=job.native.get("expected_start_at"))
@@ -100,7 +103,7 @@ class SlurmExplainer(Explainer):
     def held(self, job: records.Job) -> Obstacle:
         reason, text = job.waits_for or "", job.native.get("dependency") or ""
         if not reason.startswith("Dependency"):
-            return Obstacle("hold", _HOLDS.get(reason))
+            return Obstacle("hold", _HOLDS.get(reason, "").format(re.sub(r"_\[.*", "", job.id)))
         if text.startswith("singleton") and not job.dependencies:
             alike = (job.user, job.name)
             twins = self.holders(alike, lambda other: (other.user, other.name) == alike)
@@ -179,7 +182,7 @@ class SlurmExplainer(Explainer):
                 outside = (each.total or 0) - (each.used or 0) - (each.free or 0)
                 notes += [f"{outside} more are in use outside this cluster."] if outside > 0 else []
                 return Obstacle("license", limit=limit, requested=count, jobs=holders, unseen=" ".join(notes) or None)
-        if "licenses" not in job.native or not job.native["licenses"]:
+        if not job.native.get("licenses"):
             return Obstacle("license", unseen="Which licences it asks for can't be seen.")
         return Obstacle("license", unseen="None of its licences is short now. They may be kept for a job ahead of it.")
 

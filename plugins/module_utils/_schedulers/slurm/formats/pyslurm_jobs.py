@@ -74,6 +74,7 @@ def _detailed(job: Job, row: Data) -> Job:
         aliases=(own_id, str(het_id), f"{het_id}+{offset}") if het_id else (own_id,),
         name=get("name"),
         account=get("account"),
+        qos=get("qos"),
         reason=fields.text(get("state_reason")),
         priority=get("priority"),
         slots=get("cpus"),

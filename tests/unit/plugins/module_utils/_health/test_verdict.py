@@ -69,6 +69,10 @@ def failures(users):
     return {"usage.quick_failures": [{"node": "n1", "jobs": 20, "failed": 19, "users": users}]}
 
 
+def zero(stops_default_jobs):
+    return {"limits": [{**TROUBLED["limits"][0], "max": 0, "stops_default_jobs": stops_default_jobs}]}
+
+
 WAITING = {"queues.gpu.oldest_runnable_s": 7 * 3600, "queues.gpu.oldest_fitting_s": 7 * 3600}
 
 
@@ -108,6 +112,8 @@ CASES = [
     ("queues_unavailable", "critical", {"queues.batch.blocked_by": "no_nodes"}, {"queues.batch.slots.available": 0}),
     ("queues_unavailable", "warning", {"queues.gpu.blocked_by": "future_nodes"}, {"queues.gpu.slots.available": 0}),
     ("queues_unavailable", "warning", {"queues.batch.blocked_by": "calendar"}, {"queues.batch.slots.reserved": 24}),
+    ("limit_zero", "critical", zero(True), zero(False)),
+    ("limit_zero", "unknown", zero(None), {"limits": []}),
     ("job_limit", "critical", {"jobs.limit.used": 190000}, {"jobs.limit.used": 159999}),
     ("black_hole", "critical", failures(3), failures(1)),
     ("slurm_server_threads", "critical", {"diag.server_thread_count": 60}, {"diag.server_thread_count": 37}),
