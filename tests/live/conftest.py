@@ -28,6 +28,10 @@ def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
             item.add_marker(pytest.mark.xdist_group(f"host-{item.callspec.params['suite']}"))
         elif "drill_cell" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("drill-cell"))
+        elif "waiting_slurm" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(f"waiting-{item.callspec.params['suite']}"))
+        elif "waiting_cell" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("waiting-cell"))
         elif "canary_slurm" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(f"canary-{item.callspec.params['suite']}"))
         elif "canary_cell" in item.fixturenames:

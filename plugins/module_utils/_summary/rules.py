@@ -19,8 +19,13 @@ def license_records(licenses: Iterable[rules.License]) -> List[snapshot.LicenseF
     ]
 
 
+def _for_anyone(limit: rules.Limit) -> rules.Limit:
+    return limit._replace(holder=None, account=None, used=None) if limit.holder else limit
+
+
 def limit_records(limits: Iterable[rules.Limit]) -> List[snapshot.LimitFacts]:
-    """What stops jobs leads, so that no cap can hide it."""
+    """What stops jobs leads, so that no cap can hide it. It has one row, however many users it has stopped."""
+    rows = {each if each.stops_default_jobs is False else _for_anyone(each): None for each in limits}
     return [
         snapshot.LimitFacts(
             scope=each.scope,
@@ -37,7 +42,7 @@ def limit_records(limits: Iterable[rules.Limit]) -> List[snapshot.LimitFacts]:
             fix=each.fix,
         )
         for each in sorted(
-            limits, key=lambda each: (each.stops_default_jobs is False, _fullness(each.used, each.maximum))
+            rows, key=lambda each: (each.stops_default_jobs is False, _fullness(each.used, each.maximum))
         )
     ]
 

@@ -64,4 +64,8 @@ def _share(share: ShareFacts) -> Row:
 def rule_tables(facts: Snapshot) -> Iterator[Table]:
     """Only those that have rows. Facts of an earlier release have none of these sections."""
     if licenses := facts.get("licenses"):
+        yield Table("Licences", ("Licence", "In use"), list(map(_license, licenses)), facts["licenses_count"] or 0)
+    if limits := facts.get("limits"):
+        yield Table("Limits", ("Limit", "In use"), list(map(_limit, limits)), facts["limits_count"] or 0)
+    if shares := facts.get("shares"):
         yield Table("Fair share", ("User or account", "Share"), list(map(_share, shares)), facts["shares_count"] or 0)

@@ -89,9 +89,5 @@ class SlurmRules(rule_reader.RuleReader):
         settings = self._backend.config()
         if re.search("limits|safe|all", str(settings.get("AccountingStorageEnforce", "limits"))):
             of_partition = [str(each.native["QoS"]) for each in partitions if each.default and each.native.get("QoS")]
-            named = set()  # one finding for each cause, however many users it has stopped
             for limit in self._whole_tree().limits():
-                stops = limit[:4] not in named and self._stops_default_jobs(limit, of_partition)
-                if stops is not False:
-                    named.add(limit[:4])
-                yield limits.judged(limit, stops)
+                yield limits.judged(limit, self._stops_default_jobs(limit, of_partition))

@@ -60,7 +60,8 @@ def limit_of(quota: quotas.Quota, defined: Optional[quotas.Filters]) -> rules.Li
     single = [kind for kind in _PER if kind in own and not set(own[kind].strip("{}")) & set("*?@,!")]
     each = [kind for kind in _PER if (defined or {}).get(kind, "").startswith("{")] or single
     stops = quota.resource == "slots" and quota.maximum == 0 and quota.earlier == ()
-    stops = stops and all(listed.strip("{}") == "*" and kind not in ("projects", "pes") for kind, listed in own.items())
+    whom = (own if defined is None else defined).items()
+    stops = stops and all(listed.strip("{}") == "*" and kind not in ("projects", "pes") for kind, listed in whom)
     return rules.Limit(
         scope="quota",
         name=quota.rule,

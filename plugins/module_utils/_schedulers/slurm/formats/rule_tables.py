@@ -10,7 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply imp
 
 _ASSOCIATION = re.compile(
     r"ClusterName=\S* Account=(?P<account>.*?) UserName=(?:(?P<user>\S+)\((?P<uid>[0-9]+)\))? "
-    r"Partition=(?P<partition>\S*) .*? ParentAccount=(?:(?P<parent>.*?)\([0-9]+\))? (?P<limits>.*? MinPrioThresh=)"
+    r"Partition=(?P<partition>\S*) .*? ParentAccount=(?:(?P<parent>\S.*?)\([0-9]+\))? (?P<limits>.*? MinPrioThresh=)"
 )
 _QOS = re.compile(
     r"QOS=(?P<name>.*?)\([0-9]+\) (?P<limits>.*?) Account Limits=(?P<account>.*?) User Limits=(?P<user>.*)"

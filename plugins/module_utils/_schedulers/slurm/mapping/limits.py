@@ -103,6 +103,7 @@ class LimitTree:
         self.users = {(each.account, each.user, each.partition): each for each in associations if each.user}
         self.qos = {each.name: each for each in qos}
         self._lineages: Dict[str, List[str]] = {}
+        self._mostly_zero: Dict[Key, bool] = {}
 
     def lineage(self, account: str) -> List[str]:
         """The account and those above it, as far as they can be seen."""
@@ -163,5 +164,7 @@ class LimitTree:
     def most_users_inherit(self, limit: rules.Limit) -> bool:
         """A site may set 0 at the root, and give each account that may compute a value of its own."""
         key = (limit.setting, limit.resource)
-        inherits = [each.limits.get(key, [None])[0] == 0 for each in self.users.values() if each.user != "root"]
-        return limit.per == "total" or 2 * sum(inherits) >= len(inherits)
+        if key not in self._mostly_zero:
+            zeros = [each.limits.get(key, [None])[0] == 0 for each in self.users.values() if each.user != "root"]
+            self._mostly_zero[key] = limit.per == "total" or 2 * sum(zeros) >= len(zeros)
+        return self._mostly_zero[key]
