@@ -145,8 +145,8 @@ ZEROS = [
 
 
 def ordinary_job_starts(lab):
-    """srun gives up at once on a job that Slurm can't start."""
-    return lab.attempt("srun", "--immediate=1", "-wn3", "-t1", "true", user="alice").returncode == 0
+    """srun gives up at once on a job that Slurm can't start. Limits hold for root too, who may go first."""
+    return lab.attempt("srun", "--immediate=1", "--nice=-9999", "-wn3", "-t1", "true").returncode == 0
 
 
 def test_limit_zero_fires_where_slurm_starts_no_job(waiting_slurm):
@@ -164,9 +164,8 @@ def test_limit_zero_fires_where_slurm_starts_no_job(waiting_slurm):
         lab.wait_for(lambda before=before: zeros() != before, "the controller to learn the limit")
         found = health()
         assert ordinary_job_starts(lab) is not stops, setting
-        assert [(row["check"], row["status"]) for row in found["findings"]] == [("limit_zero", "critical")] * stops, (
-            setting
-        )
+        findings = [(row["check"], row["status"]) for row in found["findings"]]
+        assert findings == [("limit_zero", "critical")] * stops, setting
         if stops:
             lab.run(*re.search("`(.*)`", found["findings"][0]["advice"])[1].replace("mgr", "mgr -i").split())
         else:

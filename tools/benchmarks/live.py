@@ -62,6 +62,10 @@ def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         yield "RPCs of `min`", str(_rpcs(lab, bench.module("hpc_facts", gather_subset=["min"]))), "4, and 2 for `host`"
         counts = f"{_rpcs(lab, bench.play(role))} and {_rpcs(lab, fifty.play(role))}"
         yield "RPCs of the role for 1 and for 50 hosts", counts, "the same"
+        jobs = in_turn({"list": bench.module("job_info"), "why": bench.module("job_info", why=True)}, rounds)
+        listed, explained = jobs["list"].seconds, jobs["why"].seconds
+        ratio = f"{explained / listed:.2f}x ({explained:.2f} s against {listed:.2f} s)"
+        yield "Explaining 1,000 of those jobs over listing them", ratio, "2x"
         listing = {"ansible.builtin.command": "squeue --json", "register": "out"}
         count = {"ansible.builtin.debug": {"msg": "{{ (out.stdout | from_json).jobs | length }}"}}
         rival = cost(bench.play(listing, count), _RIVAL_S)

@@ -161,10 +161,16 @@ class LimitTree:
         keys = [(setting, limit.resource) for setting in _OVERRIDING.get(limit.setting, [limit.setting])]
         return any(key in self.qos[name].limits for name in qos_names if name in self.qos for key in keys)
 
+    def _inherited(self, association: Association, key: Key) -> Optional[float]:
+        """24.11 hands a changed limit down only one level, and the rest of the way when the controller restarts."""
+        return next(
+            (each.limits[key][0] for each in (association, *self.above(association)) if key in each.limits), None
+        )
+
     def most_users_inherit(self, limit: rules.Limit) -> bool:
         """A site may set 0 at the root, and give each account that may compute a value of its own."""
         key = (limit.setting, limit.resource)
         if key not in self._mostly_zero:
-            zeros = [each.limits.get(key, [None])[0] == 0 for each in self.users.values() if each.user != "root"]
+            zeros = [self._inherited(each, key) == 0 for each in self.users.values() if each.user != "root"]
             self._mostly_zero[key] = limit.per == "total" or 2 * sum(zeros) >= len(zeros)
         return self._mostly_zero[key]

@@ -84,3 +84,17 @@ def test_a_name_that_looks_like_a_formula_stays_text_in_csv():
         ('\'=HYPERLINK("x"),\n1', "1", ""),
         ("physics", "1", ""),
     ]
+
+
+@pytest.mark.parametrize("form", ["markdown", "html", "prometheus"])
+def test_licences_limits_and_fair_share_appear_as_text(form, promtool):
+    facts = facts_of(replay=RECORDINGS / "slurm-24.11.5-limits", gather_subset=["all"])
+    facts["licenses"][1]["name"] = facts["limits"][0]["name"] = facts["shares"][0]["account"] = HOSTILE
+    report = FILTERS["health_report"](facts, form)
+    assert "\x1b" not in report
+    if form == "prometheus":
+        subprocess.run([promtool, "check", "metrics"], input=report, text=True, check=True)
+        assert 'license="solver"} 2\n' in report and 'name="capped"' in report and "hpc_share_target_ratio{" in report
+    else:
+        assert all(words in report for words in ("2 of 3", "700 of 1024 MB of memory", "% due"))
+        assert "<script" not in report
