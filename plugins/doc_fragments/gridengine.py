@@ -9,19 +9,21 @@ class ModuleDocFragment:
 options:
   resources:
     description:
-      - Grid Engine only. Choose the queue instances that offer these resources, as C(qstat -l).
-      - A mapping, or a list of C(name=value). An unknown resource is an error.
+      - On Grid Engine, choose the queue instances that offer these resources, as C(qstat -l) does.
+      - Give a mapping, or a list of C(name=value). An unknown resource is an error.
     type: raw
   parallel_environments:
-    description: Grid Engine only. Choose the queue instances that have one of these, as C(qstat -pe).
+    description:
+      - On Grid Engine, choose the queue instances that have one of these parallel environments, as C(qstat -pe) does.
     type: list
     elements: str
   queue_users:
-    description: Grid Engine only. Choose the queue instances that these users may use, as C(qstat -U).
+    description: On Grid Engine, choose the queue instances that these users may use, as C(qstat -U) does.
     type: list
     elements: str
   queue_states:
-    description: Grid Engine only. Choose the queue instances with one of the letters C(acdosuACDES), as C(qstat -qs).
+    description:
+      - On Grid Engine, choose the queue instances with one of the letters C(acdosuACDES), as C(qstat -qs) does.
     type: list
     elements: str
 """
@@ -30,16 +32,16 @@ options:
 options:
   show_resources:
     description:
-      - Grid Engine only. The resources to return with each instance, as C(qstat -F).
-      - A list of names, or V(true) for all.
+      - On Grid Engine, the resources to return with each instance, as C(qstat -F) does.
+      - Give a list of names, or V(true) for all.
     type: raw
   explain:
     description:
-      - Grid Engine only. The states whose reasons each instance carries, as C(qstat -explain).
-      - Letters from C(aAcE). The default, and V(true), is all four.
+      - On Grid Engine, the states whose reasons each instance carries, as C(qstat -explain) does.
+      - Give letters from C(aAcE). The default, and V(true), is all four.
     type: raw
   skip_empty:
-    description: Grid Engine only. Leave out the instances in which no slot is used, as C(qstat -ne).
+    description: On Grid Engine, leave out the instances in which no slot is used, as C(qstat -ne) does.
     type: bool
 """
 
@@ -47,14 +49,14 @@ options:
 options:
   native_states:
     description:
-      - Grid Engine only. Choose jobs as C(qstat -s) does.
-      - V(p), V(r), V(s), V(z), V(a), V(h), V(hu), V(ho), V(hs), V(hd), V(hj) or V(ha).
+      - On Grid Engine, choose jobs as C(qstat -s) does.
+      - The states are V(p), V(r), V(s), V(z), V(a), V(h), V(hu), V(ho), V(hs), V(hd), V(hj) or V(ha).
     type: list
     elements: str
   expand:
     description:
-      - Grid Engine only. V(array) gives each pending array task a row, as C(qstat -g d).
-      - V(pe) gives each slot of a parallel job a row, as C(qstat -g t). The job still counts once.
+      - On Grid Engine, V(array) gives each pending array task a row, as C(qstat -g d) does.
+      - V(pe) gives each slot of a parallel job a row, as C(qstat -g t) does. The job still counts once.
       - V(true) or a list does both.
     type: raw
 """

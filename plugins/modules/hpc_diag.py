@@ -9,23 +9,18 @@ short_description: Diagnose an HPC cluster and judge its health
 version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
-  - Returns the scheduler's diagnostics, a summary of queues, nodes and jobs, and a health verdict.
-  - So that it reads well in a terminal, it returns RV(config) and RV(node) only when O(gather_subset) has their names
-    or V(all),
-    and five rows of each table in RV(diag) unless O(max_items=0).
-  - What is not known is null, never 0. Times are epoch seconds.
+  - Returns the scheduler's diagnostics, a summary of its queues, nodes and jobs, and a verdict on its health.
+  - The result is kept short for a terminal. RV(config) and RV(node) appear only when O(gather_subset) names them or is
+    V(all), and each table in RV(diag) has five rows unless O(max_items=0).
+  - A value that is not known is null, never 0.
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
   - hpc.scheduler.source.snapshot
+  - hpc.scheduler.policy
 options:
-  policy:
-    description:
-      - Adjusts the checks, with the keys C(thresholds), C(skip), C(expect) and C(waivers).
-      - C(custom) checks are judged on the controller, so here they are unknown. Use the role C(health_check) for them.
-    type: dict
   fail_on:
-    description: Fail the task from this status on. V(critical) also fails on V(unknown).
+    description: Fail the task when the status is this or worse. V(critical) also fails on V(unknown).
     type: str
     default: never
     choices: [never, warning, unknown, critical]
@@ -43,7 +38,11 @@ EXAMPLES = r"""
   hpc.scheduler.hpc_diag:
   register: cluster
 
-- name: Stop unless the controller answers and at least two nodes exist
+- name: Find a limit that stops every job, before any job has to wait for it
+  hpc.scheduler.hpc_diag:
+    gather_subset: [licenses, limits, shares]
+
+- name: Stop unless the scheduler answers and at least two nodes exist
   hpc.scheduler.hpc_diag:
     gather_subset: [nodes]
     fail_on: critical
@@ -60,138 +59,1158 @@ msg:
   description: The verdict in one line.
   returned: always
   type: str
-  sample: "CRITICAL: test (slurm 24.11.5): 2 of 5 nodes are unavailable: n[3-4] (power)"
+  sample: 'WARNING: lab (slurm 24.11.5): 1 of 8 nodes is unavailable: n5 (bad dimm); also queues_unavailable'
 verdict:
   description:
-    - The verdict for people, as lines. It has the status, each finding with its advice, and the counts.
-    - Ansible sorts the keys of a result, so it is the last thing on the screen.
+    - The verdict for people, as lines of text. It has the status, each finding with its advice, and the counts.
+    - Ansible sorts the keys of a result, so this is the last thing on the screen.
   returned: success
   type: list
   elements: str
   version_added: 1.1.0
+  sample:
+    - 'WARNING   lab (slurm 24.11.5): 3 findings, 24 passed, 6 skipped'
+    - 'WARNING   nodes_unavailable    1 of 8 nodes is unavailable: n5 (bad dimm)'
 health:
-  description: The verdict.
+  description: The verdict of the health checks, for playbooks to act on.
   returned: success
   type: dict
   contains:
-    status: {description: "The worst of ok, warning, unknown and critical.", type: str}
-    passed: {description: Ids of the checks that found nothing., type: list, elements: str}
-    skipped: {description: Ids of the checks that don't apply or were not asked for., type: list, elements: str}
-    findings:
-      description: Worst first, each with check, status, value, threshold, message, advice and hostlist.
-      type: list
-      elements: dict
-    notes:
-      description: What in the policy may not be as you meant it, such as a waiver that has expired.
+    status:
+      description:
+        - The worst status of any check. From best to worst, it is V(ok), V(warning), V(unknown) or V(critical).
+      type: str
+      sample: warning
+    passed:
+      description: The ids of the checks that found nothing wrong.
       type: list
       elements: str
-    waived: {description: "What waivers held back, with their expires_at and comment.", type: list, elements: dict}
-schema: {description: The version of this layout., returned: success, type: int}
-collected_at: {description: When the snapshot was taken., returned: success, type: int}
-gathered: {description: The sections that were asked for., returned: success, type: list, elements: str}
+      sample: [controller, scheduling, limit_zero]
+    skipped:
+      description: The ids of the checks that do not apply to this cluster, or whose section was not asked for.
+      type: list
+      elements: str
+      sample: [expectations, slurm_backup_controller]
+    findings:
+      description: What the checks found, the worst first.
+      type: list
+      elements: dict
+      contains:
+        check:
+          description: The id of the check.
+          type: str
+          sample: nodes_unavailable
+        status:
+          description: How bad it is. It is V(warning), V(unknown) or V(critical).
+          type: str
+          sample: warning
+        message:
+          description: What is wrong, in plain words.
+          type: str
+          sample: '1 of 8 nodes is unavailable: n5 (bad dimm)'
+        advice:
+          description: What to do about it, with the command to type where there is one.
+          type: str
+          sample: Look at them with `scontrol show node n5`. Once mended, resume them with `scontrol update
+            nodename=n5 state=resume`. Waive those that are out on purpose.
+        value:
+          description: The figure that the check measured.
+          type: raw
+          sample: 0.125
+        threshold:
+          description: The threshold that the figure reached.
+          type: float
+          sample: 1
+        hostlist:
+          description: The hosts on which a host check found this. It is null for other checks.
+          type: str
+          version_added: 1.1.0
+          sample: null
+    notes:
+      description:
+        - Remarks on parts of the policy that may not be as you meant them, such as a waiver that has expired.
+      type: list
+      elements: str
+      version_added: 1.1.0
+      sample:
+        - The waiver for queues debug expired on 2026-01-31, so it no longer hides anything. Renew it or
+          remove it.
+    waived:
+      description: The findings that a waiver held back. They do not count towards the status.
+      type: list
+      elements: dict
+      contains:
+        check:
+          description: The id of the check.
+          type: str
+          sample: jobs_never_runnable
+        status:
+          description: How bad it is. It is V(warning), V(unknown) or V(critical).
+          type: str
+          sample: warning
+        message:
+          description: What is wrong, in plain words.
+          type: str
+          sample: '3 jobs can never run: 16, 25, 30'
+        advice:
+          description: What to do about it, with the command to type where there is one.
+          type: str
+          sample: See why with `scontrol show job 16`. Have their owners correct them, or cancel them
+            with `scancel 16 25 30`.
+        value:
+          description: The figure that the check measured.
+          type: raw
+          sample: 3
+        threshold:
+          description: The threshold that the figure reached.
+          type: float
+          sample: 1
+        hostlist:
+          description: The hosts on which a host check found this. It is null for other checks.
+          type: str
+          version_added: 1.1.0
+          sample: null
+        expires_at:
+          description: When the waiver expires, in epoch seconds. It is null if the waiver never does.
+          type: int
+          sample: 1896048000
+        comment:
+          description: The waiver's comment.
+          type: str
+          sample: The owners have been told
+schema:
+  description: The version of the layout of these facts.
+  returned: success
+  type: int
+  sample: 1
+collected_at:
+  description: When the snapshot was taken, in epoch seconds.
+  returned: success
+  type: int
+  sample: 1798319162
+gathered:
+  description: The names of the sections that were asked for.
+  returned: success
+  type: list
+  elements: str
+  sample: [scheduler, diag, config, queues, nodes, jobs, reservations, node, host, usage, licenses, limits, shares]
 errors:
   description:
-    - For each section that could not be read, C(kind) and C(message).
-    - The kinds are timeout, unreachable, auth, permission, config, parse and absent.
+    - For each section that could not be read, the C(kind) of the error and a C(message).
+    - The kinds are V(timeout), V(unreachable), V(auth), V(permission), V(config), V(parse) and V(absent).
   returned: success
   type: dict
+  sample: {}
 scheduler:
   description: Which scheduler this is, and whether it answers.
   returned: success
   type: dict
   contains:
-    type: {description: Its name in O(scheduler)., type: str}
-    version: {description: Its version., type: str}
-    cluster: {description: "The cluster's, cell's or server's name.", type: str}
-    backend: {description: How it was asked., type: str}
-    reachable: {description: Whether a controller answered the probe., type: bool}
-    scheduling: {description: Whether it starts jobs., type: bool}
-    controllers: {description: Each with C(host) and C(up)., type: list, elements: dict}
-    partial_view: {description: Whether it hides other users' jobs from this user., type: bool}
-diag: {description: "The scheduler's diagnostics, in its own names and units.", returned: success, type: dict}
-config: {description: "The scheduler's settings, typed.", returned: when named, type: dict}
-queues:
-  description: By name, the records of M(hpc.scheduler.queue_info) without C(name), C(hostlist) and C(instances).
-  returned: success
-  type: dict
-nodes:
-  description: The nodes, each counted once.
-  returned: success
-  type: dict
-  contains:
-    total: {description: Their number., type: int}
-    hostlist: {description: Their names., type: str}
-    by_state: {description: Their number in each state., type: dict}
-    cpus: {description: C(total) and C(used)., type: dict}
-    gpus: {description: "C(total), C(used) and the same C(by_type).", type: dict}
-    unavailable:
-      description:
-        - Those that need a person, grouped, with hostlist, count, state, reason, reason_by and reason_at.
-        - Where nodes are parts of a machine, C(parts) gives their hostlist under the name of that machine.
+    type:
+      description: The kind of scheduler, named as in O(scheduler).
+      type: str
+      sample: slurm
+    version:
+      description: The version of the scheduler.
+      type: str
+      sample: 24.11.5
+    cluster:
+      description: The name of the Slurm cluster, the Grid Engine cell or the PBS server.
+      type: str
+      sample: lab
+    backend:
+      description: How the scheduler was asked, named as in O(backend).
+      type: str
+      sample: cli
+    reachable:
+      description: Whether the scheduler's controller answered.
+      type: bool
+      sample: true
+    scheduling:
+      description: Whether the scheduler is set to start jobs.
+      type: bool
+      sample: true
+    controllers:
+      description: The scheduler's controllers, each with its C(host) and whether it is C(up).
       type: list
       elements: dict
-    unavailable_count: {description: The number of such groups., type: int}
-    versions: {description: "The node daemons' versions, with version, hostlist and count.", type: list, elements: dict}
-    versions_count: {description: The number of versions., type: int}
-jobs:
-  description: The jobs. Each array task counts once.
+      sample: [{host: head, up: true}]
+    partial_view:
+      description: Whether the scheduler hides other users' jobs from this user.
+      type: bool
+      sample: false
+diag:
+  description:
+    - The scheduler's own diagnostics, in its own names and units. Each scheduler returns only its own keys.
+    - Slurm resets most of its counters at midnight UTC. Without the JSON output of C(sdiag), its sums are null.
   returned: success
   type: dict
   contains:
-    counts: {description: "Their number in each of the nine states, C(unknown) and C(total).", type: dict}
-    pending_reasons: {description: "Why they wait, with reason, count and an example id.", type: list, elements: dict}
-    pending_reasons_count: {description: The number of reasons., type: int}
-    oldest_queued_s: {description: The longest wait of a queued job since it became eligible., type: int}
-    oldest_exiting_s: {description: The longest time that a job has been exiting., type: int}
-    exiting_untimed: {description: Whether a job is exiting and the scheduler does not tell since when., type: bool}
+    server_thread_count:
+      description: The number of requests that slurmctld is serving at this moment.
+      returned: on Slurm
+      type: int
+      sample: 1
+    agent_queue_size:
+      description: The number of messages that wait to be sent to nodes.
+      returned: on Slurm
+      type: int
+      sample: 0
+    agent_count:
+      description: The number of agents that are sending messages to nodes.
+      returned: on Slurm
+      type: int
+      sample: 0
+    agent_thread_count:
+      description: The number of threads that those agents use.
+      returned: on Slurm
+      type: int
+      sample: 0
+    dbd_agent_queue_size:
+      description: The number of messages that wait to be sent to slurmdbd.
+      returned: on Slurm
+      type: int
+      sample: 0
+    dbd_reachable:
+      description: Whether slurmdbd answered this host. It is null on a cluster without slurmdbd.
+      returned: on Slurm
+      type: bool
+      sample: true
+    dbd_error:
+      description: Why slurmdbd gave no answer. It is null if it answered.
+      returned: on Slurm
+      type: str
+      sample: null
+    req_time:
+      description: When these statistics were read, in epoch seconds.
+      returned: on Slurm
+      type: int
+      sample: 1798319162
+    req_time_start:
+      description: When the counters were last reset, in epoch seconds.
+      returned: on Slurm
+      type: int
+      sample: 1798319155
+    parts_packed:
+      description: Slurm's marker that its reply holds the full statistics.
+      returned: on Slurm
+      type: int
+      sample: 1
+    jobs_submitted:
+      description: The number of jobs that were submitted since the last reset.
+      returned: on Slurm
+      type: int
+      sample: 33
+    jobs_started:
+      description: The number of jobs that started since the last reset.
+      returned: on Slurm
+      type: int
+      sample: 9
+    jobs_completed:
+      description: The number of jobs that completed since the last reset.
+      returned: on Slurm
+      type: int
+      sample: 1
+    jobs_canceled:
+      description: The number of jobs that were cancelled since the last reset.
+      returned: on Slurm
+      type: int
+      sample: 1
+    jobs_failed:
+      description: The number of jobs that failed through slurmd or another fault of Slurm since the last reset.
+      returned: on Slurm
+      type: int
+      sample: 0
+    jobs_pending:
+      description: The number of pending jobs when slurmctld last counted them.
+      returned: on Slurm
+      type: int
+      sample: 1
+    jobs_running:
+      description: The number of running jobs when slurmctld last counted them.
+      returned: on Slurm
+      type: int
+      sample: 0
+    job_states_ts:
+      description: When slurmctld last counted the pending and running jobs, in epoch seconds.
+      returned: on Slurm
+      type: int
+      sample: 1798319155
+    schedule_cycle_last:
+      description: How long the main scheduler's last cycle took, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 257
+    schedule_cycle_max:
+      description: How long the main scheduler's longest cycle took, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 12837
+    schedule_cycle_mean:
+      description: How long a cycle of the main scheduler took on average, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 4442
+    schedule_cycle_sum:
+      description: How long all cycles of the main scheduler took together, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 13327
+    schedule_cycle_counter:
+      description: The number of cycles that the main scheduler has run.
+      returned: on Slurm
+      type: int
+      sample: 3
+    schedule_cycle_per_minute:
+      description: The number of cycles that the main scheduler runs in a minute.
+      returned: on Slurm
+      type: int
+      sample: 0
+    schedule_cycle_depth:
+      description: The number of jobs that the main scheduler looked at in all its cycles.
+      returned: on Slurm
+      type: int
+      sample: 32
+    schedule_cycle_mean_depth:
+      description: The number of jobs that the main scheduler looked at in an average cycle.
+      returned: on Slurm
+      type: int
+      sample: 10
+    schedule_queue_len:
+      description: The length of the main scheduler's queue in its last cycle.
+      returned: on Slurm
+      type: int
+      sample: 12
+    schedule_exit:
+      description: How many cycles of the main scheduler ended for each reason.
+      returned: on Slurm
+      type: dict
+      sample:
+        end_job_queue: 3
+        default_queue_depth: 0
+        max_job_start: 0
+        licenses: 0
+        max_rpc_cnt: 0
+        max_sched_time: 0
+    bf_active:
+      description: Whether a backfill cycle is running at this moment.
+      returned: on Slurm
+      type: bool
+      sample: false
+    bf_backfilled_jobs:
+      description: The number of jobs that backfill has started since slurmctld started.
+      returned: on Slurm
+      type: int
+      sample: 8
+    bf_last_backfilled_jobs:
+      description: The number of jobs that backfill has started since the last reset.
+      returned: on Slurm
+      type: int
+      sample: 8
+    bf_backfilled_het_jobs:
+      description: The number of parts of heterogeneous jobs that backfill has started.
+      returned: on Slurm
+      type: int
+      sample: 0
+    bf_when_last_cycle:
+      description: When the last backfill cycle ran, in epoch seconds.
+      returned: on Slurm
+      type: int
+      sample: 1798319161
+    bf_cycle_counter:
+      description: The number of backfill cycles that have run.
+      returned: on Slurm
+      type: int
+      sample: 2
+    bf_cycle_last:
+      description: How long the last backfill cycle took, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 503
+    bf_cycle_max:
+      description: How long the longest backfill cycle took, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 503
+    bf_cycle_mean:
+      description: How long a backfill cycle took on average, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 380
+    bf_cycle_sum:
+      description: How long all backfill cycles took together, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 761
+    bf_last_depth:
+      description: The number of jobs that the last backfill cycle looked at.
+      returned: on Slurm
+      type: int
+      sample: 9
+    bf_depth_mean:
+      description: The number of jobs that an average backfill cycle looked at.
+      returned: on Slurm
+      type: int
+      sample: 5
+    bf_depth_sum:
+      description: The number of jobs that all backfill cycles looked at.
+      returned: on Slurm
+      type: int
+      sample: 11
+    bf_last_depth_try:
+      description: The number of jobs that the last backfill cycle tried to place.
+      returned: on Slurm
+      type: int
+      sample: 7
+    bf_depth_mean_try:
+      description: The number of jobs that an average backfill cycle tried to place.
+      returned: on Slurm
+      type: int
+      sample: 4
+    bf_depth_try_sum:
+      description: The number of jobs that all backfill cycles tried to place.
+      returned: on Slurm
+      type: int
+      sample: 9
+    bf_queue_len:
+      description: The length of the backfill queue in the last cycle.
+      returned: on Slurm
+      type: int
+      sample: 12
+    bf_queue_len_mean:
+      description: The average length of the backfill queue.
+      returned: on Slurm
+      type: int
+      sample: 8
+    bf_queue_len_sum:
+      description: The lengths of the backfill queue in all cycles, added up.
+      returned: on Slurm
+      type: int
+      sample: 16
+    bf_table_size:
+      description: The number of time slots in backfill's plan in the last cycle.
+      returned: on Slurm
+      type: int
+      sample: 6
+    bf_table_size_mean:
+      description: The average number of time slots in backfill's plan.
+      returned: on Slurm
+      type: int
+      sample: 3
+    bf_exit:
+      description: How many backfill cycles ended for each reason.
+      returned: on Slurm
+      type: dict
+      sample:
+        end_job_queue: 2
+        bf_max_job_start: 0
+        bf_max_job_test: 0
+        state_changed: 0
+        bf_node_space_size: 0
+        bf_max_time: 0
+    gettimeofday_latency:
+      description: How long 1000 readings of the clock took when slurmctld started, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 26
+    gettimeofday_latency_now:
+      description:
+        - How long 1000 readings of the clock take now, in microseconds.
+        - It is measured only on the scheduler's controller, and only if the figure from its start is high.
+      returned: on Slurm
+      type: int
+      sample: null
+    controller_cpus:
+      description: The number of CPUs of the scheduler's controller. It is known only when the task runs there.
+      returned: on Slurm
+      type: int
+      version_added: 1.1.0
+      sample: null
+    rpc_total_time:
+      description: How long slurmctld has spent on all requests, in microseconds.
+      returned: on Slurm
+      type: int
+      sample: 87294
+    rpcs_by_type:
+      description: The number of requests of each type, and their times in microseconds. The costliest come first.
+      returned: on Slurm
+      type: list
+      elements: dict
+      sample: [{message_type: REQUEST_SUBMIT_BATCH_JOB, count: 29, average_time: 1556, total_time: 45126}]
+    rpcs_by_type_count:
+      description: The full number of rows in C(rpcs_by_type).
+      returned: on Slurm
+      type: int
+      sample: 18
+    rpcs_by_user:
+      description: The number of each user's requests, and their times in microseconds. The costliest come first.
+      returned: on Slurm
+      type: list
+      elements: dict
+      sample: [{user: root, count: 172, average_time: 242, total_time: 41709}]
+    rpcs_by_user_count:
+      description: The full number of rows in C(rpcs_by_user).
+      returned: on Slurm
+      type: int
+      sample: 3
+    pending_rpcs:
+      description: The number of messages of each type that wait to be sent to nodes.
+      returned: on Slurm
+      type: list
+      elements: dict
+      sample: []
+    pending_rpcs_count:
+      description: The full number of rows in C(pending_rpcs).
+      returned: on Slurm
+      type: int
+      sample: 0
+    pending_rpc_hosts:
+      description: The oldest messages that wait to be sent, each with the nodes that it is for.
+      returned: on Slurm
+      type: list
+      elements: dict
+      sample: []
+    pending_rpc_hosts_count:
+      description: The full number of rows in C(pending_rpc_hosts).
+      returned: on Slurm
+      type: int
+      sample: 0
+    start_time:
+      description: When the qmaster started, in epoch seconds.
+      returned: on Grid Engine
+      type: int
+      sample: 1798206163
+    run_time:
+      description: How long the qmaster has been running, in seconds.
+      returned: on Grid Engine
+      type: int
+      sample: 1694
+    status:
+      description: The qmaster's status as C(qping) gives it. It is 0 when all is well, and rises with the trouble.
+      returned: on Grid Engine
+      type: int
+      sample: 0
+    info:
+      description: The qmaster's own word for its status.
+      returned: on Grid Engine
+      type: str
+      sample: OK
+    messages_in_read_buffer:
+      description: The number of requests that wait for the qmaster to read them.
+      returned: on Grid Engine
+      type: int
+      sample: 0
+    messages_in_write_buffer:
+      description: The number of messages that wait for the qmaster to send them.
+      returned: on Grid Engine
+      type: int
+      sample: 0
+    connected_clients:
+      description: The number of daemons and commands that are connected to the qmaster.
+      returned: on Grid Engine
+      type: int
+      sample: 4
+    threads:
+      description: The qmaster's threads, each with its state and the seconds for which it has been silent.
+      returned: on Grid Engine
+      type: list
+      elements: dict
+      sample: [{name: timer000, state: R, silent_for: 0.3, monitor: null}]
+    threads_count:
+      description: The full number of rows in C(threads).
+      returned: on Grid Engine
+      type: int
+      sample: 9
+    qping_error:
+      description: Why C(qping) gave no answer. It is null if it answered.
+      returned: on Grid Engine
+      type: str
+      sample: null
+    scheduler_thread:
+      description: Whether the qmaster's scheduler thread is running.
+      returned: on Grid Engine
+      type: bool
+      sample: true
+    event_clients:
+      description: The programs that follow the qmaster's events, such as the scheduler thread.
+      returned: on Grid Engine
+      type: list
+      elements: dict
+      sample: [{id: 1, name: scheduler, host: head}]
+    event_clients_count:
+      description: The full number of rows in C(event_clients).
+      returned: on Grid Engine
+      type: int
+      sample: 1
+    instance_count:
+      description: The number of queue instances in the cell.
+      returned: on Grid Engine
+      type: int
+      sample: 18
+    broken_instances:
+      description: The queue instances in the states E, u, c or o, grouped by queue and reason.
+      returned: on Grid Engine
+      type: list
+      elements: dict
+      sample:
+        - queue: error.q
+          hostlist: node1
+          count: 1
+          state: E
+          reason: queue error.q marked QERROR as result of job 20's failure at host node1
+    broken_instances_count:
+      description: The full number of rows in C(broken_instances).
+      returned: on Grid Engine
+      type: int
+      sample: 4
+    alarms:
+      description: The queue instances that have a load or suspend alarm, grouped by queue and reason.
+      returned: on Grid Engine
+      type: list
+      elements: dict
+      sample:
+        - queue: suspend_alarm.q
+          hostlist: node1
+          count: 1
+          state: A
+          reason: suspend threshold mem_total=1000T
+    alarms_count:
+      description: The full number of rows in C(alarms).
+      returned: on Grid Engine
+      type: int
+      sample: 2
+    server_state:
+      description: The state of the server.
+      returned: on Torque and OpenPBS
+      type: str
+      sample: Active
+    scheduling:
+      description: Whether the server's setting C(scheduling) is on.
+      returned: on Torque and OpenPBS
+      type: bool
+      sample: true
+    total_jobs:
+      description: The number of jobs, as the server counts them.
+      returned: on Torque and OpenPBS
+      type: int
+      sample: 37
+    state_count:
+      description: The number of jobs in each state, as the server counts them.
+      returned: on Torque and OpenPBS
+      type: dict
+      sample: {Transit: 1, Queued: 5, Held: 5, Waiting: 1, Running: 8, Exiting: 1, Begun: 1}
+    resources_assigned:
+      description: The resources that running jobs hold.
+      returned: on Torque and OpenPBS
+      type: dict
+      sample: {mem: 84480mb, mpiprocs: 4, ncpus: 18, nodect: 10}
+    net_counter:
+      description: The server's three figures for its recent rate of connections.
+      returned: on Torque
+      type: str
+      sample: 2 0 0
+    next_job_number:
+      description: The number that the next job will get.
+      returned: on Torque
+      type: int
+      sample: 35
+    license_count:
+      description: The server's figures for its own licences.
+      returned: on OpenPBS
+      type: dict
+      sample: {Avail_Global: 1000000, Avail_Local: 1000000, Used: 0, High_Use: 0}
+    schedulers:
+      description: The server's schedulers, each with its state, host and partition.
+      returned: on OpenPBS
+      type: list
+      elements: dict
+      sample:
+        - name: default
+          state: idle
+          scheduling: true
+          sched_host: head01.example.org
+          partition: pbs-default
+          scheduler_iteration: 3600
+          sched_cycle_length: 00:20:00
+    schedulers_count:
+      description: The full number of rows in C(schedulers).
+      returned: on OpenPBS
+      type: int
+      sample: 1
+config:
+  description: The scheduler's settings under its own names, as numbers, booleans and text.
+  returned: when named in O(gather_subset)
+  type: dict
+  sample: {ClusterName: lab, MaxJobCount: 200000, SchedulerType: sched/backfill}
+queues:
+  description:
+    - The queues by name. Each has the keys that M(hpc.scheduler.queue_info) documents, except C(name), C(hostlist)
+      and C(instances).
+  returned: success
+  type: dict
+  sample:
+    batch:
+      kind: execution
+      accepting: true
+      scheduling: true
+      default: true
+      node_count: 4
+      load: 0.398
+      native:
+        state: UP
+        max_time_s: 172800
+      oldest_queued_s: 3
+nodes:
+  description: A summary of the nodes. A node that is in several queues counts once.
+  returned: success
+  type: dict
+  contains:
+    total:
+      description: The number of nodes.
+      type: int
+      sample: 8
+    hostlist:
+      description: The names of all nodes, as a hostlist.
+      type: str
+      sample: g[1-2],n[1-6]
+    by_state:
+      description: The number of nodes in each state.
+      type: dict
+      sample:
+        idle: 2
+        mixed: 4
+        allocated: 1
+        draining: 0
+        drained: 1
+        down: 0
+        reserved: 0
+        powered_down: 0
+        unknown: 0
+    cpus:
+      description: The C(total) number of CPUs, and how many are C(used).
+      type: dict
+      sample: {total: 64, used: 16}
+    gpus:
+      description: The C(total) number of GPUs and how many are C(used), with the same figures C(by_type).
+      type: dict
+      sample:
+        total: 6
+        used: 1
+        by_type:
+          a100:
+            total: 2
+            used: 1
+          t4:
+            total: 1
+            used: 0
+          a100_1g.5gb:
+            total: 2
+            used: 0
+          a100_3g.20gb:
+            total: 1
+            used: 0
+    unavailable:
+      description: The nodes that need a person's attention, grouped by state and reason.
+      type: list
+      elements: dict
+      contains:
+        hostlist:
+          description: The names of the nodes in this group.
+          type: str
+          sample: n5
+        count:
+          description: The number of nodes in this group.
+          type: int
+          sample: 1
+        state:
+          description: The state of these nodes.
+          type: str
+          sample: drained
+        reason:
+          description: Why these nodes are out of service.
+          type: str
+          sample: bad dimm
+        reason_by:
+          description: The user who set the reason.
+          type: str
+          sample: root
+        reason_at:
+          description: When the reason was set, in epoch seconds.
+          type: int
+          sample: 1798319157
+        parts:
+          description:
+            - Where nodes are parts of a machine, as OpenPBS vnodes are, their hostlist under the name of that
+              machine.
+          type: dict
+          version_added: 1.1.0
+          sample: {}
+    unavailable_count:
+      description: The full number of groups of unavailable nodes.
+      type: int
+      sample: 1
+    versions:
+      description: The versions of the node daemons, each with the C(hostlist) and the C(count) of its nodes.
+      type: list
+      elements: dict
+      sample: [{version: 24.11.5, hostlist: 'g[1-2],n[1-6]', count: 8}]
+    versions_count:
+      description: The number of different versions of the node daemons.
+      type: int
+      sample: 1
+jobs:
+  description: A summary of the jobs. Each task of an array counts as one job.
+  returned: success
+  type: dict
+  contains:
+    counts:
+      description: The number of jobs in each state, and their C(total).
+      type: dict
+      sample:
+        queued: 19
+        held: 4
+        waiting: 1
+        transit: 0
+        running: 8
+        suspended: 0
+        exiting: 0
+        completed: 1
+        crossrun: 0
+        unknown: 0
+        total: 33
+    pending_reasons:
+      description: Why jobs wait. Each C(reason) has the C(count) of its jobs and the id of an C(example).
+      type: list
+      elements: dict
+      sample: [{reason: JobArrayTaskLimit, count: 4, example: '10_[2-5%1]'}]
+    pending_reasons_count:
+      description: The number of different reasons for which jobs wait.
+      type: int
+      sample: 20
+    oldest_queued_s:
+      description: The longest time that a queued job has waited since it became eligible, in seconds.
+      type: int
+      sample: 3
+    oldest_exiting_s:
+      description: The longest time that a job has been exiting, in seconds.
+      type: int
+      sample: 67
+    exiting_untimed:
+      description: Whether a job is exiting and the scheduler does not tell since when.
+      type: bool
+      version_added: 1.1.0
+      sample: false
     eligible:
       description:
-        - The queued jobs that are not deferred to a reservation and are not known to be unable ever to run.
-        - It has their C(count), the number of their C(users), the longest wait as C(oldest_s), the commonest C(reason)
-          and the id of an C(example).
+        - The queued jobs that could start now. Jobs that wait for their reservation or can never run are left out.
       type: dict
+      version_added: 1.1.0
+      contains:
+        count:
+          description: The number of eligible jobs.
+          type: int
+          sample: 16
+        users:
+          description: The number of users who have an eligible job.
+          type: int
+          sample: 2
+        oldest_s:
+          description: The longest time that an eligible job has waited, in seconds.
+          type: int
+          sample: 3
+        reason:
+          description: The most common reason for which eligible jobs wait.
+          type: str
+          sample: JobArrayTaskLimit
+        example:
+          description: The id of one job that waits for that reason.
+          type: str
+          sample: 10_[2-5%1]
     since_last_end_s:
-      description: The seconds since a job last ended. It is null if the scheduler remembers none.
+      description: The seconds since a job last ended. It is null if the scheduler remembers no such job.
       type: int
+      version_added: 1.1.0
+      sample: 3
     problems:
-      description: C(count) and C(ids) for never_runnable, in_error, stuck_exiting, launch_failed and too_many_attempts.
+      description:
+        - The C(count) and the C(ids) of the jobs that have each problem.
+        - The problems are C(never_runnable), C(in_error), C(stuck_exiting), C(launch_failed) and
+          C(too_many_attempts).
       type: dict
-    limit: {description: "The limit on all jobs, with setting, max and used. Null where there is none.", type: dict}
+      sample:
+        never_runnable:
+          count: 3
+          ids: ['16', '25', '30']
+        in_error:
+          count: 0
+          ids: []
+        stuck_exiting:
+          count: 0
+          ids: []
+        launch_failed:
+          count: 0
+          ids: []
+    limit:
+      description:
+        - The scheduler's limit on the number of all jobs, and how much of it is used. It is null if there is none.
+      type: dict
+      sample: {setting: MaxJobCount, max: 200000, used: 33}
 reservations:
-  description: Each with name, hostlist, node_count, starts_at, ends_at and maintenance.
+  description: The current and future reservations.
   returned: success
   type: list
   elements: dict
-reservations_count: {description: The number of reservations., returned: success, type: int}
-node: {description: "This host's record as in M(hpc.scheduler.node_info), or null.", returned: when named, type: dict}
+  contains:
+    name:
+      description: The name of the reservation.
+      type: str
+      sample: course
+    hostlist:
+      description: The names of the reserved nodes.
+      type: str
+      sample: g2
+    node_count:
+      description: The number of reserved nodes.
+      type: int
+      sample: 1
+    starts_at:
+      description: When the reservation begins, in epoch seconds.
+      type: int
+      sample: 1798322757
+    ends_at:
+      description: When the reservation ends, in epoch seconds.
+      type: int
+      sample: 1798329957
+    maintenance:
+      description: Whether the reservation is for maintenance.
+      type: bool
+      sample: false
+reservations_count:
+  description: The full number of reservations.
+  returned: success
+  type: int
+  sample: 2
+licenses:
+  description:
+    - The licences that the scheduler counts, the fullest first.
+    - On Grid Engine, Torque and OpenPBS these are the consumable resources of the whole cluster.
+  returned: when asked for in O(gather_subset)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+  contains:
+    name:
+      description: The name of the licence.
+      type: str
+      sample: solver
+    total:
+      description: How many of this licence there are.
+      type: float
+      sample: 3
+    used:
+      description: How many of this licence jobs hold.
+      type: float
+      sample: 2
+    free:
+      description: How many of this licence are free.
+      type: float
+      sample: 1
+    reserved:
+      description: How many of this licence reservations hold.
+      type: float
+      sample: 0
+licenses_count:
+  description: The full number of licences.
+  returned: when asked for in O(gather_subset)
+  type: int
+  version_added: 1.1.0
+  sample: 2
+limits:
+  description: The limits on jobs. Those that stop ordinary jobs come first, and then the fullest.
+  returned: when asked for in O(gather_subset)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+  contains:
+    scope:
+      description: What the limit is set on. It is V(cluster), V(queue), V(account), V(user), V(qos) or V(quota).
+      type: str
+      sample: account
+    name:
+      description: The name of the queue, account, user, QOS or quota that has the limit.
+      type: str
+      sample: science
+    setting:
+      description: The scheduler's name for the limit.
+      type: str
+      sample: GrpJobs
+    resource:
+      description: What the limit counts, such as V(jobs) or V(cpu).
+      type: str
+      sample: jobs
+    unit:
+      description: The unit of C(max) and C(used), in words.
+      type: str
+      sample: jobs
+    max:
+      description: The most that the limit allows.
+      type: float
+      sample: 1
+    used:
+      description: How much of the limit is in use.
+      type: float
+      sample: 1
+    per:
+      description:
+        - Whether the limit holds in V(total), or for each V(user), V(account), V(group), V(project), V(job) or
+          V(node).
+      type: str
+      sample: total
+    holder:
+      description: The user, account, group or project whose use this row counts.
+      type: str
+      sample: alice
+    account:
+      description: The account in which the limit holds, where a user has several.
+      type: str
+      sample: course
+    stops_default_jobs:
+      description:
+        - Whether the limit is 0 and holds for a job that asks for nothing special. It is null if that can't be told.
+      type: bool
+      sample: false
+    fix:
+      description: The command that lifts the limit. It is null unless the limit stops ordinary jobs.
+      type: str
+      sample: null
+limits_count:
+  description: The full number of limits.
+  returned: when asked for in O(gather_subset)
+  type: int
+  version_added: 1.1.0
+  sample: 10
+shares:
+  description: The fair-share tree. Those who have used the most of what is due to them come first.
+  returned: when asked for in O(gather_subset)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+  contains:
+    account:
+      description: The account or project that this row is for.
+      type: str
+      sample: root
+    user:
+      description: The user that this row is for. It is null in the row of a whole account.
+      type: str
+      sample: root
+    queue:
+      description: The queue that this row is for, where the scheduler shares by queue.
+      type: str
+      sample: null
+    shares:
+      description: The number of shares that the site has given.
+      type: float
+      sample: 1
+    target_share:
+      description: The part of the cluster that is due, from 0 to 1.
+      type: float
+      sample: 0.166667
+    used_share:
+      description: The part of the cluster's recent usage that was taken, from 0 to 1.
+      type: float
+      sample: 0.0
+    factor:
+      description: The scheduler's fair-share factor. A higher one gives jobs a higher priority.
+      type: float
+      sample: 1.0
+shares_count:
+  description: The full number of rows in the fair-share tree.
+  returned: when asked for in O(gather_subset)
+  type: int
+  version_added: 1.1.0
+  sample: 21
+node:
+  description:
+    - This host's own record, with the keys that M(hpc.scheduler.node_info) documents. It is null if the host is not a
+      node.
+  returned: when named in O(gather_subset)
+  type: dict
+  sample:
+    name: n1
+    host: n1
+    state: mixed
+    native_state: MIXED
+    flags: []
+    available: true
+    admin_disabled: false
+    job_count: 4
+    cpus: {total: 8, used: 5}
+    load: 3.18
 host:
-  description: What only this host can see. It is read even when the controller is dead.
+  description: What only this host can see. It is read even when the scheduler's controller is dead.
   returned: success
   type: dict
   version_added: 1.1.0
   contains:
-    name: {description: The short host name., type: str}
-    roles: {description: "Its parts in the cluster, of controller and node.", type: list, elements: str}
+    name:
+      description: The short name of this host.
+      type: str
+      sample: n1
+    roles:
+      description: The parts that this host plays in the cluster. They are V(controller) and V(node).
+      type: list
+      elements: str
+      sample: [node]
     daemons:
-      description: Its node daemons, each with name, node, error and a state of up, dead or hung.
+      description: The node daemons of this host. The C(state) of each is V(up), V(dead) or V(hung).
       type: list
       elements: dict
-    auth: {description: "The C(service) that makes credentials, and the C(error) if it fails.", type: dict}
-    clock: {description: "C(offset_s) from the controller, and the C(limit_s) at which credentials fail.", type: dict}
-    hardware:
-      description: Its cpus, memory_bytes and missing_gpus, with the site's overridden and least_memory_share.
+      sample: [{name: slurmd, node: n1, state: up, error: null}]
+    auth:
+      description: The C(service) that makes this host's credentials, and the C(error) if it fails.
       type: dict
-    config_matches: {description: Whether its copy of the configuration is the same as the controller's., type: bool}
-    folders: {description: "The scheduler's, with purpose, path, state and free_bytes.", type: list, elements: dict}
-    mounts: {description: "The expected mount points, each with path, state and error.", type: list, elements: dict}
-    skipped: {description: "For each part that was not read, such as C(disk), the reason.", type: dict}
+      sample: {service: munged, error: null}
+    clock:
+      description:
+        - How many seconds this host's clock is ahead of the scheduler's controller, and the limit at which
+          credentials fail.
+      type: dict
+      sample: {offset_s: 0, limit_s: 300}
+    hardware:
+      description:
+        - The CPUs and memory that this host really has, and the GPU devices that are missing.
+        - C(overridden) is true where the site lets nodes claim more than they have.
+      type: dict
+      sample: {cpus: 2, memory_bytes: 25273536512, missing_gpus: null, overridden: true, least_memory_share: 1.0}
+    config_matches:
+      description: Whether this host's copy of the configuration equals that of the scheduler's controller.
+      type: bool
+      sample: true
+    folders:
+      description:
+        - The scheduler's state, spool and log folders on this host, each with its C(state) and its free space.
+      type: list
+      elements: dict
+      sample: [{purpose: spool, path: /var/spool/slurmd/n1, state: ok, free_bytes: 12467073024}]
+    mounts:
+      description: The mount points in the policy's C(expect.mounts), each with its C(state).
+      type: list
+      elements: dict
+      sample: [{path: /proc, state: mounted, error: null}]
+    skipped:
+      description: For each part of this section that was not read, the reason.
+      type: dict
+      sample: {mounts: No mount point is expected.}
 usage:
   description:
-    - The running jobs' totals, as C(total) of M(hpc.scheduler.usage_info), with C(scaled_by).
+    - What the running jobs have used so far. It is null unless O(gather_subset) asks for it.
+    - It has the keys of C(total) in M(hpc.scheduler.usage_info), and C(scaled_by).
     - C(quick_failures) lists the nodes on which jobs of the last hour failed within a minute.
     - C(has_accounting) is false where the site keeps no record of finished jobs.
   returned: success
   type: dict
+  sample: {jobs: 8, raw: {wallclock: 24}, scaled_by: scheduler}
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.diag import DIAG_SPEC, diagnose

@@ -10,9 +10,9 @@ version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Sets C(ansible_facts.hpc) to a snapshot of the cluster, in the same shape for every scheduler.
-  - A section that can't be read is null, with its cause under C(errors). A dead controller or a host without
-    a scheduler does not fail the task, so the module can stand in C(facts_modules).
-  - On a compute node that is not a controller O(gather_subset) defaults to V(min).
+  - A section that can't be read is null, and C(errors) gives the cause.
+  - The task does not fail when the scheduler is dead or the host has none, so you can list it in C(facts_modules).
+  - On a compute node that is not the scheduler's controller, O(gather_subset) defaults to V(min).
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
@@ -23,13 +23,17 @@ options:
     type: list
     elements: str
   mounts:
-    description: Mount points to look at for the section C(host), at most 50. The check C(host_mounts) judges them.
+    description: Up to 50 mount points for the section C(host) to look at. The check C(host_mounts) judges them.
     type: list
     elements: str
     version_added: 1.1.0
   fact_path:
-    description: Ignored. Fact gathering hands it to every facts module.
+    description: This is ignored. Ansible passes it to every module in C(facts_modules).
     type: path
+attributes:
+  facts:
+    description: Returns C(ansible_facts), which Ansible adds to the host's facts.
+    support: full
 seealso:
   - module: hpc.scheduler.hpc_diag
 """
@@ -49,21 +53,37 @@ EXAMPLES = r"""
 
 RETURN = r"""
 ansible_facts:
-  description: Facts to add.
+  description: The facts that Ansible adds to the host.
   returned: always
   type: complex
   contains:
     hpc:
       description:
-        - The snapshot. It has the keys that M(hpc.scheduler.hpc_diag) returns, without
-          C(health), C(msg) and C(verdict).
-        - A section that was not asked for is null. Without a scheduler C(scheduler.type) is null.
+        - The snapshot of the cluster. It has the keys that M(hpc.scheduler.hpc_diag) documents, except C(health),
+          C(msg) and C(verdict).
+        - A section that was not asked for is null. On a host without a scheduler, C(scheduler.type) is null.
       returned: always
       type: dict
+      sample: {schema: 1, scheduler: {type: slurm, version: 24.11.5, reachable: true}, nodes: {total: 8}}
 host_nodes:
-  description: For each of O(hosts), its record as M(hpc.scheduler.node_info) returns it, or null.
+  description:
+    - For each of O(hosts), the record that M(hpc.scheduler.node_info) documents. It is null for a host that is not a
+      node.
   returned: when O(hosts) is given
   type: dict
+  sample:
+    n3:
+      name: n3
+      host: n3
+      state: mixed
+      native_state: MIXED
+      flags: []
+      available: true
+      admin_disabled: false
+      queues:
+      - batch
+      - long
+      load: 3.18
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import SNAPSHOT_SPEC, gather_facts

@@ -10,24 +10,24 @@ version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Returns a record for each node that matches all filters. It fails if the nodes can't be read.
-  - A filter that is an empty list is no filter.
+  - A filter that is an empty list is ignored.
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
   - hpc.scheduler.gridengine
 options:
   names:
-    description: Names, globs or hostlists. A name that matches no node gives a warning.
+    description: List only these nodes, given as names, globs or hostlists. A name that matches no node gives a warning.
     type: list
     elements: str
     aliases: [nodes]
   states:
-    description: Only nodes in these states.
+    description: List only the nodes in these states.
     type: list
     elements: str
     choices: [idle, mixed, allocated, draining, drained, down, reserved, powered_down, unknown]
   queues:
-    description: Only nodes of these queues. Names or globs; an unknown name is an error.
+    description: List only the nodes of these queues, given as names or globs. An unknown name is an error.
     type: list
     elements: str
 """
@@ -53,29 +53,105 @@ nodes:
   type: list
   elements: dict
   contains:
-    name: {description: Its name in the scheduler., type: str}
-    host: {description: "The name of its machine. That is its own name, unless it is an OpenPBS vnode.", type: str}
-    state: {description: One of O(states)., type: str}
-    native_state: {description: The state as the scheduler spells it., type: str}
-    flags: {description: The scheduler's flags of that state., type: list, elements: str}
-    available: {description: "Whether it is idle, mixed or allocated, and not still powering up.", type: bool}
-    admin_disabled:
-      description: Whether an admin drained, offlined or disabled it, even if it is down too.
+    name:
+      description: The node's name in the scheduler.
+      type: str
+      sample: n5
+    host:
+      description: The name of the node's machine. It differs from C(name) only for an OpenPBS vnode.
+      type: str
+      version_added: 1.1.0
+      sample: n5
+    state:
+      description: The node's state, which is one of the choices of O(states).
+      type: str
+      sample: drained
+    native_state:
+      description: The node's state as the scheduler spells it.
+      type: str
+      sample: IDLE+DRAIN
+    flags:
+      description: The flags that the scheduler adds to the node's state.
+      type: list
+      elements: str
+      sample: [DRAIN]
+    available:
+      description: Whether the node is in service. That means idle, mixed or allocated, and not still powering up.
       type: bool
-    job_count: {description: "The jobs on it, suspended and exiting ones included.", type: int}
-    queues: {description: The queues that it serves., type: list, elements: str}
-    cpus: {description: C(total) and C(used)., type: dict}
-    gpus: {description: "C(total), C(used) and the same C(by_type).", type: dict}
-    memory_bytes: {description: Its memory., type: int}
-    load: {description: Its load average., type: float}
-    features: {description: Its features or properties., type: list, elements: str}
-    reason: {description: Why it is out of service., type: str}
-    reason_by: {description: Who gave the reason., type: str}
-    reason_at: {description: When., type: int}
-    boot_at: {description: When it booted., type: int}
-    daemon_started_at: {description: When the scheduler's daemon on it started., type: int}
-    version: {description: That daemon's version., type: str}
-    native: {description: What only this scheduler has., type: dict}
+      sample: false
+    admin_disabled:
+      description: Whether an administrator has drained, offlined or disabled the node, even if it is also down.
+      type: bool
+      sample: true
+    job_count:
+      description: The number of jobs on the node, including suspended and exiting ones.
+      type: int
+      sample: 1
+    queues:
+      description: The queues that the node belongs to.
+      type: list
+      elements: str
+      sample: [long]
+    cpus:
+      description: The C(total) number of the node's CPUs, and how many are C(used).
+      type: dict
+      sample: {total: 8, used: 0}
+    gpus:
+      description: The C(total) number of the node's GPUs and how many are C(used), with the same figures C(by_type).
+      type: dict
+      sample: {total: 3, used: 1, by_type: {a100: {total: 2, used: 1}, t4: {total: 1, used: 0}}}
+    memory_bytes:
+      description: The node's memory, in bytes.
+      type: int
+      sample: 16777216000
+    load:
+      description: The node's load average.
+      type: float
+      sample: 3.18
+    features:
+      description: The node's features, which Torque calls properties.
+      type: list
+      elements: str
+      sample: [x86, ib]
+    reason:
+      description: Why the node is out of service.
+      type: str
+      sample: bad dimm
+    reason_by:
+      description: The user who set the reason.
+      type: str
+      sample: root
+    reason_at:
+      description: When the reason was set, in epoch seconds.
+      type: int
+      sample: 1798319157
+    boot_at:
+      description: When the node booted, in epoch seconds.
+      type: int
+      sample: 1798318742
+    daemon_started_at:
+      description: When the scheduler's daemon on the node started, in epoch seconds.
+      type: int
+      sample: 1798319156
+    version:
+      description: The version of the scheduler's daemon on the node.
+      type: str
+      sample: 24.11.5
+    native:
+      description: The node's details that only this scheduler has.
+      type: dict
+      sample:
+        CPUEfctv: 8
+        Sockets: 2
+        CoresPerSocket: 4
+        ThreadsPerCore: 1
+        AllocMem: 0
+        FreeMem: 22367
+        TmpDisk: 0
+        Weight: 1
+        NodeAddr: n5
+        NodeHostName: n5
+        Arch: x86_64
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NODE_STATES

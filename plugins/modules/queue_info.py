@@ -11,7 +11,7 @@ author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Returns a record for each queue that matches all filters. It fails if the queues can't be read.
   - Filters choose queues and their instances. A queue's own figures always cover all of it.
-  - A filter that is an empty list is no filter.
+  - A filter that is an empty list is ignored.
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
@@ -19,16 +19,16 @@ extends_documentation_fragment:
   - hpc.scheduler.gridengine.queues
 options:
   names:
-    description: Names or globs. An unknown name is an error.
+    description: List only these queues, given as names or globs. An unknown name is an error.
     type: list
     elements: str
     aliases: [queues]
   nodes:
-    description: Only queues with one of these nodes. Names, globs or hostlists.
+    description: List only the queues that have one of these nodes, given as names, globs or hostlists.
     type: list
     elements: str
   states:
-    description: Only queues with an instance in one of these states.
+    description: List only the queues that have a node in one of these states.
     type: list
     elements: str
     choices: [idle, mixed, allocated, draining, drained, down, reserved, powered_down, unknown]
@@ -56,44 +56,167 @@ queues:
   type: list
   elements: dict
   contains:
-    name: {description: Its name., type: str}
-    kind: {description: "One of execution, routing and reservation.", type: str}
-    accepting: {description: Whether jobs can be submitted to it., type: bool}
-    scheduling: {description: Whether it starts jobs., type: bool}
-    default: {description: Whether jobs that name no queue go here., type: bool}
+    name:
+      description: The name of the queue or partition.
+      type: str
+      sample: batch
+    kind:
+      description: What the queue is for. It is V(execution), V(routing) or V(reservation).
+      type: str
+      sample: execution
+    accepting:
+      description: Whether jobs can be submitted to the queue.
+      type: bool
+      sample: true
+    scheduling:
+      description: Whether the queue starts jobs.
+      type: bool
+      sample: true
+    default:
+      description: Whether jobs that name no queue go to this one.
+      type: bool
+      sample: true
     blocked_by:
       description:
-        - Why its nodes can start none of its jobs although none of them is at fault, or null.
-        - One of V(no_nodes), V(future_nodes), V(unknown_nodes), V(reservation) and V(calendar).
+        - Why the queue's nodes can start none of its jobs, although no node is at fault. It is null if they can.
+        - It is V(no_nodes), V(future_nodes), V(unknown_nodes), V(reservation) or V(calendar).
       type: str
-    hostlist: {description: Its nodes., type: str}
-    nodes_by_state: {description: The number of its nodes in each state., type: dict, version_added: 1.1.0}
-    node_count: {description: Their number., type: int}
-    load: {description: Their load average per CPU., type: float}
-    slots:
-      description: C(total), C(used), C(reserved), C(available), C(temp_disabled), C(manual_intervention).
+      version_added: 1.1.0
+      sample: calendar
+    hostlist:
+      description: The names of the queue's nodes, as a hostlist.
+      type: str
+      sample: n[1-4]
+    node_count:
+      description: The number of the queue's nodes.
+      type: int
+      sample: 4
+    nodes_by_state:
+      description: The number of the queue's nodes in each state.
       type: dict
-    gpus: {description: C(total) and C(used) on its nodes., type: dict}
-    jobs: {description: The number of its jobs in each state., type: dict}
+      version_added: 1.1.0
+      sample:
+        idle: 0
+        mixed: 3
+        allocated: 1
+        draining: 0
+        drained: 0
+        down: 0
+        reserved: 0
+        powered_down: 0
+        unknown: 0
+    load:
+      description: The load average of the queue's nodes for each CPU.
+      type: float
+      sample: 0.398
+    slots:
+      description: The queue's slots. On Slurm, Torque and OpenPBS a slot is a CPU.
+      type: dict
+      contains:
+        total:
+          description: The number of slots that the queue has.
+          type: int
+          sample: 32
+        used:
+          description: The number of slots that jobs hold.
+          type: int
+          sample: 15
+        reserved:
+          description: The number of slots that reservations hold.
+          type: int
+          sample: 8
+        available:
+          description: The number of slots that a job could get now.
+          type: int
+          sample: 17
+        temp_disabled:
+          description: The number of free slots that can't be used now, but will come back without anybody's help.
+          type: int
+          sample: 8
+        manual_intervention:
+          description: The number of slots that stay out of service until an administrator acts.
+          type: int
+          sample: 8
+    gpus:
+      description: The C(total) number of GPUs on the queue's nodes, and how many are C(used).
+      type: dict
+      sample: {total: 6, used: 1}
+    jobs:
+      description: The number of the queue's jobs in each state, and their C(total).
+      type: dict
+      sample:
+        queued: 10
+        held: 4
+        waiting: 1
+        transit: 0
+        running: 5
+        suspended: 0
+        exiting: 0
+        completed: 1
+        crossrun: 0
+        unknown: 0
+        total: 21
     pending_reasons:
-      description: Why its jobs wait, with reason, count and an example id.
+      description: Why the queue's jobs wait. Each C(reason) has the C(count) of its jobs and the id of an C(example).
       type: list
       elements: dict
-    pending_reasons_count: {description: The number of reasons., type: int}
-    oldest_queued_s: {description: The longest wait of a queued job since it became eligible., type: int}
+      sample: [{reason: JobArrayTaskLimit, count: 4, example: '10_[2-5%1]'}]
+    pending_reasons_count:
+      description: The number of different reasons for which the queue's jobs wait.
+      type: int
+      sample: 12
+    oldest_queued_s:
+      description: The longest time that a queued job has waited since it became eligible, in seconds.
+      type: int
+      sample: 3
     oldest_eligible_s:
-      description: The longest wait among the queued jobs that are not deferred to a reservation and could ever run.
+      description: The longest wait in seconds, without the jobs that wait for their reservation or can never run.
       type: int
-    oldest_runnable_s: {description: The longest wait among the queued jobs that no limit holds back., type: int}
+      version_added: 1.1.0
+      sample: 3
+    oldest_runnable_s:
+      description: The longest wait in seconds among the queued jobs that no limit holds back.
+      type: int
+      sample: 3
     oldest_fitting_s:
-      description: The longest wait among the queued jobs that no limit holds back and that would fit on its free nodes.
+      description:
+        - The longest wait in seconds among the jobs that no limit holds back and that would fit on the free nodes.
       type: int
-    native: {description: What only this scheduler has., type: dict}
+      version_added: 1.1.0
+      sample: null
+    native:
+      description: The queue's details that only this scheduler has.
+      type: dict
+      sample:
+        state: UP
+        max_time_s: 172800
+        PartitionName: batch
+        AllowGroups: ALL
+        AllowAccounts: ALL
+        AllowQos: ALL
+        AllocNodes: ALL
+        Default: true
+        DefaultTime: NONE
     instances:
-      description: Each with name, queue, node, state, native_state, slots, load, jobs (their ids) and native.
+      description:
+        - The queue's instances. An instance is one node within one queue.
+        - Each has its C(state), C(slots) and C(load), and the ids of its C(jobs).
       returned: when O(instances=true)
       type: list
       elements: dict
+      sample:
+        - queue: batch
+          node: n1
+          state: mixed
+          native_state: MIXED
+          slots:
+            total: 8
+            used: 5
+            reserved: 0
+            available: 3
+            temp_disabled: 0
+            manual_intervention: 0
+          load: 3.18
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NODE_STATES

@@ -9,17 +9,18 @@ short_description: Wait for an HPC cluster's nodes, jobs or health to reach a st
 version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
-  - One poller waits for a whole set of nodes or jobs, and asks only for what its conditions need. All must hold.
-  - A failed poll is retried and never satisfies, so a wait survives a restart of the controller.
-  - It fails at once if a name matches no node, if a condition can't be known here, or if the scheduler's configuration
-    can't be read.
-  - In check mode it polls once and does not fail. O(timeout) limits each poll, and O(record) keeps the last.
+  - Asks the scheduler again and again until all conditions hold. One task can wait for many nodes and jobs.
+  - A poll that fails is tried again and never ends the wait, so the scheduler's controller may restart meanwhile.
+  - The task fails at once if a name matches no node, if a condition can't be known here, or if the scheduler's
+    configuration can't be read.
+  - In check mode it polls once and does not fail. O(timeout) limits each poll, and O(record) saves the last one.
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
+  - hpc.scheduler.policy
 options:
   nodes:
-    description: The nodes to wait for. Names, globs or hostlists.
+    description: The nodes to wait for, as names, globs or hostlists.
     type: list
     elements: str
   node_states:
@@ -32,7 +33,9 @@ options:
     type: bool
     default: false
   booted_after:
-    description: Wait until each of O(nodes) has booted after this moment, in epoch seconds or ISO 8601. Slurm only.
+    description:
+      - Wait until each of O(nodes) has booted after this moment, which is given in epoch seconds or ISO 8601.
+      - Only Slurm tells when a node booted.
     type: str
   job_ids:
     description:
@@ -50,18 +53,15 @@ options:
     elements: str
     choices: [queued, held, waiting, transit, running, suspended, exiting, completed, crossrun, unknown]
   health:
-    description: Wait until the verdict of M(hpc.scheduler.hpc_diag) is this or better.
+    description: Wait until the verdict of M(hpc.scheduler.hpc_diag) is this or better. O(policy) adjusts its checks.
     type: str
     choices: [ok, warning]
-  policy:
-    description: The policy for O(health), as in M(hpc.scheduler.hpc_diag).
-    type: dict
   wait_timeout:
     description: The seconds after which the task fails, even if a poll is still hanging. With V(0) it polls once.
     type: float
     default: 3600
   sleep:
-    description: Seconds between polls.
+    description: How many seconds to sleep between two polls.
     type: float
     default: 10
 """
@@ -81,33 +81,58 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-satisfied: {description: Whether every condition held., returned: unless it failed at once, type: bool}
+satisfied:
+  description: Whether every condition was met.
+  returned: unless the task failed at once
+  type: bool
+  sample: false
 waiting_for:
-  description: What the last poll still missed.
-  returned: unless it failed at once
+  description: The conditions that were not yet met at the last poll.
+  returned: unless the task failed at once
   type: list
   elements: str
-  sample: ["n[3-4]: has jobs"]
+  sample: ['n[1-2]: has jobs']
 jobs:
-  description: One row for each of O(job_ids). A job that failed satisfies the wait too, so look at its outcome here.
-  returned: unless it failed at once
+  description: One row for each of O(job_ids). A job that failed also ends the wait, so look at its outcome here.
+  returned: unless the task failed at once
   type: list
   elements: dict
+  version_added: 1.1.0
   contains:
-    id: {description: The id that was waited for., type: str}
-    state: {description: "The job's state at the last poll. For an array, that of its least advanced task.", type: str}
+    id:
+      description: The id of the job that was waited for.
+      type: str
+      sample: '9'
+    state:
+      description: The job's state at the last poll. For an array, it is the state of its least advanced task.
+      type: str
+      sample: completed
     outcome:
       description:
-        - One of success, failed, cancelled and timeout. For an array, that of its worst task.
+        - How the job ended. It is V(success), V(failed), V(cancelled) or V(timeout). For an array, its worst task
+          counts.
         - It is null while the job has not ended, and where the scheduler does not tell.
       type: str
-    exit_status: {description: The exit status that goes with that outcome., type: int}
-polls: {description: The number of polls., returned: unless it failed at once, type: int}
-elapsed_s: {description: How long it waited., returned: unless it failed at once, type: int}
+      sample: failed
+    exit_status:
+      description: The exit status that goes with the outcome.
+      type: int
+      sample: 3
+polls:
+  description: How many times the scheduler was asked.
+  returned: unless the task failed at once
+  type: int
+  sample: 1
+elapsed_s:
+  description: How long the task waited, in seconds.
+  returned: unless the task failed at once
+  type: int
+  sample: 0
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES, NODE_STATES
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Spec, string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import POLICY_OPTION
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.wait import wait
 
@@ -121,7 +146,7 @@ def main() -> None:
         "job_ids": string_list_option(),
         "job_states": string_list_option(choices=list(JOB_STATES)),
         "health": {"type": "str", "choices": ["ok", "warning"]},
-        "policy": {"type": "dict"},
+        "policy": POLICY_OPTION,
         "wait_timeout": {"type": "float", "default": 3600},
         "sleep": {"type": "float", "default": 10},
     }

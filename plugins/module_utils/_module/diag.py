@@ -18,12 +18,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import
     snapshot_request,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec, row_limit
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import POLICY_OPTION, read_policy
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot, capped_tables
 
 DIAG_SPEC: Spec = {
     **SNAPSHOT_SPEC,
-    "policy": {"type": "dict"},
+    "policy": POLICY_OPTION,
     "fail_on": {"type": "str", "default": "never", "choices": list(FAIL_ON)},
     "brief": {"type": "bool", "default": False},
 }

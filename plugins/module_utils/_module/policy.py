@@ -4,6 +4,7 @@ import re
 from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Sequence, Tuple
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.validation import check_type_dict
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import every_check
@@ -64,6 +65,8 @@ POLICY_SPEC: Spec = {
         },
     },
 }
+# Ansible leaves the keys of an option alone if its type is a function. `read_policy` has the better messages.
+POLICY_OPTION = {"type": check_type_dict, "options": POLICY_SPEC}
 _WAIVER_SUBJECTS = ("check", "nodes", "queues", "reason")
 
 

@@ -14,10 +14,12 @@ argument_specs:
         description: This host's name in the scheduler. The default is its name in the inventory.
         type: str
       facts_gather_subset:
-        description: The sections to read, as for M(hpc.scheduler.hpc_facts).
+        description:
+          - The sections to read, as for M(hpc.scheduler.hpc_facts).
+          - V([all]) costs a few more calls, and adds the checks C(black_hole) and C(limit_zero).
         type: list
         elements: str
-        default: [all, "!usage"]
+        default: [all, "!usage", "!licenses", "!limits", "!shares"]
       facts_options:
         description: Other options of M(hpc.scheduler.hpc_facts).
         type: dict

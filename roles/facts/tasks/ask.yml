@@ -2,7 +2,7 @@
 # For the host that speaks for a cluster.
 - name: Ask the scheduler
   hpc.scheduler.hpc_facts:
-    gather_subset: "{{ facts_gather_subset or ['all', '!usage'] }}"
+    gather_subset: "{{ facts_gather_subset or ['all', '!usage', '!licenses', '!limits', '!shares'] }}"
     hosts: "{{ facts_clusters[inventory_hostname] | map(attribute='node') | list }}"
     mounts: "{{ facts_expected_mounts | default(omit) }}"
     scheduler: "{{ facts_options.scheduler | default(omit) }}"

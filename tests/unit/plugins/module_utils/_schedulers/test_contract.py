@@ -8,13 +8,13 @@ import yaml
 from harness.direct import RECORDINGS, facts_of, run_module
 
 RECORDED = ("slurm-24.11.5", "gridengine-8.1.9", "torque-6.1.3", "openpbs-23.06.06")
-TYPES = {"str": str, "int": int, "float": (int, float), "bool": bool, "list": list, "dict": dict}
+TYPES = {"str": str, "int": int, "float": (int, float), "bool": bool, "list": list, "dict": dict, "raw": object}
 OWN_KEYS = ("diag", "config", "native", "errors", "by_type")
 CALLS = {
     "hpc_diag": {"gather_subset": ["all", "config", "node"]},
     "node_info": {},
     "queue_info": {"instances": True},
-    "job_info": {"states": ["queued", "held", "waiting", "running", "suspended", "exiting", "completed"]},
+    "job_info": {"states": ["queued", "held", "waiting", "running", "suspended", "exiting", "completed"], "why": True},
     "usage_info": {"start_time": "50m"},
     "scheduler_wait": {"health": "ok", "check_mode": True},
 }
@@ -30,9 +30,10 @@ def result_of(module, recording):
 
 
 def assert_documented(value, documentation, path):
-    assert set(value) == set(documentation), path
+    always = {key for key, entry in documentation.items() if not entry.get("returned", "").startswith("on ")}
+    assert always <= set(value) <= set(documentation), path
     for key, entry in documentation.items():
-        if value[key] is not None:
+        if value.get(key) is not None:
             assert isinstance(value[key], TYPES[entry["type"]]), f"{path}.{key}"
             for item in value[key] if entry["type"] == "list" else [value[key]]:
                 assert isinstance(item, TYPES[entry.get("elements", entry["type"])]), f"{path}.{key}"

@@ -16,7 +16,7 @@ def test_the_busy_clusters_waiting_jobs(pbs, scheduler):
     assert {name: why[name]["cause"] for name in causes} == causes
     assert len(why["sweep"]["blocking_jobs"]) == 2
     assert why["dependent"]["blocking_jobs"][0].startswith("9.")
-    assert "`qrls -h s 2" in why["syshold"]["summary"]
+    assert "`qrls -h sou 2" in why["syshold"]["summary"]
     assert [name for name in why if why[name]["never_starts"]] == (["too_big"] if scheduler == "openpbs" else [])
 
 
