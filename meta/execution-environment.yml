@@ -1,4 +1,4 @@
 ---
-version: 3
+version: 1
 dependencies:
   python: meta/ee-requirements.txt

@@ -112,7 +112,7 @@ health:
           description: What to do about it, with the command to type where there is one.
           type: str
           sample: Look at them with `scontrol show node n5`. Once mended, resume them with `scontrol update
-            nodename=n5 state=resume`. Waive those that are out on purpose.
+            nodename=n5 state=resume`. Add a waiver for those that are out on purpose.
         value:
           description: The figure that the check measured.
           type: raw

@@ -33,7 +33,7 @@ def _nodes(tree: Any) -> Iterator[_Tree]:
 
 def parse(custom: CustomCheck) -> _Tree:
     if not HAS_JMESPATH:
-        raise InputError("Custom checks need jmespath on the controller. Run `pip install jmespath`.")
+        raise InputError("Custom checks need jmespath on the Ansible controller. Run `pip install jmespath`.")
     try:
         tree: _Tree = jmespath.compile(custom.expression).parsed
     except (JMESPathError, RecursionError) as error:

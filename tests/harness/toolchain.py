@@ -78,6 +78,11 @@ def oldest_core() -> Path:
     return locked_environment("oldest", find_python(OLDEST_CORE_PYTHONS))
 
 
+def publishing_tools() -> Path:
+    """Return the bin folder of antsibull, galaxy-importer, ansible-builder and ansible-runner."""
+    return locked_environment("publishing", find_python([*NEWEST_CORE_PYTHONS, *OLDEST_CORE_PYTHONS[:2]]))
+
+
 def oldest_node_python() -> Path:
     return find_python(["3.6"])
 

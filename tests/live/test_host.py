@@ -104,7 +104,7 @@ def test_a_host_is_read_while_the_controller_hangs(host_lab):
         {"auth", "daemon", "disk"},
         {"host_mounts": "On n1, /etc is not mounted"},
     )
-    assert result["host"]["skipped"]["clock"] == "It needs an answer from the controller."
+    assert result["host"]["skipped"]["clock"] == "It needs an answer from the scheduler's controller."
 
 
 def test_disks_that_take_no_more(host_lab):

@@ -6,13 +6,14 @@ import argparse
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack
 
 from harness.toolchain import Unavailable
 from lab.sandbox import CHECKOUT, unavailable_reason
 
-from .stages import STAGES, development_tools
+from .stages import LINTERS, STAGES, TESTS, development_tools
 
 
 def _chosen_stages() -> list[str]:
@@ -38,30 +39,48 @@ def _outcome(stage: str) -> str:
     return "passed"
 
 
+def _run_in_turn(stages: list[str]) -> bool:
+    """Return whether none of them failed."""
+    summary = []
+    for stage in stages:
+        print(f"\n== {stage}", flush=True)
+        start = time.monotonic()
+        outcome = _outcome(stage)
+        summary.append((stage, time.monotonic() - start, outcome))
+    print()
+    for stage, seconds, outcome in summary:
+        print(f"{stage:<15}{seconds:5.0f} s  {outcome}", flush=True)
+    return not any(outcome.startswith("FAILED") for _, _, outcome in summary)
+
+
+def _run_side_by_side(tests: list[str], linters: list[str]) -> bool:
+    """Tests spend much of their time waiting for daemons. The linters get that time, and report last."""
+    with tempfile.TemporaryFile("w+") as log:
+        command = ["nice", "-n19", sys.executable, "-P", "-m", "checks", *linters]
+        with subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT) as linting:
+            passed = _run_in_turn(tests)
+        log.seek(0)
+        print(log.read(), end="")
+    print("Tests:", "passed" if passed else "FAILED")
+    return passed and linting.returncode == 0
+
+
 def main() -> int:
     stages = _chosen_stages()
     began = time.monotonic()
-    summary = []
+    linters, tests = [name for name in stages if name in LINTERS], [name for name in stages if name in TESTS]
     with ExitStack() as background:
         if {"live", "molecule"} & set(stages) and not unavailable_reason():
-            # The roots are built while the linters run. A lab that needs one sooner waits on its lock.
+            # The roots are built while the unit tests run. A lab that needs one sooner waits on its lock.
             background.enter_context(subprocess.Popen([CHECKOUT / "tools/lab", "build"], stdout=subprocess.DEVNULL))
         subprocess.run([CHECKOUT / "tools/link-collection"], check=True)
         try:
             development_tools()
         except subprocess.CalledProcessError:
             sys.exit("tools/test: could not install the tools (on Debian, Python needs the package python3-venv)")
-        print(f"Set-up took {time.monotonic() - began:.0f} s")
-        for stage in stages:
-            print(f"\n== {stage}", flush=True)
-            start = time.monotonic()
-            outcome = _outcome(stage)
-            summary.append((stage, time.monotonic() - start, outcome))
-    print()
-    for stage, seconds, outcome in summary:
-        print(f"{stage:<15}{seconds:5.0f} s  {outcome}")
+        passed = _run_side_by_side(tests, linters) if tests and linters else _run_in_turn(stages)
     print(f"{'total':<15}{time.monotonic() - began:5.0f} s")
-    return any(outcome.startswith("FAILED") for _, _, outcome in summary)
+    return not passed
 
 
 if __name__ == "__main__":

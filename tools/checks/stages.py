@@ -120,6 +120,33 @@ def sanity_oldest() -> None:
     _sanity(toolchain.oldest_core(), toolchain.oldest_node_python(), "--test=compile", "--test=import")
 
 
+def manual() -> None:
+    """Lint the plugins' documentation and its links, and check that CHANGELOG.md is what changelog.yaml gives."""
+    tools = [toolchain.publishing_tools()]
+    with _collection_copy() as copy:
+        options = ("--plugin-docs", "--disallow-unknown-collection-refs", "--skip-rstcheck")
+        _run("antsibull-docs", "lint-collection-docs", *options, ".", cwd=copy, path=tools)
+        _run("antsibull-changelog", "lint-changelog-yaml", "--strict", "changelogs/changelog.yaml", path=tools)
+        _run("antsibull-changelog", "generate", cwd=copy, path=tools)
+        _run("diff", "--unified", CHECKOUT / "CHANGELOG.md", copy / "CHANGELOG.md")
+
+
+def galaxy() -> None:
+    """Import the built archive as Ansible Galaxy would. The importer only logs most faults, so its log is judged."""
+    tools = toolchain.publishing_tools()
+    with _collection_copy() as copy:
+        _run("ansible-galaxy", "collection", "build", "--output-path", copy.parent, cwd=copy, path=[tools])
+        (archive,) = copy.parent.glob("*.tar.gz")
+        settings, log = copy.parent / "importer.cfg", copy.parent / "importer.log"
+        # The stage ansible-lint is stricter than the importer's own run of it.
+        settings.write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\nCHECK_REQUIRED_TAGS = True\n")
+        script = (
+            '"$0" -m galaxy_importer.main "$1" >"$2" 2>&1; status=$?; cat "$2"; ! grep -E "$3" "$2" && exit $status'
+        )
+        arguments = (tools / "python", archive, log, "WARNING|ERROR")
+        _run("sh", "-c", script, *arguments, cwd=copy.parent, path=[tools], GALAXY_IMPORTER_CONFIG=str(settings))
+
+
 def unit() -> None:
     _pytest("tests/unit")
 
@@ -143,7 +170,7 @@ def molecule() -> None:
         _run("molecule", "test", "-s", scenario, ANSIBLE_COLLECTIONS_PATH=str(CHECKOUT / ".collections"))
 
 
-STAGES: dict[str, Callable[[], None]] = {
+LINTERS: dict[str, Callable[[], None]] = {
     "newest-core": newest_core,
     "ruff": ruff,
     "mypy": mypy,
@@ -151,8 +178,13 @@ STAGES: dict[str, Callable[[], None]] = {
     "sanity": sanity,
     "sanity-pylint": sanity_pylint,
     "sanity-3.6": sanity_oldest,
+    "manual": manual,
+    "galaxy": galaxy,
+}
+TESTS: dict[str, Callable[[], None]] = {
     "unit": unit,
     "ansible-units": units,
     "live": live,
     "molecule": molecule,
 }
+STAGES = {**LINTERS, **TESTS}

@@ -15,9 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import
 class HealthCondition(Condition):
     def __init__(self, worst_allowed: str, policy: Policy) -> None:
         if policy.custom:
-            raise InputError(
-                "Custom checks are judged on the controller, so they can't be waited for. Remove `custom`."
-            )
+            raise InputError("Custom checks run on the Ansible controller, so a wait can't use them. Remove `custom`.")
         self._fail_on = "warning" if worst_allowed == "ok" else "critical"
         self._policy = policy
 

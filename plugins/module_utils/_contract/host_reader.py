@@ -42,7 +42,7 @@ class HostReader:
                 return ask()
             except SchedulerError as error:
                 self.controller_error = error
-        raise Skip("It needs an answer from the controller.")
+        raise Skip("It needs an answer from the scheduler's controller.")
 
     def roles(self) -> List[str]:
         """Of `controller` and `node`."""
@@ -56,14 +56,14 @@ class HostReader:
         raise Skip("This scheduler has no way to test a credential.")
 
     def clock(self) -> ClockFacts:
-        raise Skip("This scheduler does not tell the controller's time.")
+        raise Skip("This scheduler does not tell the time of its controller.")
 
     def hardware(self) -> HardwareFacts:
         """Asked only of a node."""
         raise Skip("This scheduler lets a site give a node any number of slots.")
 
     def config_matches(self) -> bool:
-        raise Skip("With this scheduler, hosts keep no copy of the controller's configuration.")
+        raise Skip("With this scheduler, hosts keep no copy of its configuration.")
 
     def folders(self) -> List[Folder]:
         return []

@@ -27,7 +27,7 @@ def _controller(evidence: Evidence) -> Iterator[Finding]:
         cause = evidence.get("errors.scheduler.message", "It gave no answer.")
         yield Finding(
             "critical",
-            f"The controller is unreachable: {cause}",
+            f"The scheduler's controller is unreachable: {cause}",
             f"Check on {listed([each['host'] for each in evidence.scheduler['controllers']]) or 'its host'} "
             f"that it runs{evidence.with_command('controller')}, then read its log.",
             False,
@@ -66,8 +66,8 @@ def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:
         message = f"{out} of {plural(nodes['total'], 'node')} {'is' if out == 1 else 'are'} unavailable: "
         message += named_groups(groups, unlisted) or "raise `max_items` to see which"
         names = [group.hostlist for group in groups]
-        advice = f"Look at them{evidence.with_command('show_nodes', names)}. Once mended, resume them"
-        advice += f"{evidence.with_command('resume_nodes', names)}. Waive those that are out on purpose."
+        advice = f"Look at them{evidence.with_command('show_nodes', names)}. Fix the cause, then resume them"
+        advice += f"{evidence.with_command('resume_nodes', names)}. Add a waiver for those that are out on purpose."
         return evidence.grade(out / nodes["total"], message, advice) if out > 0 else []
 
     def status(out: int) -> str:

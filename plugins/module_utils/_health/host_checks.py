@@ -55,7 +55,7 @@ def _clock(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
         for finding in limited.grade(abs(clock["offset_s"]), "", "Start its time service, such as chronyd."):
             side = "ahead of" if clock["offset_s"] > 0 else "behind"
             yield finding._replace(
-                message=f"the clock is at least {duration(finding.threshold or 0)} {side} the controller's. "
+                message=f"the clock is at least {duration(finding.threshold or 0)} {side} the scheduler's. "
                 f"Credentials fail from {duration(clock['limit_s'])}"
             )
 
@@ -64,7 +64,7 @@ def _hardware(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
     real = host["hardware"]
     if not real:
         return
-    advice = "Mend the hardware, or correct the node's configuration."
+    advice = "Repair the hardware, or correct the node's configuration."
     if real["missing_gpus"]:
         yield Finding(
             "critical", f"the GPU devices {listed(real['missing_gpus'])} are missing", advice, len(real["missing_gpus"])
@@ -91,8 +91,10 @@ def _hardware(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
 
 def _config(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
     if host["config_matches"] is False:
-        advice = "Copy the controller's file there. If the controller has yet to read its own, reconfigure it."
-        yield Finding("warning", "the scheduler's configuration file differs from the controller's", advice, False)
+        advice = "Copy the file there from the scheduler's controller. If that one has changed, reconfigure it."
+        yield Finding(
+            "warning", "the configuration file differs from that of the scheduler's controller", advice, False
+        )
 
 
 def _disk(evidence: Evidence, host: HostSection) -> Iterator[Finding]:

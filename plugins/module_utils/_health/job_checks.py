@@ -119,7 +119,7 @@ JOB_CHECKS = (
         "jobs_in_error",
         "in_error",
         "stopped in an error state",
-        "See why{show}, mend the cause, then release them{remedy}.",
+        "See why{show}, fix the cause, then release them{remedy}.",
     ),
     Check("jobs_stuck_exiting", ("jobs",), _stuck_exiting, {"warning": 300, "critical": None}),
     Check(

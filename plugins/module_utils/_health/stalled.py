@@ -84,7 +84,7 @@ def stalled_jobs(evidence: Evidence) -> List[Finding]:
     if maintenance:
         ends = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(maintenance["ends_at"]))
         message += f". Maintenance ({maintenance['name']}) ends at {ends}"
-        advice = "Nothing needs doing if that maintenance is planned."
+        advice = "If that maintenance is planned, you need do nothing."
     findings = evidence.grade(stalled_s, message, advice)
     if maintenance or (users or 0) < 2:  # one user's jobs may wait for a reason of their own
         return [finding._replace(status="warning") for finding in findings]

@@ -31,12 +31,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording impor
 
 FAIL_ON = ("never", "warning", "unknown", "critical")
 
-NOT_JUDGED = "Not judged: the controller is unreachable."
-_NOT_KNOWN = "Mend what keeps the data from being read, or list the check under `skip` in the policy."
+NOT_JUDGED = "This was not judged, because the scheduler's controller is unreachable."
+_NOT_KNOWN = "Fix what keeps the data from being read, or list the check under `skip` in the policy."
 
 
 def _left_to_controller(custom: CustomCheck, evidence: Evidence) -> Iterable[Finding]:
-    raise Unknown("Custom checks are judged on the controller: use the role health_check or the filter health.")
+    raise Unknown("Custom checks run on the Ansible controller. Use the role health_check or the filter health.")
 
 
 def _run(check: Check, evidence: Evidence) -> List[Finding]:
@@ -57,7 +57,7 @@ def _run(check: Check, evidence: Evidence) -> List[Finding]:
     except Unknown as cause:
         findings.append(Finding("unknown", str(cause), _NOT_KNOWN))
     except (LookupError, TypeError, AttributeError) as error:  # stored facts may have been trimmed or edited
-        message = f"The facts are not whole ({type(error).__name__}: {error})."
+        message = f"The facts are incomplete ({type(error).__name__}: {error})."
         findings.append(Finding("unknown", message, "Gather them again."))
     return findings
 

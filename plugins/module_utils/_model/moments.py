@@ -29,7 +29,7 @@ def read_date(value: Any, what: str, forms: str = "a fixed time: epoch seconds, 
         try:
             return calendar.timegm(datetime.datetime(year, month, day, hour, minute, second).timetuple()) - offset
         except ValueError as error:
-            raise InputError(f"{what} is {excerpt(text)}, which is no date: {error}.") from error
+            raise InputError(f"{what} is {excerpt(text)}, which is not a date: {error}.") from error
     raise InputError(f"{what} is {excerpt(text)}. Give {forms}.")
 
 

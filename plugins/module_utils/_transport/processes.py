@@ -103,7 +103,7 @@ class Children:
                 if time.monotonic() > child.deadline and not (exited and _hung_up(child)):
                     said = child.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
                     raise SchedulerError(
-                        "timeout", f"{expired} Its last words: {excerpt(said, 200)}" if said else expired
+                        "timeout", f"{expired} The last thing it printed was: {excerpt(said, 200)}" if said else expired
                     )
                 self._pump(0.05 if child.pipes else 0.001)
         finally:

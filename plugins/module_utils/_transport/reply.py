@@ -45,7 +45,9 @@ def in_whole_records(chunks: Iterator[bytes], ending: bytes, edit: Callable[[byt
     for chunk in chunks:
         whole, found, held = (held + chunk).rpartition(ending)
         if len(held) > MAX_RECORD_BYTES:
-            raise ParseError(f"One record is past the limit of {MAX_RECORD_BYTES // MIB} MiB. Check what produced it.")
+            raise ParseError(
+                f"One record is past the limit of {MAX_RECORD_BYTES // MIB} MiB. Check the command or file that it came from."
+            )
         yield edit(whole + found)
     yield edit(held)
 
@@ -77,10 +79,12 @@ class Reply:
         return self
 
     def too_large(self, what: str, limit: int) -> ParseError:
-        return ParseError(f"{what} of {self.label} is past the limit of {limit // MIB} MiB. Check what produced it.")
+        return ParseError(
+            f"{what} of {self.label} is past the limit of {limit // MIB} MiB. Check the command or file that it came from."
+        )
 
     def cut_off(self) -> ParseError:
-        return ParseError(f"The output of {self.label} is cut off. Run it again, or save it again whole.")
+        return ParseError(f"The output of {self.label} is cut off. Run it again, or save all of it again.")
 
     def decoded(self) -> Iterator[str]:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")

@@ -78,4 +78,4 @@ def elements(
         parser.feed("</all>")
         parser.close()
     except XmlError as error:
-        raise ParseError(f"{reply.label} is malformed or cut-off XML ({error}). Save it again whole.") from error
+        raise ParseError(f"{reply.label} is malformed or cut-off XML ({error}). Save all of it again.") from error

@@ -64,7 +64,7 @@ def _metrics(report: Report) -> Iterator[Metric]:
     yield "collected_timestamp_seconds", "When the snapshot was taken.", [({}, facts["collected_at"])]
     yield (
         "controller_up",
-        "Whether a controller answered.",
+        "Whether the scheduler's controller answered.",
         [({}, facts["scheduler"]["type"] and facts["scheduler"]["reachable"])],
     )
     yield "nodes", "Nodes by state.", _by_state(nodes.get("by_state"))

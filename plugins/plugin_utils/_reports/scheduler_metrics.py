@@ -22,8 +22,8 @@ _FIGURES = {
             for event in ("submitted", "started", "completed", "canceled", "failed")
         },
         "server_thread_count": ("server_threads", "Requests being served.", 1),
-        "agent_queue_size": ("agent_queue_size", "Messages that await delivery to nodes.", 1),
-        "dbd_agent_queue_size": ("dbd_queue_size", "Records that await slurmdbd.", 1),
+        "agent_queue_size": ("agent_queue_size", "Messages that wait to be sent to nodes.", 1),
+        "dbd_agent_queue_size": ("dbd_queue_size", "Records that wait for slurmdbd.", 1),
         "dbd_reachable": ("dbd_up", "Whether slurmdbd answered.", 1),
         "schedule_cycle_counter": ("schedule_cycles_total", "Cycles of the main scheduler.", 1),
         "schedule_cycle_last": ("schedule_cycle_last_seconds", "The main scheduler's last cycle.", _MICRO),

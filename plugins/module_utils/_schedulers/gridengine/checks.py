@@ -10,7 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 
 _STALLED_S = 10
 _REMEDIES = {
-    "E": "Mend the cause, then clear the error with `qmod -cq {}`.",
+    "E": "Fix the cause, then clear the error with `qmod -cq {}`.",
     "u": "List them with `qstat -f -q {}`, and check the host, its network and sge_execd.",
     "c": "Give the host one value where its host groups disagree; `qstat -explain c -q {}` names it.",
     "o": "An orphaned instance goes away when its jobs end.",

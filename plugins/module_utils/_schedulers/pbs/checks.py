@@ -16,7 +16,7 @@ def _scheduling_off(evidence: Evidence) -> Iterator[Finding]:
         # Another OpenPBS scheduler may still serve its own partition.
         status = "warning" if evidence.get("scheduler.scheduling") else "critical"
         advice = "Unless that is on purpose, run: qmgr -c 'set server scheduling = True'"
-        yield Finding(status, "The server's `scheduling` is off, so it calls no scheduler", advice, False)
+        yield Finding(status, "The server's `scheduling` is off, so no job is started", advice, False)
 
 
 def _scheduler_down(evidence: Evidence) -> Iterator[Finding]:
@@ -44,6 +44,6 @@ CHECKS = (
         "openpbs_run_attempts",
         "too_many_attempts",
         "held after too many failed attempts to run",
-        "Find with tracejob which node or hook rejects them, mend that, then release them{remedy}.",
+        "Find with tracejob which node or hook rejects them, fix that, then release them{remedy}.",
     ),
 )

@@ -62,7 +62,8 @@ def _agent_queue(evidence: Evidence) -> Iterable[Finding]:
     hosts = list(dict.fromkeys(row["hostlist"] for row in evidence.get("diag.pending_rpc_hosts", ())))
     return evidence.grade(
         size,
-        f"{plural(size, 'message')} from slurmctld await delivery" + (f" to {listed(hosts)}" if hosts else ""),
+        f"{plural(size, 'message')} from slurmctld wait to be sent to nodes"
+        + (f" to {listed(hosts)}" if hosts else ""),
         "List the nodes that don't answer with `sinfo --dead`, and check their network and slurmd.",
     )
 
@@ -79,7 +80,7 @@ def _dbd_queue(evidence: Evidence) -> Iterable[Finding]:
         raise Unknown("MaxDBDMsgs is not a positive number.")
     return evidence.grade(
         size / limit,
-        f"{plural(size, 'accounting record')} await slurmdbd; past MaxDBDMsgs={limit} they are lost",
+        f"{plural(size, 'accounting record')} wait for slurmdbd, and past MaxDBDMsgs={limit} they are lost",
         "Check slurmdbd and its database with `systemctl status slurmdbd`, before the queue is full.",
     )
 
@@ -207,7 +208,7 @@ def _clock_latency(evidence: Evidence) -> Iterable[Finding]:
     return evidence.grade(
         min(latency, evidence.get("diag.gettimeofday_latency_now", latency)),
         f"1000 calls of gettimeofday took {latency} microseconds when slurmctld started",
-        "Give the controller's host a clock source that the vDSO can read, such as tsc, then restart slurmctld.",
+        "Give slurmctld's host a clock source that the vDSO can read, such as tsc, then restart slurmctld.",
     )
 
 
@@ -230,7 +231,7 @@ def _self_drained(evidence: Evidence) -> Iterable[Finding]:
     cut = evidence.nodes["unavailable_count"] > len(listed_groups)
     if not count and cut and all(is_own(group.reason) for group in listed_groups):
         raise Unknown("nodes.unavailable is cut short. Gather with a larger `max_items`.")
-    advice = "No admin did this. Read slurmd's log there, mend the cause, then resume them"
+    advice = "No admin did this. Read slurmd's log there, fix the cause, then resume them"
     advice += f"{evidence.with_command('resume_nodes', [group.hostlist for group in groups])}."
     message = f"Slurm itself took {plural(count, 'node')} out of service: {named_groups(groups)}"
     return evidence.grade(count, message, advice) if count else []

@@ -135,7 +135,7 @@ class SlurmHost(HostReader):
         if not isinstance(error, CommandFailed):
             return str(error) if error and error.kind == "auth" else None
         refused = error.kind == "auth" or "Zero Bytes" in error.complaint  # 22.05 just hangs up
-        return f"the controller refuses them ({error.complaint.rpartition('error: ')[2]})" if refused else None
+        return f"slurmctld refuses them ({error.complaint.rpartition('error: ')[2]})" if refused else None
 
     def auth(self) -> AuthFacts:
         """munge's test uses only this host's key. Whether that is the cluster's shows in the controller's answer."""
@@ -181,7 +181,7 @@ class SlurmHost(HostReader):
         life = re.search(r"\bttl=([1-9][0-9]{0,5})", str(self._config().get("AuthInfo")))
         controller_at = self._backend.controller_time()
         if controller_at is None:
-            raise Skip("This backend does not tell the controller's time.")
+            raise Skip("This backend does not tell the time of the scheduler's controller.")
         return clock_facts(self._source, controller_at, int(life.group(1)) if life else CREDENTIAL_LIFE_S)
 
     def hardware(self) -> HardwareFacts:
@@ -205,7 +205,7 @@ class SlurmHost(HostReader):
             raise Skip("The site allows differing copies of slurm.conf, with DebugFlags=NO_CONF_HASH.")
         answer = str(config.get("HASH_VAL"))
         if not answer.startswith(("Match", "Different")):
-            raise Skip("This backend does not compare slurm.conf with the controller's.")
+            raise Skip("This backend does not compare slurm.conf with that of slurmctld.")
         return answer == "Match"
 
     def folders(self) -> List[Folder]:

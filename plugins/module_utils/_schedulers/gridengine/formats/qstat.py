@@ -113,7 +113,7 @@ def _instance(element: Element, label: str) -> QueueInstance:
     queue, _at, host = (text("name") or "").partition("@")
     used, total = integer(text("slots_used")), integer(text("slots_total"))
     if not host or used is None or total is None:
-        raise ParseError(f"{label} has a queue instance without its name or slots. Save the output again whole.")
+        raise ParseError(f"{label} has a queue instance without its name or slots. Save all of the output again.")
     resources = {
         item.get("name", ""): (item.get("type"), plain(item.text) or "") for item in element.findall("resource")
     }
@@ -153,7 +153,7 @@ def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
     text = element.findtext
     job_number = text("JB_job_number") or ""
     if not job_number.isdecimal():
-        raise ParseError(f"{label} has a job without a number. Save the output again whole.")
+        raise ParseError(f"{label} has a job without a number. Save all of the output again.")
     section = element.get("state", "")
     letters = text("state") or ""
     waits_for = (

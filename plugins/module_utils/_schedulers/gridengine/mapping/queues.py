@@ -124,7 +124,7 @@ def read_queues(summaries: Sequence[Mapping[str, Optional[str]]], instances: Ite
         members[instance.queue].append(instance)
     named = {summary.get("name") or "": summary for summary in summaries}
     if any(not name or integer(summary.get("available")) is None for name, summary in named.items()):
-        raise ParseError("A cluster queue's summary lacks its name or slots. Save `qstat -g c -xml` again whole.")
+        raise ParseError("A cluster queue's summary lacks its name or slots. Save `qstat -g c -xml` again.")
     return [_queue(name, named.get(name), members.get(name, ())) for name in {**named, **members}]
 
 

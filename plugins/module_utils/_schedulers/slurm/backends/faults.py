@@ -18,7 +18,7 @@ FAULTS = (
     ),
     Fault(r"Munge|[Aa]uthentication (error|credential)", "auth", "Check that munged runs, with the cluster's key."),
     Fault(r"Access/permission denied", "permission", "PrivateData hides this. Use `become: true`."),
-    Fault(r"Invalid user [Ii][Dd]", "permission", "The controller does not accept this user. Use `become: true`."),
+    Fault(r"Invalid user [Ii][Dd]", "permission", "slurmctld does not accept this user. Use `become: true`."),
     Fault(
         r"configuration (file|source)|Unable to (process|establish) config|fetch_config|DNS SRV",
         "config",
@@ -32,7 +32,7 @@ FAULTS = (
     Fault(
         r"Zero Bytes|Insane message|Incompatible version|[Pp]rotocol.version",
         "config",
-        "Use commands of the controller's version.",
+        "Use commands of the same version as slurmctld.",
     ),
     Fault(r"Socket timed out", "timeout", "slurmctld is stopped or overloaded. Check it and its log."),
     Fault(r"Unable to contact slurm controller", "unreachable", "Check that slurmctld runs."),

@@ -47,7 +47,7 @@ def pairs(key: str, block: str) -> Dict[str, str]:
 
 
 def cut_off(label: str, key: str, block: str) -> ParseError:
-    return ParseError(f"{label} is cut off or damaged at {excerpt(f'{key}={block}', 40)}. Save it again whole.")
+    return ParseError(f"{label} is cut off or damaged at {excerpt(f'{key}={block}', 40)}. Save all of it again.")
 
 
 def _records(output: str, key: str, required: Sequence[str], label: str) -> Iterator[Dict[str, str]]:
@@ -124,7 +124,7 @@ def config(output: str, label: str) -> Data:
     if not settings:
         raise ParseError(f"{label} has no settings. It begins {excerpt(output)}. Save `scontrol show config` in it.")
     if "WaitTime" not in settings:  # the last setting that every version prints
-        raise ParseError(f"{label} is cut off. Save `scontrol show config` again whole.")
+        raise ParseError(f"{label} is cut off. Save all of `scontrol show config` again.")
     return settings
 
 

@@ -144,7 +144,7 @@ def from_text(output: str, label: str) -> Data:
     if "server_thread_count" not in found:
         raise ParseError(f"{label} is not the output of sdiag. It begins {excerpt(output)}.")
     if "bf_queue_len" not in found:
-        raise ParseError(f"{label} is cut off. Save the output of sdiag again whole.")
+        raise ParseError(f"{label} is cut off. Save all of sdiag's output again.")
     if "pending_rpcs" in found:
         found.setdefault("pending_rpc_hosts", [])
     return found
@@ -166,7 +166,7 @@ def from_json(output: str, label: str) -> Data:
     try:
         document = json.JSONDecoder().raw_decode(output, start.end() - 1 if start else 0)[0]
     except (ValueError, RecursionError) as error:
-        raise ParseError(f"{label} is not whole JSON ({error}). Save `sdiag --json` again.") from error
+        raise ParseError(f"{label} is not complete JSON ({error}). Save `sdiag --json` again.") from error
     statistics = document.get("statistics") if isinstance(document, dict) else None
     errors = _objects(document.get("errors")) if isinstance(document, dict) else []
     if errors:

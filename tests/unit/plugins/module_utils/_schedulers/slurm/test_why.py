@@ -1,5 +1,8 @@
 """A recording of hpc_diag explains waiting jobs later. The live tests compare these figures with Slurm's own."""
 
+import json
+import shutil
+
 import pytest
 
 from harness.direct import RECORDINGS, run_module
@@ -34,9 +37,12 @@ def test_every_cause_is_told_apart_and_a_running_job_has_none():
     }
 
 
-def test_a_recording_without_the_limits_gives_no_figures_and_says_so():
-    limited = [
-        each for each in explanations(RECORDINGS / "slurm-24.11.5").values() if each and each["cause"] == "limit"
-    ]
-    unseen = [each for each in limited if each["limit"] is None]
-    assert unseen and all("could not be seen" in each["summary"] for each in unseen)
+def test_a_recording_without_the_limits_gives_no_figures_and_says_so(tmp_path):
+    shutil.copytree(LIMITS, tmp_path, dirs_exist_ok=True)
+    manifest = json.loads((LIMITS / "recording.json").read_text())
+    manifest["calls"] = [call for call in manifest["calls"] if call["file"] != "assoc-mgr.txt"]
+    (tmp_path / "recording.json").write_text(json.dumps(manifest))
+    (tmp_path / "assoc-mgr.txt").unlink()
+    why = explanations(tmp_path)["user_cpus"]
+    assert (why["cause"], why["limit"]) == ("limit", None)
+    assert "QOSMaxCpuPerUserLimit" in why["summary"] and "could not be seen" in why["summary"]
