@@ -23,5 +23,5 @@ EXAMPLES: |
 
 RETURN:
   _value:
-    description: The nine states, C(unknown) and C(total).
+    description: The number of jobs in each state, and their C(total).
     type: dict

@@ -17,11 +17,12 @@ DOCUMENTATION:
       type: dict
       required: true
     policy:
-      description: With the keys C(thresholds), C(skip), C(expect), C(waivers) and C(custom). The last needs
-        jmespath.
+      description: Adjusts the checks. The option C(policy) of M(hpc.scheduler.hpc_diag) describes each key.
+        Custom checks need the library jmespath.
       type: dict
     hosts:
-      description: By host name, results of M(hpc.scheduler.hpc_diag) whose section C(host) joins the verdict.
+      description: A mapping from host names to results of M(hpc.scheduler.hpc_diag). The section C(host) of each
+        is judged too.
       type: dict
       version_added: 1.1.0
     canary:
@@ -46,5 +47,5 @@ EXAMPLES: |
 
 RETURN:
   _value:
-    description: C(status), C(findings), C(passed), C(waived), C(skipped) and C(notes).
+    description: The verdict, with the keys that M(hpc.scheduler.hpc_diag) documents under C(health).
     type: dict

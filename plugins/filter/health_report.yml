@@ -5,6 +5,7 @@ DOCUMENTATION:
   version_added: 1.0.0
   author: The hpc.scheduler contributors (!UNKNOWN)
   description:
+    - Renders a snapshot and its verdict as text, or as a file for a browser, a CI system or Prometheus.
     - Users' text is escaped as each form needs.
   positional: form, verdict, name
   options:
@@ -19,8 +20,8 @@ DOCUMENTATION:
       default: text
       choices: [text, junit, json, markdown, prometheus, html]
     verdict:
-      description: A result of P(hpc.scheduler.health#filter). The default is the input's own, else that of the
-        default policy.
+      description: A result of P(hpc.scheduler.health#filter). The default is the input's own verdict. If it has
+        none, it is judged with the default policy.
       type: dict
     name:
       description: Names the cluster in titles and labels. The default is the scheduler's name for it.

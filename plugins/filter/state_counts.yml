@@ -5,7 +5,7 @@ DOCUMENTATION:
   version_added: 1.0.0
   author: The hpc.scheduler contributors (!UNKNOWN)
   description:
-    - A row of pending array tasks counts as its C(task_count). A state that is none of the nine counts as
+    - A row of pending array tasks counts as its C(task_count). A state that is not known counts as
       C(unknown).
   options:
     _input:
@@ -21,5 +21,5 @@ EXAMPLES: |
 
 RETURN:
   _value:
-    description: The nine states, C(unknown) and C(total).
+    description: The number of jobs in each state, and their C(total).
     type: dict

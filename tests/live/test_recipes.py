@@ -18,11 +18,12 @@ pytestmark = pytest.mark.xdist_group("recipes")
 
 @pytest.fixture(scope="module")
 def lab():
-    with SlurmLab("trixie") as lab:
+    with SlurmLab("trixie", extra_config=["AccountingStorageEnforce=limits,qos"]) as lab:
         lab.add_host("login")
         lab.run("sacctmgr", "-i", "add", "qos", "few", "MaxTRESPerUser=cpu=3")
         lab.run("sacctmgr", "-i", "modify", "user", "alice", "set", "qos+=few")
-        lab.wait_for(lambda: "Qos=few" in lab.run("scontrol", "show", "assoc_mgr").replace("QOS", "Qos"), "the QOS")
+        trial = ("sbatch", "--test-only", "-q", "few", "--wrap=true")
+        lab.wait_for(lambda: lab.attempt(*trial, user="alice").returncode == 0, "slurmctld to learn the QOS")
         for name in ("first", "second"):
             lab.submit(name, "-q", "few", "-c2", "-t30")
         lab.wait_for_job("second", "PENDING/QOSMaxCpuPerUserLimit")
@@ -59,7 +60,7 @@ def follow(ansible, lab, tmp_path):
 def assert_prints_what_is_shown(title, run):
     """Figures, times and folders may differ, and so may the places where lines break."""
     parts = [part for text in blocks(title, "text") for part in re.split(r"(?m)^ *\.\.\.\n", text) if part]
-    assert parts
+    assert parts, str(run)
     printed, position = " ".join(run.stdout.split()), 0
     for part in parts:
         pattern = re.sub(r"/home/alice\S*", r"\\S+", re.sub(r"\d+", r"\\d+", re.escape(" ".join(part.split()))))

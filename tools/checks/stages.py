@@ -133,18 +133,14 @@ def manual() -> None:
 
 def galaxy() -> None:
     """Import the built archive as Ansible Galaxy would. The importer only logs most faults, so its log is judged."""
-    tools = toolchain.publishing_tools()
+    tools = [toolchain.publishing_tools()]
     with _collection_copy() as copy:
-        _run("ansible-galaxy", "collection", "build", "--output-path", copy.parent, cwd=copy, path=[tools])
-        (archive,) = copy.parent.glob("*.tar.gz")
-        settings, log = copy.parent / "importer.cfg", copy.parent / "importer.log"
+        folder, settings = copy.parent, copy.parent / "importer.cfg"
+        _run("ansible-galaxy", "collection", "build", "--output-path", folder, cwd=copy, path=tools)
         # The stage ansible-lint is stricter than the importer's own run of it.
         settings.write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\nCHECK_REQUIRED_TAGS = True\n")
-        script = (
-            '"$0" -m galaxy_importer.main "$1" >"$2" 2>&1; status=$?; cat "$2"; ! grep -E "$3" "$2" && exit $status'
-        )
-        arguments = (tools / "python", archive, log, "WARNING|ERROR")
-        _run("sh", "-c", script, *arguments, cwd=copy.parent, path=[tools], GALAXY_IMPORTER_CONFIG=str(settings))
+        importing = "python -m galaxy_importer.main *.tar.gz 2>&1 | tee log && ! grep -E 'WARN|ERROR' log"
+        _run("bash", "-o", "pipefail", "-c", importing, cwd=folder, path=tools, GALAXY_IMPORTER_CONFIG=str(settings))
 
 
 def unit() -> None:

@@ -93,7 +93,7 @@ def _config(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
     if host["config_matches"] is False:
         advice = "Copy the file there from the scheduler's controller. If that one has changed, reconfigure it."
         yield Finding(
-            "warning", "the configuration file differs from that of the scheduler's controller", advice, False
+            "warning", "the configuration file differs from the scheduler's own copy", advice, False
         )
 
 

@@ -46,7 +46,7 @@ def in_whole_records(chunks: Iterator[bytes], ending: bytes, edit: Callable[[byt
         whole, found, held = (held + chunk).rpartition(ending)
         if len(held) > MAX_RECORD_BYTES:
             raise ParseError(
-                f"One record is past the limit of {MAX_RECORD_BYTES // MIB} MiB. Check the command or file that it came from."
+                f"One record is past the limit of {MAX_RECORD_BYTES // MIB} MiB. Check what produced it."
             )
         yield edit(whole + found)
     yield edit(held)
@@ -80,7 +80,7 @@ class Reply:
 
     def too_large(self, what: str, limit: int) -> ParseError:
         return ParseError(
-            f"{what} of {self.label} is past the limit of {limit // MIB} MiB. Check the command or file that it came from."
+            f"{what} of {self.label} is past the limit of {limit // MIB} MiB. Check what produced it."
         )
 
     def cut_off(self) -> ParseError:

@@ -3,7 +3,8 @@ argument_specs:
   main:
     short_description: Judge each cluster's health, write reports, and fail the play on findings
     description:
-      - Gathers as the role C(hpc.scheduler.facts) does, whose variables apply, and judges on the controller.
+      - Gathers facts as the role C(hpc.scheduler.facts) does, and judges them on the Ansible controller.
+      - The variables of that role apply here too.
       - Every cluster's reports are written before any host fails. Each host gets its cluster's verdict
         as C(health_check_result).
       - The policy and the report folder of a cluster are those of its first host.
@@ -12,17 +13,17 @@ argument_specs:
         description: The host that asks this host's scheduler. The default is the play's first host.
         type: str
       health_check_policy:
-        description: Adjusts the checks, with the keys C(thresholds), C(skip), C(expect), C(waivers) and C(custom).
+        description: Adjusts the checks. The option C(policy) of M(hpc.scheduler.hpc_diag) describes each key.
         type: dict
         default: {}
       health_check_fail_on:
-        description: A cluster's hosts fail from this status on. V(critical) also fails on V(unknown).
+        description: A cluster's hosts fail when its status is this or worse. V(critical) also fails on V(unknown).
         type: str
         default: critical
         choices: [never, warning, unknown, critical]
       health_check_report_dir:
         description:
-          - A folder on the controller for each cluster's JUnit, JSON, Markdown, Prometheus and HTML report.
+          - A folder on the Ansible controller for each cluster's JUnit, JSON, Markdown, Prometheus and HTML report.
           - They are named after O(health_check_cluster_name), and are written in check mode too.
         type: str
         default: ""
@@ -40,7 +41,7 @@ argument_specs:
         version_added: 1.1.0
       health_check_baseline:
         description:
-          - The path of an earlier JSON report on the controller. It may be the one that this run replaces.
+          - The path of an earlier JSON report on the Ansible controller. It may be the one that this run replaces.
           - Every report then leads with what has changed, and C(health_check_result.changes) holds it.
           - A missing file means a first run.
         type: str

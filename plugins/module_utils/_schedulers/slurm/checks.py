@@ -62,7 +62,7 @@ def _agent_queue(evidence: Evidence) -> Iterable[Finding]:
     hosts = list(dict.fromkeys(row["hostlist"] for row in evidence.get("diag.pending_rpc_hosts", ())))
     return evidence.grade(
         size,
-        f"{plural(size, 'message')} from slurmctld wait to be sent to nodes"
+        f"{plural(size, 'message')} from slurmctld wait to be sent"
         + (f" to {listed(hosts)}" if hosts else ""),
         "List the nodes that don't answer with `sinfo --dead`, and check their network and slurmd.",
     )
