@@ -14,7 +14,7 @@ from pathlib import Path
 from . import gridengine_scenario, slurm_scenario
 from .cluster import Lab
 from .gridengine import GridEngineLab
-from .roots import TESTED_SUITES, LabError, cache_directory, ensure_root
+from .roots import REST_SUITES, TESTED_SUITES, LabError, cache_directory, ensure_root
 from .sandbox import HEAD, Sandbox, unavailable_reason
 from .slurm import SlurmLab
 
@@ -72,14 +72,17 @@ def _start(options: argparse.Namespace) -> None:
     name = options.name or options.scheduler
     if _find(name):
         raise LabError(f"a lab named {name} is running: stop it, or give this one a --name")
+    suite = options.suite or (REST_SUITES if options.rest else TESTED_SUITES)[0]
     lab: SlurmLab | GridEngineLab
     if options.scheduler == "slurm":
         accounting = not options.no_accounting
-        lab = SlurmLab(options.suite, extra_config=options.config, accounting=accounting, fake_nodes=options.fake_nodes)
-    elif options.config or options.no_accounting:
-        raise LabError("--config and --no-accounting are for Slurm")
+        lab = SlurmLab(
+            suite, extra_config=options.config, accounting=accounting, fake_nodes=options.fake_nodes, rest=options.rest
+        )
+    elif options.config or options.no_accounting or options.rest:
+        raise LabError("--config, --no-accounting and --rest are for Slurm")
     else:
-        lab = GridEngineLab(options.suite)
+        lab = GridEngineLab(suite)
     with lab:
         _populate(lab, options)
         _register(name, lab)
@@ -87,6 +90,9 @@ def _start(options: argparse.Namespace) -> None:
     print(f"Shell:    tools/lab enter {name}")
     print(f"Ansible:  ansible -i {_REGISTER / name}/inventory.json head -m hpc_diag")
     print(f"Over SSH: ansible -i {_REGISTER / name}/ssh-inventory.json all -m ping")
+    if options.rest:
+        print(f"Token:    export $(tools/lab enter {name} scontrol token) SLURMRESTD_URL={SlurmLab.rest_url}")
+        print(f"REST:     ansible -i {_REGISTER / name}/inventory.json head -m hpc_diag -a backend=rest")
     print(f"Stop:     tools/lab stop {name}")
 
 
@@ -130,12 +136,13 @@ def _parser() -> argparse.ArgumentParser:
     start.set_defaults(action=_start)
     start.add_argument("scheduler", choices=("slurm", "gridengine"))
     start.add_argument("--name", help="default: the scheduler's")
-    start.add_argument("--suite", default=TESTED_SUITES[0], help="Debian release (default: %(default)s)")
+    start.add_argument("--suite", help=f"Debian release (default: {TESTED_SUITES[0]}, with --rest {REST_SUITES[0]})")
     start.add_argument("--mixed", action="store_true", help="put jobs, nodes and queues in many states")
     start.add_argument("--jobs", type=int, default=0, metavar="N", help="add N pending jobs")
     start.add_argument("--fake-nodes", type=int, default=0, metavar="N", help="add N nodes without a daemon")
     start.add_argument("--config", action="append", default=[], metavar="LINE", help="a line for slurm.conf")
     start.add_argument("--no-accounting", action="store_true", help="Slurm without slurmdbd")
+    start.add_argument("--rest", action="store_true", help="Slurm with slurmrestd")
 
     enter = verbs.add_parser("enter", help="run a shell or a command inside")
     enter.set_defaults(action=_enter)

@@ -11,9 +11,12 @@ import subprocess
 from pathlib import Path
 
 TESTED_SUITES = ("bookworm", "trixie")
+#: Those whose slurmrestd speaks an API version that the collection knows.
+REST_SUITES = ("trixie", "forky")
 
 _BASE = ("python3", "openssh-server", "iproute2", "procps", "hostname")
 _SLURM = ("slurmctld", "slurmd", "slurm-client", "slurmdbd", "munge", "mariadb-server")
+_REST = ("slurmrestd", "slurm-wlm-jwt-plugin")
 _GRID_ENGINE = ("gridengine-master", "gridengine-exec", "gridengine-client")
 _UNUSED_PATHS = ("/usr/share/doc/*", "/usr/share/locale/*", "/usr/share/man/*/*")
 _INHERITED_APT_SETTINGS = ("Acquire::Check-Valid-Until", "Acquire::Check-Date", "Acquire::http::Proxy")
@@ -31,7 +34,7 @@ def cache_directory() -> Path:
 
 def packages(suite: str) -> tuple[str, ...]:
     """Return what a suite's root holds. Grid Engine is absent from some suites, so only tested ones get it."""
-    return _BASE + _SLURM + (_GRID_ENGINE if suite in TESTED_SUITES else ())
+    return _BASE + _SLURM + _GRID_ENGINE * (suite in TESTED_SUITES) + _REST * (suite in REST_SUITES)
 
 
 def ensure_root(suite: str) -> Path:

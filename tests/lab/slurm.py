@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
+import secrets
 from collections.abc import Sequence
 from functools import cached_property, partial
 
 from . import slurm_config
 from .cluster import USERS, Lab
+from .roots import REST_SUITES, LabError
 
 ACCOUNTS = ("physics", "chem")
 
 
 class SlurmLab(Lab):
-    """Daemons: munged, mariadb, slurmdbd, slurmctld and slurmd-NODE.
+    """Daemons: munged, mariadb, slurmdbd, slurmctld, slurmd-NODE and, with `rest`, slurmrestd.
 
     A line of `extra_config` replaces the default setting of the same name, or is added to slurm.conf.
     `fake_nodes` form the partition `big`. They look idle but have no slurmd, so no job can run on them.
@@ -23,11 +25,22 @@ class SlurmLab(Lab):
     nodes = slurm_config.NODES
     client_package = "slurm-client"
     locator = ("SLURM_CONF", "/etc/slurm/slurm.conf")
+    #: Every host of the lab reaches it, and nothing outside.
+    rest_url = "http://head:6820"
 
     def __init__(
-        self, suite: str = "bookworm", *, extra_config: Sequence[str] = (), accounting: bool = True, fake_nodes: int = 0
+        self,
+        suite: str = "bookworm",
+        *,
+        extra_config: Sequence[str] = (),
+        accounting: bool = True,
+        fake_nodes: int = 0,
+        rest: bool = False,
     ) -> None:
         super().__init__(suite)
+        if rest and suite not in REST_SUITES:
+            raise LabError(f"slurmrestd needs the suite {' or '.join(REST_SUITES)}")
+        self.rest = rest
         self.extra_config = extra_config
         self.accounting = accounting
         self.fake_nodes = fake_nodes
@@ -55,6 +68,10 @@ class SlurmLab(Lab):
         """Return each node's state as sinfo spells it."""
         return dict(row.split() for row in self.run("sinfo", "-ahN", "-o", "%N %T").splitlines())
 
+    def token(self, user: str = "root", lifespan_s: int = 86400) -> str:
+        """Return a token for slurmrestd, without the `SLURM_JWT=` that scontrol prints before it."""
+        return self.run("scontrol", "token", f"username={user}", f"lifespan={lifespan_s}").strip().partition("=")[2]
+
     def _start_scheduler(self) -> None:
         self._write_config()
         munged = ["setpriv", "--reuid=munge", "--regid=munge", "--clear-groups", "munged", "--foreground", "--force"]
@@ -71,17 +88,32 @@ class SlurmLab(Lab):
         for slurmd in slurmds:
             slurmd.wait_until_ready()
         self.wait_for(lambda: {self.node_states()[node] for node in self.nodes} == {"idle"}, "idle nodes")
+        if self.rest:
+            self._start_rest()
+
+    def _start_rest(self) -> None:
+        """It refuses to run as SlurmUser, takes tokens only with SLURM_JWT set, and needs `-s` without accounting."""
+        as_bob = ["setpriv", "--reuid=bob", "--regid=bob", "--clear-groups", "env", "SLURM_JWT=daemon"]
+        plugins = [] if self.accounting else ["-s", "slurmctld"]
+        argv = [*as_bob, "slurmrestd", "-a", "rest_auth/jwt", *plugins, "0.0.0.0:6820"]
+        self._add_daemon("slurmrestd", argv, lambda: self.run("ss", "-Hltn", "sport = 6820")).start()
 
     def _has_registered(self, node: str) -> bool:
         listens = self.run("ss", "-Hltn", "sport = 6818", host=node)
         return bool(listens and re.search(r"SlurmdStartTime=\d", self.run("scontrol", "show", "node", node)))
 
     def _write_config(self) -> None:
-        main = slurm_config.slurm_conf(self.extra_config, accounting=self.accounting, fake_nodes=self.fake_nodes)
+        tokens = slurm_config.TOKENS if self.rest else ()
+        main = slurm_config.slurm_conf(
+            [*tokens, *self.extra_config], accounting=self.accounting, fake_nodes=self.fake_nodes
+        )
         self.write("/etc/slurm/slurm.conf", main)
         self.write("/etc/slurm/gres.conf", slurm_config.GRES_CONF)
         self.write("/etc/slurm/cgroup.conf", slurm_config.cgroup_conf(self.version))
         self.write("/etc/slurm/slurmdbd.conf", slurm_config.SLURMDBD_CONF, 0o600)
+        self.append("/etc/slurm/slurmdbd.conf", tokens)
+        if self.rest:
+            self.write(slurm_config.TOKEN_KEY, secrets.token_hex(16), 0o600)
         script = """
             install -d -o munge /run/munge
             install -d -o mysql /run/mysqld

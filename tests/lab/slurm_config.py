@@ -42,6 +42,10 @@ _ACCOUNTING = {
     "AccountingStorageTRES": "gres/gpu,gres/gpu:a100",
 }
 
+TOKEN_KEY = "/var/spool/slurmctld/jwt.key"
+#: For slurm.conf and slurmdbd.conf alike.
+TOKENS = ("AuthAltTypes=auth/jwt", f"AuthAltParameters=jwt_key={TOKEN_KEY}")
+
 _LAYOUT = """\
 NodeName=DEFAULT CPUs=8 Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=16000
 NodeName=n[1-6] Features=x86,ib

@@ -9,7 +9,7 @@ import pytest
 
 from lab import gridengine_scenario, slurm_scenario
 from lab.gridengine import GridEngineLab
-from lab.roots import TESTED_SUITES
+from lab.roots import REST_SUITES, TESTED_SUITES
 from lab.sandbox import unavailable_reason
 from lab.slurm import SlurmLab
 
@@ -58,7 +58,7 @@ def idle_slurm(suite: str) -> Iterator[SlurmLab]:
 
 @pytest.fixture(scope="session")
 def mixed_slurm(suite: str) -> Iterator[SlurmLab]:
-    with SlurmLab(suite) as lab:
+    with SlurmLab(suite, rest=suite in REST_SUITES) as lab:
         slurm_scenario.make_mixed(lab)
         yield lab
 
