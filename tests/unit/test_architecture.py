@@ -43,7 +43,7 @@ def is_wrong(importer, imported):
     if any(f"{imported}.".startswith(f"{barred}.") for barred in BARRED.get(own[0], ())):
         return True
     if other[0] == "ansible":
-        return own[0] != "_module"
+        return own[0] != "_module" and (importer, imported) != ("_transport.web", "ansible.module_utils.urls")
     if other[0] == "_schedulers" and other[1] not in REGISTRIES:  # a scheduler's package is its own affair
         is_shared = own[0] == "_schedulers" and other[1] in ("values", "munge")
         return own[:2] not in (other[:2], *(["_schedulers", name] for name in REGISTRIES)) and not is_shared

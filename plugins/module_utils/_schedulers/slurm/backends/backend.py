@@ -42,6 +42,14 @@ class Backend(abc.ABC):
         """At least the version, the cluster's name, PrivateData, SlurmUser, SuspendProgram and the *Parameters."""
         return self.config()
 
+    def shows_settings(self) -> bool:
+        """False where `config` is unsupported. `settings` then has only the version and the cluster's name."""
+        return True
+
+    def has_withheld_jobs(self) -> Optional[bool]:
+        """Whether the controller has kept any job from this task. None where only the settings can tell."""
+        return None
+
     def controller_time(self) -> Optional[int]:
         """Its clock as it answered `config`."""
         return None

@@ -167,6 +167,10 @@ def from_json(output: str, label: str) -> Data:
         document = json.JSONDecoder().raw_decode(output, start.end() - 1 if start else 0)[0]
     except (ValueError, RecursionError) as error:
         raise ParseError(f"{label} is not complete JSON ({error}). Save `sdiag --json` again.") from error
+    return from_document(document, label)
+
+
+def from_document(document: Any, label: str) -> Data:
     statistics = document.get("statistics") if isinstance(document, dict) else None
     errors = _objects(document.get("errors")) if isinstance(document, dict) else []
     if errors:

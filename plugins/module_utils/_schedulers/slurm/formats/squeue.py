@@ -199,11 +199,18 @@ def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
     mark = layout.rpartition(":")[2]
     if not mark or not set(DETAIL if detail else SUMMARY).issubset(columns):
         raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
+    yield from jobs_of(columns, _rows(reply, mark, len(columns)), detail, merged)
+
+
+def jobs_of(
+    columns: Sequence[str], rows: Iterable[Sequence[str]], detail: bool, merged: Optional[List[Job]]
+) -> Iterator[Job]:
+    """Without `merged`, each row gives one job."""
     summary_columns = operator.itemgetter(*map(columns.index, SUMMARY))
     asked = tuple(column for column in _REQUEST if column in columns)
     request = operator.itemgetter(*map(columns.index, asked)) if len(asked) > 1 else None
     owner = columns.index("UserName") if "UserName" in columns else None
-    for row in _rows(reply, mark, len(columns)):
+    for row in rows:
         job_id, tasks, native_state, reason, priority, partitions, hostlist, eligible, end = summary_columns(row)
         state, waits_for, limited, problem, deferred = jobs.meaning(
             native_state, reason, priority == "0", "," in partitions
@@ -227,7 +234,7 @@ def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
         )
         if detail:
             job = _detailed(job, dict(zip(columns, row)))
-        if count > 1 and _MERGED_REASONS.search(reason):
+        if count > 1 and merged is not None and _MERGED_REASONS.search(reason):
             merged.append(job)
         else:
             yield job
