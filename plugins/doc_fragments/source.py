@@ -18,9 +18,51 @@ options:
   backend:
     description:
       - How to ask Slurm. V(auto) is V(cli) where its commands exist, else V(pyslurm).
+      - V(rest) asks slurmrestd at O(rest_url), and needs no Slurm on the host that runs the task.
+        It needs Slurm 23.11 or later, and V(auto) never picks it. It was added in version 1.1.0.
     type: str
     default: auto
-    choices: [auto, cli, pyslurm]
+    choices: [auto, cli, pyslurm, rest]
+  rest_url:
+    description:
+      - The address of slurmrestd for O(backend=rest), such as V(https://head.example.org:6820).
+      - If it is not set, E(SLURMRESTD_URL) is used. Redirects are not followed.
+    type: str
+    version_added: 1.1.0
+  rest_token:
+    description:
+      - The token for slurmrestd, as C(scontrol token) prints it. If it is not set, E(SLURM_JWT) is used.
+      - It never appears in a result, a message or a recording.
+    type: str
+    version_added: 1.1.0
+  rest_user:
+    description:
+      - The user to ask as. The default is the token's own user. Only a token of root or SlurmUser may name another.
+      - If it is not set, E(SLURMRESTD_USER) is used.
+    type: str
+    version_added: 1.1.0
+  validate_certs:
+    description:
+      - Whether to check the certificate of O(rest_url). Without the check, another server could get the token.
+      - If it is not set, E(SLURMRESTD_VALIDATE_CERTS) is used.
+    type: bool
+    default: true
+    version_added: 1.1.0
+  ca_path:
+    description:
+      - A PEM file with the certificate of the authority that signed the one of O(rest_url).
+      - If it is not set, E(SLURMRESTD_CA_PATH) is used.
+    type: path
+    version_added: 1.1.0
+  rest_max_jobs:
+    description:
+      - The most jobs that slurmrestd is asked to list. It needs about 170 MB of memory for each 1000.
+        The tasks that wait in one array count as one job. V(0) means no limit.
+      - Where there are more, they are only counted by state, and a warning says what was left out.
+      - If it is not set, E(SLURMRESTD_MAX_JOBS) is used.
+    type: int
+    default: 2000
+    version_added: 1.1.0
   bin_path:
     description: Folders that are searched first for the scheduler's commands.
     type: list
@@ -62,6 +104,24 @@ attributes:
     membership: [hpc.scheduler.all]
 requirements:
   - Python 3.6 or later
+"""
+
+    ACTING = r"""
+options:
+  backend:
+    description:
+      - This module always uses the scheduler's commands. With V(rest) it fails before it does anything.
+      - It takes this option and those for slurmrestd so that C(module_defaults) can set them for every module.
+    type: str
+    default: auto
+    choices: [auto, cli, pyslurm, rest]
+    version_added: 1.1.0
+  rest_url: {description: It is not used. See O(backend)., type: str, version_added: 1.1.0}
+  rest_token: {description: It is not used. See O(backend)., type: str, version_added: 1.1.0}
+  rest_user: {description: It is not used. See O(backend)., type: str, version_added: 1.1.0}
+  validate_certs: {description: It is not used. See O(backend)., type: bool, default: true, version_added: 1.1.0}
+  ca_path: {description: It is not used. See O(backend)., type: path, version_added: 1.1.0}
+  rest_max_jobs: {description: It is not used. See O(backend)., type: int, default: 2000, version_added: 1.1.0}
 """
 
     SNAPSHOT = r"""

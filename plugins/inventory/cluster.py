@@ -8,11 +8,13 @@ short_description: Hosts and groups from an HPC scheduler
 version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
-  - Makes a host of each node, where the controller has the scheduler's commands, or from a recording.
+  - Makes a host of each node, where the controller has the scheduler's commands, through slurmrestd,
+    or from a recording.
   - A machine that the scheduler splits into several nodes is one host, which is in the groups of all of them.
   - The groups are C(queue_NAME), C(state_NAME), C(feature_NAME) and C(gpu_TYPE).
   - The host variable C(hpc_node) holds the node's record as M(hpc.scheduler.node_info) returns it.
   - The configuration is a YAML file of any name. Relative paths in it start from its folder.
+  - O(rest_url), O(rest_token) and O(rest_user) may be templates, such as a lookup, or encrypted with Vault.
 extends_documentation_fragment:
   - hpc.scheduler.source
   - ansible.builtin.constructed
@@ -27,6 +29,15 @@ options:
     elements: str
   replay:
     type: str
+  rest_user:
+    env: [{name: SLURMRESTD_USER}]
+  validate_certs:
+    env: [{name: SLURMRESTD_VALIDATE_CERTS}]
+  ca_path:
+    type: str
+    env: [{name: SLURMRESTD_CA_PATH}]
+  rest_max_jobs:
+    env: [{name: SLURMRESTD_MAX_JOBS}]
 """
 
 EXAMPLES = r"""
@@ -53,10 +64,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session imp
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_options
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_options, source_spec
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 
-_SOURCE_OPTIONS = ("scheduler", "backend", "bin_path", "timeout", "replay")
+_SOURCE_OPTIONS = [name for name in source_spec(timeout=0) if name != "record"]
+_TEMPLATED = ("rest_url", "rest_token", "rest_user")
 
 
 def _groups(node: NodeFacts) -> list[str]:
@@ -106,7 +118,10 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
         options = {name: plain(self.get_option(name)) for name in _SOURCE_OPTIONS}
         options["bin_path"] = [beside(folder) for folder in options["bin_path"] or ()]
-        options["replay"] = options["replay"] and beside(options["replay"])
+        options.update({name: beside(options[name]) for name in ("replay", "ca_path") if options[name]})
+        options.update(
+            {name: plain(self.templar.template(self.get_option(name))) for name in _TEMPLATED if options[name]}
+        )
         try:
             with open_session(source_options(options)) as session:
                 require_controller(session.reader)

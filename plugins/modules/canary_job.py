@@ -13,6 +13,8 @@ description:
   - The task fails if a job is refused, does not start or finish in time, or fails. It says which step failed, and why.
   - It cancels its jobs before it ends, also on SIGTERM, and writes no file. It never reports a change.
   - A mistyped queue or node is an error before anything is submitted.
+extends_documentation_fragment:
+  - hpc.scheduler.source.acting
 options:
   queues:
     description:

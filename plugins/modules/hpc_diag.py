@@ -955,6 +955,13 @@ jobs:
         - The scheduler's limit on the number of all jobs, and how much of it is used. It is null if there is none.
       type: dict
       sample: {setting: MaxJobCount, max: 200000, used: 33}
+    only_counted:
+      description:
+        - Whether there were more jobs than O(rest_max_jobs), so that they were counted and not listed.
+        - Then all else is null, except C(limit) and the C(counts) of the states other than queued, held and waiting.
+      type: bool
+      version_added: 1.1.0
+      sample: false
 reservations:
   description: The current and future reservations.
   returned: success

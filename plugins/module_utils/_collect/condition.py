@@ -17,6 +17,5 @@ class Condition(abc.ABC):
 def require_whole_view(reader: Reader, what: str) -> None:
     hidden = reader.identity().partial_view
     if hidden is not False:
-        raise InputError(
-            f"{what} can't be known here: other users' jobs {'are' if hidden else 'may be'} hidden. Use `become: true`."
-        )
+        cause = f"other users' jobs {'are' if hidden else 'may be'} hidden"
+        raise InputError(f"{what} can't be known here: {cause}. {reader.more_rights}")

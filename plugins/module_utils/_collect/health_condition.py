@@ -21,11 +21,12 @@ class HealthCondition(Condition):
 
     def unmet(self, session: Session) -> List[str]:
         facts = take_snapshot(session, Request(read_subset([]), mounts=self._policy.expect.mounts)).facts
+        lasting = ("config", "auth") if session.backend == "rest" else ("config",)
         for section, error in facts["errors"].items():
-            if error["kind"] == "permission" or (section, error["kind"]) == ("scheduler", "config"):
+            if error["kind"] == "permission" or (section == "scheduler" and error["kind"] in lasting):
                 raise SchedulerError(error["kind"], error["message"])
         if facts["scheduler"]["partial_view"]:
-            raise InputError("Health can't be known here: other users' jobs are hidden. Use `become: true`.")
+            raise InputError(f"Health can't be known here: other users' jobs are hidden. {session.reader.more_rights}")
         health = judge(facts, self._policy)
         for note in health["notes"]:
             session.reader.notes.warn(note)

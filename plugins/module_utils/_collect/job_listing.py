@@ -8,7 +8,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session imp
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids, records, waiting, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records, waiting, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.explainers import explainer_for
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, why
 
@@ -47,6 +47,18 @@ def _with_others(explainer: Explainer, query: records.Query) -> Iterator[records
         return every_job
     collections.deque(every_job, maxlen=0)
     return explainer.reader.jobs(query)
+
+
+def _listed_or_counted(reader: Reader, query: records.Query) -> Iterator[records.Job]:
+    """A job that was only counted has an id and a state, and that is `unknown` until it starts."""
+    try:
+        yield from reader.jobs(query)
+    except errors.TooManyJobs as refusal:
+        wanted = [state in query.states for state in (*records.PENDING_STATES, "unknown")]
+        has_other_filters = any(query._replace(detail=False, states=()))
+        if refusal.counted is None or has_other_filters or any(wanted) != all(wanted):
+            raise
+        yield from refusal.counted
 
 
 def _matching(reader: Reader, query: records.Query, jobs: Iterable[records.Job]) -> Iterator[records.Job]:
@@ -98,7 +110,7 @@ def _result(
 def list_jobs(session: Session, request: JobRequest) -> records.Data:
     reader, query = session.reader, request.query
     explainer = explainer_for(session.scheduler.name, reader) if request.why else None
-    listed = _with_others(explainer, query) if explainer else reader.jobs(query)
+    listed = _with_others(explainer, query) if explainer else _listed_or_counted(reader, query)
     first = job_listing.FirstJobs(_matching(reader, query, listed), request.limit)
     listings.warn_of_unknown_states(reader, first.unknown_states)
     partial_view = not listings.sees_all_jobs(reader)

@@ -29,7 +29,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues impo
     queue_record,
 )
 
-PARTIAL_VIEW = "The scheduler hides other users' jobs from this user. Use `become: true` to see them all."
+PARTIAL_VIEW = (
+    "The scheduler hides other users' jobs from this user. "
+    "Use `become: true` to see them all or, with `backend: rest`, the token of an operator."
+)
 
 _MOST_REASONS = 20
 

@@ -1,13 +1,17 @@
 """A wait for nodes."""
 
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, List, Mapping, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition, require_whole_view
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import jobs_on_nodes, require_controller
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import (
+    jobs_on_nodes,
+    require_controller,
+    tally_jobs,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, TooManyJobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import (
     HostIndex,
     fits,
@@ -18,6 +22,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import AVAILABLE_STATES, Node, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index, with_job_counts
+
+
+def _jobs_as_evidence(reader: Reader) -> Mapping[str, int]:
+    """Where there are too many to list, those that hold no CPU are enough: a node's own record shows the others."""
+    try:
+        return jobs_on_nodes(reader)
+    except TooManyJobs:
+        return tally_jobs(reader, reader.jobs(Query(states=("suspended", "exiting")))).on_node
 
 
 class NodeCondition(Condition):
@@ -83,7 +95,7 @@ class NodeCondition(Condition):
         if needs_proof:
             require_whole_view(reader, "Whether nodes are drained")
         if self._empty or needs_proof:
-            nodes = with_job_counts(nodes, jobs_on_nodes(reader))
+            nodes = with_job_counts(nodes, _jobs_as_evidence(reader))
         groups: Dict[Optional[str], List[str]] = {"no longer listed": absent}
         for node in nodes:
             groups.setdefault(self._shortfall(node), []).append(node.name)

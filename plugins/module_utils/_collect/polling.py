@@ -45,7 +45,8 @@ def wait_until(options: SourceOptions, wait: Wait) -> Waited:
                 unmet = answer = [missing for condition in wait.conditions for missing in condition.unmet(session)]
             warnings.extend(warning for warning in session.reader.notes.warnings if warning not in warnings)
         except SchedulerError as error:
-            if _is_final(error, answer is not None):
+            is_bad_token = error.kind == "auth" and options.backend == "rest"  # no restart mends that
+            if is_bad_token or _is_final(error, answer is not None):
                 raise
             unmet = [*(answer or ()), f"an answer: {error}"]
         now = time.monotonic()

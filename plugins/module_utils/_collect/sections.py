@@ -4,11 +4,17 @@ import contextlib
 from typing import Callable, Iterator, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Gathering
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    SchedulerError,
+    TooManyJobs,
+    Unsupported,
+    excerpt,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import with_table_lengths
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index, node_record, nodes_section
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues import members_by_queue, queue_record
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.reservations import reservation_records
@@ -82,6 +88,11 @@ def _jobs(gathering: Gathering) -> None:
         if jobs.seems_stalled() and not jobs.last_end_at:
             jobs.last_end_at = gathering.reader.last_end_at() or 0
         gathering.facts["jobs"] = jobs.section(gathering.reader.job_limit(jobs.census()))
+    refusal = gathering.errors.get("jobs")
+    if isinstance(refusal, TooManyJobs) and refusal.counted:
+        del gathering.errors["jobs"]
+        jobs = JobTally(refusal.counted, gathering.reader.source.now)
+        gathering.facts["jobs"] = jobs.counts_section(gathering.reader.job_limit(jobs.census()))
 
 
 def _host(gathering: Gathering) -> None:

@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
+from typing import Iterator, NamedTuple, Optional, Sequence, Tuple, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Api, ApiOptions, Scheduler
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     HpcError,
@@ -17,7 +17,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.live import Live
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import MANIFEST, Recorder
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replay import Replay
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+
+_URL_UNUSED = "`rest_url` is used only with `backend: rest`."
 
 
 class NoScheduler(HpcError):
@@ -33,6 +34,7 @@ class SourceOptions(NamedTuple):
     timeout: float = 60
     record: Optional[str] = None
     replay: Optional[str] = None
+    api: ApiOptions = ApiOptions()
 
 
 class Session(NamedTuple):
@@ -41,13 +43,15 @@ class Session(NamedTuple):
     reader: Reader
 
 
-def _detect(host: Host, wanted: str, backend: str) -> Tuple[Scheduler, Installation]:
+def _detect(host: Host, options: SourceOptions) -> Tuple[Scheduler, Installation]:
+    wanted, backend = options.scheduler, options.backend
     candidates = [scheduler for scheduler in SCHEDULERS.values() if wanted in ("auto", scheduler.name)]
     found = [(scheduler, site) for scheduler in candidates for site in [scheduler.detect(host, backend)] if site]
     if not found:
         raise NoScheduler(
             f"No scheduler found on this host. Looked for the commands of {', '.join(s.name for s in candidates)} "
             f"in {', '.join(host.searched)}. Run this on a head or login node, or set `bin_path`."
+            + (f" {_URL_UNUSED}" if options.api.url else "")
         )
     found = [(scheduler, site) for scheduler, site in found if site.configured] or found
     found = [(scheduler, site) for scheduler, site in found if set(site.folders[:1]) & set(host.bin_path)] or found
@@ -60,8 +64,16 @@ def _detect(host: Host, wanted: str, backend: str) -> Tuple[Scheduler, Installat
     return found[0]
 
 
-def _replayed_session(folder: str, wanted: str) -> Session:
+def _with_api(wanted: str) -> Scheduler:
+    for scheduler in SCHEDULERS.values():
+        if scheduler.api and wanted in ("auto", scheduler.name):
+            return scheduler
+    raise InputError(f"{wanted} has no backend rest. Leave `backend` out.")
+
+
+def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
     replay = Replay(folder)
+    wanted = _with_api(wanted).name if wants_api and not replay.manifest else wanted
     name = replay.manifest.get("scheduler", wanted)
     if name == "auto":
         raise InputError(f"{folder} has no {MANIFEST}. Set `scheduler` to say whose output it holds.")
@@ -76,26 +88,42 @@ def _replayed_session(folder: str, wanted: str) -> Session:
     if scheduler.saved_files is None:
         raise InputError(f"{folder} has no {MANIFEST}, and {name} can't be read without one. Make it with `record`.")
     saved = scheduler.saved_files()
-    times = [int(replay.files[file].st_mtime) for file in saved.names if file in replay.files]
+    replies = scheduler.api.saved_names if scheduler.api else ()
+    holds_replies = any(file in replay.files for file in replies)
+    of_api = wants_api or (holds_replies and not any(file in replay.files for file in saved.names))
+    names = replies if of_api else saved.names
+    times = [int(replay.files[file].st_mtime) for file in names if file in replay.files]
     if not times:
-        raise InputError(f"{folder} has none of the files of a {name} recording: {', '.join(saved.names)}.")
+        raise InputError(f"{folder} has none of the files of a {name} recording: {', '.join(names)}.")
     replay.now = max(times)
+    if of_api:
+        return Session(scheduler, "rest", scheduler.reader(replay, "rest"))
     return Session(scheduler, scheduler.backends[0], saved.reader(replay))
 
 
 def _live_session(options: SourceOptions) -> Session:
     host = Host([os.path.abspath(folder) for folder in options.bin_path], options.timeout)
-    scheduler, installation = _detect(host, options.scheduler, options.backend)
-    source: Source = Live(host, installation)
+    if options.backend == "rest":
+        scheduler, backend = _with_api(options.scheduler), options.backend
+        source = cast(Api, scheduler.api).connect(options.api, host)
+    else:
+        scheduler, installation = _detect(host, options)
+        source, backend = Live(host, installation), installation.backend
     if options.record:
-        source = Recorder(source, options.record, scheduler.name, installation.backend)
-    return Session(scheduler, installation.backend, scheduler.reader(source, installation.backend))
+        source = Recorder(source, options.record, scheduler.name, backend)
+    session = Session(scheduler, backend, scheduler.reader(source, backend))
+    if options.backend == "auto" and options.api.url:
+        session.reader.notes.warn(_URL_UNUSED)
+    return session
 
 
 @contextlib.contextmanager
 def open_session(options: SourceOptions) -> Iterator[Session]:
     """`timeout` runs from here."""
-    session = _replayed_session(options.replay, options.scheduler) if options.replay else _live_session(options)
+    if options.replay:
+        session = _replayed_session(options.replay, options.scheduler, options.backend == "rest")
+    else:
+        session = _live_session(options)
     finished = False
     try:
         yield session

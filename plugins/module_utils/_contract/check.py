@@ -128,6 +128,7 @@ class Check(NamedTuple):
     judge: Callable[[Evidence], Iterable[Finding]]
     limits: Mapping[str, Optional[float]] = {}
     shares: Sequence[str] = ()  # the limits that run from 0 to 1
+    judges_counts: bool = False  # others that need `jobs` are skipped where the jobs were only counted
 
 
 def problem_check(check_id: str, problem: str, predicate: str, advice: str, remedy: str = "release_jobs") -> Check:

@@ -16,6 +16,25 @@ class SavedFiles(NamedTuple):
     reader: Callable[[Source], Reader]
 
 
+class ApiOptions(NamedTuple):
+    """The options of `backend: rest`."""
+
+    url: str = ""
+    token: str = ""
+    user: str = ""
+    validate_certs: bool = True
+    ca_path: Optional[str] = None
+    max_jobs: int = 2000
+
+
+class Api(NamedTuple):
+    """A scheduler's HTTP interface, which is its backend `rest`."""
+
+    connect: Callable[[ApiOptions, Host], Source]
+    variables: Mapping[str, str]  # by option, the environment variable that it falls back on
+    saved_names: Sequence[str]  # the replies that mark a folder filled by hand as this backend's
+
+
 class Scheduler(NamedTuple):
     """Its parts are functions that import late, so that a node compiles only its own scheduler's code."""
 
@@ -32,3 +51,4 @@ class Scheduler(NamedTuple):
     instances_of: str = "{}"  # how the commands that drain and resume take a node
     variables: Sequence[str] = ()  # where one of these is set, the user means this scheduler
     times_exiting: bool = True  # whether it tells since when a job has been exiting
+    api: Optional[Api] = None

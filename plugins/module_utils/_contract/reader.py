@@ -41,6 +41,7 @@ class Reader:
     """
 
     tells_boot_time = False
+    more_rights = "Use `become: true`."  # advice for a user from whom something is hidden
 
     def __init__(self, source: Source, notes: Notes) -> None:
         self.source = source

@@ -36,7 +36,10 @@ def _controller(evidence: Evidence) -> Iterator[Finding]:
 
 def _scheduling(evidence: Evidence) -> Iterator[Finding]:
     queues = [queue for queue in (evidence.facts.get("queues") or {}).values() if queue["kind"] == "execution"]
-    if evidence.known(evidence.scheduler["scheduling"], "scheduler.scheduling") is False:
+    is_on = evidence.scheduler["scheduling"]
+    # An API that shows no settings can't tell. That is no fault, unlike an answer that was lost.
+    is_untold = is_on is None and evidence.scheduler["backend"] == "rest" and not evidence.get("errors.scheduler")
+    if not is_untold and evidence.known(is_on, "scheduler.scheduling") is False:
         yield Finding(
             "critical",
             "The scheduler starts no jobs",
@@ -50,6 +53,8 @@ def _scheduling(evidence: Evidence) -> Iterator[Finding]:
             f"Open at least one queue{evidence.with_command('open_queue', list(evidence.queues))}.",
             False,
         )
+    elif is_untold:
+        raise NotApplicable
 
 
 def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:

@@ -6,8 +6,10 @@ import textwrap
 from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import NOT_JUDGED
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
     FindingFacts,
+    JobsSection,
     QueueFacts,
     Snapshot,
     Verdict,
@@ -57,12 +59,19 @@ def queue_state(queue: QueueFacts) -> str:
     return "open" if queue["accepting"] and queue["scheduling"] else "unknown"
 
 
+def told_job_counts(jobs: JobsSection) -> Dict[str, int]:
+    """Without the states that no job has. Jobs that were only counted and have not started are `pending`."""
+    counts = {state: jobs["counts"][state] or 0 for state in JOB_STATES}
+    pending = jobs["counts"]["total"] - sum(counts.values()) if jobs.get("only_counted") else 0
+    return {state: count for state, count in {"pending": pending, **counts}.items() if count}
+
+
 def state_lines(facts: Snapshot) -> Dict[str, str]:
     """A line each for the nodes, the jobs and the queues."""
     nodes, jobs, queues = facts.get("nodes"), facts.get("jobs"), facts.get("queues")
     states: Dict[str, Optional[Mapping[str, int]]] = {
         "nodes": nodes["by_state"] if nodes else None,
-        "jobs": jobs["counts"] if jobs else None,
+        "jobs": told_job_counts(jobs) if jobs else None,
         "queues": None if queues is None else collections.Counter(map(queue_state, queues.values())),
     }
     return {

@@ -107,7 +107,7 @@ def _black_hole(evidence: Evidence) -> Iterator[Finding]:
 
 
 JOB_CHECKS = (
-    Check("jobs_stalled", ("jobs",), stalled_jobs, {"warning": 600, "critical": 3600}),
+    Check("jobs_stalled", ("jobs",), stalled_jobs, {"warning": 600, "critical": 3600}, judges_counts=True),
     problem_check(
         "jobs_never_runnable",
         "never_runnable",
@@ -129,7 +129,7 @@ JOB_CHECKS = (
         {"warning": 6 * 3600, "critical": None, "idle_share": 0.5},
         ("idle_share",),
     ),
-    Check("job_limit", ("jobs",), _job_limit, {"warning": 0.8, "critical": 0.95}, ("warning", "critical")),
+    Check("job_limit", ("jobs",), _job_limit, {"warning": 0.8, "critical": 0.95}, ("warning", "critical"), True),
     Check(
         "black_hole", ("usage",), _black_hole, {"min_jobs": 10, "min_users": 3, "failed_share": 0.8}, ("failed_share",)
     ),

@@ -59,6 +59,8 @@ def _may_run_unseen(evidence: Evidence) -> bool:
 def stalled_jobs(evidence: Evidence) -> List[Finding]:
     jobs = evidence.jobs
     counts, eligible = jobs["counts"], _eligible(jobs)
+    if jobs.get("only_counted") and eligible["count"] is None and not counts["running"] + counts["transit"]:
+        raise Unknown("Nothing runs, and too many jobs wait to see whether any of them could. Raise `rest_max_jobs`.")
     if counts["running"] + counts["transit"] or not evidence.known(eligible["count"], "jobs.eligible.count"):
         return []
     if counts["unknown"] or _may_run_unseen(evidence):

@@ -39,6 +39,11 @@ def _left_to_controller(custom: CustomCheck, evidence: Evidence) -> Iterable[Fin
     raise Unknown("Custom checks run on the Ansible controller. Use the role health_check or the filter health.")
 
 
+def _only_counted(facts: Snapshot) -> bool:
+    jobs = facts.get("jobs")
+    return isinstance(jobs, dict) and jobs.get("only_counted") is True
+
+
 def _run(check: Check, evidence: Evidence) -> List[Finding]:
     findings: List[Finding] = []
     try:
@@ -48,6 +53,8 @@ def _run(check: Check, evidence: Evidence) -> List[Finding]:
             )
         for section in check.sections:
             evidence.need(section)
+        if "jobs" in check.sections and _only_counted(evidence.facts) and not check.judges_counts:
+            raise NotApplicable
         for finding in check.judge(evidence):
             findings.append(finding)  # one by one: what was found stands even if the rest is unknown
         if "jobs" in check.sections and not findings and evidence.scheduler["partial_view"] is not False:
@@ -121,6 +128,8 @@ def judge(
         return Check(custom.name, (), lambda evidence: judge_custom(custom, evidence))
 
     notes = [*policy.notes, *expired_waivers(policy.waivers, facts["collected_at"])]
+    if _only_counted(facts):
+        notes.append("There are more jobs than `rest_max_jobs`, so the checks that look at single jobs were skipped.")
     verdict = Verdict(status="unknown", passed=[], findings=[], waived=[], skipped=[], notes=notes)
     checks = only or [*checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]
     for check in checks:

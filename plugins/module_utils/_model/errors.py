@@ -1,7 +1,7 @@
 """The one family of exceptions that becomes a message instead of a traceback."""
 
 import difflib
-from typing import Iterable
+from typing import Any, Iterable, Optional, Sequence
 
 
 class HpcError(Exception):
@@ -42,6 +42,14 @@ class Unsupported(SchedulerError):
 
     def __init__(self, what: str) -> None:
         super().__init__("absent", f"This scheduler can't {what}.")
+
+
+class TooManyJobs(Unsupported):
+    """Listing them would cost the server too much. `counted` has each as a job with only its id and state, if told."""
+
+    def __init__(self, message: str, counted: Optional[Sequence[Any]]) -> None:
+        SchedulerError.__init__(self, "absent", message)
+        self.counted = counted
 
 
 class NoAccounting(SchedulerError):

@@ -163,6 +163,7 @@ class JobsSection(TypedDict):
     since_last_end_s: Optional[int]
     problems: Dict[str, ProblemJobs]
     limit: Optional[JobLimitFacts]
+    only_counted: bool  # then all is null but `limit` and the counts of the states that a bare job tells
 
 
 class ReservationFacts(TypedDict):

@@ -2,7 +2,10 @@
 
 from typing import Any, Dict, List, Mapping, Sequence
 
+from ansible.module_utils.basic import env_fallback
+
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import ApiOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
@@ -19,16 +22,50 @@ def string_list_option(**more: Any) -> Data:
     return {"type": "list", "elements": "str", **more}
 
 
-def source_spec(timeout: int) -> Spec:
+def backend_spec() -> Spec:
+    """The backend itself looks for the address and the token in the environment, and only when it is asked for.
+
+    A token that came through `fallback` would be masked in every result, whichever backend gave it.
+    """
     backends = dict.fromkeys(backend for scheduler in SCHEDULERS.values() for backend in scheduler.backends)
+    spec: Spec = {
+        "backend": {"type": "str", "default": "auto", "choices": ["auto", *backends]},
+        "rest_url": {"type": "str"},
+        "rest_token": {"type": "str", "no_log": True},
+        "rest_user": {"type": "str"},
+        "validate_certs": {"type": "bool", "default": True},
+        "ca_path": {"type": "path"},
+        "rest_max_jobs": {"type": "int", "default": ApiOptions().max_jobs},
+    }
+    for scheduler in SCHEDULERS.values():
+        for name, variable in scheduler.api.variables.items() if scheduler.api else ():
+            spec[name]["fallback"] = (env_fallback, [variable])
+    return spec
+
+
+def source_spec(timeout: int) -> Spec:
     return {
         "scheduler": {"type": "str", "default": "auto", "choices": ["auto", *SCHEDULERS]},
-        "backend": {"type": "str", "default": "auto", "choices": ["auto", *backends]},
+        **backend_spec(),
         "bin_path": {"type": "list", "elements": "path"},
         "timeout": {"type": "float", "default": timeout},
         "record": {"type": "path"},
         "replay": {"type": "path"},
     }
+
+
+def _api_options(params: Params) -> ApiOptions:
+    max_jobs = ApiOptions().max_jobs if params["rest_max_jobs"] is None else params["rest_max_jobs"]
+    if max_jobs < 0:
+        raise InputError(f"`rest_max_jobs` is {max_jobs}. Give a number of jobs, or 0 for no limit.")
+    return ApiOptions(
+        url=params["rest_url"] or "",
+        token=params["rest_token"] or "",
+        user=params["rest_user"] or "",
+        validate_certs=params["validate_certs"] is not False,
+        ca_path=params["ca_path"] or None,
+        max_jobs=max_jobs,
+    )
 
 
 def source_options(params: Params) -> SourceOptions:
@@ -38,11 +75,12 @@ def source_options(params: Params) -> SourceOptions:
         require_empty(params["record"])
     return SourceOptions(
         scheduler=params["scheduler"],
-        backend=params.get("backend", "cli"),
+        backend=params["backend"],
         bin_path=params["bin_path"] or (),
         timeout=params["timeout"],
         record=params.get("record"),
         replay=params.get("replay"),
+        api=_api_options(params),
     )
 
 

@@ -32,10 +32,20 @@ def build_module(spec: Spec, timeout: int = 60, **rules: Any) -> AnsibleModule:
 
 
 def build_acting_module(spec: Spec, timeout: int = 60) -> AnsibleModule:
-    """Actions need the scheduler's own commands, so there is no other backend and no recording."""
-    shared = source_spec(timeout)
-    live = {name: shared[name] for name in ("scheduler", "bin_path", "timeout")}
-    return AnsibleModule({**live, **spec}, supports_check_mode=True)
+    """Actions need the scheduler's own commands, and make no recording.
+
+    They take the options of the other backends all the same, since `module_defaults` hands those to every module.
+    """
+    live = {name: option for name, option in source_spec(timeout).items() if name not in ("record", "replay")}
+    module = AnsibleModule({**live, **spec}, supports_check_mode=True)
+    if module.params["backend"] == "rest":
+        module.fail_json(
+            kind="config",
+            msg="This module acts through the scheduler's own commands, and `backend: rest` only reads. "
+            "Run it on a head or login node, with `backend: cli`.",
+        )
+    module.params["backend"] = "cli"
+    return module
 
 
 def _encodable(result: Data) -> Data:

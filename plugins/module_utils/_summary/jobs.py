@@ -2,12 +2,13 @@
 
 import collections
 import heapq
-from typing import Counter, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Counter, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     JOB_PROBLEMS,
     ON_NODE_STATES,
     PENDING_STATES,
+    Data,
     Job,
     JobCensus,
     JobLimit,
@@ -176,4 +177,20 @@ class JobTally:
             since_last_end_s=max(0, self._now - self.last_end_at) if self.last_end_at else None,
             problems=self._problems,
             limit=JobLimitFacts(setting=limit.setting, max=limit.maximum, used=limit.used) if limit else None,
+            only_counted=False,
         )
+
+    def counts_section(self, limit: Optional[JobLimit]) -> JobsSection:
+        """Of jobs that have only a state, which is `unknown` for all that have not started."""
+        section = self.section(limit)
+        waiting = sum(kind.jobs for kind in self._kinds if kind.first.waits_for)
+        counts: Data = {**section["counts"], "unknown": section["counts"]["unknown"] - waiting}
+        counts.update(dict.fromkeys(PENDING_STATES, None if waiting else 0))
+        told: Data = {
+            "counts": counts,
+            "eligible": {**dict.fromkeys(section["eligible"]), "count": None if waiting else 0},
+            "problems": {name: {"count": None, "ids": []} for name in JOB_PROBLEMS},
+            "limit": section["limit"],
+            "only_counted": True,
+        }
+        return cast(JobsSection, {**dict.fromkeys(section), **told})

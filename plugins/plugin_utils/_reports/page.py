@@ -11,13 +11,11 @@ from typing import NamedTuple
 
 import jinja2
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import told_job_counts
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    JobsSection,
     NodesSection,
     SlotFacts,
-    StateCounts,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
@@ -71,10 +69,6 @@ def _slot_shares(slots: SlotFacts) -> dict[str, int | None]:
     return {"used": busy, "available": free, **out}
 
 
-def _job_counts(jobs: JobsSection) -> StateCounts:
-    return {state: jobs["counts"][state] for state in JOB_STATES if jobs["counts"][state]}
-
-
 @functools.cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
@@ -86,7 +80,9 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(duration=duration, job_counts=_job_counts, node_map=_node_map, slot_shares=_slot_shares)
+    environment.filters.update(
+        duration=duration, job_counts=told_job_counts, node_map=_node_map, slot_shares=_slot_shares
+    )
     return environment.get_template("page.html.j2")
 
 

@@ -27,6 +27,12 @@ argument_specs:
         options:
           scheduler: {description: The scheduler to ask., type: str}
           backend: {description: How to ask Slurm., type: str}
+          rest_url: {description: The address of slurmrestd., type: str, version_added: 1.1.0}
+          rest_token: {description: The token for slurmrestd., type: str, no_log: true, version_added: 1.1.0}
+          rest_user: {description: The user to ask slurmrestd as., type: str, version_added: 1.1.0}
+          validate_certs: {description: Whether to check its certificate., type: bool, version_added: 1.1.0}
+          ca_path: {description: A PEM file on the query host with the authority to trust., type: str, version_added: 1.1.0}
+          rest_max_jobs: {description: The most jobs that slurmrestd is asked to list., type: int, version_added: 1.1.0}
           bin_path: {description: Folders that are searched first., type: list, elements: str}
           timeout: {description: Seconds for all calls together., type: float}
           max_items: {description: The most rows in any list., type: int}

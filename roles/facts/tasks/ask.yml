@@ -7,6 +7,12 @@
     mounts: "{{ facts_expected_mounts | default(omit) }}"
     scheduler: "{{ facts_options.scheduler | default(omit) }}"
     backend: "{{ facts_options.backend | default(omit) }}"
+    rest_url: "{{ facts_options.rest_url | default(omit) }}"
+    rest_token: "{{ facts_options.rest_token | default(omit) }}"
+    rest_user: "{{ facts_options.rest_user | default(omit) }}"
+    validate_certs: "{{ facts_options.validate_certs | default(omit) }}"
+    ca_path: "{{ facts_options.ca_path | default(omit) }}"
+    rest_max_jobs: "{{ facts_options.rest_max_jobs | default(omit) }}"
     bin_path: "{{ facts_options.bin_path | default(omit) }}"
     timeout: "{{ facts_options.timeout | default(omit) }}"
     max_items: 0 # the lists are cut below, so that health_check can judge them whole

@@ -7,6 +7,7 @@
     command: "{{ health_check_canary_options.command | default(omit) }}"
     wait_timeout: "{{ health_check_canary_options.wait_timeout | default(omit) }}"
     scheduler: "{{ facts_options.scheduler | default(omit) }}"
+    backend: "{{ facts_options.backend | default(omit) }}"
     bin_path: "{{ facts_options.bin_path | default(omit) }}"
     timeout: "{{ facts_options.timeout | default(omit) }}"
   delegate_to: "{{ facts_member.query_host }}"

@@ -7,6 +7,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check impo
     Check,
     Evidence,
     Finding,
+    LeftOut,
     NotApplicable,
     Unknown,
 )
@@ -86,12 +87,20 @@ def _dbd_queue(evidence: Evidence) -> Iterable[Finding]:
 
 
 def _dbd_reachable(evidence: Evidence) -> Iterator[Finding]:
-    _require_dbd(evidence)
+    """It needs `config`, except through slurmrestd, which says itself whether there is a slurmdbd to ask."""
+    host, is_rest = "its host", evidence.scheduler["backend"] == "rest"
+    if is_rest and evidence.get("diag.dbd_reachable") is None:  # it may also be set up without accounting's paths
+        raise NotApplicable
+    if "config" in evidence.facts["gathered"]:
+        _require_dbd(evidence)
+        host = evidence.get("config.AccountingStorageHost", host)
+    elif not is_rest:
+        raise LeftOut
     if not evidence.need("diag.dbd_reachable"):
         yield Finding(
             "warning",
             f"slurmdbd is unreachable: {evidence.get('diag.dbd_error')}",
-            f"Run `systemctl status slurmdbd` on {evidence.get('config.AccountingStorageHost', 'its host')}. "
+            f"Run `systemctl status slurmdbd` on {host}. "
             "Jobs still run, and slurmctld queues their records for a while.",
             False,
         )
@@ -276,7 +285,7 @@ CHECKS = (
     Check("slurm_server_threads", ("diag",), _server_threads, {"warning": 150, "critical": 240}),
     Check("slurm_agent_queue", ("diag",), _agent_queue, {"warning": 200, "critical": 2000}),
     Check("slurm_dbd_queue", ("diag", "config"), _dbd_queue, {"warning": 0.1, "critical": 0.5}, _BOTH),
-    Check("slurm_dbd_reachable", ("diag", "config"), _dbd_reachable),
+    Check("slurm_dbd_reachable", ("diag",), _dbd_reachable),
     Check("slurm_backup_controller", ("scheduler",), _backup_controller),
     Check("slurm_main_cycle", ("diag", "config"), _main_cycle, {"warning": 0.75, "critical": None, "min_cycles": 20}),
     Check(

@@ -7,7 +7,12 @@ import sys
 from typing import Dict, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import (
+    Api,
+    ApiOptions,
+    SavedFiles,
+    Scheduler,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge import munge_launchers
@@ -114,9 +119,19 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     )
 
 
+def _connect(options: ApiOptions, host: Host) -> Source:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest_client
+
+    return rest_client.connect(options, host)
+
+
 def _reader(source: Source, backend: str) -> Reader:
     from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmReader
 
+    if backend == "rest":
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest
+
+        return SlurmReader(source, rest.RestBackend)
     if backend == "pyslurm":
         from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.pyslurm import (
             PyslurmBackend,
@@ -146,7 +161,17 @@ SLURM = Scheduler(
     reader=_reader,
     checks=_checks,
     saved_files=_saved_files,
-    backends=("cli", "pyslurm"),
+    backends=("cli", "pyslurm", "rest"),
+    api=Api(
+        connect=_connect,
+        variables={
+            "rest_user": "SLURMRESTD_USER",
+            "validate_certs": "SLURMRESTD_VALIDATE_CERTS",
+            "ca_path": "SLURMRESTD_CA_PATH",
+            "rest_max_jobs": "SLURMRESTD_MAX_JOBS",
+        },
+        saved_names=("ping.json", "diag.json", "nodes.json", "partitions.json", "jobs.json"),
+    ),
     variables=("SLURM_CONF", "SLURM_CONF_SERVER"),
     folds_nodes=True,
     commands={

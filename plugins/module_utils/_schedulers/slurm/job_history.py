@@ -7,6 +7,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands i
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.job_history import JobHistory
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest, rest_history
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.finished_runs import IDS_AT_ONCE
@@ -52,19 +53,23 @@ def _narrowing(query: Query) -> List[str]:
 
 class SlurmHistory(JobHistory):
     def __init__(self, reader: SlurmReader) -> None:
-        if not isinstance(reader.backend, CliBackend):
-            raise InputError("Only Slurm's commands can list finished jobs from accounting. Set `backend: cli`.")
+        if not isinstance(reader.backend, (CliBackend, rest.RestBackend)):
+            raise InputError("pyslurm can't list finished jobs from accounting. Set `backend: cli`.")
         self._reader = reader
         self._commands = Commands(reader.source, FAULTS)
         self._mark = squeue.delimiter()
 
+    def _runs_of(self, ids: Sequence[str]) -> Iterator[Job]:
+        if isinstance(self._reader.backend, rest.RestBackend):
+            return rest_history.numbered_runs(self._reader.backend, ids)
+        argv = sacct_jobs.arguments(self._mark, "--jobs=" + ",".join(ids))
+        reply = self._commands.ask(Call(narrowed("finished-jobs.txt", ids), argv, has_user_filters=True))
+        return sacct_jobs.read_runs(reply, self._reader.notes.skip_malformed)
+
     def _finished(self, numbers: Collection[str]) -> Iterator[Job]:
         ids = sorted(number for number in numbers if 0 < int(number) <= _HIGHEST_NUMBER)
         for first in range(0, len(ids), IDS_AT_ONCE):
-            own = ids[first : first + IDS_AT_ONCE]
-            argv = sacct_jobs.arguments(self._mark, "--jobs=" + ",".join(own))
-            reply = self._commands.ask(Call(narrowed("finished-jobs.txt", own), argv, has_user_filters=True))
-            runs = _last_runs(sacct_jobs.read_runs(reply, self._reader.notes.skip_malformed))
+            runs = _last_runs(self._runs_of(ids[first : first + IDS_AT_ONCE]))
             yield from (run for run in runs if run.outcome)
 
     def _as_far_as_known(self, jobs: Iterable[Job], paths: Sequence[str]) -> Iterator[Job]:
@@ -88,6 +93,9 @@ class SlurmHistory(JobHistory):
         return self._as_far_as_known(self._finished(numbers), paths)
 
     def _ended_runs(self, window: Window, filters: Sequence[str]) -> Iterator[Job]:
+        if isinstance(self._reader.backend, rest.RestBackend):
+            yield from rest_history.ended_runs(self._reader.backend, window)
+            return
         widest = sacct_jobs.arguments(self._mark, _FINISHED, *sacct.times(window))
         reply = self._commands.ask(Call("finished-jobs.txt", [*widest, *filters], widest=widest, has_user_filters=True))
         sacct.require_window(reply, window)

@@ -19,6 +19,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     InputError,
     NoAccounting,
     SchedulerError,
+    Unsupported,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
@@ -65,6 +66,7 @@ class SlurmReader(Reader):
     def __init__(self, source: Source, backend: Callable[[Source, Notes], Backend]) -> None:
         super().__init__(source, Notes())
         self.backend = backend(source, self.notes)
+        self.more_rights = self.backend.more_rights
         self._completing: Set[str] = set()  # of the nodes that were listed
 
     def probe(self) -> Probe:
@@ -130,6 +132,8 @@ class SlurmReader(Reader):
         return self.backend.is_operator(user)
 
     def _hides(self, what: str) -> Optional[bool]:
+        if not self.backend.shows_settings():
+            return False if self._is_privileged() else None
         if not re.search(rf"(?i){what}|\ball\b", str(self.backend.settings().get("PrivateData"))):
             return False
         privileged = self._is_privileged()
@@ -139,13 +143,16 @@ class SlurmReader(Reader):
         settings = unless_absent(self.backend.settings)
         if settings is None:
             return Identity()
+        withheld = self.backend.has_withheld_jobs()
+        identity = Identity(version=settings.get("SLURM_VERSION"), cluster=settings.get("ClusterName"))
+        if not self.backend.shows_settings():
+            return identity._replace(partial_view=self._hides("job") if withheld is None else withheld)
+        hidden = withheld or self._hides("job")
         no_backfill = (
             settings.get("SchedulerType") == "sched/builtin" or scontrol.parameter(settings, "bf_interval") == -1
         )
-        return Identity(
-            version=settings.get("SLURM_VERSION"),
-            cluster=settings.get("ClusterName"),
-            partial_view=self._hides("job"),
+        return identity._replace(
+            partial_view=withheld if hidden is None else hidden,
             scheduling=not (no_backfill and scontrol.parameter(settings, "sched_interval") == -1),
         )
 
@@ -165,6 +172,7 @@ class SlurmReader(Reader):
         cpus = self.source.about_host("controller's CPUs", local_conf.cpus_if_controller)
         return {
             **diag,
+            **({"pending_rpc_hosts_count": None} if diag["pending_rpc_hosts"] is None else {}),
             "gettimeofday_latency_now": again if isinstance(again, int) else None,
             "controller_cpus": cpus if isinstance(cpus, int) else None,
             **self._dbd_state(),
@@ -195,7 +203,7 @@ class SlurmReader(Reader):
     def reservations(self) -> List[Reservation]:
         found = self.backend.reservations()
         if unless_absent(lambda: self._hides("reservation")):
-            raise SchedulerError("permission", "PrivateData hides reservations from this user. Use `become: true`.")
+            raise SchedulerError("permission", f"PrivateData hides reservations from this user. {self.more_rights}")
         return found
 
     def _timed(self, requeued: Sequence[Job]) -> Iterator[Job]:
@@ -229,6 +237,8 @@ class SlurmReader(Reader):
         """Every array task counts, and so do finished jobs until MinJobAge has passed."""
         try:
             maximum = self.config().get("MaxJobCount")
+        except Unsupported:
+            return None
         except SchedulerError:
             maximum = None
         return JobLimit(

@@ -16,6 +16,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.ma
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 
+def _calls_for(source: Source, backend: Backend) -> RuleCalls:
+    if isinstance(backend, CliBackend):
+        return RuleCommands(source)
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest, rest_rules
+
+    return rest_rules.RestRules(backend) if isinstance(backend, rest.RestBackend) else RuleCalls()
+
+
 class SlurmRules(rule_reader.RuleReader):
     has_qos = True
 
@@ -24,7 +32,8 @@ class SlurmRules(rule_reader.RuleReader):
     ) -> None:
         self._notes = notes
         self._backend = backend
-        self._calls = RuleCommands(source) if isinstance(backend, CliBackend) else RuleCalls()
+        self._calls = _calls_for(source, backend)
+        self.tells_use = self._calls.tells_use
         self._hides = hides
 
     @asking.asked_once
@@ -36,6 +45,8 @@ class SlurmRules(rule_reader.RuleReader):
         return self._calls.limit_tree()
 
     def hides_accounts(self) -> bool:
+        if not self.tells_use:  # the tree is then slurmdbd's, which has a PrivateData of its own
+            return bool(self.tree().qos) and "root" not in self.tree().accounts
         return bool(asking.unless_absent(lambda: self._hides("usage|user")))
 
     def shares(self) -> List[rules.Share]:
@@ -86,8 +97,9 @@ class SlurmRules(rule_reader.RuleReader):
         partitions = self._backend.partitions(detail=True)
         for partition in partitions:
             yield from limits.partition_limits(partition)
-        settings = self._backend.config()
+        settings = self._backend.config() if self._backend.shows_settings() else {}
         if re.search("limits|safe|all", str(settings.get("AccountingStorageEnforce", "limits"))):
             of_partition = [str(each.native["QoS"]) for each in partitions if each.default and each.native.get("QoS")]
             for limit in self._whole_tree().limits():
-                yield limits.judged(limit, self._stops_default_jobs(limit, of_partition))
+                stops = self._stops_default_jobs(limit, of_partition)
+                yield limits.judged(limit, None if stops and not settings else stops)  # it may not be enforced

@@ -5,6 +5,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.waiting import Obstacle
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
@@ -82,6 +83,10 @@ def _licenses(job: records.Job) -> Dict[str, int]:
 
 
 class SlurmExplainer(Explainer):
+    def __init__(self, reader: Reader) -> None:
+        super().__init__(reader)
+        self._uses: Dict[Tuple[rules.Limit, Optional[str]], Optional[float]] = {}
+
     @property
     def _rules(self) -> SlurmRules:
         return cast(SlurmRules, self.reader.rules())
@@ -142,9 +147,27 @@ class SlurmExplainer(Explainer):
             return limit.name in self._rules.tree().lineage(other.account or "")
         return (other.user, other.account) == (limit.holder or limit.name, account)
 
+    def _with_use(self, limit: rules.Limit, account: Optional[str]) -> rules.Limit:
+        """Where the backend does not tell it, the jobs on nodes do. They don't tell the time that has been used."""
+        if self._rules.tells_use or limit.per in ("job", "node") or re.search("Mins|Wall", limit.setting):
+            return limit
+        if (limit, account) not in self._uses:
+            jobs = [other for other in self.others.on_nodes if self._counts_against(other, limit, account)]
+            nodes = {node for other in jobs for node in other.nodes}
+            used = len(nodes) if limit.resource == "node" else sum(_count(job, limit.resource) or 0 for job in jobs)
+            self._uses[limit, account] = None if self.reader.identity().partial_view else used
+        return limit._replace(used=self._uses[limit, account])
+
     def _limit(self, job: records.Job, kind: _Kind) -> Obstacle:
-        found = [(limit, _requested(job, limit)) for limit in self._candidates(job, kind)]
+        candidates = (self._with_use(limit, job.account) for limit in self._candidates(job, kind))
+        found = [(limit, _requested(job, limit)) for limit in candidates]
         binding = [pair for pair in found if _binds(*pair)]
+        untold = [pair for pair in found if pair[0].used is None and pair[0].per not in ("job", "node")]
+        if untold and not binding and not self._rules.tells_use:
+            limit, requested = untold[0] if len(untold) == 1 else (None, None)
+            return Obstacle(
+                "limit", limit=limit, requested=requested, unseen="slurmrestd does not tell how much is used."
+            )
         hidden = not kind.of_qos and self._rules.hides_accounts()
         if not binding and (hidden or len(found) != 1):
             unseen = "No limit of that kind is reached now, so the reason may be out of date."

@@ -4,7 +4,7 @@ import abc
 from typing import Collection, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
     Job,
@@ -25,6 +25,8 @@ DBD_S = 10  # the most that a small question to slurmdbd may take
 
 
 class Backend(abc.ABC):
+    more_rights = Reader.more_rights
+
     def __init__(self, source: Source, notes: Notes) -> None:
         self._source = source
         self._notes = notes

@@ -24,6 +24,8 @@ _QOS = Call("qos.txt", ("sacctmgr", "--parsable2", "list", "qos", f"format={_QOS
 class RuleCalls:
     """A backend overrides what it can tell."""
 
+    tells_use = True  # whether `limit_tree` has what counts against each limit
+
     def licenses(self) -> List[rules.License]:
         raise errors.Unsupported("list licences through this backend")
 

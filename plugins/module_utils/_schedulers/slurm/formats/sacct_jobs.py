@@ -20,7 +20,7 @@ def arguments(mark: str, *filters: str) -> List[str]:
     return sacct.command(_COLUMNS, mark, "--allocations", *filters)
 
 
-def _job(row: Data) -> Optional[Job]:
+def job_of(row: Data) -> Optional[Job]:
     own_id, state, elapsed_s = row["JobIDRaw"], row["State"].partition(" ")[0], integer(row["ElapsedRaw"])
     if elapsed_s is None or not own_id.isdecimal():
         return None
@@ -77,7 +77,7 @@ def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Job]:
     columns = sacct.columns_of(reply, _COLUMNS)
     for number, row in sacct.rows(reply, skip):
         try:
-            job = _job(dict(zip(columns, row)))
+            job = job_of(dict(zip(columns, row)))
         except ParseError:
             job = None
         if job:

@@ -1,0 +1,146 @@
+"""Licences, fair share and limits through slurmrestd. The limits are slurmdbd's, which does not count their use."""
+
+import urllib.parse
+from typing import Dict, List, Mapping, Optional, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest as rest_backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rule_calls
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
+
+# Where each setting stands in an object. v0.0.40 lacks the GrpSubmitJobs and GrpTRESMins of a QOS.
+_OF_ASSOCIATIONS = {
+    "GrpJobs": "jobs.per.count",
+    "GrpSubmitJobs": "jobs.per.submitted",
+    "GrpWall": "per.account.wall_clock",
+    "GrpTRES": "tres.total",
+    "GrpTRESMins": "tres.group.minutes",
+    "GrpTRESRunMins": "tres.group.active",
+    "MaxJobs": "jobs.active",
+    "MaxSubmitJobs": "jobs.total",
+    "MaxWall": "jobs.per.wall_clock",
+    "MaxTRESPerJob": "tres.per.job",
+    "MaxTRESPerNode": "tres.per.node",
+    "MaxTRESMinsPerJob": "tres.minutes.per.job",
+}
+_OF_QOS = {
+    "GrpJobs": "max.active_jobs.count",
+    "GrpSubmitJobs": "max.jobs.count",
+    "GrpWall": "max.wall_clock.per.qos",
+    "GrpTRES": "max.tres.total",
+    "GrpTRESMins": "max.tres.minutes.total",
+    "GrpTRESRunMins": "max.tres.minutes.per.qos",
+    "MaxWall": "max.wall_clock.per.job",
+    "MaxTRESPerJob": "max.tres.per.job",
+    "MaxTRESPerNode": "max.tres.per.node",
+    "MaxTRESMinsPerJob": "max.tres.minutes.per.job",
+    "MinTRESPerJob": "min.tres.per.job",
+    **{
+        f"{setting}Per{holder.capitalize()}": f"max.{path}.per.{holder}"
+        for holder in ("account", "user")
+        for setting, path in (
+            ("MaxJobs", "jobs.active_jobs"),
+            ("MaxSubmitJobs", "jobs"),
+            ("MaxTRES", "tres"),
+            ("MaxTRESRunMins", "tres.minutes"),
+        )
+    },
+}
+
+
+def _figures(data: object, paths: Mapping[str, str]) -> limits.Figures:
+    found: Dict[limits.Key, Tuple[float, Optional[float]]] = {}
+    for setting, path in paths.items():
+        maximum = rest.number(data, path)
+        if maximum is not None:
+            found[setting, "time" if "Wall" in setting else "jobs"] = (maximum, None)
+        found.update(((setting, name), (int(count), None)) for name, count in rest.resources(data, path).items())
+    return found
+
+
+def _association(row: records.Data) -> limits.Association:
+    return limits.Association(
+        account=rest.needed(rest.text(row, "account"), "account"),
+        user=rest.text(row, "user") or None,
+        partition=rest.text(row, "partition") or None,
+        parent=rest.text(row, "parent_account") or None,
+        limits=_figures(row.get("max"), _OF_ASSOCIATIONS),
+    )
+
+
+def _qos(row: records.Data) -> limits.Qos:
+    name = rest.needed(rest.text(row, "name"), "name")
+    return limits.Qos(name=name, limits=_figures(row.get("limits"), _OF_QOS), by_holder={})
+
+
+def _license(row: records.Data) -> rules.License:
+    figures = {key.lower(): rest.number(row, key) for key in ("Total", "Used", "Free", "Reserved")}
+    return rules.License(name=rest.needed(rest.text(row, "LicenseName"), "name"), **figures)
+
+
+def _fraction(row: records.Data, path: str) -> Optional[float]:
+    """With the six digits of sshare."""
+    value = rest.at(row, path)
+    return round(float(value), 6) if isinstance(value, (int, float)) and 0 <= value < 2**31 else None
+
+
+def _share(row: records.Data) -> rules.Share:
+    is_user, name = "USER" in rest.words(row, "type"), rest.needed(rest.text(row, "name"), "name")
+    shares, factor = rest.number(row, "shares"), _fraction(row, "fairshare.factor")
+    return rules.Share(
+        account=rest.text(row, "parent") if is_user else name,
+        user=name if is_user else None,
+        queue=rest.text(row, "partition") or None,
+        shares=None if shares == 2**31 - 1 else shares,  # that stands for `parent`
+        target_share=_fraction(row, "shares_normalized"),
+        used_share=_fraction(row, "effective_usage"),
+        factor=factor if is_user else factor or None,  # with Fair Tree an account has none, which reads 0
+    )
+
+
+class RestRules(rule_calls.RuleCalls):
+    tells_use = False
+
+    def __init__(self, backend: rest_backend.RestBackend) -> None:
+        self._backend = backend
+        self._client = backend.client
+
+    def licenses(self) -> List[rules.License]:
+        return rest.read_rows(self._client.ask("licenses.json", "slurm/licenses", "licenses"), "licenses", _license)
+
+    def shares(self) -> List[rules.Share]:
+        if not self._backend.has_dbd():
+            return []
+        found = self._client.ask("shares.json", "slurm/shares", "shares")
+        found["shares"] = rest.at(found, "shares.shares") or []
+        return [each for each in rest.read_rows(found, "shares", _share) if each.user or each.account != "root"]
+
+    def _stored(self, subject: str, query: str = "") -> records.Data:
+        try:
+            return self._backend.accounting(
+                self._client.call(f"db-{subject}.json", f"slurmdb/{subject}{query}"), subject
+            )
+        except errors.NoAccounting as error:
+            if self._backend.has_dbd():
+                raise errors.Unsupported("list limits through a slurmrestd without its slurmdbd plugin") from error
+            return {subject: []}
+
+    @asking.asked_once
+    def _associations(self) -> records.Data:
+        cluster = urllib.parse.quote(str(self._backend.settings().get("ClusterName")), errors="replace")
+        return self._stored("associations", f"?cluster={cluster}")
+
+    def limit_tree(self) -> limits.LimitTree:
+        associations = rest.read_rows(self._associations(), "associations", _association)
+        return limits.LimitTree(associations, rest.read_rows(self._stored("qos"), "qos", _qos))
+
+    def default_qos(self, cluster: str) -> List[str]:
+        """Without a default, an association has its only QOS, or `normal`."""
+        users = [row for row in rest.rows(self._associations(), "associations") if rest.text(row, "user")]
+        return [
+            rest.text(row, "default.qos") or (allowed[0] if len(allowed) == 1 else "normal")
+            for row in [row for row in users if row["user"] != "root"] or users
+            for allowed in [rest.words(row, "qos")]
+        ]

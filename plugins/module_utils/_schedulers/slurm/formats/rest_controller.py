@@ -1,0 +1,184 @@
+"""The controller's settings, statistics, partitions, reservations and nodes, from slurmrestd's objects."""
+
+from typing import Any
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, scontrol, sdiag
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
+
+_NODE_BASES = ("UNKNOWN", "DOWN", "IDLE", "ALLOCATED", "ERROR", "MIXED", "FUTURE", "INVALID")
+# In scontrol's order. The API also has some that are only requests, which scontrol does not show.
+_NODE_FLAGS = (
+    *("BLOCKED", "CLOUD", "COMPLETING", "DRAIN", "DYNAMIC_FUTURE", "DYNAMIC_NORM", "EXTERNAL", "INVALID_REG", "FAIL"),
+    *("MAINTENANCE", "POWER_DOWN", "POWER_UP", "PERFCTRS", "POWERED_DOWN", "REBOOT_REQUESTED", "REBOOT_ISSUED"),
+    *("RESERVED", "RESUME", "NOT_RESPONDING", "PLANNED", "POWERING_UP", "POWERING_DOWN"),
+)
+_NODE_NUMBERS = {
+    "CPUEfctv": "effective_cpus",
+    "Sockets": "sockets",
+    "CoresPerSocket": "cores",
+    "ThreadsPerCore": "threads",
+    "AllocMem": "alloc_memory",
+    "FreeMem": "free_mem",
+    "TmpDisk": "temporary_disk",
+    "Weight": "weight",
+}
+_NODE_TEXTS = {
+    "NodeAddr": "address",
+    "NodeHostName": "hostname",
+    "Arch": "architecture",
+    "ActiveFeatures": "active_features",
+    "Gres": "gres",
+    "GresUsed": "gres_used",
+    "CfgTRES": "tres",
+    "AllocTRES": "tres_used",
+    "Comment": "comment",
+}
+_PARTITION_TEXTS = {
+    "Nodes": "nodes.configured",
+    "QoS": "qos.assigned",
+    "TRES": "tres.configured",
+}
+_PARTITION_OPTIONAL = {
+    "DenyAccounts": "accounts.deny",
+    "DenyQos": "qos.deny",
+    "Alternate": "alternate",
+    "TRESBillingWeights": "tres.billing_weights",
+}
+_PARTITION_ALLOWED = {
+    "AllowGroups": "groups.allowed",
+    "AllowAccounts": "accounts.allowed",
+    "AllowQos": "qos.allowed",
+    "AllocNodes": "nodes.allowed_allocation",
+}
+_PARTITION_NUMBERS = {
+    "MinNodes": "minimums.nodes",
+    "MaxNodes": "maximums.nodes",
+    "MaxCPUsPerNode": "maximums.cpus_per_node",
+    "GraceTime": "grace_time",
+    "PriorityJobFactor": "priority.job_factor",
+    "PriorityTier": "priority.tier",
+}
+_PARTITION_FLAGS = {"Default": "DEFAULT", "Hidden": "HIDDEN", "RootOnly": "ROOT_ONLY"}
+_NO_LOAD = 0xFFFFFFFE
+
+
+def controller(row: records.Data) -> records.Controller:
+    """v0.0.42 brought `responding`, and v0.0.45 dropped `pinged`."""
+    up = row["responding"] is True if "responding" in row else row["pinged"] == "UP"
+    return records.Controller(rest.needed(rest.text(row, "hostname"), "hostname"), up)
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, list):
+        value = ",".join(map(str, value))
+    return None if value == "" else value
+
+
+def config(found: records.Data) -> records.Data:
+    """Under scontrol's names, which the API shares, and with lists joined as scontrol does."""
+    told = found["slurm_conf"] if isinstance(found["slurm_conf"], dict) else {}
+    meta = found["slurm_conf_meta"] if isinstance(found.get("slurm_conf_meta"), dict) else {}
+    settings = {
+        key: _setting(value)
+        for key, value in {**told, **meta}.items()
+        if key != "controllers" and isinstance(value, (str, int, list, type(None)))
+    }
+    for index, row in enumerate(rest.rows(told, "controllers")):
+        machine, address = rest.text(row, "machine"), rest.text(row, "address")
+        settings[f"SlurmctldHost[{index}]"] = machine if address in ("", machine) else f"{machine}({address})"
+    for key in ("SlurmUser", "SlurmdUser"):
+        settings[key] = f"{settings.get(key)}({settings.pop(key + 'Id', None)})"
+    for key in ("BOOT_TIME", "MaxJobCount", "MaxDBDMsgs", "MessageTimeout"):
+        settings[key] = rest.number(settings, key)
+    settings.update({key: "none" for key in ("PrivateData", "AccountingStorageEnforce") if not settings.get(key, 1)})
+    return settings
+
+
+def statistics(found: records.Data) -> records.Data:
+    """One reading for `sdiag.merged`."""
+    reading = sdiag.from_document(found, found["label"])
+    if "bf_table_size_sum" not in found["statistics"]:  # then that key holds the mean length of the queue
+        reading["bf_table_size_mean"] = None
+    return reading
+
+
+def _duration(minutes: int) -> str:
+    return f"{f'{minutes // 1440}-' if minutes >= 1440 else ''}{minutes // 60 % 24:02}:{minutes % 60:02}:00"
+
+
+def partition(row: records.Data, detail: bool) -> records.Queue:
+    minutes = rest.number(row, "maximums.time")
+    record = {
+        "PartitionName": rest.needed(rest.text(row, "name"), "name"),
+        "State": rest.words(row, "partition.state")[0],
+        "TotalCPUs": str(rest.needed(rest.number(row, "cpus.total"), "CPU count")),
+        "TotalNodes": str(rest.needed(rest.number(row, "nodes.total"), "node count")),
+        "MaxTime": "UNLIMITED" if minutes is None else _duration(minutes),
+        **{key: rest.text(row, path) for key, path in _PARTITION_TEXTS.items()},
+        **{key: rest.text(row, path) for key, path in _PARTITION_OPTIONAL.items() if rest.text(row, path)},
+        **{key: rest.text(row, path) or "ALL" for key, path in _PARTITION_ALLOWED.items()},
+    }
+    for kind in ("Accounts", "Qos"):
+        if f"Deny{kind}" in record and record[f"Allow{kind}"] == "ALL":
+            del record[f"Allow{kind}"]
+    for key, path in _PARTITION_NUMBERS.items():
+        value = rest.number(row, path)
+        record[key] = "UNLIMITED" if value is None else str(value)
+    if "flags" not in row:  # before v0.0.45
+        return scontrol.partition(record, detail)._replace(default=None)
+    record.update({key: "YES" if flag in rest.words(row, "flags") else "NO" for key, flag in _PARTITION_FLAGS.items()})
+    return scontrol.partition(record, detail)
+
+
+def reservation(row: records.Data) -> records.Reservation:
+    return records.Reservation(
+        name=rest.needed(rest.text(row, "name"), "name"),
+        nodes=fields.hosts(rest.text(row, "node_list")),
+        starts_at=rest.moment(row, "start_time"),
+        ends_at=rest.moment(row, "end_time"),
+        maintenance="MAINT" in rest.words(row, "flags"),
+    )
+
+
+def node(row: records.Data) -> records.Node:
+    native: records.Data = {key: rest.number(row, name) for key, name in _NODE_NUMBERS.items()}
+    native.update({key: fields.text(",".join(rest.words(row, name))) for key, name in _NODE_TEXTS.items()})
+    told = rest.needed(rest.words(row, "state"), "state")
+    base = next((word for word in told if word in _NODE_BASES), "UNKNOWN")
+    native_state = "+".join([base, *(flag for flag in _NODE_FLAGS if flag in told)])
+    total, used = (rest.needed(rest.number(row, name), name) for name in ("cpus", "alloc_cpus"))
+    reason, memory, load = (
+        rest.text(row, "reason") or None,
+        rest.number(row, "real_memory"),
+        rest.number(row, "cpu_load"),
+    )
+    state, flags = nodes.read_state(native_state, bool(used), bool(native["AllocMem"]), reason)
+    gpus, gpu_types = nodes.read_gpus(*(native[key] or "" for key in ("Gres", "GresUsed", "CfgTRES", "AllocTRES")))
+    return records.Node(
+        name=rest.needed(rest.text(row, "name"), "name"),
+        state=state,
+        native_state=native_state,
+        flags=flags,
+        admin_disabled=nodes.drained_by_admin(flags, reason),
+        job_count=nodes.least_job_count(flags),
+        queues=tuple(rest.words(row, "partitions")),
+        cpus=records.Use(total, used),
+        gpus=gpus,
+        gpu_types=gpu_types,
+        memory_bytes=None if memory is None else memory << 20,
+        load=None if load is None or load >= _NO_LOAD or state in ("down", "powered_down") else load / 100,
+        features=tuple(rest.words(row, "features")),
+        reason=reason,
+        reason_by=(rest.text(row, "reason_set_by_user") or None) if reason else None,
+        reason_at=rest.moment(row, "reason_changed_at") if reason else None,
+        boot_at=rest.moment(row, "boot_time"),
+        daemon_started_at=rest.moment(row, "slurmd_start_time"),
+        version=rest.text(row, "version") or None,
+        native=native,
+        urgent=nodes.is_own(reason),
+        starting="POWERING_UP" in flags,
+        free_cpus=nodes.free_cpus(native["CPUEfctv"], used),
+        free_memory_bytes=nodes.free_memory_bytes(memory, native["AllocMem"], rest.number(row, "specialized_memory")),
+    )
