@@ -19,7 +19,7 @@ from harness import toolchain
 from harness.runner import Ansible
 from lab.sandbox import CHECKOUT
 
-pytest.register_assert_rewrite("harness.backends")
+pytest.register_assert_rewrite("harness.backends", "harness.rest_parity")
 
 settings.register_profile(
     "quick",

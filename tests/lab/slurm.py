@@ -27,6 +27,8 @@ class SlurmLab(Lab):
     locator = ("SLURM_CONF", "/etc/slurm/slurm.conf")
     #: Every host of the lab reaches it, and nothing outside.
     rest_url = "http://head:6820"
+    #: The same slurmrestd. Through `path`, a program on the host reaches it here.
+    rest_socket = "/home/bob/slurmrestd.socket"
 
     def __init__(
         self,
@@ -95,8 +97,8 @@ class SlurmLab(Lab):
         """It refuses to run as SlurmUser, takes tokens only with SLURM_JWT set, and needs `-s` without accounting."""
         as_bob = ["setpriv", "--reuid=bob", "--regid=bob", "--clear-groups", "env", "SLURM_JWT=daemon"]
         plugins = [] if self.accounting else ["-s", "slurmctld"]
-        argv = [*as_bob, "slurmrestd", "-a", "rest_auth/jwt", *plugins, "0.0.0.0:6820"]
-        self._add_daemon("slurmrestd", argv, lambda: self.run("ss", "-Hltn", "sport = 6820")).start()
+        argv = [*as_bob, "slurmrestd", "-a", "rest_auth/jwt", *plugins, "0.0.0.0:6820", f"unix:{self.rest_socket}"]
+        self._add_daemon("slurmrestd", argv, lambda: self.run("ss", "-Hlx", f"src = {self.rest_socket}")).start()
 
     def _has_registered(self, node: str) -> bool:
         listens = self.run("ss", "-Hltn", "sport = 6818", host=node)
