@@ -7,7 +7,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands i
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.job_history import JobHistory
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest, rest_history
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.finished_runs import IDS_AT_ONCE
@@ -53,14 +52,16 @@ def _narrowing(query: Query) -> List[str]:
 
 class SlurmHistory(JobHistory):
     def __init__(self, reader: SlurmReader) -> None:
-        if not isinstance(reader.backend, (CliBackend, rest.RestBackend)):
+        if not (reader.backend.is_rest or isinstance(reader.backend, CliBackend)):
             raise InputError("pyslurm can't list finished jobs from accounting. Set `backend: cli`.")
         self._reader = reader
         self._commands = Commands(reader.source, FAULTS)
         self._mark = squeue.delimiter()
 
     def _runs_of(self, ids: Sequence[str]) -> Iterator[Job]:
-        if isinstance(self._reader.backend, rest.RestBackend):
+        if self._reader.backend.is_rest:
+            from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest_history
+
             return rest_history.numbered_runs(self._reader.backend, ids)
         argv = sacct_jobs.arguments(self._mark, "--jobs=" + ",".join(ids))
         reply = self._commands.ask(Call(narrowed("finished-jobs.txt", ids), argv, has_user_filters=True))
@@ -93,7 +94,9 @@ class SlurmHistory(JobHistory):
         return self._as_far_as_known(self._finished(numbers), paths)
 
     def _ended_runs(self, window: Window, filters: Sequence[str]) -> Iterator[Job]:
-        if isinstance(self._reader.backend, rest.RestBackend):
+        if self._reader.backend.is_rest:
+            from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest_history
+
             yield from rest_history.ended_runs(self._reader.backend, window)
             return
         widest = sacct_jobs.arguments(self._mark, _FINISHED, *sacct.times(window))

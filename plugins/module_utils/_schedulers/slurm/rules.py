@@ -2,7 +2,7 @@
 
 import collections
 import re
-from typing import Callable, Iterator, List, Optional
+from typing import Callable, Iterator, List, Optional, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
@@ -17,11 +17,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source im
 
 
 def _calls_for(source: Source, backend: Backend) -> RuleCalls:
-    if isinstance(backend, CliBackend):
-        return RuleCommands(source)
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest, rest_rules
+    if backend.is_rest:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest, rest_rules
 
-    return rest_rules.RestRules(backend) if isinstance(backend, rest.RestBackend) else RuleCalls()
+        return rest_rules.RestRules(cast(rest.RestBackend, backend))
+    return RuleCommands(source) if isinstance(backend, CliBackend) else RuleCalls()
 
 
 class SlurmRules(rule_reader.RuleReader):

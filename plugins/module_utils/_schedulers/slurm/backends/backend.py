@@ -26,6 +26,7 @@ DBD_S = 10  # the most that a small question to slurmdbd may take
 
 class Backend(abc.ABC):
     more_rights = Reader.more_rights
+    is_rest = False  # `isinstance` would make every host compile that backend
 
     def __init__(self, source: Source, notes: Notes) -> None:
         self._source = source

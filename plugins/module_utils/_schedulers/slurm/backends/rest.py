@@ -43,6 +43,7 @@ _Value = TypeVar("_Value")
 
 class RestBackend(backend.Backend):
     more_rights = rest.USE_AN_OPERATOR
+    is_rest = True
 
     def __init__(self, answers: source.Source, notes: asking.Notes) -> None:
         super().__init__(answers, notes)

@@ -1,9 +1,10 @@
 """Single runs of jobs from accounting, through slurmrestd. Only job_info carries this file."""
 
-from typing import Collection, Iterable, Iterator, Optional
+from typing import Collection, Iterable, Iterator, Optional, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest as rest_backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_jobs, sacct_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
 
@@ -61,9 +62,9 @@ def _runs(replies: Iterable[records.Data]) -> Iterator[records.Job]:
                 yield run
 
 
-def numbered_runs(backend: rest_backend.RestBackend, numbers: Collection[str]) -> Iterator[records.Job]:
-    return _runs(backend.of_ids("db-finished.json", numbers))
+def numbered_runs(backend: Backend, numbers: Collection[str]) -> Iterator[records.Job]:
+    return _runs(cast(rest_backend.RestBackend, backend).of_ids("db-finished.json", numbers))
 
 
-def ended_runs(backend: rest_backend.RestBackend, window: records.Window) -> Iterator[records.Job]:
-    return _runs(found for _start_at, found in backend.ended_within(window))
+def ended_runs(backend: Backend, window: records.Window) -> Iterator[records.Job]:
+    return _runs(found for _start_at, found in cast(rest_backend.RestBackend, backend).ended_within(window))

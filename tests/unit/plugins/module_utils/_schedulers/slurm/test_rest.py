@@ -1,10 +1,12 @@
 """`backend: rest` on real replies of slurmrestd, with each fault that can come between it and us."""
 
 import json
+import os
 import re
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 
@@ -86,6 +88,22 @@ def test_recordings_of_one_cluster_agree_on_the_newest_slurm(compare):
 def test_saved_accounting_counts_only_the_jobs_that_ended():
     result = ask("usage_info", replay=CAPTURES / "slurmrestd" / NEW, start_time="2026-01-01", end_time="2030-01-01")
     assert (result["total"]["jobs"], result["total"]["failed_jobs"]) == (2, 1)
+
+
+def test_other_backends_import_none_of_its_code():
+    """A node compiles each file that it imports from source, in every task."""
+    script = f"""
+import sys
+from harness.direct import run_module
+for folder in ("slurmrestd-{NEW}-cli", "pyslurm-25.11"):
+    for module, options in (("hpc_diag", dict(gather_subset=["all"])), ("job_info", dict(why=True))):
+        assert not run_module(module, replay="{RECORDINGS}/" + folder, **options)["failed"]
+print(*sys.modules)
+"""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    imported = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).split()
+    assert any(name.endswith(".slurm.rules") for name in imported)
+    assert [name for name in imported if re.search(r"module_utils\.(urls|.*\.(rest\w*|web))$", name)] == []
 
 
 def test_one_saved_reply_is_enough(tmp_path):
@@ -357,7 +375,7 @@ def test_above_the_limit_jobs_are_only_counted(serve):
     }
     assert "27 pending, 5 running" in reports["text"] and "only counted" in reports["html"]
     assert 'state="running"} 5' in reports["prometheus"] and 'state="queued"' not in reports["prometheus"]
-    assert FILTERS["changes"](result, ask(rest_max_jobs=24)) and len(server.asked(LISTING)) == 1
+    assert FILTERS["changes"](ask(rest_max_jobs=24), result) and len(server.asked(LISTING)) == 1
 
 
 def test_above_the_limit_a_cluster_where_nothing_runs_is_not_ok(serve):
