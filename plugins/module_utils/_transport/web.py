@@ -118,10 +118,11 @@ class Web(source.Source):
                 ) from error
 
     def _masked(self, data: bytes) -> bytes:
-        secret = self._server.secret
-        if len(secret) >= _SHORTEST_SECRET:
-            for spelling in {secret, secret.replace("/", "\\/"), urllib.parse.quote(secret, safe="")}:
-                data = data.replace(spelling.encode(), secrets.MASK.encode())
+        """The last part of a signed token is enough to rebuild it, so that is masked on its own too."""
+        for secret in (self._server.secret, self._server.secret.rpartition(".")[2]):
+            if len(secret) >= _SHORTEST_SECRET:
+                for spelling in {secret, secret.replace("/", "\\/"), urllib.parse.quote(secret, safe="")}:
+                    data = data.replace(spelling.encode(), secrets.MASK.encode())
         return data
 
     def _quoted(self, text: str) -> str:

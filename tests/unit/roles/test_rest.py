@@ -29,6 +29,8 @@ def test_the_ci_example_needs_only_an_address_and_a_token(ansible, server):
     env = {"SLURMRESTD_URL": server.url, "SLURM_JWT": TOKEN, "ANSIBLE_PYTHON_INTERPRETER": sys.executable}
     run = ansible.command(*shlex.split(job["cluster-health"]["script"][-1]), env=env)
     assert run.returncode == 2 and run.results()[-1]["msg"].startswith("CRITICAL: 3 of 8 nodes"), run
+    (report,) = ansible.scratch.glob(f"*/{job['cluster-health']['artifacts']['reports']['junit']}")
+    assert "3 of 8 nodes" in report.read_text()
 
 
 @pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])

@@ -89,8 +89,10 @@ def _dbd_queue(evidence: Evidence) -> Iterable[Finding]:
 def _dbd_reachable(evidence: Evidence) -> Iterator[Finding]:
     """It needs `config`, except through slurmrestd, which says itself whether there is a slurmdbd to ask."""
     host, is_rest = "its host", evidence.scheduler["backend"] == "rest"
-    if is_rest and evidence.get("diag.dbd_reachable") is None:  # it may also be set up without accounting's paths
-        raise NotApplicable
+    if is_rest and evidence.get("diag.dbd_reachable") is None:
+        if evidence.get("diag.dbd_error"):
+            raise Unknown(evidence.get("diag.dbd_error"))
+        raise NotApplicable  # slurmrestd may be set up without accounting's paths
     if "config" in evidence.facts["gathered"]:
         _require_dbd(evidence)
         host = evidence.get("config.AccountingStorageHost", host)

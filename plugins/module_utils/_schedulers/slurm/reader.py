@@ -161,7 +161,8 @@ class SlurmReader(Reader):
             self.backend.ask_dbd()
         except SchedulerError as error:
             down = error.kind in ("unreachable", "timeout", "auth")
-            return {"dbd_reachable": False if down else None, "dbd_error": str(error) if down else None}
+            is_fault = down or (self.backend.is_rest and error.kind != "absent" and not isinstance(error, NoAccounting))
+            return {"dbd_reachable": False if down else None, "dbd_error": str(error) if is_fault else None}
         return {"dbd_reachable": True, "dbd_error": None}
 
     def diag(self) -> Data:

@@ -81,10 +81,11 @@ class RestBackend(backend.Backend):
         return self._conf() or told
 
     def has_withheld_jobs(self) -> Optional[bool]:
+        """A snapshot rests on the whole listing, even where a wait has asked for single jobs before it."""
         if self._needs is None:
             return self._listing.has_withheld_jobs()
         try:
-            return self._listing.has_withheld_jobs() if "jobs" in self._needs else None
+            return self._listing.listing_withholds() if "jobs" in self._needs else None
         except errors.SchedulerError:  # the section `jobs` reports it
             return None
 

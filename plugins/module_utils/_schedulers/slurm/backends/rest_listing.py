@@ -86,7 +86,7 @@ class RestListing:
         return [row.number for row in (missing if again is None else again) if row.number not in shown]
 
     @asking.asked_once
-    def _listing_withholds(self) -> Optional[bool]:
+    def listing_withholds(self) -> Optional[bool]:
         states = self._all_states()
         try:
             return None if states is None else bool(self._withheld(states, self._listed()))
@@ -95,7 +95,7 @@ class RestListing:
 
     def has_withheld_jobs(self) -> Optional[bool]:
         """Only a listing can mislead: counts are of all users' jobs, and asking for a job that is hidden fails."""
-        return False if self._has_picked and not self._has_listed else self._listing_withholds()
+        return False if self._has_picked and not self._has_listed else self.listing_withholds()
 
     def _singles(self, numbers: Sequence[str], states: _States) -> _Rows:
         """Asking for an array or a heterogeneous job gives all of its records."""
@@ -122,7 +122,7 @@ class RestListing:
             raise errors.Unsupported("ask for these jobs one by one")
         states = self._states_of("jobs-state.json", numbers)
         self._require_few(states)
-        rows = self._singles(numbers if states else (), states)
+        rows = self._singles(numbers, states)
         self._has_picked = True
         return self._read(rows, states, query)
 
@@ -148,4 +148,4 @@ class RestListing:
 
     def ask_skipped(self) -> None:
         if self._has_picked:
-            self._listing_withholds()
+            self.listing_withholds()

@@ -8,7 +8,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import reply
 
 _PRIVATE = re.compile(
-    rb'("(?:submit_line|command|script|environment|\w+Pass(?:word)?)"\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*"'
+    rb'("(?:submit_line|command|script|environment|\w+Pass(?:word)?)"\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?\Z)'
 )
 _PASSWORD = re.compile(rb'(?i)([" ,.](?:password|passwd|secret|token)=)[^\s,"\\]+')
 USE_AN_OPERATOR = "Use the token of an operator."

@@ -23,6 +23,7 @@ MIXED = {"nodes_unavailable": "critical", "jobs_never_runnable": "warning"}
 COUNTS = {"queued": 9, "held": 17, "waiting": 1, "running": 5, "suspended": 1, "completed": 3, "total": 36}
 LISTING = r"/slurm/[^/]+/jobs(\?|$)"
 PAGE = b"<html><head><title>Sign in</title></head><body>Welcome</body></html>"
+BAD_ANSWERS = [Answer(200, PAGE), Answer(200), Answer(204), Answer(404, PAGE), Answer(302), Answer(200, b'{"jobs": {}}')]
 FILTERS = FilterModule().filters()
 
 
@@ -230,6 +231,13 @@ def test_a_dead_slurmdbd_loses_no_section(serve):
     assert (result["errors"], statuses(result["health"])) == ({}, {**MIXED, "slurm_dbd_reachable": "warning"})
 
 
+@pytest.mark.parametrize(("answer", "status"), [(Answer(200, PAGE), "unknown"), (Answer(404), None)])
+def test_only_a_server_without_accounting_skips_the_check_of_slurmdbd(serve, answer, status):
+    serve(NEW, {"slurmdb": answer})
+    health = ask()["health"]
+    assert statuses(health).get("slurm_dbd_reachable") == status and "slurm_dbd_reachable" not in health["passed"]
+
+
 @pytest.mark.parametrize(
     ("section", "path", "answer"),
     [
@@ -324,6 +332,22 @@ def test_a_recording_replays_and_holds_no_secret(serve, tmp_path):
     assert TOKEN.encode() not in everything and b"hunter22" not in everything
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"reservations": [], "command": "sbatch --export=KEY=hunter22',
+        "Bad token: {}.{}.\n{}".format(*TOKEN.split(".")).encode(),
+    ],
+    ids=["cut off", "wrapped"],
+)
+def test_a_secret_in_pieces_is_not_recorded(serve, tmp_path, body):
+    serve(NEW, {"reservations": Answer(200, body)})
+    result = ask(record=tmp_path)
+    everything = (tmp_path / "reservations.json").read_text() + json.dumps(result)
+    assert set(result["errors"]) == {"reservations"}
+    assert "hunter22" not in everything and TOKEN.rpartition(".")[2] not in everything
+
+
 def test_a_failure_replays(serve, tmp_path):
     serve(faults={"ping": captured(NEW, "token-expired-ping.out")})
     live = ask(record=tmp_path, rest_token=unsigned_token(exp=int(time.time()) - 5))
@@ -335,6 +359,36 @@ def test_jobs_that_are_counted_and_not_listed_are_hidden(serve):
     result = ask(rest_token=unsigned_token("alice"))
     assert result["scheduler"]["partial_view"] is True and statuses(result["health"])["jobs_in_error"] == "unknown"
     assert "token of an operator" in ask("scheduler_wait", nodes="n1,n2,n3,n4,g2", empty=True)["msg"]
+
+
+@pytest.mark.parametrize("condition", [{"nodes": "n4", "empty": True}, {"health": "warning"}])
+def test_a_visible_job_does_not_prove_that_none_is_hidden(serve, condition):
+    faults = {
+        LISTING: keeping(OLD, "jobs.json", lambda job: job["job_id"] == 1),
+        r"job/1\?": keeping(OLD, "jobs.json", lambda job: job["job_id"] == 1),
+        r"state\?job_id=1$": keeping(OLD, "jobs-state.json", lambda job: job["job_id"] == "1"),
+    }
+    serve(OLD, faults)
+    options = {"job_ids": ["1"], "wait_timeout": 0, "rest_token": unsigned_token("alice")}
+    assert not ask("scheduler_wait", **options)["failed"]
+    assert "token of an operator" in ask("scheduler_wait", **options, **condition).get("msg", "")
+
+
+def test_a_job_that_only_the_cheap_call_lacks_has_not_ended(serve):
+    faults = {
+        "jobs/state": keeping(OLD, "jobs-state.json", lambda job: False),
+        r"job/3\?": keeping(OLD, "jobs.json", lambda job: job["job_id"] == 3),
+    }
+    serve(OLD, faults)
+    assert ask("scheduler_wait", job_ids=["3"], check_mode=True)["waiting_for"] == ["job 3: running"]
+
+
+@pytest.mark.parametrize("path", ["jobs/state", "job/3"])
+@pytest.mark.parametrize("answer", BAD_ANSWERS)
+def test_a_bad_answer_ends_no_wait(serve, path, answer):
+    serve(OLD, {path: answer})
+    result = ask("scheduler_wait", job_ids=["3"], wait_timeout=0)
+    assert result["failed"] and result["msg"]
 
 
 def test_a_job_that_is_forgotten_between_two_answers_is_not_hidden(serve):
