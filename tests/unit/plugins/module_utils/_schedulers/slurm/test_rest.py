@@ -80,6 +80,14 @@ def test_captures_replay_as_a_folder_filled_by_hand(release):
     assert ({"scheduling", "job_limit", "slurm_dbd_queue"} <= set(result["health"]["skipped"])) == (release == OLD)
 
 
+def test_an_unlimited_value_is_no_limit_of_zero(serve):
+    """Its `number` is 0. Without the settings, limits are read whether or not they are enforced."""
+    server = serve(NEW, {"conf": Answer(404)})
+    result = ask(gather_subset=["limits"])
+    assert server.asked("/qos") and server.asked("/associations") and "limit_zero" in result["health"]["passed"]
+    assert [(row["name"], row["max"]) for row in result["limits"]] == [("batch", 2880), ("debug", 30)]
+
+
 @pytest.mark.parametrize("compare", rest_parity.COMPARISONS, ids=lambda compare: compare.__name__)
 def test_recordings_of_one_cluster_agree_on_the_newest_slurm(compare):
     folders = [RECORDINGS / f"slurmrestd-{NEW}{ending}" for ending in ("-cli", "")]
