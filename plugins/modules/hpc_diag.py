@@ -125,7 +125,7 @@ health:
           description: The hosts on which a host check found this. It is null for other checks.
           type: str
           version_added: 1.1.0
-          sample: null
+          sample: head
     notes:
       description:
         - Remarks on parts of the policy that may not be as you meant them, such as a waiver that has expired.
@@ -525,7 +525,7 @@ diag:
       returned: on Slurm
       type: int
       version_added: 1.1.0
-      sample: null
+      sample: 2
     rpc_total_time:
       description: How long slurmctld has spent on all requests, in microseconds.
       returned: on Slurm
