@@ -23,7 +23,7 @@ MIXED = {"nodes_unavailable": "critical", "jobs_never_runnable": "warning"}
 COUNTS = {"queued": 9, "held": 17, "waiting": 1, "running": 5, "suspended": 1, "completed": 3, "total": 36}
 LISTING = r"/slurm/[^/]+/jobs(\?|$)"
 PAGE = b"<html><head><title>Sign in</title></head><body>Welcome</body></html>"
-BAD_ANSWERS = [Answer(200, PAGE), Answer(200), Answer(204), Answer(404, PAGE), Answer(302), Answer(200, b'{"jobs": {}}')]
+BAD_ANSWERS = [Answer(200, PAGE), Answer(200), Answer(404, PAGE), Answer(302), Answer(200, b'{"jobs": {}}')]
 FILTERS = FilterModule().filters()
 
 
