@@ -48,7 +48,8 @@ class TooManyJobs(Unsupported):
     """Listing them would cost the server too much. `counted` has each as a job with only its id and state, if told."""
 
     def __init__(self, message: str, counted: Optional[Sequence[Any]]) -> None:
-        SchedulerError.__init__(self, "absent", message)
+        super().__init__("list so many jobs")
+        self.args = (message,)
         self.counted = counted
 
 

@@ -121,7 +121,7 @@ class Web(source.Source):
         """The last part of a signed token is enough to rebuild it, so that is masked on its own too."""
         for secret in (self._server.secret, self._server.secret.rpartition(".")[2]):
             if len(secret) >= _SHORTEST_SECRET:
-                for spelling in {secret, secret.replace("/", "\\/"), urllib.parse.quote(secret, safe="")}:
+                for spelling in (secret, secret.replace("/", "\\/"), urllib.parse.quote(secret, safe="")):
                     data = data.replace(spelling.encode(), secrets.MASK.encode())
         return data
 
