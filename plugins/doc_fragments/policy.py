@@ -78,27 +78,12 @@ options:
         description:
           - Your own checks. Only the role C(health_check) and the filter C(health) can judge them, because they run on
             the Ansible controller. A module reports them as unknown.
+          - C(name) is required, and is the id of your check. No other check may have it.
+          - C(expression) is required, and is a JMESPath expression on the facts that is true while all is well.
+          - C(severity) is the status of the finding when the expression is false. It is V(warning), which is the
+            default, or V(critical).
+          - C(message) is what the finding says. By default it quotes the expression.
+          - C(advice) is what the finding tells the reader to do.
         type: list
         elements: dict
-        suboptions:
-          name:
-            description: The id of your check. No other check may have it.
-            type: str
-            required: true
-          expression:
-            description: A JMESPath expression on the facts that is true while all is well.
-            type: str
-            required: true
-          severity:
-            description: The status of the finding when the expression is false.
-            type: str
-            default: warning
-            choices: [warning, critical]
-          message:
-            description: What the finding says. By default it quotes the expression.
-            type: str
-          advice:
-            description: What the finding tells the reader to do.
-            type: str
-            default: ""
 """

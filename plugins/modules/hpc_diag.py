@@ -111,8 +111,8 @@ health:
         advice:
           description: What to do about it, with the command to type where there is one.
           type: str
-          sample: Look at them with `scontrol show node n5`. Once mended, resume them with `scontrol update
-            nodename=n5 state=resume`. Add a waiver for those that are out on purpose.
+          sample: Look at them with `scontrol show node n5`. Fix the cause, then resume them with `scontrol
+            update nodename=n5 state=resume`. Add a waiver for those that are out on purpose.
         value:
           description: The figure that the check measured.
           type: raw
@@ -330,7 +330,7 @@ diag:
       description: The number of running jobs when slurmctld last counted them.
       returned: on Slurm
       type: int
-      sample: 0
+      sample: 5
     job_states_ts:
       description: When slurmctld last counted the pending and running jobs, in epoch seconds.
       returned: on Slurm
@@ -365,7 +365,7 @@ diag:
       description: The number of cycles that the main scheduler runs in a minute.
       returned: on Slurm
       type: int
-      sample: 0
+      sample: 28
     schedule_cycle_depth:
       description: The number of jobs that the main scheduler looked at in all its cycles.
       returned: on Slurm
@@ -958,7 +958,8 @@ jobs:
     only_counted:
       description:
         - Whether there were more jobs than O(rest_max_jobs), so that they were counted and not listed.
-        - Then all else is null, except C(limit) and the C(counts) of the states other than queued, held and waiting.
+        - Then the rest of this section is null, except C(limit) and the C(counts) of the states other than queued,
+          held and waiting.
       type: bool
       version_added: 1.1.0
       sample: false
@@ -1126,7 +1127,7 @@ shares:
     used_share:
       description: The part of the cluster's recent usage that was taken, from 0 to 1.
       type: float
-      sample: 0.0
+      sample: 0.736842
     factor:
       description: The scheduler's fair-share factor. A higher one gives jobs a higher priority.
       type: float

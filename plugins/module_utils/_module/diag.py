@@ -18,7 +18,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import
     snapshot_request,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec, row_limit
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import POLICY_OPTION, read_policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import POLICY_OPTION, policy_option
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot, capped_tables
 
 DIAG_SPEC: Spec = {
@@ -33,7 +33,7 @@ _BRIEF_LINES = 27  # with the other keys and what Ansible adds, 40
 
 
 def diagnose(source: SourceOptions, params: Params) -> Data:
-    policy = read_policy(params["policy"])
+    policy = policy_option(params)
     asked, max_items = asked_sections(params), row_limit(params, "max_items")
     subset = read_subset(asked)
     if subset.sections - read_subset(["min"]).sections:  # checks take their limits from the configuration

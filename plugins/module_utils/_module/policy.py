@@ -1,5 +1,6 @@
 """The policy's keys, declared once as an argument spec, and its values as types."""
 
+import contextlib
 import re
 from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Sequence, Tuple
 
@@ -65,8 +66,9 @@ POLICY_SPEC: Spec = {
         },
     },
 }
-# Ansible leaves the keys of an option alone if its type is a function. `read_policy` has the better messages.
-POLICY_OPTION = {"type": check_type_dict, "options": POLICY_SPEC}
+# Ansible checks no keys of a `raw` option, which leaves that to `read_policy` and its better messages. It reserves the
+# name `message` at every level, so the documentation lists the keys of `custom` in words.
+POLICY_OPTION = {"type": "raw", "options": {**POLICY_SPEC, "custom": {"type": "list", "elements": "dict"}}}
 _WAIVER_SUBJECTS = ("check", "nodes", "queues", "reason")
 
 
@@ -215,3 +217,11 @@ def read_policy(given: Any) -> Policy:
         expect=_expectations(policy["expect"]),
         custom=custom,
     )
+
+
+def policy_option(params: Params) -> Policy:
+    """An ad hoc command can give a mapping only as text."""
+    given = params["policy"]
+    with contextlib.suppress(TypeError):  # `read_policy` then names the fault
+        given = check_type_dict(given)
+    return read_policy(given)

@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_moment
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, given_job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import policy_option
 
 
 def _conditions(params: Params) -> List[Condition]:
@@ -30,7 +30,7 @@ def _conditions(params: Params) -> List[Condition]:
             raise InputError("`job_ids` is empty. Give at least one job.")
         conditions.append(JobCondition(given_job_ids(params, "job_ids"), params["job_states"] or ()))
     if params["health"]:
-        conditions.append(HealthCondition(params["health"], read_policy(params["policy"])))
+        conditions.append(HealthCondition(params["health"], policy_option(params)))
     return conditions
 
 

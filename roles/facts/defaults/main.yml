@@ -1,3 +1,3 @@
 ---
-facts_gather_subset: [all, "!usage", "!licenses", "!limits", "!shares"]
+facts_gather_subset: [all, "!usage"]
 facts_options: {}

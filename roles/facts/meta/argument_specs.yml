@@ -16,10 +16,11 @@ argument_specs:
       facts_gather_subset:
         description:
           - The sections to read, as for M(hpc.scheduler.hpc_facts).
+          - Here V(!usage) also leaves out V(licenses), V(limits) and V(shares), unless you name them.
           - V([all]) costs a few more calls, and adds the checks C(black_hole) and C(limit_zero).
         type: list
         elements: str
-        default: [all, "!usage", "!licenses", "!limits", "!shares"]
+        default: [all, "!usage"]
       facts_options:
         description: Other options of M(hpc.scheduler.hpc_facts).
         type: dict

@@ -2,7 +2,7 @@
 # For the host that speaks for a cluster.
 - name: Ask the scheduler
   hpc.scheduler.hpc_facts:
-    gather_subset: "{{ facts_gather_subset or ['all', '!usage', '!licenses', '!limits', '!shares'] }}"
+    gather_subset: "{{ facts_sections + (facts_left_out if '!usage' in facts_sections else []) }}"
     hosts: "{{ facts_clusters[inventory_hostname] | map(attribute='node') | list }}"
     mounts: "{{ facts_expected_mounts | default(omit) }}"
     scheduler: "{{ facts_options.scheduler | default(omit) }}"
@@ -17,6 +17,10 @@
     timeout: "{{ facts_options.timeout | default(omit) }}"
     max_items: 0 # the lists are cut below, so that health_check can judge them whole
     replay: "{{ facts_options.replay | default(omit) }}"
+  vars:
+    facts_sections: "{{ ([facts_gather_subset or 'all,!usage'] | flatten | join(',')).split(',') | map('trim') | list }}"
+    # Like `usage`, these cost more calls and may need more rights than the default.
+    facts_left_out: "{{ ['licenses', 'limits', 'shares'] | difference(facts_sections) | map('regex_replace', '^', '!') | list }}"
   delegate_to: "{{ facts_member.query_host }}"
   register: facts_answer
   ignore_unreachable: true

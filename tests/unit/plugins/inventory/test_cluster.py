@@ -1,11 +1,13 @@
 """The inventory plugin on a recording."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from harness.direct import RECORDINGS
+from lab.sandbox import CHECKOUT
 
 SOURCE = """
 plugin: hpc.scheduler.cluster
@@ -54,3 +56,12 @@ def test_queues_that_share_a_group_are_warned_about(ansible, tmp_path):
     run = ansible.command("ansible-inventory", "-i", str(tmp_path / "cluster.yml"), "--list")
     assert "a-b and a.b share the inventory group queue_a_b" in " ".join(run.stderr.split())
     assert len(json.loads(run.stdout)["queue_a_b"]["hosts"]) == 6
+
+
+def test_a_failed_inventory_only_warns_unless_it_is_made_fatal_as_the_manual_says(ansible, tmp_path):
+    (tmp_path / "cluster.yml").write_text("plugin: hpc.scheduler.cluster\nreplay: missing\n")
+    (settings,) = re.findall(r"(?s)```ini\n(.*?)```", (CHECKOUT / "docs/inventory.md").read_text())
+    (tmp_path / "ansible.cfg").write_text(settings)
+    command = ("ansible", "all", "-i", str(tmp_path / "cluster.yml"), "-m", "ping")
+    assert ansible.command(*command).returncode == 0
+    assert ansible.command(*command, env={"ANSIBLE_CONFIG": str(tmp_path / "ansible.cfg")}).returncode != 0
