@@ -101,6 +101,12 @@ def main() -> None:
     spec: Spec = {
         "source": {"type": "str", "default": "finished", "choices": ["running", "finished"]},
         "group_by": string_list_option(choices=list(GROUPINGS), default=["user"]),
+        "breakdowns": string_list_option(choices=list(GROUPINGS)),
+        "sort_by": {"type": "str"},
+        "limit": {"type": "int", "default": 0},
+        "period": {"type": "str"},
+        "timezone": {"type": "str"},
+        "clip": {"type": "bool", "default": False},
         "start_time": {"type": "str"},
         "end_time": {"type": "str"},
         "scaling": {"type": "dict"},

@@ -164,6 +164,10 @@ def same_finished_usage(cli: Path, pyslurm: Path) -> None:
             untold += ["maxvmem"] * (first[side]["maxvmem"] == 0)
             first[side].update(dict.fromkeys(untold), cpu=pytest.approx(first[side]["cpu"], abs=1))
             first["missing"][side].update(dict.fromkeys(untold, 1))
+        # pyslurm tells CPU time in whole seconds, and no memory that is summed over a step's tasks.
+        held = first["raw"]["slot_seconds"]
+        efficiency = pytest.approx(first["cpu_efficiency"], abs=1 / held) if second["raw"]["cpu"] and held else None
+        first.update(cpu_efficiency=efficiency, memory_efficiency=None)
         assert second == first
 
 

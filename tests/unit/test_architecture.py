@@ -12,7 +12,7 @@ ROOT = CHECKOUT / "plugins/module_utils"
 PACKAGE = "ansible_collections.hpc.scheduler.plugins.module_utils"
 LAYERS = ("_model", "_transport", "_contract", "_schedulers", "_summary", "_health", "_collect", "_module")
 READERS_AND_SOURCES = ("_transport", "_contract.reader", "_contract.commands", "_contract.asking")
-REGISTRIES = ("registry", "operators", "job_histories", "explainers")
+REGISTRIES = ("registry", "operators", "job_histories", "explainers", "usage_readers")
 BARRED = {
     "_model": ("os", "io", "subprocess", "socket"),
     "_summary": (*READERS_AND_SOURCES, "_schedulers"),

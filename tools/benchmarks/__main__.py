@@ -1,4 +1,4 @@
-"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. The first three parts need the lab."""
+"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. The first five parts need the lab."""
 
 from __future__ import annotations
 
@@ -9,9 +9,15 @@ from pathlib import Path
 
 from lab.sandbox import unavailable_reason
 
-from . import live, replayed
+from . import live, replayed, usage
 
-LIVE = {"slurm": live.large_slurm, "small": live.small_slurm, "gridengine": live.grid_engine}
+LIVE = {
+    "slurm": live.large_slurm,
+    "small": live.small_slurm,
+    "gridengine": live.grid_engine,
+    "usage-gridengine": usage.grid_engine,
+    "usage-slurm": usage.slurm,
+}
 PARTS = {
     **LIVE,
     "recording": replayed.recording,

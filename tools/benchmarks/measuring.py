@@ -100,14 +100,16 @@ class Bench:
         cost(self.play({f"hpc.scheduler.{name}": arguments, "environment": variables}))
         return int((self.scratch / "peak").read_text()) / 1024
 
-    def bare_commands(self, programs: Mapping[str, str], variables: str) -> list[str]:
-        """One shell line of exactly what hpc_diag runs, as wrappers of `programs` (name to path) see it."""
+    def bare_commands(
+        self, programs: Mapping[str, str], variables: str, module: str = "hpc_diag", **arguments: Any
+    ) -> list[str]:
+        """One shell line of exactly what the module runs, as wrappers of `programs` (name to path) see it."""
         assert self.lab
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         for name, program in programs.items():
             (folder / name).write_text(_NOTE_COMMAND.format(folder=folder, program=program))
             (folder / name).chmod(0o755)
-        cost(self.module("hpc_diag", bin_path=[str(folder)]))
+        cost(self.module(module, bin_path=[str(folder)], **arguments))
         calls = [file.read_text().split("\0")[:-1] for file in folder.glob("call.*")]
         lines = [f"{shlex.join([programs[name], *words])} >/dev/null 2>&1" for name, *words in calls]
         return [*self.lab.entry(), "sh", "-c", "; ".join([f"export {variables}", *lines, "true"])]

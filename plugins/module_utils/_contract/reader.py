@@ -117,5 +117,9 @@ class Reader:
         """Called without a probe: accounting can outlive the controller."""
         raise Unsupported("tell what finished jobs have used")
 
+    def recent_runs(self, window: Window) -> Iterator[Run]:
+        """The runs that have just ended, to find nodes that fail their jobs. What they used may be left out."""
+        return self.finished_usage(window)
+
     def ask_skipped(self) -> None:
         """Make the calls that this task could skip, but another question about the same jobs would need."""

@@ -3,7 +3,7 @@
 import calendar
 import datetime
 import re
-from typing import Any, Optional, Sequence
+from typing import Any, Callable, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
@@ -13,40 +13,50 @@ _AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)\s*([smhdw])$")
 _EPOCH = re.compile(r"(0|[0-9]{9,11})(?:\.[0-9]+)?$")  # 20261201 is a mistyped date, not a day in 1970
 _ISO = re.compile(
     r"([0-9]{4})-([0-9]{2})-([0-9]{2})(?:[Tt ]([0-9]{2}):([0-9]{2})(?::([0-9]{2})(?:[.,][0-9]+)?)?"
-    r"\s*(?:[Zz]|([+-])([01][0-9]):?([0-5][0-9])?)?)?$"
+    r"\s*(?:([Zz])|([+-])([01][0-9]):?([0-5][0-9])?)?)?$"
 )
 
+FromClock = Callable[[int], int]  # from a time without an offset, taken as if in UTC, to the moment that it means
 
-def read_date(value: Any, what: str, forms: str = "a fixed time: epoch seconds, or a date such as 2027-01-31") -> int:
+
+def read_date(
+    value: Any,
+    what: str,
+    forms: str = "a fixed time: epoch seconds, or a date such as 2027-01-31",
+    local: FromClock = int,
+) -> int:
     text = str(value).strip()
     epoch, iso = _EPOCH.match(text), _ISO.match(text)
     if epoch:
         return int(epoch.group(1))
     if iso:
         year, month, day, hour, minute, second = (int(field or 0) for field in iso.groups()[:6])
-        sign, hours, minutes = iso.groups()[6:]
+        zulu, sign, hours, minutes = iso.groups()[6:]
         offset = (int(hours or 0) * 3600 + int(minutes or 0) * 60) * (-1 if sign == "-" else 1)
         try:
-            return calendar.timegm(datetime.datetime(year, month, day, hour, minute, second).timetuple()) - offset
+            clock = calendar.timegm(datetime.datetime(year, month, day, hour, minute, second).timetuple())
         except ValueError as error:
             raise InputError(f"{what} is {excerpt(text)}, which is not a date: {error}.") from error
+        return clock - offset if zulu or sign else local(clock)
     raise InputError(f"{what} is {excerpt(text)}. Give {forms}.")
 
 
-def read_moment(value: Any, what: str, now: int) -> int:
+def read_moment(value: Any, what: str, now: int, local: FromClock = int) -> int:
     text = str(value).strip()
     age = _AGE.match(text)
-    if text == "now":
+    if text.lower() == "now":
         return now
     if age:
         return now - int(float(age.group(1)) * _UNITS[age.group(2)])
-    return read_date(text, what, "epoch seconds, ISO 8601 such as 2026-11-01T08:00Z, or an age such as 7d")
+    return read_date(text, what, "epoch seconds, ISO 8601 such as 2026-11-01T08:00Z, or an age such as 7d", local)
 
 
-def read_window(start: Optional[str], end: Optional[str], paths: Sequence[str], now: int) -> Window:
+def read_window(
+    start: Optional[str], end: Optional[str], paths: Sequence[str], now: int, local: FromClock = int
+) -> Window:
     """Without an end it includes the present second. Without a start it is the day before its end."""
-    end_at = now + 1 if end in (None, "") else read_moment(end, "`end_time`", now)
-    start_at = end_at - 86400 if start in (None, "") else read_moment(start, "`start_time`", now)
+    end_at = now + 1 if end in (None, "") else read_moment(end, "`end_time`", now, local)
+    start_at = end_at - 86400 if start in (None, "") else read_moment(start, "`start_time`", now, local)
     if start_at >= end_at:
         raise InputError(
             f"The window is empty or reversed: `start_time` ({start}) is not before `end_time` ({end or 'now'}). "

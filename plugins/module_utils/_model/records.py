@@ -230,6 +230,11 @@ class Run(NamedTuple):
     scaled: Mapping[str, float]  # with the scheduler's own factors, applied once
     submitted_at: Optional[int] = None  # where ids are used again, this tells such jobs apart
     refused: bool = False  # its node refused to start it, and it went back to wait
+    qos: Optional[str] = None
+    eligible_at: Optional[int] = None  # when it began to wait for this run
+    cpu_use: Optional[Tuple[float, float]] = None  # CPU seconds used and held, where the two can be compared
+    memory_use: Optional[Tuple[float, float]] = None  # its peak and its request, in bytes times seconds
+    paused: bool = False  # it is or was suspended, so its values are not spread evenly from its start to its end
 
 
 class Query(NamedTuple):
@@ -257,3 +262,4 @@ class Window(NamedTuple):
     end_at: int
     paths: Sequence[str] = ()  # further files or globs
     recent: bool = False  # the end of the current log is enough
+    clip: bool = False  # also the runs that go on past its end

@@ -1,158 +1,162 @@
-"""Sums runs into groups. A record leaves twelve bytes behind, so that a million fit in little memory."""
+"""Sums runs into groups."""
 
-import array
 import collections
-from typing import Counter, Dict, FrozenSet, Iterable, List, Mapping, Optional, Sequence, Tuple
+import heapq
+import itertools
+from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.hostlists import natural_key
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES, Data, Run, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors, scale_usage
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import UsageTotals
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import CALENDAR_UNITS, Timeline
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import RUNS_AT_ONCE, Runs, taken
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.run_parts import (
+    Rescaling,
+    by_node,
+    cut_at,
+    ended_between,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.totals import Entries, Totals, entries_of
 
-GROUPINGS = ("user", "account", "project", "queue", "node", "job")
+GROUPINGS = ("user", "account", "project", "queue", "node", "job", "qos", *CALENDAR_UNITS)
+RATINGS = ("mean_wait_s", "max_wait_s", "cpu_efficiency", "memory_efficiency")
 MAX_GROUPS = 100000
 
-_Values = Mapping[str, float]
-_FAILED = 1 << 2 * len(USAGE_NAMES)
-_JOBS_AT_ONCE = 150000
+_Key = Tuple[Optional[str], ...]
 
 
-class _Account:
-    """A job's runs may lie far apart, so each run's job is noted, with a bit for each value that it lacked."""
+class Order(NamedTuple):
+    """The figure to sort by. Without a side, a usage value is the scaled one, or the raw one where that is null."""
 
-    __slots__ = ("jobs", "marks", "raw", "scaled")
-
-    def __init__(self) -> None:
-        self.raw: Dict[str, float] = {}
-        self.scaled: Dict[str, float] = {}
-        self.jobs = array.array("q")
-        self.marks = array.array("I")
-
-    def add(self, job: int, mark: int, raw: _Values, scaled: _Values) -> None:
-        self.jobs.append(job)
-        self.marks.append(mark)
-        for sums, values in ((self.raw, raw), (self.scaled, scaled)):
-            for name, value in values.items():
-                if name not in sums:
-                    sums[name] = value
-                elif name != "maxvmem":
-                    sums[name] += value
-                elif value > sums[name]:
-                    sums[name] = value
-
-    def _jobs_by_mark(self) -> Counter[int]:
-        parts = len(self.jobs) // _JOBS_AT_ONCE + 1
-        bins = [(array.array("q"), array.array("I")) for _part in range(parts)]
-        for job, mark in zip(self.jobs, self.marks):
-            jobs, marks = bins[job % parts]
-            jobs.append(job)
-            marks.append(mark)
-        counts: Counter[int] = collections.Counter()
-        for jobs, marks in bins:
-            merged: Dict[int, int] = {}
-            for job, mark in zip(jobs, marks):
-                merged[job] = merged.get(job, 0) & ~_FAILED | mark  # the last run decides the outcome
-            counts.update(merged.values())
-        return counts
-
-    def record(self) -> UsageTotals:
-        counts = self._jobs_by_mark()
-
-        def having(bit: int) -> int:
-            return sum(count for mark, count in counts.items() if mark & bit)
-
-        def sums(side: _Values) -> Dict[str, Optional[float]]:
-            nothing = None if counts else 0
-            return {name: round(side[name], 6) if name in side else nothing for name in USAGE_NAMES}
-
-        def lacking(shift: int) -> Dict[str, int]:
-            return {name: having(1 << shift + bit) for bit, name in enumerate(USAGE_NAMES)}
-
-        return UsageTotals(
-            jobs=sum(counts.values()),
-            failed_jobs=having(_FAILED),
-            missing={"raw": lacking(0), "scaled": lacking(len(USAGE_NAMES))},
-            raw=sums(self.raw),
-            scaled=sums(self.scaled),
-        )
+    name: str
+    side: Optional[str] = None
 
 
-def _part(values: _Values, share: float) -> _Values:
-    """A peak is not divided."""
-    if share == 1:
-        return values
-    return {name: value if name == "maxvmem" else value * share for name, value in values.items()}
+def _record(totals: Totals) -> Data:
+    return {**totals.record(), **totals.ratings()}
 
 
-def _shares(run: Run) -> Sequence[Tuple[Optional[str], float]]:
-    slots = sum(count for _node, count in run.nodes)
-    return [(node, count / slots if slots else 1 / len(run.nodes)) for node, count in run.nodes] or [(None, 1)]
+def _figure(totals: Totals, order: Order) -> Optional[float]:
+    if order.name in RATINGS:
+        return totals.ratings()[order.name]  # type: ignore[no-any-return]
+    if order.name in ("jobs", "failed_jobs"):
+        return _record(totals)[order.name]  # type: ignore[no-any-return]
+    sums = (totals.sum_of(side, order.name) for side in ([order.side] if order.side else ["scaled", "raw"]))
+    return next((value for value in sums if value is not None), None)
+
+
+class Groups:
+    """The totals for one way of grouping."""
+
+    def __init__(self, by: Sequence[str]) -> None:
+        self.by = list(dict.fromkeys(by))
+        self.totals: Dict[_Key, Totals] = {}
+
+    def add(self, keys: Sequence[Sequence[Optional[str]]], entries: Entries) -> None:
+        """`keys` has a column for each of `by`."""
+        rows: Dict[Any, List[int]] = collections.defaultdict(list)
+        for row, key in enumerate(keys[0] if len(keys) == 1 else zip(*keys)):
+            rows[key].append(row)
+        ordered = entries.in_order(list(itertools.chain.from_iterable(rows.values())))
+        first = 0
+        for name, own in rows.items():
+            key = (name,) if len(keys) == 1 else name
+            if key not in self.totals:
+                if len(self.totals) >= MAX_GROUPS:
+                    raise InputError(f"More than {MAX_GROUPS:,} groups. Shorten the window, or group by less.")
+                self.totals[key] = Totals()
+            self.totals[key].add(ordered, slice(first, first + len(own)))
+            first += len(own)
+
+    def records(self, order: Optional[Order] = None, limit: int = 0) -> List[Data]:
+        """By name, or with the largest figure first and those without it last."""
+        keys = sorted(self.totals, key=lambda key: [natural_key(part or "") for part in key])
+        if order:
+            figures = {key: _figure(self.totals[key], order) for key in keys}
+            keys = heapq.nsmallest(
+                limit or len(keys), keys, key=lambda key: (figures[key] is None, -(figures[key] or 0))
+            )
+        return [{**dict(zip(self.by, key)), **_record(self.totals[key])} for key in keys[: limit or None]]
+
+
+def _in_small_batches(runs: Runs, edges: Sequence[int]) -> Iterator[Runs]:
+    """A batch of runs that each last for months would be cut into far more parts than fit in memory."""
+    shortest = min((last - first for first, last in zip(edges[1:], edges[2:-1])), default=edges[-1])
+    first = parts = 0
+    for row, (began, ended) in enumerate(zip(runs.started_at, runs.ended_at)):
+        parts += (ended - (began or ended)) // shortest
+        if parts > RUNS_AT_ONCE:
+            yield taken(runs, range(first, row + 1))
+            first, parts = row + 1, 0
+    if first < len(runs.ended_at):
+        yield taken(runs, range(first, len(runs.ended_at))) if first else runs
 
 
 class Ledger:
-    def __init__(self, group_by: Sequence[str], factors: Optional[HostFactors] = None) -> None:
-        self._group_by = list(dict.fromkeys(group_by))
-        self._columns = [Run._fields.index({"job": "job_id", "node": "nodes"}.get(by, by)) for by in self._group_by]
-        self._node_column = self._group_by.index("node") if "node" in self._group_by else None
-        self._factors = factors
-        self._total = _Account()
-        self._groups: Dict[Tuple[Optional[str], ...], _Account] = {}
-        self._lacking: Dict[FrozenSet[str], int] = {}
+    """The total, and any number of groupings, from one pass over the records."""
+
+    def __init__(
+        self,
+        groupings: Iterable[Sequence[str]],
+        factors: Optional[HostFactors] = None,
+        timeline: Optional[Timeline] = None,
+        clip: bool = False,
+    ) -> None:
+        """Without a timeline every run counts, and counts wholly."""
+        self._groups = {tuple(by): Groups(by) for by in groupings if by}
+        self._rescaling = factors and Rescaling(factors)
+        self._timeline = timeline
+        self._clip = clip
+        self._total = Totals()
         self.runs = 0
+        self.first_end_at: Optional[int] = None  # of all that were handed in
 
-    def _lacks(self, values: _Values) -> int:
-        names = frozenset(values)
-        if names not in self._lacking:
-            self._lacking[names] = sum(1 << bit for bit, name in enumerate(USAGE_NAMES) if name not in names)
-        return self._lacking[names]
+    def _entries(self, runs: Runs) -> Entries:
+        return entries_of(self._rescaling.applied(runs) if self._rescaling else runs)
 
-    def _rescaled(self, run: Run, factors: _Values) -> _Values:
-        for name in factors:
-            if name in run.scaled and name not in run.raw:
-                raise InputError(
-                    f"`scaling` needs raw values, and the scheduler tells {name} of job {run.job_id} only with its "
-                    f"own factors applied. Remove the factor for {name}, or scale a value whose `raw` is not null."
-                )
-        return scale_usage(run.raw, factors)
+    def _keys(self, by: str, runs: Runs, periods: Sequence[int]) -> Sequence[Any]:
+        if by == "node":
+            return [nodes[0][0] if nodes else None for nodes in runs.nodes]
+        if by in CALENDAR_UNITS:
+            names = self._timeline.names[by] if self._timeline else ()
+            return [names[period] for period in periods]
+        return getattr(runs, "job_id" if by == "job" else by)  # type: ignore[no-any-return]
 
-    def _group(self, key: Tuple[Optional[str], ...]) -> _Account:
-        if key not in self._groups:
-            if len(self._groups) >= MAX_GROUPS:
-                raise InputError(f"More than {MAX_GROUPS:,} groups. Shorten the window, or group by less.")
-            self._groups[key] = _Account()
-        return self._groups[key]
+    def _add_to(self, groups: Groups, runs: Runs, periods: Sequence[int], entries: Optional[Entries]) -> None:
+        if "node" in groups.by:
+            runs, rows = by_node(runs)
+            periods, entries = [periods[row] for row in rows] if periods else (), None
+        groups.add([self._keys(by, runs, periods) for by in groups.by], entries or self._entries(runs))
 
-    def add(self, run: Run) -> None:
-        self.runs += 1
-        job = hash((run.job_id, run.submitted_at))
-        key: List[Optional[str]] = [run[column] for column in self._columns]  # type: ignore[misc]
-        by_node = self._factors is not None or self._node_column is not None
-        for node, share in _shares(run) if by_node else ((None, 1),):
-            scaled = run.scaled if self._factors is None else self._rescaled(run, self._factors.of(node))
-            mark = self._lacks(run.raw) | self._lacks(scaled) << len(USAGE_NAMES) | (_FAILED if run.failed else 0)
-            raw, scaled = _part(run.raw, share), _part(scaled, share)
-            self._total.add(job, mark, raw, scaled)
-            if self._node_column is not None:
-                key[self._node_column] = node
-            if key:
-                self._group(tuple(key)).add(job, mark, raw, scaled)
+    def _by_period(self, runs: Runs, edges: Sequence[int]) -> Iterator[Tuple[Runs, Sequence[int]]]:
+        if not self._clip:
+            return iter([ended_between(runs, edges)])
+        return (cut_at(batch, edges) for batch in _in_small_batches(runs, edges))
 
-    def add_finished(self, runs: Iterable[Run], window: Window) -> Optional[int]:
-        """Add those that ended in the window. Returns the earliest end of all."""
-        first_at = None
-        for run in runs:
-            ended_at = run.ended_at
-            if ended_at:
-                if first_at is None or ended_at < first_at:
-                    first_at = ended_at
-                if window.start_at <= ended_at < window.end_at:
-                    self.add(run)
-        return first_at
+    def add(self, runs: Runs) -> None:
+        edges = self._timeline.edges if self._timeline else ()
+        self.first_end_at = min(filter(None, itertools.chain(runs.ended_at, [self.first_end_at])), default=None)
+        if edges and runs.job_id:
+            runs, _periods = (cut_at if self._clip else ended_between)(runs, (edges[0], edges[-1]))
+        if not runs.job_id:
+            return
+        self.runs += len(runs.job_id)
+        entries = self._entries(runs)
+        self._total.add(entries)
+        dated = [groups for groups in self._groups.values() if set(groups.by) & set(CALENDAR_UNITS)]
+        for groups in self._groups.values():
+            if groups not in dated:
+                self._add_to(groups, runs, (), entries)
+        for parts, periods in self._by_period(runs, edges) if dated else ():
+            for groups in dated:
+                self._add_to(groups, parts, periods, entries if parts is runs else None)
 
-    def total(self) -> UsageTotals:
-        return self._total.record()
+    def total(self) -> Data:
+        return _record(self._total)
 
-    def groups(self) -> List[Data]:
-        keys = sorted(self._groups, key=lambda key: [natural_key(part or "") for part in key])
-        return [{**dict(zip(self._group_by, key)), **self._groups[key].record()} for key in keys]
+    def slot_seconds(self) -> Optional[float]:
+        return self._total.sum_of("raw", "slot_seconds")
+
+    def groups(self, by: Sequence[str]) -> Groups:
+        return self._groups.get(tuple(by)) or Groups(by)

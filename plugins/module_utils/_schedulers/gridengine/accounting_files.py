@@ -4,7 +4,6 @@ import contextlib
 from typing import Collection, Dict, Iterator, List, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
@@ -44,15 +43,6 @@ class AccountingFiles:
     def records(self, patterns: Sequence[str] = (), recent: bool = False) -> Iterator[accounting.Record]:
         for reply in self.files(patterns, recent):
             yield from accounting.read_records(reply, self._client.notes.skip_malformed)
-
-    def within(self, window: Window) -> Iterator[accounting.Record]:
-        notes = self._client.notes
-        for record in self.records(window.paths, window.recent):
-            if record.ended_at:
-                if notes.covered_from_at is None or record.ended_at < notes.covered_from_at:
-                    notes.covered_from_at = record.ended_at
-                if window.start_at <= record.ended_at < window.end_at:
-                    yield record
 
     def latest_of(self, ids: Collection[str]) -> Dict[str, List[accounting.Record]]:
         found: Dict[str, List[accounting.Record]] = {}

@@ -291,31 +291,32 @@ class GridEngineReader(Reader):
         for job in self.detailed(running):
             yield usage.running_run(job, hosts, self.source.now)
 
-    def _factors(self) -> Optional[usage.Hosts]:
-        try:
-            self._qmaster.event_clients()  # a stopped qmaster must not use up the time for reading the file
-            return self._qmaster.all_hosts()
-        except SchedulerError as error:
-            self.notes.warn(f"Scaled values are null, because the hosts' usage_scaling can't be read: {error}")
-            return None
+    def scaling_hosts(self) -> usage.Hosts:
+        self._qmaster.event_clients()  # a stopped qmaster must not use up the time for reading the file
+        return self._qmaster.all_hosts()
 
-    def _scales_wallclock(self, hosts: Optional[usage.Hosts]) -> bool:
-        """Son of Grid Engine and its ancestors have no usage value of that name. Univa's 8.2 and all later ones do."""
-        if not any(host and "wallclock" in (host.usage_scaling or ()) for host in (hosts or {}).values()):
-            return False
-        return not re.match(r"[56]\.|8\.[01]\.|20[0-9]{2}\.11", self._qmaster.version() or "8.1.")
+    def version(self) -> Optional[str]:
+        return self._qmaster.version()
 
-    def finished_usage(self, window: Window) -> Iterator[Run]:
-        hosts = self._factors()
-        settings = (None if hosts is None else self.notes.optional("the configuration", self.config)) or {}
+    def require_accounting(self) -> Data:
+        """Returns the settings, or nothing where they can't be read. A stopped qmaster must not use up the time."""
+        settings: Data = {}
+        with contextlib.suppress(SchedulerError):
+            self._qmaster.event_clients()
+            settings = self.notes.optional("the configuration", self.config) or {}
         if re.search(r"(?i)\baccounting=(false|0)", str(settings.get("reporting_params"))):
             raise NoAccounting("Accounting is off. Set accounting=true in reporting_params (`qconf -mconf`).")
+        return settings
+
+    def recent_runs(self, window: Window) -> Iterator[Run]:
+        settings = self.require_accounting()
+        records = self.accounting_files.records(recent=True)
         try:
-            yield from usage.finished_runs(self.accounting_files.within(window), hosts, self._scales_wallclock(hosts))
+            yield from usage.ended_runs(each for each in records if window.start_at <= (each.ended_at or 0))
         except SchedulerError as error:
             # On the qmaster's host no file means that no job has ended since it was installed or rotated.
             is_master = is_among(self._client.cell().qmaster or "", self.source.host_names())
-            if not (window.recent and settings and is_master and error.kind == "absent"):
+            if not (settings and is_master and error.kind == "absent"):
                 raise
 
 

@@ -213,7 +213,7 @@ class PbsReader(Reader):
                 )
 
     def finished_usage(self, window: Window) -> Iterator[Run]:
-        return accounting.read_runs(self._dialect.codes, self.accounting_files.files(window), self.notes.skip_malformed)
+        return accounting.read_runs(self.codes, self.accounting_files.files(window), window, self.notes.skip_malformed)
 
 
 def open_reader(dialect: Dialect) -> Reader:

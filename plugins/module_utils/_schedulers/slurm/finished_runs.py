@@ -13,11 +13,12 @@ IDS_AT_ONCE = 5000  # one argument may hold 128 KiB
 
 
 def with_all_steps(backend: Backend, notes: Notes, window: Window) -> Iterator[Run]:
-    """Accounting drops the steps that ended before a window, and their CPU time. Those jobs are read again by id."""
+    """Accounting drops the steps that lie outside a window, and their CPU time. Those jobs are read again by id."""
     held: Dict[str, List[Run]] = {}
     for run in backend.accounted_runs(window):
         began_earlier = run.started_at and run.ended_at and run.started_at < window.start_at and not window.recent
-        if began_earlier or run.job_id in held:  # a job's runs keep their order
+        ended_later = window.clip and run.started_at and (run.ended_at or 0) > window.end_at
+        if began_earlier or ended_later or run.job_id in held:  # a job's runs keep their order
             held.setdefault(run.job_id, []).append(run)
         else:
             yield run
@@ -25,7 +26,7 @@ def with_all_steps(backend: Backend, notes: Notes, window: Window) -> Iterator[R
     for batch, first in enumerate(range(0, len(ids), IDS_AT_ONCE)):
         own = ids[first : first + IDS_AT_ONCE]
         again = notes.optional(
-            "the CPU time that jobs used before the window", functools.partial(_by_start, backend, own, batch)
+            "the CPU time that jobs used outside the window", functools.partial(_by_start, backend, own, batch)
         )
         for run in itertools.chain.from_iterable(held[job_id] for job_id in own):
             yield (again or {}).get((run.job_id, run.started_at), run)

@@ -249,6 +249,8 @@ class SlurmReader(Reader):
                     ended_at=None,
                     nodes=job.nodes,
                     usage=dict(job.usage),
+                    qos=job.qos,
+                    eligible_at=job.submitted_at,
                 )
 
     def finished_usage(self, window: Window) -> Iterator[Run]:

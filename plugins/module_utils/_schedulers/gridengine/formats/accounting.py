@@ -3,12 +3,12 @@
 import itertools
 import json
 import re
-from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional
+from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import GPU_RESOURCES
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply, in_whole_records
 
-_CATEGORY = 39
+CATEGORY = 39
 _SUB_TASK = re.compile(r"NONE$|[0-9]+\.[^\s=]+$")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]+)?$")
 _GPUS = re.compile(rf"(?:-l |,)(?:{'|'.join(GPU_RESOURCES)})=([0-9]{{1,6}})")
@@ -38,7 +38,7 @@ class Record(NamedTuple):
     submitted_at: Optional[int]
 
 
-def _seconds(value: Any) -> Optional[int]:
+def epoch_seconds(value: Any) -> Optional[int]:
     """Univa counts milliseconds, and JSON lines microseconds."""
     at = int(value)
     if not 0 <= at < 10**17:
@@ -46,7 +46,7 @@ def _seconds(value: Any) -> Optional[int]:
     return (at if at < 10**11 else at // 1000 if at < 10**14 else at // 1000000) or None
 
 
-def _outcome(failed: int, exit_status: int, deleted_by: Optional[str]) -> Optional[str]:
+def outcome_of(failed: int, exit_status: int, deleted_by: Optional[str]) -> Optional[str]:
     """Without `deleted_by`, which older formats lack, qdel leaves the same record as any other SIGKILL."""
     if not failed and not exit_status:
         return "success"
@@ -63,20 +63,20 @@ def gpus(category: str) -> int:
     return int(match.group(1)) if match else 0
 
 
-def _after_category(fields: List[str]) -> int:
+def after_category(fields: List[str]) -> int:
     """The category holds unescaped colons, and vendors add fields at the end, so what follows is known by its form."""
     count = len(fields)
     if count == 45 or (count == 43 and _SUB_TASK.match(fields[41])):
-        return _CATEGORY + 1
-    for at in (count - 5, *range(_CATEGORY + 1, count - 5)):
-        if at > _CATEGORY and _SUB_TASK.match(fields[at + 1]) and all(_NUMBER.match(fields[at + n]) for n in (0, 2, 3)):
+        return CATEGORY + 1
+    for at in (count - 5, *range(CATEGORY + 1, count - 5)):
+        if at > CATEGORY and _SUB_TASK.match(fields[at + 1]) and all(_NUMBER.match(fields[at + n]) for n in (0, 2, 3)):
             return at
     raise ValueError
 
 
 def _from_fields(line: str) -> Record:
     fields = line.split(":")
-    at = _after_category(fields)
+    at = after_category(fields)
     job, task, exit_status = int(fields[5]), int(fields[35]), int(fields[12])
     return Record(
         job_id=f"{job}.{task}" if task else str(job),
@@ -88,12 +88,12 @@ def _from_fields(line: str) -> Record:
         host=fields[1],
         slots=int(fields[34]),
         name=fields[4],
-        category=":".join(fields[_CATEGORY:at]),
-        started_at=_seconds(fields[9]),
-        ended_at=_seconds(fields[10]),
+        category=":".join(fields[CATEGORY:at]),
+        started_at=epoch_seconds(fields[9]),
+        ended_at=epoch_seconds(fields[10]),
         failed=int(fields[11]),
         exit_status=exit_status,
-        outcome=_outcome(int(fields[11]), exit_status, fields[at + 6] if len(fields) > at + 6 else None),
+        outcome=outcome_of(int(fields[11]), exit_status, fields[at + 6] if len(fields) > at + 6 else None),
         usage={
             "cpu": float(fields[36]),
             "mem": float(fields[37]),
@@ -102,7 +102,7 @@ def _from_fields(line: str) -> Record:
             "maxvmem": float(fields[at + 2]),
             "wallclock": float(fields[13]),
         },
-        submitted_at=_seconds(fields[8]),
+        submitted_at=epoch_seconds(fields[8]),
     )
 
 
@@ -127,13 +127,13 @@ def _from_json(line: str) -> Record:
         slots=int(data["slots"]),
         name=str(data.get("job_name", "")),
         category=str(data.get("category") or ""),
-        started_at=_seconds(data["start_time"]),
-        ended_at=_seconds(data["end_time"]),
+        started_at=epoch_seconds(data["start_time"]),
+        ended_at=epoch_seconds(data["end_time"]),
         failed=int(data["failed"]),
         exit_status=exit_status,
-        outcome=_outcome(int(data["failed"]), exit_status, data.get("deleted_by")),
+        outcome=outcome_of(int(data["failed"]), exit_status, data.get("deleted_by")),
         usage=usage,
-        submitted_at=_seconds(data.get("submission_time", 0)),
+        submitted_at=epoch_seconds(data.get("submission_time", 0)),
     )
 
 
@@ -142,7 +142,7 @@ def _without_command_line(line: str) -> str:
         return _COMMAND_LINE.sub(r'\1""', line)
     fields = line.split(":")
     try:
-        kept = _after_category(fields) + 7
+        kept = after_category(fields) + 7
     except ValueError:
         kept = 45
     return ":".join(fields[:kept] + ["NONE"] * len(fields[kept:]))
@@ -171,14 +171,21 @@ def record_of(line: str) -> Optional[Record]:
     return record if min(values) >= 0 and sum(values) < 1e100 and 0 <= record.slots < 10**9 else None
 
 
-def read_records(
-    reply: Reply, skip: Callable[[str], None], is_wanted: Callable[[str], bool] = bool
+def records_in(
+    lines: Iterable[str], first: int, label: str, skip: Callable[[str], None], is_wanted: Callable[[str], bool] = bool
 ) -> Iterator[Record]:
-    """The qmaster may be writing the last line, so one without its end is only a malformed record."""
-    for number, line in enumerate(itertools.chain.from_iterable(reply.split("\n")), 1):
+    """`first` is the number of the first line."""
+    for number, line in enumerate(lines, first):
         if is_record(line) and is_wanted(line):
             record = record_of(line)
             if record:
                 yield record
             else:
-                skip(f"{reply.label} line {number}")
+                skip(f"{label} line {number}")
+
+
+def read_records(
+    reply: Reply, skip: Callable[[str], None], is_wanted: Callable[[str], bool] = bool
+) -> Iterator[Record]:
+    """The qmaster may be writing the last line, so one without its end is only a malformed record."""
+    return records_in(itertools.chain.from_iterable(reply.split("\n")), 1, reply.label, skip, is_wanted)

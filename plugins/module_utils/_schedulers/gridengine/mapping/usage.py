@@ -1,26 +1,15 @@
-"""Raw and scaled usage. qstat's values arrive scaled. Accounting's are raw, unless a host has factors for them."""
+"""The runs of running jobs, whose values arrive scaled, and of those that have just ended."""
 
 import collections
 from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Run
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.job_details import MEASURES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qconf import ExecHost
 
-# The qmaster scales a value by the factor of exactly its name, and accounting is written from values with these.
-_ACCOUNTED_AS = {**{name: f"acct_{name}" for name in MEASURES}, "wallclock": "ru_wallclock"}
 _MASTERS_KEPT = 10000
 
 Hosts = Mapping[str, Optional[ExecHost]]
-
-
-def _add_allocation(values: Dict[str, float], wallclock: float, slots: int, gpus: Optional[int]) -> None:
-    values["slot_seconds"] = wallclock * slots
-    if gpus is not None:
-        values["gpu_seconds"] = wallclock * gpus
 
 
 def _unscaled(job: Job, hosts: Hosts) -> Dict[str, float]:
@@ -41,7 +30,9 @@ def running_run(job: Job, hosts: Hosts, now: int) -> Run:
     times: Dict[str, float] = {}
     if job.started_at:
         times["wallclock"] = max(0, now - job.started_at)
-        _add_allocation(times, times["wallclock"], job.slots or 0, job.gpus)
+        times["slot_seconds"] = times["wallclock"] * (job.slots or 0)
+        if job.gpus is not None:
+            times["gpu_seconds"] = times["wallclock"] * job.gpus
     slots: Dict[str, float] = {}
     for instance, count in job.native["granted_slots"].items():
         host = instance.partition("@")[2]
@@ -60,6 +51,9 @@ def running_run(job: Job, hosts: Hosts, now: int) -> Run:
         failed=False,
         raw=raw,
         scaled=scaled,
+        submitted_at=job.submitted_at,
+        eligible_at=job.submitted_at,
+        cpu_use=(raw["cpu"], raw["slot_seconds"]) if "cpu" in raw and raw.get("slot_seconds") else None,
     )
 
 
@@ -91,29 +85,9 @@ def _with_masters(records: Iterable[Record]) -> Iterator[Tuple[Record, Record]]:
         yield from _without_master(sub_tasks)
 
 
-def finished_runs(records: Iterable[Record], hosts: Optional[Hosts], scales_wallclock: bool) -> Iterator[Run]:
-    """With today's factors: Grid Engine keeps no others. `hosts` is None where they can't be read."""
-    scalings = {name: host.usage_scaling for name, host in (hosts or {}).items() if host and host.usage_scaling}
-    if not scales_wallclock:  # there a factor of that name meets no value
-        scalings = {host: {name: own[name] for name in own if name != "wallclock"} for host, own in scalings.items()}
-    unread = {name for name, host in (hosts or {}).items() if host is None}
+def ended_runs(records: Iterable[Record]) -> Iterator[Run]:
+    """Where and how they ended, without what they used."""
     for record, master in _with_masters(records):
-        raw = scaled = record.usage
-        if record.sub_task:  # its time, its slot and its outcome are those of the master's record
-            raw["wallclock"] = 0
-        factors = scalings.get(record.host)
-        if factors:
-            applied = {name: factors[_ACCOUNTED_AS[name]] for name in raw if _ACCOUNTED_AS[name] in factors}
-            scaled = scale_usage(raw, {name: factor for name, factor in factors.items() if name not in applied})
-            raw = {name: value / applied.get(name, 1) for name, value in raw.items() if applied.get(name) != 0}
-        elif hosts is None or record.host in unread:
-            scaled = {"wallclock": raw["wallclock"]}
-        if "wallclock" in raw:
-            asked = accounting.gpus(record.category)
-            gpus = asked if record.slots == 1 or not asked else None
-            _add_allocation(raw, raw["wallclock"], record.slots, gpus)
-            if scaled is not raw:
-                _add_allocation(scaled, raw["wallclock"], record.slots, gpus)
         yield Run(
             job_id=record.job_id,
             user=record.user,
@@ -124,7 +98,7 @@ def finished_runs(records: Iterable[Record], hosts: Optional[Hosts], scales_wall
             started_at=record.started_at,
             ended_at=record.ended_at,
             failed=master.outcome in ("failed", "timeout"),
-            raw=raw,
-            scaled=scaled,
+            raw={},
+            scaled={},
             submitted_at=master.submitted_at,
         )

@@ -18,10 +18,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply imp
 
 _RECORD = re.compile(r"[0-9/]{10} [0-9:.]{8,15};(\w);([^;]*);")
 _FIELD = re.compile(
-    r" (queue|ctime|start|end|exec_host|exec_vnode|exec_gpus|Exit_status|resources_used\.(?:cput|walltime|vmem)|"
-    r"Resource_List\.(?:walltime|ncpus|procs|nodes|n?gpus))=(\S*)"
+    r" (queue|[ce]time|start|end|exec_host|exec_vnode|exec_gpus|Exit_status|resources_used\.(?:cput|walltime|v?mem)|"
+    r"Resource_List\.(?:walltime|ncpus|procs|nodes|n?gpus|p?mem))=(\S*)"
 )
 _TASKS = re.compile(r" Resource_Request_2\.0=(\S*(?: +(?:-L|tasks=)\S*)*)")
+_START = re.compile(r" start=([0-9]{1,11}) ")
 _DAILY = re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})(?:\.\w+)?$")
 _DAY_S = 86400
 _WESTMOST_ZONE_S = 12 * 3600
@@ -40,9 +41,12 @@ def log_name(now: int) -> str:
 
 
 def may_hold(path: str, window: Window) -> bool:
-    """Days are the server's local ones, and a job's record may be written a while after its end."""
+    """Days are the server's local ones, and a job's record may be written a while after its end.
+
+    A run that reaches into the window may have ended on any later day.
+    """
     day = day_of(path)
-    return day is None or window.start_at - 2 * _DAY_S < day < window.end_at + _DAY_S
+    return day is None or (window.start_at - 2 * _DAY_S < day and (window.clip or day < window.end_at + _DAY_S))
 
 
 def may_reach(path: str, since_at: int) -> bool:
@@ -111,6 +115,9 @@ def run_of(
         raw=raw,
         scaled=scaled,
         submitted_at=epoch(fields.get("ctime")),
+        eligible_at=epoch(fields.get("etime")) or epoch(fields.get("ctime")),
+        cpu_use=resources.cpu_use(raw, scaled),
+        memory_use=resources.memory_use(fields, raw),
     )
 
 
@@ -182,14 +189,19 @@ def _own_fields(line: str) -> Fields:
     return fields_in(line.rpartition(" jobname=")[2])
 
 
-def read_runs(codes: JobCodes, replies: Iterator[Reply], skip: Callable[[str], None]) -> Iterator[Run]:
+def _began_after(line: str, window: Window) -> bool:
+    start = _START.search(line.rpartition(" jobname=")[2])
+    return bool(start and int(start.group(1)) >= window.end_at)
+
+
+def read_runs(codes: JobCodes, replies: Iterator[Reply], window: Window, skip: Callable[[str], None]) -> Iterator[Run]:
     """E ends a job, and on OpenPBS R ends a run that is requeued."""
     deletions = Deletions(codes)
     phased: Dict[str, Phases] = {}
     for reply in replies:
         for number, record in records(reply, skip):
             (kind, job_id), line = record.groups(), record.string
-            if kind in "QS":
+            if kind in "QS" or (window.clip and kind in "ER" and _began_after(line, window)):
                 phased.pop(job_id, None)
             elif kind in "uce" and "[]" not in job_id:
                 phased.setdefault(job_id, Phases()).add(kind, clock(line), _own_fields(line))

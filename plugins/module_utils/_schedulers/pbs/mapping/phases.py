@@ -52,4 +52,6 @@ class Phases:
                 kept.update((name, mean * values["wallclock"]) for name, mean in zip(_HELD, means))
             return kept
 
-        return run._replace(nodes=list(hosts.items()) or run.nodes, raw=weighted(run.raw), scaled=weighted(run.scaled))
+        raw, scaled = weighted(run.raw), weighted(run.scaled)
+        nodes = list(hosts.items()) or run.nodes
+        return run._replace(nodes=nodes, raw=raw, scaled=scaled, cpu_use=resources.cpu_use(raw, scaled))

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Dict, List, Optional, Tuple
+from typing import Dict, List, Mapping, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
@@ -13,6 +13,7 @@ Usage = Dict[str, float]
 
 _SIZE = re.compile(r"([0-9]{1,20})([kmgtp]?)([bw]?)$")
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_CLOCKS_DIFFER_S = 5
 
 
 def size_bytes(text: Optional[str]) -> Optional[int]:
@@ -157,3 +158,21 @@ def usage(fields: Fields, elapsed_s: Optional[int]) -> Tuple[Usage, Usage]:
     if cpu is not None:
         scaled["cpu"] = cpu
     return over(elapsed_s), scaled
+
+
+def cpu_use(raw: Mapping[str, float], scaled: Mapping[str, float]) -> Optional[Tuple[float, float]]:
+    """A wall time above the time that has passed gives a mom's factors away, and that for CPU time may be another."""
+    if "cpu" not in scaled or not scaled.get("slot_seconds") or "wallclock" not in raw:
+        return None
+    is_scaled = scaled["wallclock"] > 1.02 * raw["wallclock"] + _CLOCKS_DIFFER_S
+    return None if is_scaled else (scaled["cpu"], scaled["slot_seconds"])
+
+
+def memory_use(fields: Fields, raw: Mapping[str, float]) -> Optional[Tuple[float, float]]:
+    """`mem` is for the whole job, and `pmem` for each CPU. A job that ends before it is measured reports 0."""
+    peak, elapsed_s = size_bytes(fields.get("resources_used.mem")), raw.get("wallclock")
+    if not (peak and elapsed_s):
+        return None
+    whole, each = (size_bytes(fields.get(f"Resource_List.{name}")) or 0 for name in ("mem", "pmem"))
+    asked = whole or (each and each * (slots(fields) or 0))
+    return (peak * elapsed_s, asked * elapsed_s) if asked else None

@@ -32,7 +32,7 @@ DETAIL = (
 END = (*_BOTH, "heterogeneous_id", "heterogeneous_offset", "start_time", "exit_code", "exit_code_signal")
 RUN = (
     *(*_BOTH, *_OWNED, "nodelist", "elapsed_time", "stats.total_cpu_time", "step_peaks", "requeue_count"),
-    *("allocated_tres.gres", "allocated_tres.billing"),
+    *("allocated_tres.gres", "allocated_tres.billing", "qos", "eligible_time", "suspended_time"),
 )
 
 
@@ -185,6 +185,9 @@ def run(row: Data) -> Run:
         ended_at=get("end_time"),
         nodes=fields.hosts(get("nodelist")),
         usage=usage,
+        qos=get("qos"),
+        eligible_at=get("eligible_time"),
+        suspended_s=get("suspended_time"),
     )
 
 

@@ -1,5 +1,7 @@
 """Finished runs from `sacct`."""
 
+import functools
+import re
 import time
 from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
@@ -15,6 +17,8 @@ _COLUMNS = (
     *("JobID", "User", "Account", "WCKey", "Partition", "State", "Start", "End"),
     *("ElapsedRaw", "TotalCPU", "MaxVMSize", "AllocTRES", "NodeList"),
 )
+_LATER_COLUMNS = ("QOS", "Eligible", "Suspended", "TRESUsageInTot")  # recordings of release 1.0 lack them
+_STEP_MEMORY = re.compile(r"(?:^|,)mem=([^,]*)")
 
 
 def bounds(window: Window) -> List[int]:
@@ -28,7 +32,7 @@ def command(columns: Sequence[str], mark: str, *filters: str) -> List[str]:
 
 
 def arguments_for(mark: str, *filters: str) -> List[str]:
-    return command(_COLUMNS, mark, *filters)
+    return command((*_COLUMNS, *_LATER_COLUMNS), mark, *filters)
 
 
 def moment(at: int) -> str:
@@ -84,12 +88,21 @@ def rows(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[
         raise ParseError(f"{reply.label} printed no records, not even a header: {excerpt(reply.stderr)}.")
 
 
-def _run(row: List[str], peak: Optional[float]) -> Optional[Run]:
-    job_id, user, account, wckey, partition, state, start, end, elapsed, cpu, _size, allocated, nodes = row
+@functools.lru_cache(maxsize=4096)
+def _allocated(text: str) -> Tuple[Dict[str, str], Optional[float]]:
+    """The resources, and the memory among them. Few allocations differ."""
+    resources = fields.tres(text)
+    return resources, fields.size_bytes(resources.get("mem"))
+
+
+def _run(row: List[str], peak: Optional[float], resident: Optional[float]) -> Optional[Run]:
+    job_id, user, account, wckey, partition, state, start, end, elapsed, cpu, _size, allocated, nodes, *later = row
+    qos, eligible, suspended = later[:3] if len(later) > len(_LATER_COLUMNS) else ("", "", "")
     elapsed_s, cpu_s = integer(elapsed), seconds(cpu)
     if elapsed_s is None or cpu_s is None:
         return None
-    usage = jobs.allocation_usage(elapsed_s, fields.tres(allocated))
+    resources, memory = _allocated(allocated)
+    usage = jobs.allocation_usage(elapsed_s, resources)
     usage["cpu"] = cpu_s
     if peak is not None:
         usage["maxvmem"] = peak
@@ -104,17 +117,28 @@ def _run(row: List[str], peak: Optional[float]) -> Optional[Run]:
         ended_at=epoch(end),
         nodes=fields.hosts(nodes),
         usage=usage,
+        qos=qos or None,
+        eligible_at=epoch(eligible),
+        memory_bytes=(resident, memory),
+        suspended_s=0 if suspended == "00:00:00" else seconds(suspended),
     )
 
 
+def _larger(peak: Optional[float], size: Optional[str]) -> Optional[float]:
+    value = fields.size_bytes(size) if size else None
+    return peak if value is None else max(value, peak or 0)
+
+
 def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
-    columns_of(reply, _COLUMNS)
+    """A job's resident memory is that of its largest step, summed over the step's tasks, as `seff` takes it."""
+    tells_memory = columns_of(reply, _COLUMNS)[-1] == _LATER_COLUMNS[-1]
     job: List[str] = []
     job_line = 0
     peak: Optional[float] = None
+    resident: Optional[float] = None
 
     def finished() -> Iterator[Run]:
-        run = _run(job, peak) if job else None
+        run = _run(job, peak, resident) if job else None
         if run:
             yield run
         elif job:
@@ -122,9 +146,9 @@ def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
 
     for number, row in rows(reply, skip):
         if "." in row[0]:
-            size = fields.size_bytes(row[10])
-            peak = peak if size is None else max(size, peak or 0)
+            memory = _STEP_MEMORY.search(row[-2]) if tells_memory else None
+            peak, resident = _larger(peak, row[10]), _larger(resident, memory.group(1) if memory else None)
         else:
             yield from finished()
-            job, job_line, peak = row[:-1], number, None
+            job, job_line, peak, resident = row, number, None, None
     yield from finished()

@@ -138,8 +138,17 @@ def allocated_run(
     ended_at: Optional[int],
     nodes: Sequence[str],
     usage: Dict[str, float],
+    qos: Optional[str] = None,
+    eligible_at: Optional[int] = None,
+    memory_bytes: Tuple[Optional[float], Optional[float]] = (None, None),
+    suspended_s: Optional[float] = None,
 ) -> Run:
-    """Slurm keeps no CPUs by node, so a job's nodes share evenly."""
+    """Slurm keeps no CPUs by node, so a job's nodes share evenly. `memory_bytes` is its peak and its allocation.
+
+    Accounting learns what a step used when it ends. No CPU time at all means that nothing was measured.
+    """
+    elapsed_s, (peak, allocated) = usage.get("wallclock", 0), memory_bytes
+    cpu_s, slot_s = usage.get("cpu"), usage.get("slot_seconds")
     return Run(
         job_id=job_id,
         user=user,
@@ -152,6 +161,13 @@ def allocated_run(
         failed=OUTCOMES.get(state) in ("failed", "timeout"),
         raw=unweighted(usage),
         scaled=usage,
+        qos=qos,
+        eligible_at=eligible_at if nodes else None,
+        cpu_use=(cpu_s, slot_s) if ended_at and cpu_s and slot_s else None,
+        memory_use=(peak * elapsed_s, allocated * elapsed_s) if ended_at and peak and allocated else None,
+        paused=bool(
+            suspended_s or state == "SUSPENDED" or (started_at and ended_at and ended_at - started_at > elapsed_s)
+        ),
     )
 
 

@@ -6,10 +6,14 @@ from hypothesis import strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_moment, read_window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import Timeline
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import in_columns
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors, scale_usage
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import Ledger
 from harness.direct import RECORDINGS, run_module
+
+WINDOW = Timeline((10, 100))
 
 
 def run(job="1", nodes=(("n1", 1),), ended_at=50, failed=False, raw=None, scaled=None):
@@ -17,9 +21,10 @@ def run(job="1", nodes=(("n1", 1),), ended_at=50, failed=False, raw=None, scaled
     return Run(job, "ann", None, None, "q", nodes, 1, ended_at, failed, raw, raw if scaled is None else scaled)
 
 
-def summed(runs, group_by=(), scaling=None):
-    ledger = Ledger(group_by, scaling and HostFactors(scaling))
-    ledger.add_finished(runs, Window(10, 100))
+def summed(runs, group_by=(), scaling=None, timeline=WINDOW, clip=False):
+    ledger = Ledger([group_by], scaling and HostFactors(scaling), timeline, clip)
+    for batch in in_columns(runs):
+        ledger.add(batch)
     return ledger
 
 
@@ -58,7 +63,7 @@ def test_what_a_job_does_not_tell_is_null_and_counted():
 def test_the_users_factors_replace_the_schedulers_and_split_by_slots():
     wide = run(nodes=[("n1.example.org", 3), ("m1", 1)], scaled={"cpu": 1000})
     ledger = summed([wide], ["node"], {"n[1-2]": {"cpu": "2"}})
-    assert [(g["node"], g["raw"]["cpu"], g["scaled"]["cpu"]) for g in ledger.groups()] == [
+    assert [(g["node"], g["raw"]["cpu"], g["scaled"]["cpu"]) for g in ledger.groups(["node"]).records()] == [
         ("m1", 2.5, 2.5),
         ("n1.example.org", 7.5, 15),
     ]
@@ -74,7 +79,9 @@ def test_a_value_that_arrives_scaled_is_not_scaled_again():
 def test_groups_add_up_to_the_total(rows):
     runs = [run(str(job), [(f"n{i}", n) for i, n in enumerate(slots)], raw={"cpu": cpu}) for job, slots, cpu in rows]
     ledger = summed(runs, ["node", "job"])
-    assert sum(group["raw"]["cpu"] for group in ledger.groups()) == pytest.approx(sum(row[2] for row in rows), abs=1e-3)
+    assert sum(group["raw"]["cpu"] for group in ledger.groups(["node", "job"]).records()) == pytest.approx(
+        sum(row[2] for row in rows), abs=1e-3
+    )
     assert ledger.total()["jobs"] == len({row[0] for row in rows})
 
 

@@ -58,6 +58,7 @@ def test_json_lines_give_the_same_usage(usage, fields, group):
         "exit_status": 0,
         "category": "-q all.q",
         **dict.fromkeys(("start_time", "end_time"), int(fields[10]) * 10**6 + 5),
+        "submission_time": int(fields[8]) * 10**6,
         "usage": {"rusage": {"ru_wallclock": 60}, group: {"cpu": 0.025708, "mem": 0, "io": 0, "iow": 0, "maxvmem": 0}},
     }
     assert usage(json.dumps(record)) == usage(fields)

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     sacct,
     scontrol_nodes,
@@ -135,7 +134,8 @@ def test_accounting_survives_users_text_and_jobs_that_never_started():
         "2.batch##a###FAILED#1700000000#1700000100#100#1-00:00:01#2048K#cpu=4#n1#",
         "3#ann#a##batch#FAILED#1700000000#1700000100#soon#00:00:00###n1#",
     ]
-    reply = Reply("accounting.txt", sacct.arguments(Window(0, 1), "#"), "sacct")
+    released = "JobID,User,Account,WCKey,Partition,State,Start,End,ElapsedRaw,TotalCPU,MaxVMSize,AllocTRES,NodeList"
+    reply = Reply("accounting.txt", sacct.command(released.split(","), "#"), "sacct")
     reply.chunks = iter(["\n".join([*rows, ""]).encode()])
     skipped = []
     never, failed = sacct.read_runs(reply, skipped.append)

@@ -1,0 +1,188 @@
+"""An accounting file as columns, for sums over millions of records.
+
+Lines are converted a piece of the file at a time, and only in the fields that usage needs. A piece with anything
+unusual in it goes through `accounting.record_of` line by line, so both ways give the same records.
+"""
+
+import functools
+import itertools
+import operator
+import sys
+from typing import Any, Callable, Collection, Iterator, List, NamedTuple, Optional, Sequence, Tuple, TypeVar
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import UNKNOWN, Column
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+
+USAGE = ("wallclock", "cpu", "mem", "io", "iow", "maxvmem")
+
+_PLAIN_WIDTH = 45
+_START, _END = 9, 10
+_HEAD = (0, 1, 3, 5, 6, 8, _START, _END, 11, 12, 13, 31, 34, 35, 36, 37, 38)
+_PLAIN = (*_HEAD, 39, 40, 41, 42)
+_head = operator.itemgetter(*_HEAD)
+_plain = operator.itemgetter(*_PLAIN)
+
+_Value = TypeVar("_Value")
+
+
+class Records(NamedTuple):
+    """The fields of `accounting.Record`, each with an item for every record. A time that is not set is 0."""
+
+    job_id: Sequence[str]
+    is_sub_task: Sequence[bool]
+    user: Sequence[Optional[str]]
+    account: Sequence[Optional[str]]
+    project: Sequence[Optional[str]]
+    queue: Sequence[Optional[str]]
+    host: Sequence[str]
+    slots: Sequence[int]
+    category: Sequence[str]
+    submitted_at: Sequence[int]
+    started_at: Sequence[int]
+    ended_at: Sequence[int]
+    failed: Sequence[bool]  # it ended badly, and not by cancellation
+    wallclock: Column
+    cpu: Column
+    mem: Column
+    io: Column
+    iow: Column
+    maxvmem: Column
+
+
+def _row(record: accounting.Record) -> Tuple[Any, ...]:
+    return (
+        *(record.job_id, bool(record.sub_task), record.user, record.account, record.project, record.queue),
+        *(record.host, record.slots, record.category),
+        *(record.submitted_at or 0, record.started_at or 0, record.ended_at or 0),
+        record.outcome in ("failed", "timeout"),
+        *(record.usage.get(name, UNKNOWN) for name in USAGE),
+    )
+
+
+def _unusual(fields: List[str]) -> Tuple[str, ...]:
+    """A line with colons in its category or with a vendor's further fields. Who deleted it follows its status."""
+    at = accounting.after_category(fields)
+    head = list(_head(fields))
+    head[_HEAD.index(12)] += f":{fields[at + 6]}" if len(fields) > at + 6 else ""
+    return (*head, ":".join(fields[accounting.CATEGORY : at]), *fields[at : at + 3])
+
+
+def _texts(lines: Sequence[str]) -> Sequence[Sequence[str]]:
+    """The columns that are needed. One split of many lines is quicker than a split of each."""
+    if set(map(str.count, lines, itertools.repeat(":"))) == {_PLAIN_WIDTH - 1}:
+        fields = ":".join(lines).split(":")
+        return [fields[at::_PLAIN_WIDTH] for at in _PLAIN]
+    split = map(str.split, lines, itertools.repeat(":"))
+    return list(zip(*(_plain(fields) if len(fields) == _PLAIN_WIDTH else _unusual(fields) for fields in split)))
+
+
+@functools.lru_cache(maxsize=4096)
+def _has_failed(failed: str, status: str) -> bool:
+    exit_status, _colon, deleted_by = status.partition(":")
+    return accounting.outcome_of(int(failed), int(exit_status), deleted_by) in ("failed", "timeout")
+
+
+def _times(texts: Sequence[str]) -> List[int]:
+    times = list(map(int, texts))
+    if min(times) < 0 or max(times) >= 10**11:
+        return [accounting.epoch_seconds(at) or 0 for at in times]
+    return times
+
+
+def _each(read: Callable[[str], _Value], texts: Sequence[str]) -> List[_Value]:
+    """Many fields are the same in all records of a site."""
+    if texts[0] == texts[-1] and texts.count(texts[0]) == len(texts):
+        return [read(texts[0])] * len(texts)
+    return list(map(read, texts))
+
+
+def _amounts(texts: Sequence[str]) -> List[float]:
+    amounts = _each(float, texts)
+    if not (sum(amounts) < 1e99 and min(amounts) >= 0):
+        raise ValueError
+    return amounts
+
+
+@functools.lru_cache(maxsize=4096)
+def _slot_count(text: str) -> int:
+    if not 0 <= int(text) < 10**9:
+        raise ValueError
+    return int(text)
+
+
+@functools.lru_cache(maxsize=4096)
+def _task_suffix(task: str) -> str:
+    return f".{int(task)}" if int(task) else ""
+
+
+@functools.lru_cache(maxsize=4096)
+def _project(name: str) -> Optional[str]:
+    return None if name == "NONE" else name
+
+
+def _converted(lines: Sequence[str], names: Collection[str]) -> Records:
+    """Raises ValueError or LookupError unless every line is a colon-separated record."""
+    queue, host, user, number, account, submitted, started, ended, failed, status, wallclock, *rest = _texts(lines)
+    project, slots, task, cpu, mem, io, category, iow, sub_task, maxvmem = rest
+    if any(name[:1] in ("#", "{") for name in set(queue)) or "" in number or not "".join(number).isdecimal():
+        raise ValueError
+    unasked = [None] * len(lines)
+    return Records(
+        job_id=list(map(operator.add, number, _each(_task_suffix, task))),
+        is_sub_task=_each(lambda name: name not in ("NONE", ""), sub_task),
+        user=_each(sys.intern, user) if "user" in names else unasked,
+        account=_each(sys.intern, account) if "account" in names else unasked,
+        project=_each(_project, project) if "project" in names else unasked,
+        queue=_each(sys.intern, queue) if "queue" in names else unasked,
+        host=_each(sys.intern, host),
+        slots=_each(_slot_count, slots),
+        category=_each(sys.intern, category),
+        submitted_at=_times(submitted),
+        started_at=_times(started),
+        ended_at=_times(ended),
+        failed=list(map(_has_failed, failed, status)),
+        **dict(zip(USAGE, map(_amounts, (wallclock, cpu, mem, io, iow, maxvmem)))),
+    )
+
+
+def _outside(lines: Sequence[str], window: Window) -> Optional[int]:
+    """The earliest end, if the times alone show that no line is wanted. Otherwise None."""
+    try:
+        if "{" in map(operator.itemgetter(0), lines):
+            return None
+        heads = list(map(str.split, lines, itertools.repeat(":"), itertools.repeat(_END + 1)))
+        ends = _times(list(map(operator.itemgetter(_END), heads)))
+        known = list(filter(None, ends))
+        if max(known) < window.start_at:
+            return min(known)
+        starts = _times(list(map(operator.itemgetter(_START), heads))) if window.clip else ()
+    except (ValueError, LookupError):
+        return None
+    return min(known) if min(filter(None, (*known, *starts))) >= window.end_at else None
+
+
+def read_columns(reply: Reply, window: Window, names: Collection[str], notes: Notes) -> Iterator[Records]:
+    """At least the window's records. A file is roughly in the order of their ends, so most pieces are in or out.
+
+    Of user, account, project and queue, those that are not in `names` may be None.
+    """
+    count = 0
+    for lines in filter(None, reply.split("\n")):
+        first, count = count + 1, count + len(lines)
+        earliest = _outside(lines[:1], window) and _outside(lines, window)
+        records = None
+        if not earliest:
+            try:
+                records = _converted([line.rstrip("\r") for line in lines] if lines[0][-1:] == "\r" else lines, names)
+            except (ValueError, LookupError, OverflowError):
+                found = accounting.records_in(lines, first, reply.label, notes.skip_malformed)
+                rows = list(map(_row, found))
+                records = Records._make(zip(*rows)) if rows else None
+            earliest = min(filter(None, records.ended_at), default=None) if records else None
+        if earliest:
+            notes.covered_from_at = min(earliest, notes.covered_from_at or earliest)
+        if records:
+            yield records

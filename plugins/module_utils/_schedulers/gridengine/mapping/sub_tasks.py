@@ -1,0 +1,100 @@
+"""Joins the records of a parallel job's sub-tasks to that of their master, so that they count as one job."""
+
+import collections
+import itertools
+from typing import Any, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import RUNS_AT_ONCE, picked
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting_columns import (
+    Records,
+)
+
+_MOST_WAITING = 20000
+
+_Master = Tuple[int, int, bool]  # its end, its submission and whether it failed
+_Row = Tuple[Any, ...]
+_STARTED, _SUBMITTED, _FAILED = map(Records._fields.index, ("started_at", "submitted_at", "failed"))
+
+
+def _masters(batches: Sequence[Records], ids: Collection[str], end_at: int) -> Dict[str, List[_Master]]:
+    found: Dict[str, List[_Master]] = {}
+    for records in batches:
+        for row in itertools.compress(itertools.count(), map(ids.__contains__, records.job_id)):
+            if not records.is_sub_task[row]:
+                ended_at = records.ended_at[row]
+                master = (ended_at, records.submitted_at[row], records.failed[row] and ended_at < end_at)
+                found.setdefault(records.job_id[row], []).append(master)
+    return found
+
+
+def _master_of(started_at: int, masters: Sequence[_Master]) -> Optional[_Master]:
+    """One that had ended before belongs to an earlier run, or to an earlier job of that number."""
+    return next((master for master in masters if master[0] >= started_at), None)
+
+
+def _joined(row: _Row, master: _Master) -> _Row:
+    fields = list(row)
+    _ended_at, fields[_SUBMITTED], fields[_FAILED] = master
+    return tuple(fields)
+
+
+def _as_records(rows: Iterable[_Row]) -> Iterator[Records]:
+    rest = iter(rows)
+    for batch in iter(lambda: list(itertools.islice(rest, RUNS_AT_ONCE)), []):
+        yield Records._make(zip(*batch))
+
+
+class _Waiting:
+    """The sub-tasks whose master has not come yet. A file may lack it, and memory must not grow with the file."""
+
+    def __init__(self, running: Collection[str]) -> None:
+        self.by_job: "collections.OrderedDict[str, List[_Row]]" = collections.OrderedDict()
+        self._running = running
+
+    def joined(self, masters: Dict[str, List[_Master]]) -> Iterator[_Row]:
+        for job_id, own in masters.items():
+            for row in self.by_job.pop(job_id, ()):
+                yield _joined(row, _master_of(row[_STARTED], own) or own[-1])
+
+    def given_up(self, keep: int) -> Iterator[_Row]:
+        count = sum(map(len, self.by_job.values()))
+        while count > keep:
+            job_id, rows = self.by_job.popitem(last=False)
+            count -= len(rows)
+            if job_id not in self._running:
+                yield from (_joined(row, (0, rows[0][_SUBMITTED], False)) for row in rows)
+
+
+def with_masters(batches: Iterable[Records], end_at: int, running: Collection[str] = ()) -> Iterator[Records]:
+    """A sub-task has a submission time of its own, and mostly ends first. It gets its master's.
+
+    It shares its master's failure, if that came before `end_at`. The sub-tasks of `running` jobs are left out,
+    because those jobs' usage includes them.
+    """
+    waiting = _Waiting(running)
+    before: List[Records] = []
+    for records in batches:
+        sub_tasks = list(itertools.compress(itertools.count(), records.is_sub_task))
+        if waiting.by_job:
+            yield from _as_records(list(waiting.joined(_masters([records], waiting.by_job, end_at))))
+        if sub_tasks:
+            masters = _masters([*before, records], {records.job_id[row] for row in sub_tasks}, end_at)
+            submitted_at, failed, held = list(records.submitted_at), list(records.failed), set()
+            for row in sub_tasks:
+                master = _master_of(records.started_at[row], masters.get(records.job_id[row], ()))
+                if master:
+                    _ended_at, submitted_at[row], failed[row] = master
+                else:
+                    waiting.by_job.setdefault(records.job_id[row], []).append(tuple(column[row] for column in records))
+                    held.add(row)
+            joined = records._replace(submitted_at=submitted_at, failed=failed)
+            yield (
+                Records._make(picked(joined, [row for row in range(len(failed)) if row not in held]))
+                if held
+                else joined
+            )
+            yield from _as_records(waiting.given_up(keep=_MOST_WAITING))
+        else:
+            yield records
+        before = [records]
+    yield from _as_records(waiting.given_up(keep=0))

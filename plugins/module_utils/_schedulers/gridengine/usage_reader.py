@@ -1,0 +1,76 @@
+"""Usage from the accounting files, and the cell's slots."""
+
+import itertools
+import re
+from typing import Any, Collection, Dict, Iterable, Iterator, List, Optional, Sequence
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.usage_reader import UsageReader, with_running
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Run, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import RUNS_AT_ONCE, Runs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting_columns import (
+    Records,
+    read_columns,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.accounted_runs import (
+    HostScaling,
+    runs_of,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.sub_tasks import with_masters
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.reader import GridEngineReader
+
+
+def _in_large_batches(pieces: Iterable[Records]) -> Iterator[Records]:
+    columns: List[List[Any]] = [[] for _field in Records._fields]
+    for piece in pieces:
+        for column, more in zip(columns, piece):
+            column.extend(more)
+        if len(columns[0]) >= RUNS_AT_ONCE:
+            yield Records._make(columns)
+            columns = [[] for _field in Records._fields]
+    if columns[0]:
+        yield Records._make(columns)
+
+
+def _of_this_run(run: Run) -> Run:
+    """A value without a raw one may include an earlier run, which has its own record. `vmem` is no amount used."""
+    names = [name for name in run.raw if name != "vmem"]
+    return run._replace(raw={name: run.raw[name] for name in names}, scaled={name: run.scaled[name] for name in names})
+
+
+class GridEngineUsage(UsageReader):
+    reader: GridEngineReader
+
+    def _scaling(self) -> HostScaling:
+        try:
+            hosts = self.reader.scaling_hosts()
+        except SchedulerError as error:
+            self.reader.notes.warn(f"Scaled values are null, because the hosts' usage_scaling can't be read: {error}")
+            return HostScaling(None, scales_wallclock=False)
+        # Son of Grid Engine and its ancestors have no usage value of that name. Univa's 8.2 and all later ones do.
+        has_factor = any(host and "wallclock" in (host.usage_scaling or ()) for host in hosts.values())
+        is_old = not has_factor or re.match(r"[56]\.|8\.[01]\.|20[0-9]{2}\.11", self.reader.version() or "8.1.")
+        return HostScaling(hosts, scales_wallclock=not is_old)
+
+    def finished(self, window: Window, running: Collection[str] = ()) -> Iterator[Runs]:
+        scaling = self._scaling()
+        self.reader.require_accounting()
+        replies = self.reader.accounting_files.files(window.paths, recent=False)
+        pieces = itertools.chain.from_iterable(
+            read_columns(reply, window, self.keys, self.reader.notes) for reply in replies
+        )
+        return (
+            runs_of(records, scaling, "node" in self.keys)
+            for records in with_masters(_in_large_batches(pieces), window.end_at, running)
+        )
+
+    def running(self) -> Dict[str, Run]:
+        return {job_id: _of_this_run(run) for job_id, run in super().running().items()}
+
+    def overlapping(self, window: Window, edges: Sequence[int]) -> Iterator[Runs]:
+        running = self.running()
+        return with_running(self.finished(window, running), running)
+
+    def slots_of(self, node: Node) -> Optional[int]:
+        """Jobs get slots, of which a host may have more or fewer than CPUs."""
+        return int(node.native["slots"])

@@ -1,0 +1,55 @@
+"""The cluster's size and its nodes' outages over time, from `sacctmgr list event`."""
+
+import re
+from typing import Iterator, List, NamedTuple, Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+
+_ROW = re.compile(r"([^|\s]*)\|([0-9][^|]*)\|([^|]*)\|([0-9]{1,10})\|([^|]*)")
+
+# From slurm.h.
+_BASE, _DOWN, _FUTURE = 0xF, 1, 6
+_DRAIN, _POWERED_DOWN, _FAIL, _POWERING_DOWN = 1 << 9, 1 << 12, 1 << 13, 1 << 18
+
+
+class Event(NamedTuple):
+    node: str  # empty for the cluster
+    start_at: int
+    end_at: Optional[int]
+    state: int
+    cpus: int
+
+    @property
+    def is_outage(self) -> bool:
+        """A node that saves power is woken for a job, and a future one was never in service."""
+        if self.state & _BASE == _FUTURE:
+            return False
+        is_faulty = self.state & _BASE == _DOWN or self.state & (_DRAIN | _FAIL)
+        return bool(is_faulty or not self.state & (_POWERED_DOWN | _POWERING_DOWN))
+
+
+def arguments(*filters: str) -> List[str]:
+    return [
+        "sacctmgr",
+        "--noheader",
+        "--parsable2",
+        "list",
+        "event",
+        *filters,
+        "format=nodename,start,end,stateraw,tres",
+    ]
+
+
+def read_events(reply: Reply) -> Iterator[Event]:
+    for row in filter(None, map(_ROW.fullmatch, reply.lines())):
+        node, start, end, state, resources = row.groups()
+        start_at, cpus = epoch(start), _count(fields.tres(resources).get("cpu"))
+        if start_at and cpus:
+            yield Event(node=node, start_at=start_at, end_at=epoch(end), state=int(state), cpus=cpus)
+
+
+def _count(text: Optional[str]) -> int:
+    """A release may shorten an exact multiple of 1024, as in `2K`."""
+    return integer(text) or int(fields.size_bytes(text) or 0)

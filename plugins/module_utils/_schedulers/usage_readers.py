@@ -1,0 +1,13 @@
+"""Each scheduler's usage reader. They are not in the registry, because Ansible would pack them into every module."""
+
+from typing import Any, Callable, Collection, Dict
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.usage_reader import UsageReader
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.usage_reader import GridEngineUsage
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.usage_reader import SlurmUsage
+
+# Each is given its own scheduler's reader. A scheduler that is not named here gets the plain UsageReader.
+USAGE_READERS: Dict[str, Callable[[Any, Collection[str]], UsageReader]] = {
+    "slurm": SlurmUsage,
+    "gridengine": GridEngineUsage,
+}

@@ -1,0 +1,172 @@
+"""The sums of one group of runs. A run leaves twelve bytes behind, so that a million fit in little memory."""
+
+import array
+import collections
+import itertools
+import math
+import operator
+from typing import Counter, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES, Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import Column, Runs, picked
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import UsageTotals
+
+PEAK = "maxvmem"  # the one value that is neither summed nor divided
+
+_LACKS = {key: 1 << bit for bit, key in enumerate(itertools.product(("raw", "scaled"), USAGE_NAMES))}
+_FAILED = 1 << len(_LACKS)
+_JOBS_IN_ONE_BIN = 30000
+_BINS = 61
+
+_Key = Tuple[str, str]  # such as raw and cpu
+
+
+class Entries(NamedTuple):
+    """What totals need of runs. Many values share a column, and many are 0 throughout, so each is summed just once."""
+
+    jobs: Sequence[int]  # a hash for each run's job
+    marks: Sequence[int]  # a bit for each value that the run lacks, and one for its failure
+    wait_s: Column
+    columns: Sequence[Column]
+    keys: Sequence[Sequence[_Key]]  # the values that each column holds
+    zeros: Mapping[_Key, float]
+
+    def in_order(self, rows: Sequence[int]) -> "Entries":
+        jobs, marks, wait_s, *columns = picked([self.jobs, self.marks, self.wait_s, *self.columns], rows)
+        return self._replace(jobs=jobs, marks=marks, wait_s=wait_s, columns=columns)
+
+
+def entries_of(runs: Runs) -> Entries:
+    shared: Dict[Tuple[int, bool], Tuple[Column, List[_Key]]] = {}
+    all_lack = _FAILED - 1
+    for side, columns in (("raw", runs.raw), ("scaled", runs.scaled), ("use", runs.use)):
+        for name, column in columns.items():
+            shared.setdefault((id(column), name == PEAK), (column, []))[1].append((side, name))
+            all_lack &= ~_LACKS.get((side, name), 0)
+    marks = list(map((all_lack, all_lack | _FAILED).__getitem__, runs.failed))
+    summed, summed_keys, zeros = [], [], {}
+    for column, keys in shared.values():
+        amount = sum(column)
+        if amount == 0:
+            zeros.update(dict.fromkeys(keys, amount))
+            continue
+        if math.isnan(amount):
+            lacks = (0, sum(_LACKS.get(key, 0) for key in keys))
+            marks = list(map(operator.or_, marks, map(lacks.__getitem__, map(math.isnan, column))))
+        summed.append(column)
+        summed_keys.append(keys)
+    jobs = list(map(hash, zip(runs.job_id, runs.submitted_at)))
+    return Entries(jobs=jobs, marks=marks, wait_s=runs.wait_s, columns=summed, keys=summed_keys, zeros=zeros)
+
+
+def _known(column: Column) -> Column:
+    return list(itertools.filterfalse(math.isnan, column))
+
+
+class _Jobs:
+    """A job's runs may lie far apart, so each run's job is noted with its mark.
+
+    A dictionary of a million jobs would be too large, so many jobs are spread over bins, which are counted in turn.
+    """
+
+    __slots__ = ("_bins",)
+
+    def __init__(self) -> None:
+        self._bins = [(array.array("q"), array.array("I"))]
+
+    def add(self, jobs: Sequence[int], marks: Sequence[int]) -> None:
+        if len(self._bins) == 1:
+            own_jobs, own_marks = self._bins[0]
+            own_jobs.fromlist(list(jobs))
+            own_marks.fromlist(list(marks))
+            if len(own_jobs) <= _JOBS_IN_ONE_BIN:
+                return
+            jobs, marks = own_jobs, own_marks
+            self._bins = [(array.array("q"), array.array("I")) for _bin in range(_BINS)]
+        bins = self._bins
+        for job, mark in zip(jobs, marks):
+            own_jobs, own_marks = bins[job % _BINS]
+            own_jobs.append(job)
+            own_marks.append(mark)
+
+    def by_mark(self) -> Counter[int]:
+        counts: Counter[int] = collections.Counter()
+        for jobs, marks in self._bins:
+            last = dict(zip(jobs, marks))  # the last run decides the outcome
+            if len(last) < len(jobs) and len({mark | _FAILED for mark in set(marks)}) > 1:
+                for job, mark in zip(jobs, marks):
+                    last[job] |= mark & ~_FAILED
+            counts.update(last.values())
+        return counts
+
+
+class Totals:
+    __slots__ = ("_is_empty", "_jobs", "_longest_wait_s", "_sums", "_wait_s", "_waits")
+
+    def __init__(self) -> None:
+        self._sums: Dict[_Key, float] = {}
+        self._jobs = _Jobs()
+        self._is_empty = True
+        self._waits = 0
+        self._wait_s: float = 0
+        self._longest_wait_s: float = 0
+
+    def add(self, entries: Entries, rows: slice = slice(None)) -> None:
+        self._jobs.add(entries.jobs[rows], entries.marks[rows])
+        self._is_empty = False
+        sums = self._sums
+        if not entries.zeros.keys() <= sums.keys():
+            self._sums = sums = {**entries.zeros, **sums}
+        for keys, column in zip(entries.keys, entries.columns):
+            own = column[rows]
+            amount = sum(own)
+            if math.isnan(amount):
+                own = _known(own)
+                if not own:
+                    continue
+                amount = sum(own)
+            if keys[0][1] == PEAK:
+                peak = max(own)
+                for key in keys:
+                    sums[key] = max(peak, sums.get(key, 0))
+            else:
+                for key in keys:
+                    sums[key] = sums.get(key, 0) + amount
+        self._add_waits(entries.wait_s[rows])
+
+    def _add_waits(self, column: Column) -> None:
+        waits = _known(column) if math.isnan(sum(column)) else column
+        self._waits += len(waits)
+        self._wait_s += sum(waits)
+        self._longest_wait_s = max(self._longest_wait_s, *waits, 0)
+
+    def sum_of(self, side: str, name: str) -> Optional[float]:
+        if (side, name) in self._sums:
+            return round(self._sums[side, name], 6)
+        return 0 if self._is_empty else None
+
+    def record(self) -> UsageTotals:
+        counts = self._jobs.by_mark().items()
+
+        def having(bit: int) -> int:
+            return sum(count for mark, count in counts if mark & bit)
+
+        return UsageTotals(
+            jobs=sum(count for _mark, count in counts),
+            failed_jobs=having(_FAILED),
+            missing={side: {name: having(_LACKS[side, name]) for name in USAGE_NAMES} for side in ("raw", "scaled")},
+            raw={name: self.sum_of("raw", name) for name in USAGE_NAMES},
+            scaled={name: self.sum_of("scaled", name) for name in USAGE_NAMES},
+        )
+
+    def _efficiency(self, resource: str) -> Optional[float]:
+        held = self._sums.get(("use", f"{resource}_held"))
+        return round(self._sums["use", f"{resource}_used"] / held, 4) if held else None
+
+    def ratings(self) -> Data:
+        return {
+            "mean_wait_s": round(self._wait_s / self._waits) if self._waits else None,
+            "max_wait_s": round(self._longest_wait_s) if self._waits else None,
+            "cpu_efficiency": self._efficiency("cpu"),
+            "memory_efficiency": self._efficiency("memory"),
+        }
