@@ -51,7 +51,11 @@ def in_turn(commands: Mapping[str, Sequence[str]], rounds: int) -> dict[str, Cos
     """Medians. The commands alternate, so that a change in the machine's load hits all alike."""
     costs = [{name: cost(argv) for name, argv in commands.items()} for _ in range(rounds)]
     return {
-        name: Cost(statistics.median(c[name].seconds for c in costs), max(c[name].megabytes for c in costs))
+        name: Cost(
+            seconds=statistics.median(c[name].seconds for c in costs),
+            megabytes=max(c[name].megabytes for c in costs),
+            cpu_s=statistics.median(c[name].cpu_s for c in costs),
+        )
         for name in commands
     }
 

@@ -58,10 +58,11 @@ def grid_engine(scratch: Path, rounds: int) -> Iterator[Row]:
         costs = in_turn({"qacct": [*lab.entry(), "qacct", "-o"], **runs}, rounds)
         for name, arguments in variants.items():
             ours, theirs = costs[name].seconds, costs["qacct"].seconds
+            by_cpu = costs[name].cpu_s / costs["qacct"].cpu_s
             peak = bench.module_megabytes("usage_info", **arguments)
             yield (
                 f"`usage_info`, a million Grid Engine records, {name}: the whole run over `qacct -o`; memory",
-                f"{ours / theirs:.2f}x ({ours:.1f} s against {theirs:.1f} s); {peak:.0f} MB",
+                f"{ours / theirs:.2f}x ({ours:.1f} s against {theirs:.1f} s; {by_cpu:.2f}x in CPU time); {peak:.0f} MB",
                 "3x; 100 MB" if name == "by user" else "100 MB",
             )
 

@@ -38,15 +38,23 @@ class UsageRequest(NamedTuple):
     paths: Sequence[str] = ()
 
 
+class LocalWindow(NamedTuple):
+    """The window as the clocks of its time zone show it."""
+
+    timezone: str
+    start_time: str
+    end_time: str
+
+
 class Usage(NamedTuple):
     ledger: Ledger
     window: Optional[Window] = None
-    timezone: Optional[str] = None
+    local: Optional[LocalWindow] = None
     covered_from_at: Optional[int] = None
     capacity: Optional[Data] = None
 
 
-def _window(request: UsageRequest, units: Sequence[str], now: int) -> Tuple[Window, Timeline, str]:
+def _window(request: UsageRequest, units: Sequence[str], now: int) -> Tuple[Window, Timeline, LocalWindow]:
     with time_zone(request.timezone) as zone:
         if request.period:
             start_at, end_at = read_period(request.period, zone, now)
@@ -55,7 +63,10 @@ def _window(request: UsageRequest, units: Sequence[str], now: int) -> Tuple[Wind
             # The present second has not passed, so no part of a run lies in it yet.
             end_time = request.end_time or ("now" if request.clip else None)
             window = read_window(request.start_time, end_time, request.paths, now, zone.moment_of)
-        return window._replace(clip=request.clip), timeline(window.start_at, window.end_at, zone, units, now), zone.name
+        local = LocalWindow(
+            timezone=zone.name, start_time=zone.text_of(window.start_at), end_time=zone.text_of(window.end_at)
+        )
+        return window._replace(clip=request.clip), timeline(window.start_at, window.end_at, zone, units, now), local
 
 
 def _fill(ledger: Ledger, batches: Iterable[Runs]) -> Ledger:
@@ -82,7 +93,7 @@ def _of_window(session: Session, request: UsageRequest) -> Usage:
     reader = session.reader
     keys = {key for by in request.groupings for key in by} | ({"node"} if request.factors else set())
     units = [unit for unit in CALENDAR_UNITS if unit in keys]
-    window, periods, zone = _window(request, units, reader.source.now)
+    window, periods, local = _window(request, units, reader.source.now)
     usage = USAGE_READERS.get(session.scheduler.name, UsageReader)(reader, keys)
     finest = units[-1:] if request.clip else []
     ledger = Ledger([*request.groupings, finest], request.factors, periods, request.clip)
@@ -91,7 +102,7 @@ def _of_window(session: Session, request: UsageRequest) -> Usage:
     return Usage(
         ledger=ledger,
         window=window,
-        timezone=zone,
+        local=local,
         covered_from_at=min(covered, default=None),
         capacity=_capacity(usage, ledger, window, periods, finest),
     )

@@ -3,6 +3,7 @@
 import calendar
 import datetime
 import re
+import time
 from typing import Callable, Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
@@ -32,6 +33,13 @@ class Zone(NamedTuple):
 
     def day_at(self, at: int) -> datetime.date:
         return datetime.date(1970, 1, 1) + datetime.timedelta(days=(at + self.offset_at(at)) // _DAY_S)
+
+    def text_of(self, at: int) -> str:
+        """In ISO 8601, with the offset."""
+        offset = self.offset_at(at)
+        hours, minutes = divmod(abs(offset) // 60, 60)
+        clock = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at + offset))
+        return f"{clock}{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
 
     def moment_of(self, clock: int) -> int:
         """When its clocks first show this time, given as if in UTC. A skipped time is read with the earlier offset."""

@@ -45,7 +45,9 @@ def _found(given: str) -> Tuple[str, str]:
     cities = sorted(name for name in zones if name.lower().endswith(f"/{wanted}"))
     hint = f"Unknown `timezone` {excerpt(given)}. Did you mean {cities[0]!r}?" if cities else None
     nearest = hint or str(unknown_name("`timezone`", given, zones)).partition(" Known: ")[0]
-    raise InputError(f"{nearest} Give a name such as Europe/Berlin, an offset such as +01:00, UTC or local.")
+    raise InputError(
+        f"{nearest} Give a name such as Europe/Berlin, an offset in quotes such as '+10:00', UTC or local."
+    )
 
 
 def _set(setting: Optional[str]) -> None:

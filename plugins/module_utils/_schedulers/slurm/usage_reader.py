@@ -7,7 +7,11 @@ from typing import Dict, Iterator, List, Mapping, Optional, Sequence, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.usage_reader import UsageReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.capacity import Capacity
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
+    InputError,
+    SchedulerError,
+    Unsupported,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import Runs, in_columns
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, plural
@@ -155,6 +159,11 @@ class SlurmUsage(UsageReader):
             self._warn_of_runaways(open_runs, window)
 
     def overlapping(self, window: Window, edges: Sequence[int]) -> Iterator[Runs]:
+        if not self.reader.backend.lists_overlapping_runs():
+            raise InputError(
+                "`clip` needs the jobs that ran past the window's end, which this backend does not read. "
+                "Set `backend: cli`, or set `clip: false` to count each job where it ended."
+            )
         return in_columns(self._overlapping(window, edges))
 
     def capacity(self, window: Window) -> Capacity:

@@ -76,6 +76,10 @@ class Backend(abc.ABC):
     @abc.abstractmethod
     def accounted_runs(self, window: Window) -> Iterator[Run]: ...
 
+    def lists_overlapping_runs(self) -> bool:
+        """Whether `accounted_runs` also gives the runs that go on past the window's end, which clipping needs."""
+        return False
+
     @abc.abstractmethod
     def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
         """With all their steps. `batch` counts the calls of one task."""

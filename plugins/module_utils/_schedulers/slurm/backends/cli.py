@@ -252,6 +252,9 @@ class CliBackend(Backend):
         sacct.require_window(reply, window)
         return sacct.read_runs(reply, self._notes.skip_malformed)
 
+    def lists_overlapping_runs(self) -> bool:
+        return True
+
     def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
         call = Call(f"accounting-steps-{batch}.txt", sacct.arguments_for(self._delimiter, "--jobs=" + ",".join(ids)))
         return sacct.read_runs(self._commands.ask(call), lambda _place: None)  # they were counted the first time

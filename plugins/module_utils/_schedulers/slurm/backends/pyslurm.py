@@ -140,6 +140,9 @@ class PyslurmBackend(Backend):
                 "`backend: cli` counts every run."
             )
 
+    def lists_overlapping_runs(self) -> bool:
+        return True
+
     def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
         numbers = ",".join(sorted({wanted.number for wanted in map(job_ids.parse, ids) if wanted}))
         call = _call("runs", pyslurm_jobs.RUN, numbers)._replace(name=f"accounting-steps-{batch}.jsonl")
