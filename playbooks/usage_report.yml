@@ -1,5 +1,5 @@
 ---
-- name: Write each cluster's usage as CSV
+- name: Write each cluster's usage as CSV and as an HTML page
   hosts: all
   gather_facts: false
   tasks:
@@ -12,11 +12,22 @@
       when: inventory_hostname in facts_clusters
       vars:
         usage_report_folder: "{{ usage_report_dir | default('.') | expanduser | realpath }}"
+        usage_report_stem: >-
+          {{ usage_report_folder }}/usage-{{ facts_member.query_host | regex_replace('[^\w.-]', '_') }}
+        usage_report_has_period: "{{ usage_report_period | default('', true) | string | length > 0 }}"
+        # Without a period the CSV counts whole jobs, while the page needs clipped ones for its utilisation.
+        usage_report_clip_csv: "{{ usage_report_clip | default(usage_report_has_period) | bool }}"
+        usage_report_clip_page: >-
+          {{ usage_report_clip | default(usage_report_has_period or facts_options.backend | default('') != 'rest') | bool }}
       block:
         - name: Sum the usage
           hpc.scheduler.usage_info:
-            start_time: "{{ usage_report_start_time | default('30d') }}"
+            start_time: "{{ usage_report_start_time | default(omit if usage_report_has_period else '30d') }}"
             end_time: "{{ usage_report_end_time | default(omit) }}"
+            period: "{{ usage_report_period | default(omit) }}"
+            timezone: "{{ usage_report_timezone | default(omit) }}"
+            clip: "{{ item }}"
+            breakdowns: "{{ ['user', 'account', 'queue', 'day'] if item == usage_report_clip_page else [] }}"
             group_by: "{{ usage_report_group_by | default(omit) }}"
             scaling: "{{ usage_report_scaling | default(omit) }}"
             accounting_paths: "{{ usage_report_accounting_paths | default(omit) }}"
@@ -26,7 +37,10 @@
             timeout: "{{ facts_options.timeout | default(omit) }}"
             replay: "{{ facts_options.replay | default(omit) }}"
           delegate_to: "{{ facts_member.query_host }}"
-          register: usage_report_usage
+          loop: "{{ [usage_report_clip_csv, usage_report_clip_page] | unique }}"
+          loop_control:
+            label: "{{ 'clipped to the window' if item else 'whole jobs' }}"
+          register: usage_report_sums
 
         - name: Write on the controller
           delegate_to: localhost
@@ -41,12 +55,20 @@
 
             - name: Write the CSV file
               ansible.builtin.copy:
-                content: "{{ usage_report_usage | hpc.scheduler.usage_csv | string }}"
-                dest: >-
-                  {{ usage_report_folder }}/usage-{{ facts_member.query_host | regex_replace('[^\w.-]', '_') }}.csv
+                content: "{{ usage_report_sums.results[0] | hpc.scheduler.usage_csv | string }}"
+                dest: "{{ usage_report_stem }}.csv"
                 mode: "0644"
               register: usage_report_file
 
-        - name: Say where it is
+            - name: Write the page
+              ansible.builtin.copy:
+                content: "{{ usage_report_sums.results[-1] | hpc.scheduler.usage_html(facts_member.query_host) }}"
+                dest: "{{ usage_report_stem }}.html"
+                mode: "0644"
+              register: usage_report_page
+
+        - name: Say where they are
           ansible.builtin.debug:
-            msg: "{{ usage_report_usage.total.jobs }} jobs: {{ usage_report_file.dest | default('not written') }}"
+            msg:
+              - "{{ usage_report_sums.results[0].total.jobs }} jobs: {{ usage_report_file.dest | default('not written') }}"
+              - "Charts: {{ usage_report_page.dest | default('not written') }}"

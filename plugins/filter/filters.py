@@ -33,6 +33,7 @@ from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
     prometheus,
     text,
     usage_csv,
+    usage_page,
 )
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 
@@ -122,5 +123,6 @@ class FilterModule:
             "snapshot": snapshot,
             "state_counts": state_counts,
             "usage_csv": usage_csv.render,
+            "usage_html": usage_page.render,
         }
         return {name: _as_filter(function) for name, function in functions.items()}

@@ -6,6 +6,8 @@ DOCUMENTATION:
   author: The hpc.scheduler contributors (!UNKNOWN)
   description:
     - A row for each group, or one for the total where there are no groups.
+    - The columns are the keys of the groups, the counts of jobs, each raw and scaled value, the times again in hours,
+      and then the waits and efficiencies.
     - A name that a spreadsheet would take for a formula gets an apostrophe before it.
   options:
     _input:

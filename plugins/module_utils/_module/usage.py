@@ -76,5 +76,6 @@ def usage_info(source: SourceOptions, params: Params) -> Data:
         "total": usage.ledger.total(),
         "capacity": usage.capacity,
         "malformed": session.reader.notes.malformed,
+        "caveats": list(session.reader.notes.warnings),
         "warnings": session.reader.notes.warnings,
     }

@@ -6,7 +6,6 @@
 import functools
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
@@ -20,7 +19,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     StateCounts,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.html_templates import html_template
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.rule_tables import rule_tables
 
 _WORST_FIRST = ("down", "unknown", "drained", "draining", "reserved", "powered_down", "allocated", "mixed", "idle")
@@ -77,17 +77,9 @@ def _job_counts(jobs: JobsSection) -> StateCounts:
 
 @functools.cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: value if hasattr(value, "__html__") else shown(value),
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
+    return html_template(
+        "page.html.j2", duration=duration, job_counts=_job_counts, node_map=_node_map, slot_shares=_slot_shares
     )
-    environment.filters.update(duration=duration, job_counts=_job_counts, node_map=_node_map, slot_shares=_slot_shares)
-    return environment.get_template("page.html.j2")
 
 
 def render(report: Report) -> str:

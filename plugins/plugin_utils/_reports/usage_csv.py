@@ -9,12 +9,24 @@ from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import GROUPINGS
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import GROUPINGS, RATINGS
+
+_HOURS = {
+    "cpu": "cpu_hours",
+    "wallclock": "wallclock_hours",
+    "slot_seconds": "slot_hours",
+    "gpu_seconds": "gpu_hours",
+    "billing": "billing_hours",
+}
 
 
 def _name(value: str | None) -> str | None:
     """A spreadsheet would run a cell that starts with one of these as a formula."""
     return f"'{value}" if value and (value[0] in "\t\r\n" or value.lstrip()[:1] in tuple("=+-@")) else value
+
+
+def _hours(seconds: float | None) -> str | None:
+    return None if seconds is None else f"{seconds / 3600:.4f}"
 
 
 def render(usage: Any) -> str:
@@ -23,10 +35,25 @@ def render(usage: Any) -> str:
     groups = usage["groups"]
     keys = [key for key in GROUPINGS if groups and key in groups[0]]
     values = [(side, name) for side in ("raw", "scaled") for name in USAGE_NAMES]
+    times = [(side, name) for side in ("raw", "scaled") for name in _HOURS]
     output = io.StringIO()
     writer = csv.writer(output)
-    writer.writerow([*keys, "jobs", "failed_jobs", *(f"{side}_{name}" for side, name in values)])
+    writer.writerow(
+        [
+            *(*keys, "jobs", "failed_jobs"),
+            *(f"{side}_{name}" for side, name in values),
+            *(f"{side}_{_HOURS[name]}" for side, name in times),
+            *RATINGS,
+        ]
+    )
     for group in groups or [usage["total"]]:
-        names = [_name(group[key]) for key in keys]
-        writer.writerow([*names, group["jobs"], group["failed_jobs"], *(group[side][name] for side, name in values)])
+        writer.writerow(
+            [
+                *(_name(group[key]) for key in keys),
+                *(group["jobs"], group["failed_jobs"]),
+                *(group[side][name] for side, name in values),
+                *(_hours(group[side][name]) for side, name in times),
+                *map(group.get, RATINGS),  # a result of release 1.0 lacks them
+            ]
+        )
     return output.getvalue()
