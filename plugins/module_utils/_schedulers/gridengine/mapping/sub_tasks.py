@@ -88,11 +88,9 @@ def with_masters(batches: Iterable[Records], end_at: int, running: Collection[st
                     waiting.by_job.setdefault(records.job_id[row], []).append(tuple(column[row] for column in records))
                     held.add(row)
             joined = records._replace(submitted_at=submitted_at, failed=failed)
-            yield (
-                Records._make(picked(joined, [row for row in range(len(failed)) if row not in held]))
-                if held
-                else joined
-            )
+            rows = [row for row in range(len(failed)) if row not in held]
+            if rows:
+                yield Records._make(picked(joined, rows)) if held else joined
             yield from _as_records(waiting.given_up(keep=_MOST_WAITING))
         else:
             yield records
