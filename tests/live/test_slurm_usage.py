@@ -57,7 +57,13 @@ def test_finished_and_running_usage(ansible, lab, tmp_path):
             {"hpc.scheduler.usage_info": {"start_time": since, "group_by": ["job"]}},
             {"hpc.scheduler.usage_info": {"start_time": since, "group_by": ["node"]}},
             {"hpc.scheduler.usage_info": {"source": "running", "group_by": ["job"]}},
-            {"hpc.scheduler.usage_info": {"start_time": since, "group_by": ["job"], "scaling": {"g[1-2]": {"billing": 3}}}},
+            {
+                "hpc.scheduler.usage_info": {
+                    "start_time": since,
+                    "group_by": ["job"],
+                    "scaling": {"g[1-2]": {"billing": 3}},
+                }
+            },
         ],
         on=lab,
     )

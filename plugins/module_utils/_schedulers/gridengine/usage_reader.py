@@ -56,8 +56,9 @@ class GridEngineUsage(UsageReader):
         scaling = self._scaling()
         self.reader.require_accounting()
         replies = self.reader.accounting_files.files(window.paths, recent=False)
+        names = {*self.keys, "node"} if scaling.differs_by_host else self.keys
         pieces = itertools.chain.from_iterable(
-            read_columns(reply, window, self.keys, self.reader.notes) for reply in replies
+            read_columns(reply, window, names, self.reader.notes) for reply in replies
         )
         return (
             runs_of(records, scaling, "node" in self.keys)

@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import UNKNOWN, Column
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MAX_RECORD_BYTES, Reply
 
 USAGE = ("wallclock", "cpu", "mem", "io", "iow", "maxvmem")
 
@@ -70,12 +70,19 @@ def _unusual(fields: List[str]) -> Tuple[str, ...]:
     return (*head, ":".join(fields[accounting.CATEGORY : at]), *fields[at : at + 3])
 
 
-def _texts(lines: Sequence[str]) -> Sequence[Sequence[str]]:
-    """The columns that are needed. One split of many lines is quicker than a split of each."""
-    if set(map(str.count, lines, itertools.repeat(":"))) == {_PLAIN_WIDTH - 1}:
-        fields = ":".join(lines).split(":")
-        return [fields[at::_PLAIN_WIDTH] for at in _PLAIN]
-    split = map(str.split, lines, itertools.repeat(":"))
+def _texts(piece: str, count: int) -> Sequence[Sequence[str]]:
+    """The columns that are needed of `count` lines. One split of them all is far quicker than a split of each.
+
+    It leaves each line's last field joined to the next line's first, and those joints show that all lines are plain.
+    """
+    step = _PLAIN_WIDTH - 1
+    fields = f"\n{piece}".split(":")
+    if len(fields) == count * step + 1:
+        joints = fields[:-1:step]
+        queues = {joint: joint.partition("\n")[2] for joint in set(joints)}
+        if all(queues.values()):
+            return [list(map(queues.__getitem__, joints)), *(fields[at::step] for at in _PLAIN[1:])]
+    split = (line.rstrip("\r").split(":") for line in piece.split("\n"))
     return list(zip(*(_plain(fields) if len(fields) == _PLAIN_WIDTH else _unusual(fields) for fields in split)))
 
 
@@ -83,6 +90,12 @@ def _texts(lines: Sequence[str]) -> Sequence[Sequence[str]]:
 def _has_failed(failed: str, status: str) -> bool:
     exit_status, _colon, deleted_by = status.partition(":")
     return accounting.outcome_of(int(failed), int(exit_status), deleted_by) in ("failed", "timeout")
+
+
+def _failures(failed: Sequence[str], status: Sequence[str]) -> List[bool]:
+    if failed.count("0") < len(failed):
+        return list(map(_has_failed, failed, status))
+    return list(map({text: _has_failed("0", text) for text in set(status)}.__getitem__, status))
 
 
 def _times(texts: Sequence[str]) -> List[int]:
@@ -101,7 +114,8 @@ def _each(read: Callable[[str], _Value], texts: Sequence[str]) -> List[_Value]:
 
 def _amounts(texts: Sequence[str]) -> List[float]:
     amounts = _each(float, texts)
-    if not (sum(amounts) < 1e99 and min(amounts) >= 0):
+    distinct = amounts[:1] if amounts[0] is amounts[-1] else amounts
+    if not (sum(distinct) < 1e99 and min(distinct) >= 0):
         raise ValueError
     return amounts
 
@@ -123,27 +137,27 @@ def _project(name: str) -> Optional[str]:
     return None if name == "NONE" else name
 
 
-def _converted(lines: Sequence[str], names: Collection[str]) -> Records:
+def _converted(piece: str, count: int, names: Collection[str]) -> Records:
     """Raises ValueError or LookupError unless every line is a colon-separated record."""
-    queue, host, user, number, account, submitted, started, ended, failed, status, wallclock, *rest = _texts(lines)
-    project, slots, task, cpu, mem, io, category, iow, sub_task, maxvmem = rest
+    queue, host, user, number, account, submitted, started, ended, failed, status, *rest = _texts(piece, count)
+    wallclock, project, slots, task, cpu, mem, io, category, iow, sub_task, maxvmem = rest
     if any(name[:1] in ("#", "{") for name in set(queue)) or "" in number or not "".join(number).isdecimal():
         raise ValueError
-    unasked = [None] * len(lines)
+    unasked = [None] * count
     return Records(
-        job_id=list(map(operator.add, number, _each(_task_suffix, task))),
+        job_id=number if task.count("0") == count else list(map(operator.add, number, map(_task_suffix, task))),
         is_sub_task=_each(lambda name: name not in ("NONE", ""), sub_task),
         user=_each(sys.intern, user) if "user" in names else unasked,
         account=_each(sys.intern, account) if "account" in names else unasked,
         project=_each(_project, project) if "project" in names else unasked,
         queue=_each(sys.intern, queue) if "queue" in names else unasked,
-        host=_each(sys.intern, host),
+        host=_each(sys.intern, host) if "node" in names else [""] * count,
         slots=_each(_slot_count, slots),
         category=_each(sys.intern, category),
         submitted_at=_times(submitted),
         started_at=_times(started),
         ended_at=_times(ended),
-        failed=list(map(_has_failed, failed, status)),
+        failed=_failures(failed, status),
         **dict(zip(USAGE, map(_amounts, (wallclock, cpu, mem, io, iow, maxvmem)))),
     )
 
@@ -164,21 +178,34 @@ def _outside(lines: Sequence[str], window: Window) -> Optional[int]:
     return min(known) if min(filter(None, (*known, *starts))) >= window.end_at else None
 
 
+def _pieces(reply: Reply) -> Iterator[str]:
+    """Runs of whole lines, each without its last line end."""
+    rest = ""
+    for text in reply.decoded():
+        piece, line_end, rest = (rest + text).rpartition("\n")
+        if len(rest) > MAX_RECORD_BYTES:
+            raise reply.too_large("One record", MAX_RECORD_BYTES)
+        if line_end:
+            yield piece
+    if rest:
+        yield rest
+
+
 def read_columns(reply: Reply, window: Window, names: Collection[str], notes: Notes) -> Iterator[Records]:
     """At least the window's records. A file is roughly in the order of their ends, so most pieces are in or out.
 
-    Of user, account, project and queue, those that are not in `names` may be None.
+    Of user, account, project, queue and node, those that are not in `names` may be empty.
     """
-    count = 0
-    for lines in filter(None, reply.split("\n")):
-        first, count = count + 1, count + len(lines)
-        earliest = _outside(lines[:1], window) and _outside(lines, window)
+    first = 1
+    for piece in _pieces(reply):
+        count = piece.count("\n") + 1
+        earliest = _outside([piece[: piece.find("\n")]], window) and _outside(piece.split("\n"), window)
         records = None
         if not earliest:
             try:
-                records = _converted([line.rstrip("\r") for line in lines] if lines[0][-1:] == "\r" else lines, names)
+                records = _converted(piece, count, names)
             except (ValueError, LookupError, OverflowError):
-                found = accounting.records_in(lines, first, reply.label, notes.skip_malformed)
+                found = accounting.records_in(piece.split("\n"), first, reply.label, notes.skip_malformed)
                 rows = list(map(_row, found))
                 records = Records._make(zip(*rows)) if rows else None
             earliest = min(filter(None, records.ended_at), default=None) if records else None
@@ -186,3 +213,4 @@ def read_columns(reply: Reply, window: Window, names: Collection[str], notes: No
             notes.covered_from_at = min(earliest, notes.covered_from_at or earliest)
         if records:
             yield records
+        first += count

@@ -41,12 +41,13 @@ class HostScaling:
                     self._applied[name][host] = factors[_ACCOUNTED_AS[name]] or UNKNOWN
                 elif name in factors and (scales_wallclock or name != "wallclock"):
                     self._to_apply[name][host] = factors[name]
+        self.differs_by_host = any(self._applied.values()) or any(self._to_apply.values())
 
     def sides(
         self, hosts: Sequence[str], accounted: Mapping[str, Column]
     ) -> Tuple[Dict[str, Column], Dict[str, Column]]:
         """Raw and scaled."""
-        raw, scaled, present = dict(accounted), dict(accounted), set(hosts)
+        raw, scaled, present = dict(accounted), dict(accounted), set(hosts if self.differs_by_host else ())
         for name, column in accounted.items():
             applied, to_apply = self._applied[name], self._to_apply[name]
             if not present.isdisjoint(applied):

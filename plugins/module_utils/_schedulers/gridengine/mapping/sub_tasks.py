@@ -74,7 +74,7 @@ def with_masters(batches: Iterable[Records], end_at: int, running: Collection[st
     waiting = _Waiting(running)
     before: List[Records] = []
     for records in batches:
-        sub_tasks = list(itertools.compress(itertools.count(), records.is_sub_task))
+        sub_tasks = list(itertools.compress(itertools.count(), records.is_sub_task)) if any(records.is_sub_task) else []
         if waiting.by_job:
             yield from _as_records(list(waiting.joined(_masters([records], waiting.by_job, end_at))))
         if sub_tasks:
