@@ -130,9 +130,8 @@ def test_usage_is_scaled_exactly_once(ansible, new_gridengine):
     lab.run("sh", "-c", f"cd {COMMON}; head -n -1 accounting | gzip >accounting.0.gz; tail -n 1 accounting >newest")
     lab.run("sh", "-c", f"cd {COMMON}; cp accounting whole; cat newest >accounting")
     finished = {"source": "finished", "group_by": ["node"], "accounting_paths": [f"{COMMON}/accounting*"]}
-    running, ended = ansible.tasks(
-        [{"hpc.scheduler.usage_info": {"source": "running"}}, {"hpc.scheduler.usage_info": finished}], on=lab
-    )
+    calls = ({"source": "running"}, finished, {**finished, "clip": True})
+    running, ended, clipped = ansible.tasks([{"hpc.scheduler.usage_info": options} for options in calls], on=lab)
     before = shown_cpu(lab, "moved")
     assert running["total"]["scaled"]["cpu"] == pytest.approx(before, rel=0.15)
     assert running["total"]["raw"]["cpu"] == pytest.approx(before / 10, rel=0.15)
@@ -148,6 +147,10 @@ def test_usage_is_scaled_exactly_once(ansible, new_gridengine):
     assert cpu["node3"] == pytest.approx((accounted["node3"] / 100, accounted["node3"]), rel=0.01)
     assert cpu["node3"][0] == pytest.approx(1, abs=0.3)
     assert (ended["total"]["jobs"], ended["total"]["failed_jobs"], ended["malformed"]) == (3, 1, 0)
+    (tenfold,) = (group for group in clipped["groups"] if group["node"] == "node2")
+    assert (clipped["total"]["jobs"], tenfold["jobs"], clipped["capacity"]["basis"]) == (4, 2, "current_nodes")
+    assert tenfold["scaled"]["cpu"] == pytest.approx(10 * tenfold["raw"]["cpu"])
+    assert tenfold["scaled"]["cpu"] == pytest.approx(before + 10 * accounted["node2"], rel=0.1)
 
     lab.run("qalter", "-q", "all.q@node1", lab.jobs["moved"])
     lab.run("qmod", "-rj", lab.jobs["moved"])

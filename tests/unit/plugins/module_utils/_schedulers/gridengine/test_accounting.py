@@ -117,3 +117,34 @@ def test_qsubs_command_line_is_not_recorded(usage, fields):
     scrubbed = b"".join(without_command_lines(iter(["\n".join([*lines, ""]).encode()]))).decode().splitlines()
     assert "secret" not in "".join(scrubbed) and json.loads(scrubbed[1]) == {"submit_cmd_line": ""}
     assert usage(scrubbed[0])["total"] == usage(lines[0])["total"]
+
+
+def test_a_file_of_sub_tasks_alone_is_read(usage, fields):
+    total = usage([*fields[:41], "1.node2", *fields[42:]])["total"]
+    assert (total["jobs"], total["raw"]["cpu"], total["raw"]["slot_seconds"]) == (1, 0.025708, 0)
+
+
+def test_waits_and_efficiency(usage, fields):
+    fields[8], fields[34], fields[36] = str(int(fields[9]) - 90), "2", "30"
+    fields[39], fields[42] = "-l h_vmem=1G", str(2**29)
+    total = usage(fields)["total"]
+    assert (total["max_wait_s"], total["cpu_efficiency"], total["memory_efficiency"]) == (90, 0.25, 0.25)
+
+
+@pytest.mark.parametrize("clip", [False, True])
+def test_skipping_pieces_outside_the_window_loses_nothing(by_hand, capture, fields, clip):
+    """The last job to end began first, so with clipping the end of the file still matters."""
+    first = 1700000000
+    times = [(first + 10 * number, first + 10 * number + 25) for number in range(3000)] + [(first, first + 40000)]
+    lines = (
+        ":".join([*fields[:5], str(job), *fields[6:8], *map(str, (start, start, end, 0, 0, end - start)), *fields[14:]])
+        for job, (start, end) in enumerate(times, 1)
+    )
+    files = {"accounting": "\n".join(lines).encode(), "hosts.txt": capture("qconf_se_all.txt")}
+    since, until = first + 12003, first + 15007
+    result = run_module("usage_info", start_time=str(since), end_time=str(until), clip=clip, **by_hand(files))
+    inside = sum(max(0, min(end, until) - max(start, since)) for start, end in times)
+    ended = sum(end - start for start, end in times if since <= end < until)
+    assert result["total"]["raw"]["slot_seconds"] == (inside if clip else ended)
+    assert result["total"]["scaled"]["cpu"] == pytest.approx(10 * result["total"]["raw"]["cpu"], abs=1e-4)
+    assert result["covered_from_at"] == first + 25

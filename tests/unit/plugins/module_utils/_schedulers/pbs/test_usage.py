@@ -234,3 +234,45 @@ def test_the_gpus_of_an_l_request(pbs):
 def test_an_l_request_of_several_parts_or_none(pbs, asked, gpu_seconds):
     log = record(1, NOON).replace(b" end=", f" Resource_Request_2.0={asked} end=".encode())
     assert total(pbs, "torque", log)["raw"]["gpu_seconds"] == gpu_seconds
+
+
+@BOTH
+def test_clipped_windows_add_up_and_keep_the_moms_factors(pbs, scheduler):
+    cluster = pbs.saved(scheduler, accounting=record(1, NOON))
+    early, late = (
+        cluster.run("usage", clip=True, start_time=str(start), end_time=str(end))["total"]
+        for start, end in ((NOON - 60, NOON - 7), (NOON - 7, NOON + 60))
+    )
+    assert [(part["raw"]["slot_seconds"], part["scaled"]["slot_seconds"]) for part in (early, late)] == [
+        (12, 24),
+        (28, 56),
+    ]
+    assert (early["scaled"]["cpu"], late["scaled"]["cpu"], late["raw"]["cpu"]) == (2.1, 4.9, None)
+
+
+@BOTH
+def test_clipping_reads_later_logs_and_running_jobs(pbs, scheduler):
+    pbs.stop_clock()
+    began = NOON - 9 * 86400
+    log = record(999, NOON).replace(f"start={NOON - 10}".encode(), f"start={began}".encode())
+    (pbs.accounting / "20261225").write_bytes(log)
+    cluster = pbs.live(scheduler)
+    past = cluster.run("usage", clip=True, period="2026-12-17")
+    assert (past["total"]["jobs"], past["total"]["raw"]["slot_seconds"]) == (1, 4 * 86400)
+    cpus = sum(node["cpus"]["total"] for node in cluster.nodes().values())
+    assert (past["capacity"]["slot_seconds"], past["capacity"]["down_slot_seconds"]) == (cpus * 86400, None)
+    assert "today's nodes" in past["capacity"]["note"]
+    running = cluster.run("usage", source="running")["total"]["raw"]["slot_seconds"]
+    assert running > 0
+    assert cluster.run("usage", clip=True, **EVER)["total"]["raw"]["slot_seconds"] == running + 4 * 9 * 86400
+
+
+def test_waits_and_efficiency(pbs):
+    told = f"queue=q ctime={NOON - 99} etime={NOON - 40} Resource_List.mem=4gb resources_used.mem=1gb".encode()
+    log = record(1, NOON).replace(b"queue=q", told)
+    scaled, plain = (
+        pbs.saved("openpbs", accounting=each).run("usage", **EVER)["total"]
+        for each in (log, log.replace(b"walltime=00:00:20", b"walltime=00:00:10"))
+    )
+    assert (plain["mean_wait_s"], plain["cpu_efficiency"], plain["memory_efficiency"]) == (30, 0.175, 0.25)
+    assert scaled["cpu_efficiency"] is None
