@@ -76,7 +76,7 @@ def test_a_long_window_is_shown_by_month():
 @pytest.mark.parametrize("recording", ["slurm-20.11.4", "slurm-24.11.5", "pyslurm-25.11", "gridengine-8.1.9"])
 @pytest.mark.parametrize("clip", [False, True])
 def test_only_clipped_usage_has_utilisation(recording, clip):
-    usage = run_module("usage_info", replay=RECORDINGS / recording, start_time="10m", clip=clip, breakdowns=BREAKDOWNS)
+    usage = run_module("usage_info", replay=RECORDINGS / recording, start_time="50m", clip=clip, breakdowns=BREAKDOWNS)
     text = FILTERS["usage_html"](usage)
     assert ("Utilisation over time" in text, "Slot hours over time" in text) == (clip, not clip)
     assert len(Page(text).rows["users"]) == 1 + len(usage["groups"])

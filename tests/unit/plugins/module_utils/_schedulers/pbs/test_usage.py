@@ -251,8 +251,8 @@ def test_clipped_windows_add_up_and_keep_the_moms_factors(pbs, scheduler):
 
 
 @BOTH
-def test_clipping_reads_later_logs_and_running_jobs(pbs, scheduler):
-    pbs.stop_clock()
+def test_clipping_reads_later_logs_and_running_jobs(pbs, scheduler, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: NOON + 86400)
     began = NOON - 9 * 86400
     log = record(999, NOON).replace(f"start={NOON - 10}".encode(), f"start={began}".encode())
     (pbs.accounting / "20261225").write_bytes(log)
