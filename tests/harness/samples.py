@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from harness.direct import RECORDINGS, run_module
+from harness.direct import FAULTS, RECORDINGS, run_module
 
 _POLICY = {
     "expect": {"mounts": ["/proc"]},
@@ -24,15 +24,20 @@ _CALLS: dict[str, list[dict[str, Any]]] = {
         {"nodes": ["n[1-2]"], "empty": True, "check_mode": True},
         {"job_ids": ["9"], "check_mode": True},
     ],
-    "usage_info": [{"start_time": "50m"}],
+    "usage_info": [
+        {"start_time": "50m", "clip": True},
+        {"period": "last_month", "timezone": "Europe/Berlin", "clip": True, "breakdowns": ["day", "queue"]},
+    ],
 }
 _FIRST = ("slurm-24.11.5-limits", "slurm-24.11.5")
+_A_WHOLE_MONTH = FAULTS / "slurm-jobs-moved-to-last-month"
 
 
 @cache
 def results_of(module: str) -> list[dict[str, Any]]:
     names = dict.fromkeys([*_FIRST, *sorted(folder.name for folder in RECORDINGS.iterdir())])
-    results = (run_module(module, replay=RECORDINGS / name, **call) for name in names for call in _CALLS[module])
+    folders = [*(RECORDINGS / name for name in names), *([_A_WHOLE_MONTH] if module == "usage_info" else [])]
+    results = (run_module(module, replay=folder, **call) for folder in folders for call in _CALLS[module])
     return [result for result in results if not result["failed"]]
 
 

@@ -7,7 +7,7 @@ import yaml
 
 from harness.samples import documented_keys, is_part_of, results_of
 
-MODULES = ("hpc_diag", "hpc_facts", "node_info", "queue_info", "job_info", "scheduler_wait")
+MODULES = ("hpc_diag", "hpc_facts", "node_info", "queue_info", "job_info", "scheduler_wait", "usage_info")
 
 
 def keys_of(module):

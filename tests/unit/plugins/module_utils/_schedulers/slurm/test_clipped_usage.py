@@ -1,11 +1,9 @@
 """Clipping on Slurm. The folder is what sacct printed on 24.11.5 for the cluster of lab/usage_scenario.py."""
 
 import pytest
-import yaml
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
-from ansible_collections.hpc.scheduler.plugins.modules import usage_info
 from harness.direct import FAULTS, RECORDINGS, run_module
 
 MONTH = {
@@ -25,16 +23,6 @@ def test_a_limit_keeps_the_largest_and_the_total():
     whole, top = (run_module("usage_info", **MONTH, **more) for more in ({}, {"sort_by": "GPU_seconds", "limit": 1}))
     assert ([group["user"] for group in top["groups"]], top["groups_count"]) == (["bob"], 2)
     assert (top["total"], top["capacity"]) == (whole["total"], whole["capacity"])
-
-
-def test_the_documented_samples_are_this_recordings():
-    result, documented = run_module("usage_info", **MONTH), yaml.safe_load(usage_info.RETURN)
-    samples = {key: entry["sample"] for key, entry in documented.items()}
-    shortened = {"groups", "breakdowns", "capacity", "caveats"}
-    assert all(samples[key] == result[key] for key in samples.keys() - shortened)
-    assert (
-        samples["groups"][0] in result["groups"] and samples["capacity"]["periods"][0] in result["capacity"]["periods"]
-    )
 
 
 @pytest.mark.parametrize("release", ["24.11", "25.11"])
