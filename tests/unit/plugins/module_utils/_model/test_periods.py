@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import UTC, read_period, timeline
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.time_zones import time_zone
 
-NOW = int(datetime.datetime(2027, 1, 13, 12, tzinfo=datetime.timezone.utc).timestamp())  # a Wednesday
+NOW = int(datetime.datetime(2027, 1, 13, 12, tzinfo=datetime.UTC).timestamp())  # a Wednesday
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,10 @@ from harness.direct import FAULTS, RECORDINGS, run_module
 
 MONTH = {
     "replay": FAULTS / "slurm-jobs-moved-to-last-month",
-    **{"period": "last_month", "timezone": "Europe/Berlin", "clip": True, "breakdowns": ["day", "queue"]},
+    "period": "last_month",
+    "timezone": "Europe/Berlin",
+    "clip": True,
+    "breakdowns": ["day", "queue"],
 }
 
 
