@@ -8,6 +8,7 @@ from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Opt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run
 
 RUNS_AT_ONCE = 8192
+_RECORDS_AT_ONCE = 2048  # a `Run` with its dictionaries is far larger than a row of columns
 UNKNOWN = math.nan  # it stays unknown through any arithmetic, and spoils a sum, which is how it is noticed
 
 Column = Sequence[float]
@@ -84,7 +85,7 @@ def in_columns(runs: Iterable[Run]) -> Iterator[Runs]:
     for run in runs:
         batch.append(run)
         nodes += len(run.nodes) or 1
-        if nodes >= RUNS_AT_ONCE:
+        if nodes >= _RECORDS_AT_ONCE:
             yield _columns(batch)
             batch, nodes = [], 0
     if batch:

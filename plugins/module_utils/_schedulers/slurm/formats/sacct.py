@@ -89,10 +89,10 @@ def rows(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[
 
 
 @functools.lru_cache(maxsize=4096)
-def _allocated(text: str) -> Tuple[Dict[str, str], Optional[float]]:
-    """The resources, and the memory among them. Few allocations differ."""
+def _allocated(text: str) -> Tuple[Sequence[Tuple[str, float]], Optional[float]]:
+    """What the allocation holds in each second, and its memory. Few allocations differ."""
     resources = fields.tres(text)
-    return resources, fields.size_bytes(resources.get("mem"))
+    return list(jobs.allocation_usage(1, resources).items()), fields.size_bytes(resources.get("mem"))
 
 
 def _run(row: List[str], peak: Optional[float], resident: Optional[float]) -> Optional[Run]:
@@ -101,8 +101,8 @@ def _run(row: List[str], peak: Optional[float], resident: Optional[float]) -> Op
     elapsed_s, cpu_s = integer(elapsed), seconds(cpu)
     if elapsed_s is None or cpu_s is None:
         return None
-    resources, memory = _allocated(allocated)
-    usage = jobs.allocation_usage(elapsed_s, resources)
+    rates, memory = _allocated(allocated)
+    usage = {name: rate * elapsed_s for name, rate in rates}
     usage["cpu"] = cpu_s
     if peak is not None:
         usage["maxvmem"] = peak
@@ -124,8 +124,8 @@ def _run(row: List[str], peak: Optional[float], resident: Optional[float]) -> Op
     )
 
 
-def _larger(peak: Optional[float], size: Optional[str]) -> Optional[float]:
-    value = fields.size_bytes(size) if size else None
+def _larger(peak: Optional[float], size: str) -> Optional[float]:
+    value = fields.size_bytes(size)
     return peak if value is None else max(value, peak or 0)
 
 
@@ -146,8 +146,9 @@ def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
 
     for number, row in rows(reply, skip):
         if "." in row[0]:
-            memory = _STEP_MEMORY.search(row[-2]) if tells_memory else None
-            peak, resident = _larger(peak, row[10]), _larger(resident, memory.group(1) if memory else None)
+            memory = _STEP_MEMORY.search(row[-2]) if tells_memory and row[-2] else None
+            peak = _larger(peak, row[10]) if row[10] else peak
+            resident = _larger(resident, memory.group(1)) if memory else resident
         else:
             yield from finished()
             job, job_line, peak, resident = row, number, None, None
