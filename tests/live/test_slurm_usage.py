@@ -134,6 +134,7 @@ def test_periods_capacity_and_efficiency(ansible, lab):
     assert slot_seconds(autumn, "day")["2025-10-26"] == long_day["9006"] == 8 * 25 * HOUR
 
 
+@pytest.mark.parametrize("suite", ["bookworm"], indirect=True)
 def test_the_manuals_recipe_prints_what_it_shows(ansible, lab, tmp_path):
     recipe = re.search(r"(?s)```console\n(.*?)```", (CHECKOUT / "docs/usage.md").read_text()).group(1)
     (report, said), (show, shown) = re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", recipe.replace("\\\n", ""))
