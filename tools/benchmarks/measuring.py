@@ -51,7 +51,11 @@ def in_turn(commands: Mapping[str, Sequence[str]], rounds: int) -> dict[str, Cos
     """Medians. The commands alternate, so that a change in the machine's load hits all alike."""
     costs = [{name: cost(argv) for name, argv in commands.items()} for _ in range(rounds)]
     return {
-        name: Cost(statistics.median(c[name].seconds for c in costs), max(c[name].megabytes for c in costs))
+        name: Cost(
+            seconds=statistics.median(c[name].seconds for c in costs),
+            megabytes=max(c[name].megabytes for c in costs),
+            cpu_s=statistics.median(c[name].cpu_s for c in costs),
+        )
         for name in commands
     }
 
@@ -100,14 +104,16 @@ class Bench:
         cost(self.play({f"hpc.scheduler.{name}": arguments, "environment": variables}))
         return int((self.scratch / "peak").read_text()) / 1024
 
-    def bare_commands(self, programs: Mapping[str, str], variables: str) -> list[str]:
-        """One shell line of exactly what hpc_diag runs, as wrappers of `programs` (name to path) see it."""
+    def bare_commands(
+        self, programs: Mapping[str, str], variables: str, module: str = "hpc_diag", **arguments: Any
+    ) -> list[str]:
+        """One shell line of exactly what the module runs, as wrappers of `programs` (name to path) see it."""
         assert self.lab
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         for name, program in programs.items():
             (folder / name).write_text(_NOTE_COMMAND.format(folder=folder, program=program))
             (folder / name).chmod(0o755)
-        cost(self.module("hpc_diag", bin_path=[str(folder)]))
+        cost(self.module(module, bin_path=[str(folder)], **arguments))
         calls = [file.read_text().split("\0")[:-1] for file in folder.glob("call.*")]
         lines = [f"{shlex.join([programs[name], *words])} >/dev/null 2>&1" for name, *words in calls]
         return [*self.lab.entry(), "sh", "-c", "; ".join([f"export {variables}", *lines, "true"])]

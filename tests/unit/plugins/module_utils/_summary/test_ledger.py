@@ -6,10 +6,14 @@ from hypothesis import strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_moment, read_window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import Timeline
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import in_columns
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors, scale_usage
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import Ledger
 from harness.direct import RECORDINGS, run_module
+
+WINDOW = Timeline((10, 100))
 
 
 def run(job="1", nodes=(("n1", 1),), ended_at=50, failed=False, raw=None, scaled=None):
@@ -17,9 +21,10 @@ def run(job="1", nodes=(("n1", 1),), ended_at=50, failed=False, raw=None, scaled
     return Run(job, "ann", None, None, "q", nodes, 1, ended_at, failed, raw, raw if scaled is None else scaled)
 
 
-def summed(runs, group_by=(), scaling=None):
-    ledger = Ledger(group_by, scaling and HostFactors(scaling))
-    ledger.add_finished(runs, Window(10, 100))
+def summed(runs, group_by=(), scaling=None, timeline=WINDOW, clip=False):
+    ledger = Ledger([group_by], scaling and HostFactors(scaling), timeline, clip)
+    for batch in in_columns(runs):
+        ledger.add(batch)
     return ledger
 
 
@@ -58,7 +63,7 @@ def test_what_a_job_does_not_tell_is_null_and_counted():
 def test_the_users_factors_replace_the_schedulers_and_split_by_slots():
     wide = run(nodes=[("n1.example.org", 3), ("m1", 1)], scaled={"cpu": 1000})
     ledger = summed([wide], ["node"], {"n[1-2]": {"cpu": "2"}})
-    assert [(g["node"], g["raw"]["cpu"], g["scaled"]["cpu"]) for g in ledger.groups()] == [
+    assert [(g["node"], g["raw"]["cpu"], g["scaled"]["cpu"]) for g in ledger.groups(["node"]).records()] == [
         ("m1", 2.5, 2.5),
         ("n1.example.org", 7.5, 15),
     ]
@@ -74,7 +79,9 @@ def test_a_value_that_arrives_scaled_is_not_scaled_again():
 def test_groups_add_up_to_the_total(rows):
     runs = [run(str(job), [(f"n{i}", n) for i, n in enumerate(slots)], raw={"cpu": cpu}) for job, slots, cpu in rows]
     ledger = summed(runs, ["node", "job"])
-    assert sum(group["raw"]["cpu"] for group in ledger.groups()) == pytest.approx(sum(row[2] for row in rows), abs=1e-3)
+    assert sum(group["raw"]["cpu"] for group in ledger.groups(["node", "job"]).records()) == pytest.approx(
+        sum(row[2] for row in rows), abs=1e-3
+    )
     assert ledger.total()["jobs"] == len({row[0] for row in rows})
 
 
@@ -96,7 +103,7 @@ def test_the_default_window_is_the_last_day():
         ({"start_time": "2026-02-01", "end_time": "2026-01-01"}, "reversed"),
         ({"start_time": "20260101"}, "ISO 8601"),
         ({"start_time": "01/02/2026"}, "ISO 8601"),
-        ({"end_time": "2026-02-30"}, "no date"),
+        ({"end_time": "2026-02-30"}, "not a date"),
         ({"scaling": {"n1": {"cpu": -1}}}, "0 or more"),
         ({"scaling": {"n1": {"cpu": "fast"}}}, "0 or more"),
         ({"scaling": {"n1": {"cpu": "nan"}}}, "0 or more"),
@@ -104,6 +111,20 @@ def test_the_default_window_is_the_last_day():
         ({"scaling": {"n1": {"cpus": 2}}}, "Did you mean 'cpu'"),
         ({"scaling": {"n[1-3]": {}, "n[3-4]": {}}}, "n3 is in both"),
         ({"source": "running", "start_time": "7d"}, "finished jobs"),
+        ({"period": "last_fortnight"}, "Unknown `period` 'last_fortnight'. Give a month such as 2026-11"),
+        ({"period": "2026-13"}, "not a date"),
+        ({"period": "11/2026"}, "Give a month such as 2026-11"),
+        ({"period": "2999"}, "has not begun"),
+        ({"period": "2026-11", "start_time": "7d"}, "`period` and `start_time` both set the window"),
+        ({"period": "2026-11", "end_time": "now"}, "`period` and `end_time` both set the window"),
+        ({"timezone": "Europe/Berln"}, "Did you mean 'Europe/Berlin'"),
+        ({"timezone": "berlin"}, "Did you mean 'Europe/Berlin'"),
+        ({"timezone": 600}, "an offset in quotes"),
+        ({"timezone": "../../etc/passwd"}, "Unknown `timezone`"),
+        ({"sort_by": "slot_second"}, "Did you mean 'slot_seconds'"),
+        ({"limit": -1}, "`limit`"),
+        ({"source": "running", "clip": True}, "finished jobs"),
+        ({"source": "running", "group_by": ["day"]}, "can't be grouped by day"),
         ({"accounting_paths": ["/var/log/x"]}, "database"),
     ],
 )
