@@ -114,6 +114,8 @@ def same_usage(both: Both) -> None:
         group.update(raw=_rates(group["raw"]), scaled=_rates(group["scaled"]))
     assert found and found == expected
     expected, found = both("usage_info", start_time="50m", group_by=by)
+    if expected["total"]["max_wait_s"] is None:  # the recording of the commands lacks sacct's column Eligible
+        expected, found = without([expected, found], "mean_wait_s", "max_wait_s")
     assert found["groups"] and (found["groups"], found["total"]) == (expected["groups"], expected["total"])
 
 

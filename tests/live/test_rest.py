@@ -159,7 +159,7 @@ def test_a_long_list_of_tasks_is_counted_whole(private):
 @on_the_private_cluster
 def test_accounting_over_many_replies(private, tmp_path):
     lab, requeued = private.lab, private.lab.jobs["has_gpu"]
-    work = "srun timeout 0.3 sha1sum /dev/zero; true"
+    work = "srun --acctg-freq=task=1 timeout 1.5 sha1sum /dev/zero; true"
     job = lab.submit("steps", "-w", "n3", "-t1", command=work)
     lab.run("scancel", lab.jobs["gpus"])
     lab.run("scontrol", "requeue", requeued)
@@ -175,9 +175,10 @@ def test_accounting_over_many_replies(private, tmp_path):
     ):
         lab.run("mariadb", "--skip-ssl", "slurm_acct_db", "-e", f"update {change}")
     for start_time in ("1h", "30d"):
-        expected, found = private.both("usage_info", start_time=start_time, group_by=["job", "node"])
+        expected, found = private.both("usage_info", start_time=start_time, group_by=["job", "node", "qos"])
         assert (found["groups"], found["total"]) == (expected["groups"], expected["total"])
-        assert found["total"]["raw"]["cpu"] > 0.05
+        assert found["total"]["raw"]["cpu"] > 0.05 and found["total"]["raw"]["maxvmem"]
+        assert found["total"]["memory_efficiency"] > 0
     for options in ({"start_time": "30d"}, {"ids": [job, requeued]}):
         expected, found = private.both("job_info", source="accounting", **options)
         assert found["jobs"] and rest_parity.without(found, "tres") == rest_parity.without(expected, "tres")

@@ -213,7 +213,8 @@ def run_key(row: records.Data) -> Tuple[int, ...]:
 def _run(row: records.Data) -> records.Run:
     """A job's own CPU time is 0 here: only its steps have that, and their peaks of memory."""
     elapsed_s, steps = rest.needed(rest.number(row, "time.elapsed"), "elapsed time"), rest.rows(row, "steps")
-    usage = jobs.allocation_usage(elapsed_s, rest.resources(row, "tres.allocated"))
+    allocated = rest.resources(row, "tres.allocated")
+    usage = jobs.allocation_usage(elapsed_s, allocated)
     seconds, microseconds = (
         sum(rest.number(step, f"time.total.{unit}") or 0 for step in steps) for unit in ("seconds", "microseconds")
     )
@@ -221,6 +222,7 @@ def _run(row: records.Data) -> records.Run:
     peaks = [rest.resources(step, "tres.requested.max").get("vmem") for step in steps]
     if any(peaks):
         usage["maxvmem"] = max(float(peak) for peak in peaks if peak)
+    resident = max((int(rest.resources(step, "tres.requested.total").get("mem", 0)) for step in steps), default=0)
     return jobs.allocated_run(
         job_id=accounted_id(row),
         user=rest.text(row, "user") or None,
@@ -232,6 +234,10 @@ def _run(row: records.Data) -> records.Run:
         ended_at=accounted_end(row),
         nodes=fields.hosts(rest.text(row, "nodes")),
         usage=usage,
+        qos=rest.text(row, "qos") or None,
+        eligible_at=rest.moment(row, "time.eligible"),
+        memory_bytes=(resident, int(allocated.get("mem", 0)) << 20),  # a step's use is in bytes
+        suspended_s=rest.number(row, "time.suspended"),
     )
 
 

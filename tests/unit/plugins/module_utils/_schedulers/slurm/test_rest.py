@@ -115,6 +115,12 @@ print(*sys.modules)
     assert [name for name in imported if re.search(r"module_utils\.(urls|.*\.(rest\w*|web))$", name)] == []
 
 
+def test_clipping_is_refused_and_capacity_rests_on_the_nodes(serve):
+    serve()
+    assert "`clip: false`" in ask("usage_info", clip=True)["msg"]
+    assert ask("usage_info")["capacity"]["basis"] == "current_nodes"
+
+
 def test_one_saved_reply_is_enough(tmp_path):
     shutil.copy(CAPTURES / "slurmrestd" / NEW / "nodes.json", tmp_path)
     assert len(run_module("node_info", replay=tmp_path, scheduler="slurm")["nodes"]) == 8
