@@ -12,9 +12,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator i
     Order,
     Sighting,
     Target,
-    one_line,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.advice import command
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     CommandFailed,
     InputError,
@@ -229,9 +230,12 @@ def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[Node]:
     return next((node for node in cluster.named(name) if node.state in NEEDS_A_PERSON_STATES), None) if name else None
 
 
-def _node_advice(operator: Operator, node: Node) -> str:
-    why = f" ({one_line(node.reason)})" if node.reason else ""
-    return f"{node.name} is now {node.state}{why}. Fix the cause, then run `{operator.resume_command(node)}`."
+def _node_advice(scheduler: str, node: Node) -> str:
+    """What revives a node that is down depends on why it is, so only a drained one gets a command."""
+    why = f" ({one_line(node.reason)[:500]})" if node.reason else ""
+    resume = None if node.state == "down" else command(scheduler, "resume_nodes", [node.host or node.name])
+    step = f"run `{resume}`" if resume else "return it to service"
+    return f"{node.name} is now {node.state}{why}. Fix the cause, then {step}."
 
 
 def _place(seen: Sighting) -> str:
@@ -255,7 +259,7 @@ def _unsubmitted(trial: _Trial, error: SchedulerError) -> Tested:
     )
 
 
-def _judged(trial: _Trial, operator: Operator, wait_s: float, after: _Cluster) -> Tested:
+def _judged(trial: _Trial, scheduler: str, wait_s: float, after: _Cluster) -> Tested:
     if trial.error and not trial.id:
         return _unsubmitted(trial, trial.error)
     seen = trial.seen
@@ -290,7 +294,7 @@ def _judged(trial: _Trial, operator: Operator, wait_s: float, after: _Cluster) -
     if node and outcome == "not_started":
         advice = f"{node.name} is {node.state}. Return it to service, and test again."
     elif node:
-        advice = _node_advice(operator, node)
+        advice = _node_advice(scheduler, node)
     return job._replace(
         outcome=outcome, reason=seen.reason, message=message, advice=seen.advice or advice, behind_others=behind_others
     )
@@ -330,4 +334,4 @@ def run_canary(options: SourceOptions, canary: Canary, submits: bool) -> Report:
             _clean_up(operator, trials)
             raise
     after = _afterwards(options, trials)
-    return Report(targets, [_judged(trial, operator, canary.wait_s, after) for trial in trials], left_behind)
+    return Report(targets, [_judged(trial, options.scheduler, canary.wait_s, after) for trial in trials], left_behind)

@@ -12,7 +12,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     SchedulerError,
     excerpt,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
@@ -85,10 +84,6 @@ class Operator(abc.ABC):
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         """`unconfirmed` means that a submission was cut short, so that a job may be known only by its name."""
 
-    @abc.abstractmethod
-    def resume_command(self, node: Node) -> str:
-        """What an admin runs to return a node to service."""
-
 
 class Submission:
     """A submitting command. It prints the job's id first, and may then stay until the job has ended."""
@@ -108,10 +103,11 @@ class Submission:
         """Wait for the command. Returns its exit code, and what it said beside the id."""
         self._output += self._reply.text()
         said = [line for line in f"{self._output}\n{self._reply.stderr}".splitlines() if line != self.job_id]
-        return self._reply.exit_code, one_line("\n".join(said))
+        return self._reply.exit_code, joined_lines("\n".join(said))
 
 
-def one_line(text: str) -> str:
+def joined_lines(text: str) -> str:
+    """A command's distinct lines as one clause of a message."""
     lines = (" ".join(line.split()).rstrip(".") for line in text.splitlines())
     return "; ".join(dict.fromkeys(filter(None, lines)))[:500]
 
@@ -123,4 +119,4 @@ def refusal(commands: Commands, reply: Reply, output: str) -> SchedulerError:
     reply.stderr = reply.stderr.strip() or output
     error = commands.failure(reply)
     # A site's filter explains itself in the lines before the one that a fault matches.
-    return CommandFailed(error.kind, str(error), one_line(reply.stderr), error.explained)
+    return CommandFailed(error.kind, str(error), joined_lines(reply.stderr), error.explained)

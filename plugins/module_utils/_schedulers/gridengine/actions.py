@@ -11,11 +11,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator i
     Order,
     Sighting,
     Target,
-    one_line,
+    joined_lines,
     refusal,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import NO_JOBS, Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
     Listing,
@@ -43,7 +42,7 @@ def _name(instance: QueueInstance) -> str:
 
 def _ending(output: str) -> Sighting:
     """qsub exits with 0 for a deleted job too, so only its words count. With -terse it would not tell of success."""
-    said = one_line(_SUBMITTED.sub("", output))
+    said = joined_lines(_SUBMITTED.sub("", output))
     exited = re.search(r"exited with exit code ([0-9]+)", said)
     if exited and exited.group(1) == "0":
         return Sighting("success", exit_status=0)
@@ -154,7 +153,7 @@ class GridEngineOperator(Operator):
         if "E" in row.letters:
             details = self.source.run(self.call("qstat", "-j", row.number)).text()
             reasons = re.findall(r"(?m)^error reason\s+[0-9]*:\s*(.*)", details)
-            return Sighting("failed", reason=one_line("\n".join(reasons)) or row.letters, listed=True)
+            return Sighting("failed", reason=joined_lines("\n".join(reasons)) or row.letters, listed=True)
         if row.section == "pending":
             return Sighting("waiting")
         return Sighting("running", reason=f"state {row.letters}")
@@ -174,7 +173,7 @@ class GridEngineOperator(Operator):
                 if blamed and blamed.group(1) in found:
                     found[blamed.group(1)] = Sighting(
                         "failed",
-                        reason=one_line(message),
+                        reason=joined_lines(message),
                         listed=blamed.group(1) in rows,
                         advice=f"The test job put {_name(instance)} in the error state. Look for the cause, such as "
                         f"a failing prolog, in the messages file of the execd on {instance.host}. "
@@ -191,7 +190,7 @@ class GridEngineOperator(Operator):
             for line in f"{reply.text()}\n{reply.stderr}".splitlines()
             if not _OF_OTHER_PLACES.search(line) and set(re.findall(r'queue instance "(.*?)"', line)) <= {place}
         ]
-        reason = one_line("\n".join(lines))
+        reason = joined_lines("\n".join(lines))
         return last._replace(reason=reason or None, for_room=bool(_FULL.search(reason)) and not _BARRED.search(reason))
 
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
@@ -204,6 +203,3 @@ class GridEngineOperator(Operator):
         error = self._client.failure(reply)
         if reply.exit_code and error.explained:
             raise error
-
-    def resume_command(self, node: Node) -> str:
-        return f"qmod {'-cq' if node.state == 'down' else '-e'} '*@{node.name}'"

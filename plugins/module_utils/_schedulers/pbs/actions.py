@@ -10,9 +10,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator i
     Sighting,
     Submission,
     Target,
-    one_line,
+    joined_lines,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Node
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs, xml_jobs
@@ -36,7 +36,7 @@ def _sighting(codes: JobCodes, fields: Mapping[str, str]) -> Sighting:
     state, comment = codes.states.get(fields["job_state"], "unknown"), fields.get("comment", "").strip()
     status = integer(fields.get("Exit_status") or fields.get("exit_status"))
     node = fields.get("exec_host", "").partition("/")[0] or None
-    seen = Sighting(phase="running", queue=fields.get("queue"), node=node, reason=one_line(comment) or None)
+    seen = Sighting(phase="running", queue=fields.get("queue"), node=node, reason=joined_lines(comment) or None)
     if state in PENDING_STATES:
         wait = wait_of(state, fields.get("Hold_Types", "n"), False, comment, fields.get("substate", ""))
         # A job that its node has refused waits again, and would be tried on the next node.
@@ -57,7 +57,7 @@ def _sighting(codes: JobCodes, fields: Mapping[str, str]) -> Sighting:
         return seen._replace(phase="gone" if node else "failed")
     if 0 < status < _BEYOND_SIGNALS:
         return seen._replace(phase="failed", exit_status=status)
-    return seen._replace(phase="failed", reason=one_line(f"{comment}\nexit status {status}"))
+    return seen._replace(phase="failed", reason=joined_lines(f"{comment}\nexit status {status}"))
 
 
 class _PbsOperator(Operator):
@@ -119,9 +119,6 @@ class TorqueOperator(_PbsOperator):
             job_id: seen._replace(advice=advice) if seen.phase == "gone" else seen for job_id, seen in found.items()
         }
 
-    def resume_command(self, node: Node) -> str:
-        return f"pbsnodes -c {node.name}"
-
 
 class OpenPbsOperator(_PbsOperator):
     codes = OPENPBS_CODES
@@ -157,6 +154,3 @@ class OpenPbsOperator(_PbsOperator):
                 status = None if code and said else code
                 found[job_id] = Sighting("failed" if code else "success", reason=said or None, exit_status=status)
         return found
-
-    def resume_command(self, node: Node) -> str:
-        return f"pbsnodes -r {node.name}"

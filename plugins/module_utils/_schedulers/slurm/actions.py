@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator i
     Submission,
     Target,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Node
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.jobs import exit_status, meaning
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
@@ -99,6 +99,3 @@ class SlurmOperator(Operator):
             self._commands.ask(self.call("scancel", *ids)).text()
         if unconfirmed:
             self._commands.ask(self.call("scancel", f"--name={self.order.name}")).text()
-
-    def resume_command(self, node: Node) -> str:
-        return f"scontrol update nodename={node.name} state=resume"
