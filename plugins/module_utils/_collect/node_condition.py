@@ -4,20 +4,16 @@ from typing import Dict, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition, require_whole_view
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import jobs_on_nodes, require_controller
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_lookup import find_nodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import (
-    HostIndex,
-    fits,
     host_patterns,
-    spellings,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import AVAILABLE_STATES, Node, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import AVAILABLE_STATES, Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index, with_job_counts
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import with_job_counts
 
 
 class NodeCondition(Condition):
@@ -29,28 +25,6 @@ class NodeCondition(Condition):
         self._all_existed = False
         if not self._patterns:
             raise InputError("`nodes` names no node. Give at least one.")
-
-    def _among(self, nodes: Sequence[Node]) -> Dict[str, List[Node]]:
-        """A machine's name also stands for its parts."""
-        index = node_index(nodes)
-        parts = HostIndex((node.host, node) for node in nodes if node.host)
-        found = {}
-        for pattern in self._patterns:
-            node = index.find([pattern])
-            if node or not is_glob(pattern):
-                found[pattern] = [*filter(None, [node]), *parts.closest(pattern)]
-            else:
-                found[pattern] = [each for each in nodes if fits(each.name, pattern) or fits(each.host or "", pattern)]
-        return found
-
-    def _find(self, reader: Reader) -> Dict[str, List[Node]]:
-        if not any(map(is_glob, self._patterns)):
-            names = spellings(self._patterns)
-            found = self._among(reader.named_nodes(names) if names else [])
-            if all(found.values()):
-                return found
-        # A scheduler finds a name only as it spells it itself.
-        return self._among(reader.nodes(Query()))
 
     def _shortfall(self, node: Node) -> Optional[str]:
         if self._states and node.state not in self._states:
@@ -70,7 +44,7 @@ class NodeCondition(Condition):
             raise InputError("This scheduler does not tell when a node booted. Remove `booted_after`.")
         if self._empty:
             require_whole_view(reader, "Whether nodes are empty")
-        found = self._find(reader)
+        found = find_nodes(reader, self._patterns)
         absent = [pattern for pattern, matches in found.items() if not matches]
         if absent and not self._all_existed:
             raise InputError(f"The scheduler has no node {listed(absent)}. Check `nodes`.")

@@ -38,6 +38,12 @@ def build_acting_module(spec: Spec, timeout: int = 60) -> AnsibleModule:
     return AnsibleModule({**live, **spec}, supports_check_mode=True)
 
 
+def build_changing_module(spec: Spec, timeout: int = 60) -> AnsibleModule:
+    """It takes what `module_defaults` gives the reading modules, but a recording holds no change."""
+    shared = {name: option for name, option in source_spec(timeout).items() if name != "record"}
+    return AnsibleModule({**shared, **spec}, supports_check_mode=True)
+
+
 def _encodable(result: Data) -> Data:
     """One lone surrogate, from a file's name or a JSON escape, would fail the whole task."""
     text = json.dumps(result, ensure_ascii=False)
@@ -67,7 +73,7 @@ def _unwinding_on_signals() -> Iterator[None]:
 
 
 def run_and_exit(module: AnsibleModule, work: Callable[[SourceOptions, Params], Data]) -> None:
-    """`work` returns the result, with its `warnings` and, to fail the task, `failed` and `msg`."""
+    """`work` returns the result, with its `warnings`, perhaps `changed` and, to fail the task, `failed` and `msg`."""
     gc.disable()  # records hold no cycles, and the collector would walk them again and again
     record = None
     try:
@@ -80,7 +86,8 @@ def run_and_exit(module: AnsibleModule, work: Callable[[SourceOptions, Params], 
         if isinstance(error, SchedulerError):
             result["kind"] = error.kind
     result = _encodable(result)
-    changed = bool(record and (module.check_mode or os.path.exists(os.path.join(record, MANIFEST))))
+    recorded = bool(record and (module.check_mode or os.path.exists(os.path.join(record, MANIFEST))))
+    changed = result.pop("changed", False) or recorded
     for warning in dict.fromkeys(result.pop("warnings", ())):
         module.warn(warning)
     if result.pop("failed", False):
