@@ -7,6 +7,7 @@ action_groups:
     - hpc_facts
     - job_info
     - node_info
+    - node_state
     - queue_info
     - scheduler_wait
     - usage_info

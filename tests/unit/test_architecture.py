@@ -90,11 +90,11 @@ def test_no_files_import_each_other_in_a_circle():
     assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(graph)
 
 
-def test_only_the_test_job_imports_operators():
+def test_only_the_modules_that_act_import_operators():
     """Ansible packs every file that a module imports, so the modules that only read would get slower."""
-    acting = re.compile(r"\.(operators?|actions|canary)\b")
+    acting = re.compile(r"\.(operators?|actions|canary|node_state)\b")
     importers = {name for name, source in SOURCES.items() if any(map(acting.search, imports_of(source)))}
-    assert "_collect.canary" in importers
+    assert {"_collect.canary", "_collect.node_state"} <= importers
     assert [name for name in importers if not acting.search(name)] == []
 
 

@@ -1,9 +1,9 @@
-"""What a scheduler's operator does: it submits, follows and cancels test jobs."""
+"""What changes a cluster: an operator submits, follows and cancels test jobs, and a drainer drains and resumes."""
 
 import abc
 import re
 import shlex
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
@@ -12,10 +12,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     SchedulerError,
     excerpt,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 TIME_LIMIT_S = 60
+_MOST_CHARACTERS = 100000  # Linux takes 128 KiB in one argument
 
 
 class Order(NamedTuple):
@@ -83,6 +86,55 @@ class Operator(abc.ABC):
     @abc.abstractmethod
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         """`unconfirmed` means that a submission was cut short, so that a job may be known only by its name."""
+
+
+class Standing(NamedTuple):
+    """Whether a machine is in service, and on whose account it is not."""
+
+    name: str
+    state: str
+    reason: Optional[str]
+    is_out: bool  # a drain would overwrite what a person or the scheduler has decided
+    is_drained: bool  # a drain has nothing left to close
+    is_resumable: bool  # a resume has something to lift
+    own_reason: Optional[str]  # which of the task's reasons holds it
+    nodes: Sequence[Node]  # its records: one, or one for each of its parts
+
+
+class Drainer(abc.ABC):
+    """Its commands may do a part of their work, or refuse without failing. Only a new reading tells what they did."""
+
+    def __init__(self, source: Source, reasons: Sequence[str]) -> None:
+        """`reasons` are those that the task owns. A drain gives the first."""
+        self.source = source
+        self.reasons = reasons
+
+    def forms(self, reason: str) -> Sequence[str]:
+        """How the scheduler may keep this reason."""
+        return (reason,)
+
+    def owner(self, shown: Optional[str]) -> Optional[str]:
+        """The first of the task's reasons that the scheduler would show like this."""
+        kept = " ".join((shown or "").split())
+        return next((each for each in self.reasons if kept in map(masked_text, self.forms(each))), None)
+
+    @abc.abstractmethod
+    def standing(self, name: str, nodes: Sequence[Node]) -> Standing:
+        """From the records of one machine. This asks nothing."""
+
+    @abc.abstractmethod
+    def drain(self, machines: Sequence[Standing]) -> None:
+        """Running jobs go on."""
+
+    @abc.abstractmethod
+    def resume(self, machines: Sequence[Standing], force: bool) -> None:
+        """Without `force`, what others have closed on these machines stays closed."""
+
+
+def in_portions(names: Sequence[str]) -> Iterator[Sequence[str]]:
+    """As many names at a time as fit on a command line."""
+    size = max(1, _MOST_CHARACTERS // (max(map(len, names), default=0) + 1))
+    return (names[start : start + size] for start in range(0, len(names), size))
 
 
 class Submission:

@@ -1,14 +1,19 @@
-"""Each scheduler's operator. They are not in the registry, because Ansible would pack them into every module."""
+"""Each scheduler's operator and drainer. They are not in the registry, or Ansible would pack them into every module."""
 
-from typing import Callable, Dict
+from typing import Callable, Dict, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import Operator, Order
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.actions import GridEngineOperator
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import Drainer, Operator, Order
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.actions import (
+    GridEngineDrainer,
+    GridEngineOperator,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.actions import (
+    OpenPbsDrainer,
     OpenPbsOperator,
+    TorqueDrainer,
     TorqueOperator,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.actions import SlurmOperator
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.actions import SlurmDrainer, SlurmOperator
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 OPERATORS: Dict[str, Callable[[Source, Order], Operator]] = {
@@ -16,4 +21,10 @@ OPERATORS: Dict[str, Callable[[Source, Order], Operator]] = {
     "gridengine": GridEngineOperator,
     "torque": TorqueOperator,
     "openpbs": OpenPbsOperator,
+}
+DRAINERS: Dict[str, Callable[[Source, Sequence[str]], Drainer]] = {
+    "slurm": SlurmDrainer,
+    "gridengine": GridEngineDrainer,
+    "torque": TorqueDrainer,
+    "openpbs": OpenPbsDrainer,
 }

@@ -1,21 +1,32 @@
-"""Test jobs on Grid Engine. Each is tied to one queue instance, since a failing prolog takes out all that it tries."""
+"""Test jobs, drains and resumes on Grid Engine."""
 
 import collections
 import re
+import tempfile
 import time
-from typing import Counter, Dict, List, Optional, Sequence, Tuple
+from typing import Counter, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
     TIME_LIMIT_S,
+    Drainer,
     Operator,
     Order,
     Sighting,
+    Standing,
     Target,
+    in_portions,
     joined_lines,
     refusal,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import NO_JOBS, Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.marks import (
+    COMPLEX,
+    Mark,
+    read_mark,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
     Listing,
     QueueInstance,
@@ -34,6 +45,14 @@ _SUBMITTED = re.compile(r"Your job ([0-9]+) .* has been submitted")
 _OF_OTHER_PLACES = re.compile(r"hard queue list|offers only \w+:hostname=|^verification: no suitable")
 _FULL = re.compile(r"is full|overloaded|offers only [hq]c:")
 _BARRED = re.compile(r"limit|globally|permission|no access|disabled|not available|calendar|reservation")
+
+_CHANGE_FAULTS = (
+    Fault(
+        r"must be manager|no permission to modify",
+        "permission",
+        "Only a manager may drain and resume, because the reason is kept in the host's settings. Use `become: true`.",
+    ),
+)
 
 
 def _name(instance: QueueInstance) -> str:
@@ -203,3 +222,101 @@ class GridEngineOperator(Operator):
         error = self._client.failure(reply)
         if reply.exit_code and error.explained:
             raise error
+
+
+class _Queues(NamedTuple):
+    """The queue instances of one host, by their queue's name."""
+
+    enabled: List[str]
+    disabled: List[str]
+    mark: Optional[Mark]
+
+    def marked(self) -> List[str]:
+        """Those that are disabled on account of the mark."""
+        return [queue for queue in self.disabled if self.mark and queue in self.mark.queues]
+
+
+def _queues(node: Node) -> _Queues:
+    states = node.native["instance_states"]
+    return _Queues(
+        enabled=[queue for queue, letters in states.items() if not {"d", "o"}.intersection(letters)],
+        disabled=[queue for queue, letters in states.items() if "d" in letters],
+        mark=read_mark((node.native["complex_values"] or {}).get(COMPLEX)),
+    )
+
+
+class GridEngineDrainer(Drainer):
+    """The mark is written first and removed last, so that a task that is cut short leaves no drain without an owner."""
+
+    def standing(self, name: str, nodes: Sequence[Node]) -> Standing:
+        node = nodes[0]
+        enabled, disabled, mark = _queues(node)
+        if disabled and node.native["complex_values"] is None and node.state != "down":
+            raise SchedulerError(
+                "permission",
+                f"Who disabled the queues of {name} can't be known, because `qconf -se` does not show the host. "
+                "Run this on an admin host, and check that the name resolves there.",
+            )
+        holder = mark.reason if mark and mark.is_in_force(disabled, enabled) else None
+        return Standing(
+            name=name,
+            state=node.state,
+            reason=node.reason or holder or (None if node.queues else "it has no queue instance"),
+            is_out=bool(holder) or not enabled or node.state in ("down", "drained", "draining"),
+            is_drained=not enabled and bool(holder),
+            is_resumable=bool(disabled or mark),
+            own_reason=self.owner(mark.reason) if mark else None,
+            nodes=nodes,
+        )
+
+    def _change(self, *argv: str) -> None:
+        reply = self.source.run(Call(argv[0], argv))
+        said = reply.text()
+        reply.stderr = reply.stderr.strip() or (said if reply.exit_code else "")  # qmod refuses on stdout
+        error = Commands(self.source, _CHANGE_FAULTS).failure(reply)
+        if error.explained:
+            raise error
+        Client(self.source).check(reply)
+
+    def _define_complex(self) -> None:
+        """Only a file of all complexes adds one. Later variants have more columns, which are copied from `arch`."""
+        reply = Client(self.source).ask(Call("qconf", ("qconf", "-sc")))
+        table = reply.text()
+        rows = {row[0]: row for row in map(str.split, table.splitlines()) if row}
+        if COMPLEX in rows:
+            return
+        if "arch" not in rows:
+            raise ParseError(f"{reply.label} lacks the built-in complex arch. Run it by hand to see more.")
+        row = [COMPLEX, COMPLEX, "RESTRING", "==", "NO", "NO", "NONE", "0", *rows["arch"][8:]]
+        try:
+            with tempfile.NamedTemporaryFile(prefix="complexes-") as file:
+                file.write(f"{table}\n{' '.join(row)}\n".encode())
+                file.flush()
+                self._change("qconf", "-Mc", file.name)
+        except OSError as error:
+            raise SchedulerError("config", f"No file for `qconf -Mc` can be written: {error}. Set TMPDIR.") from error
+
+    def drain(self, machines: Sequence[Standing]) -> None:
+        hosts_by_mark: Dict[str, List[str]] = {}
+        instances = []
+        for machine in machines:
+            queues = _queues(machine.nodes[0])
+            mark = Mark(self.reasons[0], [*queues.marked(), *queues.enabled])
+            hosts_by_mark.setdefault(mark.text(), []).append(machine.name)
+            instances += [f"{queue}@{machine.name}" for queue in queues.enabled]
+        self._define_complex()
+        for text, hosts in hosts_by_mark.items():
+            for portion in in_portions(hosts):
+                self._change("qconf", "-mattr", "exechost", "complex_values", f"{COMPLEX}={text}", *portion)
+        for portion in in_portions(instances):
+            self._change("qmod", "-d", *portion)
+
+    def resume(self, machines: Sequence[Standing], force: bool) -> None:
+        found = {machine.name: _queues(machine.nodes[0]) for machine in machines}
+        instances = [
+            f"{queue}@{host}" for host, each in found.items() for queue in (each.disabled if force else each.marked())
+        ]
+        for portion in in_portions(instances):
+            self._change("qmod", "-e", *portion)
+        for portion in in_portions([host for host, each in found.items() if each.mark]):
+            self._change("qconf", "-dattr", "exechost", "complex_values", COMPLEX, *portion)

@@ -1,18 +1,22 @@
-"""Test jobs on Torque and OpenPBS."""
+"""Test jobs, drains and resumes on Torque and OpenPBS."""
 
 import re
 from typing import Dict, Iterable, List, Mapping, Sequence, Tuple
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
     TIME_LIMIT_S,
+    Drainer,
     Operator,
     Order,
     Sighting,
+    Standing,
     Submission,
     Target,
+    in_portions,
     joined_lines,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs, xml_jobs
@@ -30,6 +34,16 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source im
 _JOB_ID = r"[0-9]+(?:\.\S+)?"
 _NOT_LISTED = re.compile(r"Unknown Job Id|Job has finished|nonexistent job id|invalid state for job")
 _BEYOND_SIGNALS = 256
+
+_LONGEST_COMMENT = 79
+_MARK_FAULTS = (
+    Fault(
+        r"^Error .*Unauthorized",
+        "permission",
+        "Only the server's managers and operators may drain and resume. Use `become: true` on the server's host.",
+    ),
+    Fault(r"^Error .*Unknown node", "config", "Check that the server's host can resolve this name."),
+)
 
 
 def _sighting(codes: JobCodes, fields: Mapping[str, str]) -> Sighting:
@@ -154,3 +168,62 @@ class OpenPbsOperator(_PbsOperator):
                 status = None if code and said else code
                 found[job_id] = Sighting("failed" if code else "success", reason=said or None, exit_status=status)
         return found
+
+
+class _PbsDrainer(Drainer):
+    """pbsnodes changes a host with all of its vnodes, so a host is left whole if someone else holds one of them."""
+
+    reason_switch: str
+    resume_switch: str
+
+    def standing(self, name: str, nodes: Sequence[Node]) -> Standing:
+        disabled = [node for node in nodes if node.admin_disabled]
+        offline = [node for node in disabled if "offline" in node.flags]
+        owners = [self.owner(node.reason) if "offline" in node.flags else None for node in disabled]
+        shown = next((node for node, owner in zip(disabled, owners) if not owner), (disabled or nodes)[0])
+        is_busy = any(node.job_count for node in nodes)
+        return Standing(
+            name=name,
+            state="draining" if shown.state == "drained" and is_busy else shown.state,
+            reason=shown.reason,
+            is_out=bool(disabled) or all(node.state in ("down", "unknown") for node in nodes),
+            is_drained=len(offline) == len(nodes) and len(set(owners)) == 1,
+            is_resumable=bool(offline),
+            own_reason=owners[0] if owners and all(owners) else None,
+            nodes=nodes,
+        )
+
+    def _mark(self, machines: Sequence[Standing], switch: str, reason: str) -> None:
+        """Torque exits with 0 when it has refused."""
+        commands = Commands(self.source, _MARK_FAULTS)
+        for portion in in_portions([each.name for each in machines]):
+            reply = self.source.run(Call("pbsnodes", ("pbsnodes", switch, self.reason_switch, reason, *portion)))
+            reply.text()
+            if reply.exit_code or re.search(r"(?m)^Error ", reply.stderr):
+                error = commands.failure(reply)
+                raise error if error.explained else Client(self.source).failure(reply)
+
+    def drain(self, machines: Sequence[Standing]) -> None:
+        self._mark(machines, "-o", self.forms(self.reasons[0])[0])
+
+    def resume(self, machines: Sequence[Standing], force: bool) -> None:
+        self._mark(machines, self.resume_switch, "")
+
+
+class TorqueDrainer(_PbsDrainer):
+    reason_switch = "-N"
+    resume_switch = "-c"  # -r would mark the node down until its next report
+
+    def forms(self, reason: str) -> Sequence[str]:
+        """`-N n` clears the note."""
+        return ('"n"' if reason == "n" else reason,)
+
+
+class OpenPbsDrainer(_PbsDrainer):
+    reason_switch = "-C"
+    resume_switch = "-r"
+
+    def forms(self, reason: str) -> Sequence[str]:
+        """pbsnodes cuts a comment short, which qmgr does not. It prints what is not ASCII beyond recognition."""
+        escaped = reason.encode("ascii", "backslashreplace").decode()
+        return escaped[:_LONGEST_COMMENT].rstrip(), reason

@@ -1,27 +1,48 @@
-"""Test jobs on Slurm."""
+"""Test jobs, drains and resumes on Slurm."""
 
 import math
 import re
-from typing import Dict, Mapping, Sequence
+from typing import Dict, Mapping, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
     TIME_LIMIT_S,
+    Drainer,
     Operator,
     Order,
     Sighting,
+    Standing,
     Submission,
     Target,
+    in_portions,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.jobs import exit_status, meaning
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 _FIELDS = ("JobID", "State", "Partition", "NodeList", "exit_code", "SubmitTime", "StartTime", "Reason")
 # A busy node that is asked for by name can give the last of these.
 _FOR_ROOM = re.compile(r"Resources|Priority|Nodes required for job are|ReqNodeNotAvail, May be reserved")
+
+# What slurmctld appends to the reason that a node already has.
+_APPENDED = re.compile(r"(.*) : (?:reboot (?:issued|complete|timed out)|Not responding|ResumeTimeout reached)", re.S)
+_REBOOTING = frozenset(("REBOOT_REQUESTED", "REBOOT_ISSUED"))
+_UPDATE_FAULTS = (
+    Fault(
+        r"Invalid user [Ii][Dd]|Access/permission denied",
+        "permission",
+        "Only root, SlurmUser and users with AdminLevel=Administrator may drain and resume. Use `become: true`.",
+    ),
+    Fault(
+        r"Invalid node state",
+        "config",
+        "Slurm resumes no node in the state INVALID_REG. Make its hardware and slurm.conf agree, and restart slurmd.",
+    ),
+    *FAULTS,
+)
 
 
 def _status(text: str) -> int:
@@ -99,3 +120,41 @@ class SlurmOperator(Operator):
             self._commands.ask(self.call("scancel", *ids)).text()
         if unconfirmed:
             self._commands.ask(self.call("scancel", f"--name={self.order.name}")).text()
+
+
+class SlurmDrainer(Drainer):
+    def _owner(self, shown: Optional[str]) -> Optional[str]:
+        appended = _APPENDED.fullmatch(shown or "")
+        return self.owner(shown) or (self._owner(appended.group(1)) if appended else None)
+
+    def standing(self, name: str, nodes: Sequence[Node]) -> Standing:
+        """A node that has only missed a ping, as each does just after a resume, has no reason that could be lost."""
+        node = nodes[0]
+        words = {*node.flags, *re.findall(r"\w+", node.native_state or "")}
+        is_rebooting = bool(words & _REBOOTING)
+        is_resumable = "DRAIN" in words or (bool(words & {"DOWN", "FAIL"}) and not is_rebooting)
+        return Standing(
+            name=name,
+            state=node.state,
+            reason=node.reason,
+            is_out=is_resumable or is_rebooting or bool(words & {"INVALID_REG", "FUTURE"}),
+            is_drained="DRAIN" in words,
+            is_resumable=is_resumable,
+            own_reason=self._owner(node.reason) if is_resumable else None,
+            nodes=nodes,
+        )
+
+    def _update(self, names: Sequence[str], *settings: str) -> None:
+        commands = Commands(self.source, _UPDATE_FAULTS)
+        for portion in in_portions(names):
+            commands.ask(Call("scontrol", ("scontrol", "update", f"nodename={','.join(portion)}", *settings))).text()
+
+    def drain(self, machines: Sequence[Standing]) -> None:
+        """scontrol takes one quote off each end of a reason, so it gets a pair to take."""
+        self._update([each.name for each in machines], "state=drain", f'reason="{self.reasons[0]}"')
+
+    def resume(self, machines: Sequence[Standing], force: bool) -> None:
+        """`resume` revives a node that went down while it was drained, but would also cancel a reboot."""
+        rebooting = {each.name for each in machines if _REBOOTING.intersection(each.nodes[0].flags)}
+        self._update([each.name for each in machines if each.name not in rebooting], "state=resume")
+        self._update(sorted(rebooting), "state=undrain")

@@ -3,6 +3,10 @@
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES, Node, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.marks import (
+    COMPLEX,
+    read_mark,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qconf import ExecHost
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
     GPU_RESOURCES,
@@ -32,14 +36,24 @@ def _gpus(host: Optional[ExecHost], instances: Sequence[QueueInstance]) -> Use:
     return Use(0, 0)
 
 
-def _reason(instances: Sequence[QueueInstance]) -> Optional[str]:
+def _drain_reason(instances: Sequence[QueueInstance], host: Optional[ExecHost]) -> Optional[str]:
+    mark = read_mark(host.capacities.get(COMPLEX)) if host else None
+    if mark is None:
+        return None
+    disabled = [each.queue for each in instances if "d" in each.letters]
+    enabled = [each.queue for each in instances if not {"d", "o"}.intersection(each.letters)]
+    return mark.reason if mark.is_in_force(disabled, enabled) else None
+
+
+def _reason(instances: Sequence[QueueInstance], host: Optional[ExecHost]) -> Optional[str]:
     if not instances:
         return "execd does not respond"
     faults = sorted(filter(None, map(fault_of, instances)), key=lambda fault: "uEco".index(fault[0]))
+    drain = _drain_reason(instances, host)
     if faults:
-        return faults[0][1]
+        return f"{drain} : {faults[0][1]}" if drain else faults[0][1]
     explanation = next((message for each in instances for message in each.messages), None)  # Univa's `qmod -msg`
-    return explanation or (None if all("d" in each.letters for each in instances) else "queues suspended")
+    return drain or explanation or (None if all("d" in each.letters for each in instances) else "queues suspended")
 
 
 def _free_slots(instances: Sequence[QueueInstance], limit: Optional[int]) -> int:
@@ -77,7 +91,7 @@ def _node(
         memory_bytes=size(values.get("mem_total")),
         load=load,
         free_cpus=_free_slots(instances, limit),
-        reason=_reason(instances) if state in NEEDS_A_PERSON_STATES and state != "unknown" else None,
+        reason=_reason(instances, host) if state in NEEDS_A_PERSON_STATES and state != "unknown" else None,
         native={
             "arch": values.get("arch") or next((each.arch for each in instances), None),
             "slots": slots if limit is None else min(slots, limit),

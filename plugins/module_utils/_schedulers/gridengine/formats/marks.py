@@ -1,0 +1,31 @@
+"""Grid Engine keeps no reason for a disabled queue instance, so node_state keeps a mark in the host's complex_values.
+
+A mark reads `kernel+update/all.q/long.q`: the reason, and the queues whose instances were disabled for it.
+"""
+
+from typing import Collection, NamedTuple, Optional, Sequence
+from urllib.parse import quote_plus, unquote_plus
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
+
+COMPLEX = "hpc_drain"
+
+
+class Mark(NamedTuple):
+    reason: str
+    queues: Sequence[str]
+
+    def text(self) -> str:
+        """A complex value can't hold a comma, a space or an equals sign. The slash keeps it from reading NONE."""
+        return f"{quote_plus(self.reason)}/{'/'.join(map(quote_plus, sorted(self.queues)))}"
+
+    def is_in_force(self, disabled: Collection[str], enabled: Collection[str]) -> bool:
+        """`qmod -e` by hand leaves the mark behind."""
+        return any(queue in disabled for queue in self.queues) if self.queues else not enabled
+
+
+def read_mark(value: Optional[str]) -> Optional[Mark]:
+    if not value:
+        return None
+    reason, *queues = map(unquote_plus, value.split("/"))
+    return Mark(masked_text(reason), [queue for queue in queues if queue])
