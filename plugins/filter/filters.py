@@ -24,7 +24,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._healing import drain_plan
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import changes, health, snapshot_of
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._maintenance import (
+    host_faults,
+    maintenance_plan,
+    maintenance_report,
+)
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
     junit,
@@ -114,10 +120,14 @@ class FilterModule:
         functions: dict[str, Callable[..., Any]] = {
             "add_state_counts": add_state_counts,
             "changes": changes,
+            "drain_plan": drain_plan,
             "health": health,
             "health_report": health_report,
+            "host_faults": host_faults,
             "hostlist_expand": _hosts,
             "hostlist_fold": lambda names: hostlists.fold(_hosts(names)),
+            "maintenance_plan": maintenance_plan,
+            "maintenance_report": maintenance_report,
             "scale_usage": scale_usage,
             "snapshot": snapshot,
             "state_counts": state_counts,

@@ -4,6 +4,7 @@
 """Adds what the hosts and the test job showed to a cluster's verdict."""
 
 import re
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, cast
 
@@ -33,9 +34,8 @@ def _with_judge(check: Check, findings: Iterable[Finding], name: str | None = No
     return check._replace(judge=lambda evidence: on_host(evidence, name, findings) if name else findings)
 
 
-def _host_verdict(cluster: Snapshot, policy: Policy, name: str, result: Data, node: NodeFacts | None) -> Verdict | None:
-    """None for a host that has nothing to do with the scheduler."""
-    facts = blank_snapshot(cluster["collected_at"])
+def _host_verdict(now: int, policy: Policy, name: str, result: Data, node: NodeFacts | None) -> Verdict:
+    facts = blank_snapshot(now)
     facts["gathered"], facts["node"] = ["host"], node
     host = result.get("host") if not result.get("unreachable") else None
     if isinstance(host, dict):
@@ -44,8 +44,6 @@ def _host_verdict(cluster: Snapshot, policy: Policy, name: str, result: Data, no
         own = policy._replace(expect=policy.expect._replace(mounts=()))
         return judge(facts, own, only=[*HOST_CHECKS, _with_judge(UNREACHABLE_HOST, ())])
     cause = " ".join(str(result.get("msg")).split())[:200]
-    if cause.startswith("No scheduler found") and not node:
-        return None
     if result.get("unreachable"):
         finding = Finding(
             "unknown", "nothing is known, because Ansible can't connect", "Check its power, network and sshd."
@@ -53,6 +51,12 @@ def _host_verdict(cluster: Snapshot, policy: Policy, name: str, result: Data, no
     else:
         finding = Finding("unknown", f"nothing is known: {cause}", "Run hpc_diag there to see more.")
     return judge(facts, policy, only=[_with_judge(UNREACHABLE_HOST, [finding], name)])
+
+
+def node_verdict(policy: Policy, name: str, result: Data, node: NodeFacts | None) -> Verdict:
+    """Whether a node is fit for jobs. A waiver for the reason of its drain must not hide why it was drained."""
+    unexplained = cast(NodeFacts, {**node, "reason": None}) if node else None
+    return _host_verdict(int(time.time()), policy, name, result, unexplained)
 
 
 def _merged(rows: Iterable[tuple[_Row, list[str]]]) -> list[_Row]:
@@ -92,8 +96,9 @@ def add_hosts(
     """`results` holds what hpc_diag returned on each host, and `nodes` the scheduler's record of each."""
     judged = []
     for name, result in results.items():
-        own = _host_verdict(cluster, policy, name, result, nodes.get(name))
-        if own:
+        is_outsider = str(result.get("msg")).startswith("No scheduler found") and not nodes.get(name)
+        if not is_outsider and not result.get("skipped"):
+            own = _host_verdict(cluster["collected_at"], policy, name, result, nodes.get(name))
             seen = result.get("host")
             judged.append((own, [name, *([seen["name"]] if isinstance(seen, dict) else [])]))
     asker = cluster.get("host")

@@ -36,6 +36,10 @@ def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
             item.add_marker(pytest.mark.xdist_group(f"canary-{item.callspec.params['suite']}"))
         elif "canary_cell" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("canary-cell"))
+        elif "drain_slurm" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(f"drain-{item.callspec.params['suite']}"))
+        elif "drain_cell" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("drain-cell"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -29,11 +29,18 @@ def submits_jobs(tasks):
     return any("hpc.scheduler.canary_job" in task for task in tasks)
 
 
-def test_those_that_submit_jobs_on_a_lab_of_their_own(ansible, new_slurm, suite):
+def drains_nodes(tasks):
+    return any("hpc.scheduler.node_state" in task for task in tasks)
+
+
+def test_those_that_act_on_a_lab_of_their_own(ansible, new_slurm, suite):
     (tasks,) = filter(submits_jobs, examples("modules"))
+    (drains,) = filter(drains_nodes, examples("modules"))
     host = {**new_slurm(suite, accounting=False).ssh_vars(), "ansible_become_method": "su"}
     results = ansible.tasks(tasks, on=host)
     assert [[job["outcome"] for job in result["jobs"]] for result in results] == [["success"] * n for n in (1, 4, 2)]
+    results = ansible.tasks(drains, on=host)
+    assert [result.get("changed_nodes") for result in results] == [["n1", "n2"], None, ["n1", "n2"], ["n1", "n2"]]
 
 
 def test_tasks_and_plays(ansible, mixed_slurm):
@@ -42,7 +49,7 @@ def test_tasks_and_plays(ansible, mixed_slurm):
     ]
     lists = [
         *([{"hpc.scheduler.hpc_facts": {}}], *filters),
-        *(tasks for tasks in examples("modules") if not submits_jobs(tasks)),
+        *(tasks for tasks in examples("modules") if not submits_jobs(tasks) and not drains_nodes(tasks)),
         *(s for s in SNIPPETS if isinstance(s, list)),
     ]
     tasks = [item for items in lists for item in items if "hosts" not in item]

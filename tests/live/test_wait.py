@@ -3,8 +3,6 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from lab.sandbox import CHECKOUT
-
 
 def test_a_wait_outlasts_a_restart_and_ends_with_the_job(ansible, new_slurm):
     lab = new_slurm("trixie", accounting=False)
@@ -65,21 +63,3 @@ def test_a_wait_on_grid_engine_ends_with_the_job(ansible, new_gridengine):
     assert [result["failed"] for result in results] == [False] * 5 + [True] * 2
     assert results[3]["jobs"] == []
     assert "booted" in results[5]["msg"] and "node9" in results[6]["msg"]
-
-
-def test_the_rolling_maintenance_example_leaves_other_drains_alone(ansible, new_slurm):
-    lab = new_slurm("trixie", accounting=False)
-    lab.submit("finishing", "-w", "n1", command="sleep 5")
-    lab.wait_for_job("finishing", "RUNNING")
-    lab.run("scontrol", "update", "nodename=n2", "state=drain", "reason=bad dimm")
-    # The lab's nodes share a kernel, so "reboot" restarts slurmd, which -b makes report a new boot time.
-    restart = "pkill --ns $$ --nslist uts -x slurmd; sleep 2; setsid -f slurmd -D -b </dev/null >/dev/null 2>&1"
-    work = lab.directory / "work.yml"
-    work.write_text(f"- ansible.builtin.shell: {restart}\n")
-    hosts = {name: lab.local_vars(host=name) for name in ("head", "n1", "n2")}
-    variables = f'{{"hpc_query_host": "head", "maintenance_tasks": "{work}", "maintenance_poll_s": 1}}'
-    run = ansible.playbook(CHECKOUT / "examples/rolling-maintenance.yml", "-l", "n1,n2", "-e", variables, hosts=hosts)
-    assert run.returncode == 0, run
-    assert lab.job_states("finishing") == ["COMPLETED/None"]
-    assert lab.run("sinfo", "-hR", "-o", "%N %E").splitlines() == ["n2 bad dimm"]
-    assert [r["satisfied"] for r in run.results(host="n1") if "satisfied" in r] == [True] * 3

@@ -58,6 +58,21 @@ argument_specs:
         type: bool
         default: false
         version_added: 1.1.0
+      health_check_drain:
+        description:
+          - Drain this host's node when a host check is critical there, and resume it once the checks pass.
+          - "The reason names the check, as in V(health_check: host_disk). Other people's drains are left alone."
+          - It turns O(health_check_hosts) on for this host. The query host's user must be allowed to drain nodes.
+        type: bool
+        default: false
+        version_added: 1.1.0
+      health_check_drain_max_percent:
+        description:
+          - The most nodes that the gate holds out of service at a time, as a percentage that is rounded down.
+          - Its drains from earlier runs count. Nodes that are out for other reasons are not part of the whole.
+        type: float
+        default: 25
+        version_added: 1.1.0
       health_check_canary:
         description: Also submit a tiny job on the query host, and judge how it ends.
         type: bool

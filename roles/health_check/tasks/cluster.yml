@@ -7,6 +7,10 @@
   vars:
     facts_expected_mounts: "{{ health_check_mounts }}" # noqa: var-naming[no-role-prefix] (the other role's)
 
+- name: Drain the sick nodes, and resume those that have recovered
+  ansible.builtin.include_tasks: drain.yml
+  when: health_check_heals | bool
+
 - name: Run the test job
   ansible.builtin.import_tasks: canary.yml
   when: health_check_canary | bool
@@ -16,7 +20,8 @@
     health_check_result: >-
       {{ facts_answer | hpc.scheduler.health(
            health_check_policy,
-           hosts=(health_check_looks | combine(health_check_lost)) if health_check_hosts | bool else none,
+           hosts=(health_check_looks | combine(health_check_lost))
+                 if health_check_hosts | bool or health_check_heals | bool else none,
            canary=health_check_test_job if health_check_canary | bool else none,
            baseline=health_check_baseline_text if health_check_baseline else none) }}
     health_check_report_error: ""
@@ -31,5 +36,7 @@
     health_check_outcome:
       query_host: "{{ facts_member.query_host }}"
       result: "{{ health_check_result }}"
-      text: "{{ facts_snapshot | hpc.scheduler.health_report('text', health_check_result, health_check_name) }}"
-      report_error: "{{ health_check_report_error }}"
+      text: >-
+        {{ facts_snapshot | hpc.scheduler.health_report('text', health_check_result, health_check_name)
+           ~ (health_check_drain_text if health_check_heals | bool else '') }}
+      error: "{{ health_check_report_error or (health_check_drain_error if health_check_heals | bool else '') }}"

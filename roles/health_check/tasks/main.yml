@@ -6,7 +6,8 @@
     tasks_from: clusters
   vars:
     facts_wishes: >- # noqa: var-naming[no-role-prefix] (the other role's, which gathers them in facts_all_wishes)
-      {{ {'hosts': health_check_hosts, 'available': health_check_require_available, 'fail_on': health_check_fail_on} }}
+      {{ {'hosts': health_check_hosts, 'drain': health_check_drain,
+          'available': health_check_require_available, 'fail_on': health_check_fail_on} }}
 
 - name: Look at each host # noqa: run-once[task]
   hpc.scheduler.hpc_diag:
@@ -21,8 +22,8 @@
   register: health_check_look
   ignore_unreachable: true
   failed_when: false
-  when: health_check_hosts | bool
-  run_once: "{{ facts_all_wishes | map(attribute='hosts') | map('bool') is not any }}"
+  when: health_check_hosts | bool or health_check_drain | bool
+  run_once: "{{ facts_all_wishes | map(attribute='hosts') | map('bool') is not any and not health_check_any_drain }}"
 
 - name: Judge once for each cluster # noqa: run-once[task]
   ansible.builtin.include_tasks: cluster.yml

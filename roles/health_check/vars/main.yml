@@ -25,13 +25,26 @@ health_check_left_here: >-
      | zip(health_check_left) | selectattr(0, 'eq', facts_member.query_host) | map('last') | list }}
 health_check_not_seen:
   msg: Ansible could not connect, or an earlier task of the play failed there
+health_check_any_drain: "{{ facts_all_wishes | map(attribute='drain') | map('bool') is any }}"
+health_check_drainable: >-
+  {{ facts_clusters[inventory_hostname] | map(attribute='wishes.drain') | map('bool')
+     | zip(facts_clusters[inventory_hostname]) | selectattr(0) | map('last') | list }}
+health_check_heals: "{{ health_check_any_drain | bool and health_check_drainable | length > 0 }}"
+health_check_drain_reasons:
+  - "health_check: host_daemon"
+  - "health_check: host_auth"
+  - "health_check: host_clock"
+  - "health_check: host_hardware"
+  - "health_check: host_config"
+  - "health_check: host_disk"
+  - "health_check: host_mounts"
 health_check_name: "{{ health_check_cluster_name or facts_member.query_host }}"
 health_check_baseline_path: "{{ health_check_baseline | expanduser | realpath }}"
 health_check_baseline_text: >-
   {{ lookup('ansible.builtin.file', health_check_baseline_path) | string if health_check_baseline_path is file else '' }}
 health_check_may_fail: >-
   {{ facts_all_wishes | map(attribute='available') | map('bool') is any
-     or health_check_outcomes.values() | selectattr('report_error') | list | length > 0
+     or health_check_outcomes.values() | selectattr('error') | list | length > 0
      or health_check_outcomes.values() | map(attribute='result.status')
         | intersect(facts_all_wishes | map(attribute='fail_on') | map('extract', health_check_failing) | flatten)
         | length > 0 }}
@@ -44,5 +57,5 @@ health_check_refusal: >-
   {{ facts_member.node }} is {{ health_check_node.state | default('not known to the scheduler') }}{{
      ': ' ~ health_check_node.reason if health_check_node.reason | default(none) else '' }}
   {%- else -%}
-  {{ health_check_outcomes[facts_member.query_host].report_error }}
+  {{ health_check_outcomes[facts_member.query_host].error }}
   {%- endif -%}

@@ -1,0 +1,83 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Decides which nodes the gate drains and resumes, from what their own hosts showed."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.host_checks import HOST_CHECKS
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._merging import node_verdict
+
+REASONS = {check.id: f"health_check: {check.id}" for check in HOST_CHECKS}
+
+
+def _has_recovered(verdict: Verdict, policy: Policy, look: Data, check: str | None) -> bool:
+    """A check that could not look has not passed. One that the policy no longer asks for holds no node."""
+    if any(row["status"] != "warning" for row in verdict["findings"]) or not isinstance(look.get("host"), dict):
+        return False
+    is_dropped = check in policy.skip or (check == "host_mounts" and not look["host"]["mounts"])
+    return check not in verdict["skipped"] or is_dropped
+
+
+def _limit(max_percent: Any, count: int) -> int:
+    if not re.fullmatch(r"[0-9]+(\.[0-9]*)?", str(max_percent).strip()) or float(max_percent) > 100:
+        raise InputError(
+            f"The share of nodes to drain is {excerpt(str(max_percent))}. Give a percentage from 0 to 100."
+        )
+    return math.floor(count * float(max_percent) / 100)
+
+
+def drain_plan(
+    survey: Data, looks: Mapping[str, Data], nodes: Mapping[str, Any], policy: Any, max_percent: Any
+) -> Data:
+    """`survey` is what node_state would do to resume the gate's drains on the whole cluster."""
+    rules = read_policy(policy)
+    own, in_service = set(survey["changed_nodes"]), set(survey["unchanged_nodes"])
+    limit = _limit(max_percent, len(own) + len(in_service))
+    machines = HostIndex((name, name) for name in (*own, *in_service, *(row["name"] for row in survey["left_alone"])))
+    recovered: set[str] = set()
+    kept: set[str] = set()
+    failing: dict[str, str] = {}
+    for name, look in looks.items():
+        node = nodes.get(name)
+        machine = machines.find([node["host"] if node else name])
+        if machine is None or (machine not in own and machine not in in_service):
+            continue
+        verdict = node_verdict(rules, name, look, node)
+        critical = [row["check"] for row in verdict["findings"] if row["status"] == "critical"]
+        reason = (node["reason"] if node else None) or ""
+        named = next((check for check, text in REASONS.items() if reason.startswith(text)), None)
+        if critical:
+            failing[machine] = named if named and named in critical else critical[0]
+        elif machine in own:
+            (recovered if _has_recovered(verdict, rules, look, named) else kept).add(machine)
+    recovered -= {*failing, *kept}
+    room = max(0, limit - len(own - recovered))
+    over_limit = sorted(set(failing) - own, key=hostlists.natural_key)[room:]
+    for machine in over_limit:
+        del failing[machine]
+    steps = [{"state": "resumed", "nodes": sorted(recovered), "reason": REASONS["host_daemon"]}]
+    steps += [
+        {"state": "drained", "nodes": sorted(name for name in failing if failing[name] == check), "reason": reason}
+        for check, reason in REASONS.items()
+    ]
+    notes = []
+    if over_limit:
+        notes.append(
+            f"Not drained: {hostlists.fold(over_limit)}. The gate may hold {plural(limit, 'node')} of "
+            f"{len(own) + len(in_service)} out of service. Check the policy, or raise health_check_drain_max_percent."
+        )
+    if kept:
+        notes.append(f"Not resumed: {hostlists.fold(kept)}. The checks could not be judged there.")
+    return {"steps": [step for step in steps if step["nodes"]], "over_limit": over_limit, "notes": notes}

@@ -1,0 +1,131 @@
+---
+# Nothing here changes the cluster, and any failure ends the play.
+- name: Note the first host # noqa: run-once[task] (under another strategy than linear, each host notes itself)
+  ansible.builtin.set_fact:
+    rolling_maintenance_leader: "{{ inventory_hostname }}"
+  run_once: true
+
+- name: Check that the hosts move in step
+  ansible.builtin.fail:
+    msg: >-
+      The role makes its own batches, so no node was drained. Remove `serial` and `strategy` from the play,
+      and set rolling_maintenance_batch_size.
+  when: >-
+    ansible_play_batch | length != ansible_play_hosts | length
+    or [ansible_play_hosts[0], ansible_play_hosts[-1]] | map('extract', hostvars)
+       | map(attribute='rolling_maintenance_leader', default='') | reject('eq', rolling_maintenance_leader) | list | length > 0
+
+- name: Find the cluster
+  ansible.builtin.import_role:
+    name: hpc.scheduler.facts
+    tasks_from: clusters
+
+- name: Start the account # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    rolling_maintenance_query_host: "{{ facts_member.query_host }}"
+    rolling_maintenance_own_reason: "{{ rolling_maintenance_reason }}"
+    rolling_maintenance_open: []
+    rolling_maintenance_outcomes: {}
+  run_once: true
+
+- name: Check the variables
+  ansible.builtin.fail:
+    msg: "{{ rolling_maintenance_mistake }} No node was drained."
+  when: rolling_maintenance_mistake is truthy
+  vars:
+    rolling_maintenance_mistake: >-
+      {%- if facts_member.query_host != rolling_maintenance_query_host -%}
+      The play's hosts have the query hosts {{ rolling_maintenance_query_host }} and {{ facts_member.query_host }}.
+      Maintain one cluster in each play.
+      {%- elif not rolling_maintenance_tasks and not rolling_maintenance_reboot | bool -%}
+      There is nothing to do. Name a file of tasks in rolling_maintenance_tasks, or set rolling_maintenance_reboot.
+      {%- elif rolling_maintenance_tasks and not rolling_maintenance_file -%}
+      rolling_maintenance_tasks names no file. Looked for {{ rolling_maintenance_places | unique | join(' and ') }}.
+      {%- elif rolling_maintenance_tasks
+            and lookup('ansible.builtin.file', rolling_maintenance_file) is not search('(?m)^[^#\n]*:') -%}
+      {{ rolling_maintenance_file }} holds no task. Give a file with a list of tasks.
+      {%- elif rolling_maintenance_max_failures | int < 0 -%}
+      rolling_maintenance_max_failures is below 0. Give a number of nodes.
+      {%- elif [rolling_maintenance_drain_timeout, rolling_maintenance_boot_timeout, rolling_maintenance_return_timeout,
+                rolling_maintenance_sleep] | map('int') | min < 1 -%}
+      The role's timeouts and rolling_maintenance_sleep are seconds. Give at least 1 for each.
+      {%- endif -%}
+
+# Ansible's own parser finds wrong syntax and unknown modules. The tag keeps the skipped tasks out of the output.
+- name: Load the tasks without running them
+  ansible.builtin.include_tasks:
+    file: "{{ rolling_maintenance_file }}"
+    apply:
+      when: false
+      tags: [never]
+  when: rolling_maintenance_tasks is truthy
+
+- name: Ask the scheduler # noqa: run-once[task]
+  delegate_to: "{{ rolling_maintenance_query_host }}"
+  run_once: true
+  check_mode: true
+  diff: false
+  block:
+    - name: Find the nodes, and the drains of an earlier run
+      hpc.scheduler.node_state:
+        nodes: "*"
+        state: resumed
+        reason: "{{ rolling_maintenance_own_reason }}"
+        former_reasons: "{{ rolling_maintenance_former_reasons }}"
+        scheduler: "{{ facts_options.scheduler | default(omit) }}"
+        bin_path: "{{ facts_options.bin_path | default(omit) }}"
+        timeout: "{{ facts_options.timeout | default(omit) }}"
+        replay: "{{ facts_options.replay | default(omit) }}"
+      changed_when: false
+      register: rolling_maintenance_survey
+
+    - name: Find the nodes that are powered down
+      hpc.scheduler.node_info:
+        states: [powered_down]
+        scheduler: "{{ facts_options.scheduler | default(omit) }}"
+        bin_path: "{{ facts_options.bin_path | default(omit) }}"
+        timeout: "{{ facts_options.timeout | default(omit) }}"
+        replay: "{{ facts_options.replay | default(omit) }}"
+      register: rolling_maintenance_asleep
+
+    - name: Check that this user sees every job
+      hpc.scheduler.scheduler_wait:
+        nodes: "*"
+        empty: true
+        scheduler: "{{ facts_options.scheduler | default(omit) }}"
+        bin_path: "{{ facts_options.bin_path | default(omit) }}"
+        timeout: "{{ facts_options.timeout | default(omit) }}"
+        replay: "{{ facts_options.replay | default(omit) }}"
+
+    - name: Check the test job's options
+      hpc.scheduler.canary_job:
+        queues: "{{ rolling_maintenance_canary_options.queues | default(omit) }}"
+        account: "{{ rolling_maintenance_canary_options.account | default(omit) }}"
+        command: "{{ rolling_maintenance_canary_options.command | default(omit) }}"
+        wait_timeout: "{{ rolling_maintenance_canary_options.wait_timeout | default(omit) }}"
+        scheduler: "{{ facts_options.scheduler | default(omit) }}"
+        bin_path: "{{ facts_options.bin_path | default(omit) }}"
+        timeout: "{{ facts_options.timeout | default(omit) }}"
+      become: "{{ true if rolling_maintenance_canary_user else omit }}"
+      become_user: "{{ rolling_maintenance_canary_user or omit }}"
+      when: rolling_maintenance_canary | bool
+
+- name: Make the batches # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    rolling_maintenance_plan: >-
+      {{ rolling_maintenance_survey | hpc.scheduler.maintenance_plan(
+           rolling_maintenance_names, rolling_maintenance_batch_size, policy=rolling_maintenance_policy,
+           asleep=rolling_maintenance_asleep.nodes | map(attribute='host') | list, lost=rolling_maintenance_lost) }}
+  vars:
+    rolling_maintenance_lost: "{{ ansible_play_hosts_all | reject('in', ansible_play_hosts) | list }}"
+    rolling_maintenance_members: "{{ facts_clusters.values() | first }}"
+    rolling_maintenance_names: >-
+      {{ dict(rolling_maintenance_members | map(attribute='host') | zip(rolling_maintenance_members | map(attribute='node')))
+         | combine(dict(rolling_maintenance_lost | zip(
+             rolling_maintenance_lost | map('extract', hostvars) | map(attribute='hpc_node_name', default='')))) }}
+  run_once: true
+
+- name: Show the plan # noqa: run-once[task]
+  ansible.builtin.debug:
+    msg: "{{ rolling_maintenance_plan.lines }}"
+  run_once: true

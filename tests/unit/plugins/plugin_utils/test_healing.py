@@ -1,0 +1,91 @@
+"""What the gate decides to drain and resume. The looks are composed."""
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._healing import REASONS, drain_plan
+from lab.sandbox import CHECKOUT
+
+HOST = {
+    "name": "any",
+    "roles": ["node"],
+    "auth": None,
+    "clock": None,
+    "hardware": None,
+    "config_matches": True,
+    "folders": [],
+    "daemons": [{"name": "slurmd", "node": "any", "state": "up", "error": None}],
+    "mounts": [],
+    "skipped": {"mounts": "No mount point is expected."},
+}
+WELL = {"host": HOST}
+DEAD = {"host": {**HOST, "daemons": [{**HOST["daemons"][0], "state": "dead"}]}}
+FULL = {"host": {**HOST, "folders": [{"purpose": "spool", "path": "/s", "state": "full", "free_bytes": 0}]}}
+WARNED = {"host": {**HOST, "config_matches": False}}
+BLIND = {"host": {**HOST, "skipped": {"disk": "/s can't be read."}}}
+GONE = {"unreachable": True, "msg": "No route to host"}
+
+
+def decide(looks, own=None, others=(), size=8, percent=100, policy=None):
+    """Returns each node's new reason, with None for a resume. `own` gives the check in each of the gate's drains."""
+    own = own or {}
+    names = [f"n{number}" for number in range(1, size + 1)]
+    survey = {
+        "changed_nodes": list(own),
+        "unchanged_nodes": [name for name in names if name not in own and name not in others],
+        "left_alone": [{"name": name} for name in others],
+    }
+    nodes = {name: {"name": name, "host": name, "reason": f"{REASONS[own[name]]} : Not responding"} for name in own}
+    steps = drain_plan(survey, looks, nodes, policy, percent)["steps"]
+    return {name: step["reason"] if step["state"] == "drained" else None for step in steps for name in step["nodes"]}
+
+
+def test_only_a_critical_host_check_drains_and_never_over_another_drain():
+    looks = {"n1": DEAD, "N2.example.org": FULL, "n3": WARNED, "n4": GONE, "n5": WELL, "n6": DEAD, "login": DEAD}
+    assert decide(looks, others=["n6"]) == {"n1": "health_check: host_daemon", "n2": "health_check: host_disk"}
+    assert decide({"n1": DEAD}, policy={"waivers": [{"nodes": "n1"}]}) == {}
+
+
+@pytest.mark.parametrize(
+    ("look", "policy", "expected"),
+    [
+        (WELL, None, {"n1": None}),
+        (WARNED, None, {"n1": None}),
+        (FULL, {"skip": ["host_disk"]}, {"n1": None}),
+        (FULL, {"waivers": [{"reason": "health_check"}]}, {"n1": "health_check: host_disk"}),
+        (DEAD, None, {"n1": "health_check: host_daemon"}),
+        (BLIND, None, {}),
+        (GONE, None, {}),
+        (GONE, {"skip": ["host_unreachable"]}, {}),
+    ],
+)
+def test_a_resume_needs_evidence(look, policy, expected):
+    assert decide({"n1": look}, own={"n1": "host_disk"}, policy=policy) == expected
+
+
+def test_a_node_that_recovers_makes_room_for_another():
+    looks, own = {"n1": WELL, "n2": DEAD, "n3": DEAD}, {"n1": "host_disk", "n8": "host_disk"}
+    assert decide(looks, own=own, percent="25") == {"n1": None, "n2": "health_check: host_daemon"}
+
+
+@given(st.integers(1, 30), st.integers(0, 100), st.integers(0, 10))
+def test_run_after_run_never_takes_more_than_the_share(size, percent, out):
+    names = [f"n{number}" for number in range(1, size + 1)]
+    own = {}
+    for part in (names[::2], names[1::2], names):
+        own |= dict.fromkeys(decide(dict.fromkeys(part, DEAD), own, names[:out], size, percent), "host_daemon")
+    assert len(own) == len(names[out:]) * percent // 100
+
+
+@pytest.mark.parametrize("percent", [-1, 101, "many", None, True])
+def test_a_wrong_share_is_an_error(percent):
+    with pytest.raises(InputError, match="percentage from 0 to 100"):
+        decide({}, percent=percent)
+
+
+def test_the_role_owns_the_reason_of_every_host_check():
+    variables = yaml.safe_load((CHECKOUT / "roles/health_check/vars/main.yml").read_text())
+    assert variables["health_check_drain_reasons"] == list(REASONS.values())
