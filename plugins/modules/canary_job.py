@@ -6,7 +6,7 @@
 DOCUMENTATION = r"""
 module: canary_job
 short_description: Prove that an HPC cluster runs jobs, with a tiny test job
-version_added: 1.0.0
+version_added: 1.1.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Submits a test job as the user who runs the task, and follows it to its end. It asks for one CPU for a minute.
@@ -64,6 +64,13 @@ attributes:
   diff_mode:
     description: Returns details of what has changed in diff mode.
     support: none
+  facts:
+    description: Returns C(ansible_facts), which update the host's facts.
+    support: none
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: partial
+    details: Each run submits new jobs. It leaves nothing of them but their records in the scheduler's history.
   action_group:
     description: Use C(group/hpc.scheduler.all) in C(module_defaults) to set options for every module.
     support: full
@@ -105,7 +112,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 msg:
-  description: What happened, and after a failure what to do.
+  description: How the test jobs ended, and after a failure what to do.
   returned: always
   type: str
   sample: 4 test jobs succeeded on n[1-4].
@@ -115,14 +122,20 @@ kind:
   type: str
   sample: unreachable
 jobs:
-  description: The test jobs. It is empty in check mode.
+  description: One entry for each test job. The list is empty in check mode.
   returned: also on failure, unless the task failed before the first submission or was stopped by a signal
   type: list
   elements: dict
+  sample:
+    - {id: "17", queue: batch, node: n1, outcome: success, wait_s: 1, reason: null, message: null, advice: null,
+       behind_others: false}
   contains:
     id: {description: The job's id. It is null if the submission gave none., type: str, sample: "17"}
     queue: {description: "The job's queue, or null if that is not known.", type: str, sample: batch}
-    node: {description: "The node that ran the job or was asked for, or null.", type: str, sample: n1}
+    node:
+      description: The node that ran the job or was asked for. It is null if no node was chosen.
+      type: str
+      sample: n1
     outcome:
       description:
         - How the job ended. V(unknown) means that the scheduler stopped answering, or kept no exit status.
@@ -135,13 +148,18 @@ jobs:
         - Where the scheduler does not tell, this is the time until a poll saw that the job had started.
       type: int
       sample: 120
-    reason: {description: "The scheduler's own words, or null.", type: str, sample: QOSGrpJobsLimit}
+    reason:
+      description: Why the job was refused, waited or failed, in the scheduler's own words. It is null if there are none.
+      type: str
+      sample: QOSGrpJobsLimit
     message:
-      description: Which step failed, and why. It is null on success.
+      description: Which step of the test job failed, and why. It is null on success.
       type: str
       sample: "Test job 17 in batch did not start within 120 s: QOSGrpJobsLimit."
     advice:
-      description: What to do, with what the job took out of service and how to clear that. It is null on success.
+      description:
+        - What to do about a job that did not succeed. It is null on success.
+        - If the job took a node or a queue instance out of service, this has the command that brings it back.
       type: str
       sample: n1 is now drained (Prolog error). Fix the cause, then run `scontrol update nodename=n1 state=resume`.
     behind_others:

@@ -58,6 +58,9 @@ attributes:
   diff_mode:
     description: Returns details of what has changed in diff mode.
     support: full
+  facts:
+    description: Returns C(ansible_facts), which update the host's facts.
+    support: none
   idempotent:
     description: A second run with the same options changes nothing.
     support: full

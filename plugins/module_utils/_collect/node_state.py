@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
 def _require_commands(backend: str) -> None:
     if backend not in ("auto", "cli"):
         raise InputError(
-            f"The backend {backend} can only read. To drain or resume nodes, run this task with `backend: cli` "
+            f"The backend {backend} can only read. To drain or resume nodes, use `backend: cli` "
             "on a host that has the scheduler's commands."
         )
 

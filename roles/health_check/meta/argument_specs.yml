@@ -63,6 +63,7 @@ argument_specs:
           - Drain this host's node when a host check is critical there, and resume it once the checks pass.
           - "The reason names the check, as in V(health_check: host_disk). Other people's drains are left alone."
           - It turns O(health_check_hosts) on for this host. The query host's user must be allowed to drain nodes.
+          - It needs the scheduler's commands. With a C(backend) that only reads, nothing is drained and the role fails.
         type: bool
         default: false
         version_added: 1.1.0

@@ -13,6 +13,7 @@ argument_specs:
       - The role makes its own batches, so the play needs the strategy V(linear) and no C(serial). Its hosts must belong
         to one cluster. In check mode the role checks its inputs, shows the batches and does nothing else.
       - The keys C(scheduler), C(bin_path) and C(timeout) of C(facts_options) apply as in the role C(hpc.scheduler.facts).
+        A C(backend) that only reads is refused, and C(replay) works only in check mode.
     options:
       hpc_query_host:
         description:
@@ -25,6 +26,7 @@ argument_specs:
         description:
           - The file with the tasks to run on each node once it is empty. Their handlers run right after them.
           - A relative path is looked for beside the playbook, and then in the working directory.
+          - The tasks get the facts of the subset V(min). They must not use C(end_host), C(end_play) or the like.
           - It is required unless O(rolling_maintenance_reboot) is set.
         type: str
         default: ""

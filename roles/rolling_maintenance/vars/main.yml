@@ -20,3 +20,4 @@ rolling_maintenance_peers: >-
 rolling_maintenance_failures: >-
   {{ rolling_maintenance_outcomes.values() | selectattr('outcome', 'eq', 'failed') | list | length }}
 rolling_maintenance_held: "{{ rolling_maintenance_drained.changed_nodes + rolling_maintenance_drained.unchanged_nodes }}"
+rolling_maintenance_holder: "{{ rolling_maintenance_resumed.left_alone | selectattr('name', 'eq', rolling_maintenance_node) | first }}"

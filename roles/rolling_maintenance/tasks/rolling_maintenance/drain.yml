@@ -1,14 +1,15 @@
 ---
 # A task that runs once must not fail, since that would end the play. Each host then looks for its node in the result.
-- name: Reach the host before its node is drained
-  ansible.builtin.ping:
-  register: rolling_maintenance_ping
+- name: Reach the host before its node is drained, and gather facts for the tasks
+  ansible.builtin.setup:
+    gather_subset: [min]
+  register: rolling_maintenance_reached
   ignore_unreachable: true
 
 - name: Fail where the host can't be reached
   ansible.builtin.fail:
-    msg: "{{ rolling_maintenance_ping.msg }}"
-  when: rolling_maintenance_ping is unreachable
+    msg: "{{ rolling_maintenance_reached.msg }}"
+  when: rolling_maintenance_reached is unreachable
 
 - name: Go on to the drain
   ansible.builtin.set_fact:

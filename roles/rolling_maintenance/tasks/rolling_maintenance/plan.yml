@@ -33,6 +33,8 @@
     msg: "{{ rolling_maintenance_mistake }} No node was drained."
   when: rolling_maintenance_mistake is truthy
   vars:
+    rolling_maintenance_text: "{{ lookup('ansible.builtin.file', rolling_maintenance_file) }}"
+    rolling_maintenance_early_end: '(?m)^[^#\n]*\bmeta:\s*\W?end_(host|batch|play|role)\b'
     rolling_maintenance_mistake: >-
       {%- if facts_member.query_host != rolling_maintenance_query_host -%}
       The play's hosts have the query hosts {{ rolling_maintenance_query_host }} and {{ facts_member.query_host }}.
@@ -41,9 +43,13 @@
       There is nothing to do. Name a file of tasks in rolling_maintenance_tasks, or set rolling_maintenance_reboot.
       {%- elif rolling_maintenance_tasks and not rolling_maintenance_file -%}
       rolling_maintenance_tasks names no file. Looked for {{ rolling_maintenance_places | unique | join(' and ') }}.
-      {%- elif rolling_maintenance_tasks
-            and lookup('ansible.builtin.file', rolling_maintenance_file) is not search('(?m)^[^#\n]*:') -%}
+      {%- elif rolling_maintenance_tasks and rolling_maintenance_text is not search('(?m)^[^#\n]*:') -%}
       {{ rolling_maintenance_file }} holds no task. Give a file with a list of tasks.
+      {%- elif rolling_maintenance_tasks and rolling_maintenance_text is search(rolling_maintenance_early_end) -%}
+      {{ rolling_maintenance_file }} ends the play or the role with `meta`, which would leave the node drained.
+      Skip the remaining tasks with `when` instead.
+      {%- elif facts_options.replay | default('') and not ansible_check_mode -%}
+      facts_options names a recording in `replay`, which works only in check mode. Add `--check`, or remove it.
       {%- elif rolling_maintenance_max_failures | int < 0 -%}
       rolling_maintenance_max_failures is below 0. Give a number of nodes.
       {%- elif [rolling_maintenance_drain_timeout, rolling_maintenance_boot_timeout, rolling_maintenance_return_timeout,
@@ -73,6 +79,7 @@
         reason: "{{ rolling_maintenance_own_reason }}"
         former_reasons: "{{ rolling_maintenance_former_reasons }}"
         scheduler: "{{ facts_options.scheduler | default(omit) }}"
+        backend: "{{ facts_options.backend | default(omit) }}" # one that only reads is refused here
         bin_path: "{{ facts_options.bin_path | default(omit) }}"
         timeout: "{{ facts_options.timeout | default(omit) }}"
         replay: "{{ facts_options.replay | default(omit) }}"

@@ -36,3 +36,4 @@
     msg: "The maintenance is not complete. {{ rolling_maintenance_result.lines | reject('match', 'Done|Left') | join('; ') }}"
   when: not rolling_maintenance_result.succeeded
   run_once: true
+  ignore_errors: false
