@@ -53,7 +53,7 @@
     - name: Wait until the scheduler has seen a later boot
       hpc.scheduler.scheduler_wait:
         nodes: ["{{ rolling_maintenance_node }}"]
-        booted_after: "{{ (rolling_maintenance_boots[0] | default(0) + 2) | string }}"
+        booted_after: "{{ (rolling_maintenance_boots[0] + 2 if rolling_maintenance_boots else 0) | string }}"
         wait_timeout: "{{ rolling_maintenance_boot_timeout }}"
         sleep: "{{ rolling_maintenance_sleep }}"
         scheduler: "{{ facts_options.scheduler | default(omit) }}"
