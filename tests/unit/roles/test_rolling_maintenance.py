@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.direct import CAPTURES
+from harness.direct import CAPTURES, RECORDINGS
 from harness.toy_torque import ToyTorque
 
 NOWHERE = {"ansible_connection": "ssh", "ansible_ssh_common_args": "-o ProxyCommand=false"}
@@ -13,7 +13,7 @@ REASON = "patch {{ 6*7 }}"
 
 TASKS = """
 - ansible.builtin.include_tasks: drain.yml  # the role has a file of this name too
-- ansible.builtin.command: "false hunter2"
+- ansible.builtin.command: "false {{ 'hunter' ~ 2 }}"
   no_log: true
   when: inventory_hostname == 'failing'
 - ansible.builtin.ping:
@@ -25,6 +25,10 @@ TASKS = """
 WORK = """
 - ansible.builtin.shell: echo work >> {{ toy }}/log
   notify: Restart
+"""
+RESUME = """
+- ansible.builtin.command: "{{ toy }}/pbsnodes -c -N '' n1"
+  when: ansible_facts.system == 'Linux'  # the play gathers no facts, but the role does
 """
 
 
@@ -89,10 +93,13 @@ def test_every_way_to_fail_leaves_the_node_drained_and_stops_no_other(request, c
         ("---\n# nothing: yet\n", {}, {}, "holds no task"),
         ("- ansible.builtin.pong:\n", {}, {}, "ansible.builtin.pong"),
         ("- hosts: all\n  tasks: []\n", {}, {}, "hosts"),
+        (f"{WORK}- meta: end_host\n  when: true\n", {}, {}, "would leave the node drained"),
         (WORK, {"tasks": ""}, {}, "nothing to do"),
         (WORK, {"reason": " "}, {}, "`reason` is empty"),
         (WORK, {"policy": {"skip": ["host_dsk"]}}, {}, "Did you mean 'host_disk'"),
         (WORK, {"canary": True, "canary_options": {"queues": ["nosuch"]}}, {}, "Unknown queue 'nosuch'"),
+        (WORK, {}, {"vars": {"facts_options": {"backend": "pyslurm"}}}, "can only read"),
+        (WORK, {}, {"vars": {"facts_options": {"replay": str(RECORDINGS / "slurm-24.11.5")}}}, "only in check mode"),
         (WORK, {}, {"serial": 1}, "Remove `serial`"),
         (WORK, {}, {"strategy": "free"}, "`strategy` from the play"),
     ],
@@ -108,6 +115,17 @@ def test_a_mistake_ends_the_play_before_any_drain(ansible, tmp_path, content, va
     run = ansible.playbook(play(toy, **keywords), "-e", extra, hosts=hosts)
     assert run.returncode and words in " ".join((run.stdout + run.stderr).split()), run
     assert toy.log() == []
+
+
+def test_a_node_that_was_resumed_during_the_tasks_is_not_rebooted(ansible, tmp_path):
+    toy = ToyTorque(tmp_path / "toy", CAPTURES, {"n1": None})
+    (tmp_path / "tasks.yml").write_text(RESUME)
+    variables = f"rolling_maintenance_tasks={tmp_path}/tasks.yml rolling_maintenance_reboot=true"
+    harmless = {"reboot_command": "/bin/false"}
+    host = toy.host(hpc_query_host="n1", rolling_maintenance_reboot_options=harmless)
+    run = ansible.playbook(play(toy), "-e", variables, hosts={"n1": host})
+    assert run.returncode and "so it was not rebooted" in account(run)["causes"]["n1"], run
+    assert toy.drains() == {"n1": "FAILED (reboot): rolling maintenance"}
 
 
 def test_check_mode_shows_the_plan_and_runs_no_task(ansible, tmp_path):

@@ -35,3 +35,12 @@ def test_a_refused_drain_fails_the_gate_after_its_verdict(ansible, tmp_path):
     run = ansible.playbook("hpc.scheduler.health_check", "-e", "health_check_fail_on=never", hosts={"n1": host})
     assert "/no/such/mount is not mounted" in str(run.results()[-2]["msg"]), run
     assert run.returncode and run.results()[-1]["msg"].startswith("Could not drain n1")
+
+
+def test_a_gate_that_reads_through_another_backend_drains_nothing(ansible, tmp_path):
+    toy = ToyTorque(tmp_path / "toy", CAPTURES, dict.fromkeys(["n1", "n2", "n3", "n4"]))
+    host = toy.host(hpc_query_host="n1", health_check_drain=True, health_check_policy=WRONG)
+    host["facts_options"]["backend"] = "pyslurm"
+    run = ansible.playbook("hpc.scheduler.health_check", "-e", "health_check_fail_on=never", hosts={"n1": host})
+    assert run.returncode and "The backend pyslurm can only read" in run.results()[-1]["msg"], run
+    assert toy.log() == []

@@ -1,19 +1,13 @@
 ---
 # Nothing here changes the cluster, and any failure ends the play.
-- name: Note the first host # noqa: run-once[task] (under another strategy than linear, each host notes itself)
-  ansible.builtin.set_fact:
-    rolling_maintenance_leader: "{{ inventory_hostname }}"
-  run_once: true
-
-- name: Check that the hosts move in step
+# Under another strategy than linear, every host runs this task.
+- name: Check that the hosts move in step # noqa: run-once[task]
   ansible.builtin.fail:
     msg: >-
-      The role makes its own batches, so no node was drained. Remove `serial` and `strategy` from the play,
-      and set rolling_maintenance_batch_size.
-  when: >-
-    ansible_play_batch | length != ansible_play_hosts | length
-    or [ansible_play_hosts[0], ansible_play_hosts[-1]] | map('extract', hostvars)
-       | map(attribute='rolling_maintenance_leader', default='') | reject('eq', rolling_maintenance_leader) | list | length > 0
+      The role makes its own batches from all hosts of the play, so no node was drained.
+      Remove `serial` and `strategy` from the play, and set rolling_maintenance_batch_size.
+  when: ansible_play_batch | length != ansible_play_hosts | length or inventory_hostname != ansible_play_batch[0]
+  run_once: true
 
 - name: Find the cluster
   ansible.builtin.import_role:

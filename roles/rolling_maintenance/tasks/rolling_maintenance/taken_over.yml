@@ -5,7 +5,8 @@
     msg: >-
       The node is still out, with the reason "{{ rolling_maintenance_holder.reason }}".
       Resume it by hand, and give `scontrol reboot` no `reason=`.
-  when: rolling_maintenance_holder.reason | default('', true) is search(' : reboot (issued|complete)')
+  when: >-
+    rolling_maintenance_holder.reason | default('', true) is search(' : reboot (issued|complete)')
 
 - name: See who holds the node
   hpc.scheduler.node_info:
