@@ -30,6 +30,10 @@ RESUME = """
 - ansible.builtin.command: "{{ toy }}/pbsnodes -c -N '' n1"
   when: ansible_facts.system == 'Linux'  # the play gathers no facts, but the role does
 """
+# What Slurm shows after `scontrol reboot reason="new kernel"`.
+REBOOT_WITH_REASON = """
+- ansible.builtin.command: "{{ toy }}/pbsnodes -o -N 'new kernel : reboot issued' n1"
+"""
 
 
 def play(toy, **more):
@@ -126,6 +130,15 @@ def test_a_node_that_was_resumed_during_the_tasks_is_not_rebooted(ansible, tmp_p
     run = ansible.playbook(play(toy), "-e", variables, hosts={"n1": host})
     assert run.returncode and "so it was not rebooted" in account(run)["causes"]["n1"], run
     assert toy.drains() == {"n1": "FAILED (reboot): rolling maintenance"}
+
+
+def test_a_reason_that_the_reboot_brought_is_no_success(ansible, tmp_path):
+    toy = ToyTorque(tmp_path / "toy", CAPTURES, {"n1": None})
+    (tmp_path / "tasks.yml").write_text(REBOOT_WITH_REASON)
+    variables = f"rolling_maintenance_tasks={tmp_path}/tasks.yml"
+    run = ansible.playbook(play(toy), "-e", variables, hosts={"n1": toy.host(hpc_query_host="n1")})
+    assert run.returncode and "give `scontrol reboot` no `reason=`" in account(run)["causes"]["n1"], run
+    assert toy.drains() == {"n1": "new kernel : reboot issued"}
 
 
 def test_check_mode_shows_the_plan_and_runs_no_task(ansible, tmp_path):

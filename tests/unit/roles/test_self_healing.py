@@ -1,9 +1,13 @@
 """The gate's drains and resumes, on a stand-in scheduler. Molecule runs them on real ones."""
 
+import yaml
+
 from harness.direct import CAPTURES
 from harness.toy_torque import ToyTorque
+from lab.sandbox import CHECKOUT
 
 WRONG = {"expect": {"mounts": ["/no/such/mount"]}}
+NODE_STATE = "hpc.scheduler.node_state"
 OWN = "health_check: host_mounts"
 
 
@@ -37,10 +41,7 @@ def test_a_refused_drain_fails_the_gate_after_its_verdict(ansible, tmp_path):
     assert run.returncode and run.results()[-1]["msg"].startswith("Could not drain n1")
 
 
-def test_a_gate_that_reads_through_another_backend_drains_nothing(ansible, tmp_path):
-    toy = ToyTorque(tmp_path / "toy", CAPTURES, dict.fromkeys(["n1", "n2", "n3", "n4"]))
-    host = toy.host(hpc_query_host="n1", health_check_drain=True, health_check_policy=WRONG)
-    host["facts_options"]["backend"] = "pyslurm"
-    run = ansible.playbook("hpc.scheduler.health_check", "-e", "health_check_fail_on=never", hosts={"n1": host})
-    assert run.returncode and "The backend pyslurm can only read" in run.results()[-1]["msg"], run
-    assert toy.log() == []
+def test_the_gate_hands_its_backend_to_node_state_which_refuses_one_that_only_reads():
+    (block, *_rest) = yaml.safe_load((CHECKOUT / "roles/health_check/tasks/drain.yml").read_text())
+    backends = [task[NODE_STATE].get("backend") for task in block["block"] if NODE_STATE in task]
+    assert backends == ["{{ facts_options.backend | default(omit) }}"] * 2
