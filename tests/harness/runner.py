@@ -83,7 +83,9 @@ class Ansible:
         inventory = self._inventory(hosts or {"localhost": None})
         return self.command("ansible-playbook", "-i", inventory, playbook, *options, env=env)
 
-    def command(self, program: str, *arguments: str, env: Mapping[str, str] | None = None) -> Run:
+    def command(
+        self, program: str, *arguments: str, env: Mapping[str, str] | None = None, cwd: Path | None = None
+    ) -> Run:
         """Run any of Ansible's programs. With the local connection, `env` reaches the modules."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         log, config = folder / "results.jsonl", folder / "ansible.cfg"
@@ -103,7 +105,7 @@ class Ansible:
         }
         done = subprocess.run(
             [str(self.bin_directory / program), *arguments],
-            cwd=folder,
+            cwd=cwd or folder,
             env=environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from lab.sandbox import CHECKOUT
+from lab.slurm import SlurmLab
 
 PAGES = [
     CHECKOUT / "README.md",
@@ -33,14 +34,42 @@ def drains_nodes(tasks):
     return any("hpc.scheduler.node_state" in task for task in tasks)
 
 
-def test_those_that_act_on_a_lab_of_their_own(ansible, new_slurm, suite):
+@pytest.fixture(scope="module")
+def acting_slurm(suite):
+    with SlurmLab(suite, accounting=False) as lab:
+        yield lab
+
+
+@pytest.mark.xdist_group("acting-examples")
+def test_those_that_act_on_a_lab_of_their_own(ansible, acting_slurm):
     (tasks,) = filter(submits_jobs, examples("modules"))
     (drains,) = filter(drains_nodes, examples("modules"))
-    host = {**new_slurm(suite, accounting=False).ssh_vars(), "ansible_become_method": "su"}
+    host = {**acting_slurm.ssh_vars(), "ansible_become_method": "su"}
     results = ansible.tasks(tasks, on=host)
     assert [[job["outcome"] for job in result["jobs"]] for result in results] == [["success"] * n for n in (1, 4, 2)]
     results = ansible.tasks(drains, on=host)
     assert [result.get("changed_nodes") for result in results] == [["n1", "n2"], None, ["n1", "n2"], ["n1", "n2"]]
+
+
+@pytest.mark.xdist_group("acting-examples")
+def test_the_recipe_to_patch_all_nodes(ansible, acting_slurm, tmp_path):
+    blocks = re.findall(r"(?s)```\w+\n(.*?)```", (CHECKOUT / "docs/maintenance.md").read_text())
+    inventory, tasks, command, output, drains, _gate = blocks
+    (tmp_path / "hosts.ini").write_text(inventory)
+    (tmp_path / "patch.yml").write_text(tasks)
+    (tmp_path / "host_vars").mkdir()
+    for host in ("head", "n1", "n2", "n3", "n4"):  # Ansible refuses to reboot through the local connection
+        (tmp_path / f"host_vars/{host}.json").write_text(json.dumps(acting_slurm.local_vars(host=host)))
+    acting_slurm.run("sh", "-c", "rm -rf /etc/apt/sources.list*")  # the lab reaches no mirror
+    acting_slurm.run("scontrol", "update", "nodename=n2", "state=drain", "reason=bad dimm")
+    run = ansible.command(*shlex.split(command.replace("\\\n", "")), cwd=tmp_path)
+    drained = acting_slurm.run("sinfo", "-hR", "-o", "%N %E")
+    acting_slurm.run("scontrol", "update", "nodename=n2", "state=resume")
+    assert run.returncode == 0 and output in run.stdout, run
+    assert drained == "n2 bad dimm\n"
+    assert {event["host"] for event in run.events if event["task"].endswith("Upgrade the packages")} == {"n1", "n3", "n4"}
+    results = ansible.tasks(yaml.safe_load(drains), on=acting_slurm)
+    assert [result["changed_nodes"] for result in results] == [["n3", "n4"]] * 2
 
 
 def test_tasks_and_plays(ansible, mixed_slurm):
