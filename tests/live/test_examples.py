@@ -62,12 +62,17 @@ def test_the_recipe_to_patch_all_nodes(ansible, acting_slurm, tmp_path):
         (tmp_path / f"host_vars/{host}.json").write_text(json.dumps(acting_slurm.local_vars(host=host)))
     acting_slurm.run("sh", "-c", "rm -rf /etc/apt/sources.list*")  # the lab reaches no mirror
     acting_slurm.run("scontrol", "update", "nodename=n2", "state=drain", "reason=bad dimm")
-    run = ansible.command(*shlex.split(command.replace("\\\n", "")), cwd=tmp_path)
+    in_turn = {"ANSIBLE_FORKS": "1"}  # the lab's hosts share their files, and so apt's lock
+    run = ansible.command(*shlex.split(command.replace("\\\n", "")), env=in_turn, cwd=tmp_path)
     drained = acting_slurm.run("sinfo", "-hR", "-o", "%N %E")
     acting_slurm.run("scontrol", "update", "nodename=n2", "state=resume")
     assert run.returncode == 0 and output in run.stdout, run
     assert drained == "n2 bad dimm\n"
-    assert {event["host"] for event in run.events if event["task"].endswith("Upgrade the packages")} == {"n1", "n3", "n4"}
+    assert {event["host"] for event in run.events if event["task"].endswith("Upgrade the packages")} == {
+        "n1",
+        "n3",
+        "n4",
+    }
     results = ansible.tasks(yaml.safe_load(drains), on=acting_slurm)
     assert [result["changed_nodes"] for result in results] == [["n3", "n4"]] * 2
 
