@@ -149,7 +149,7 @@ jobs:
       type: int
       sample: 120
     reason:
-      description: Why the job was refused, waited or failed, in the scheduler's own words. It is null if there are none.
+      description: Why the job was refused, waited or failed, in the scheduler's words. It is null if it gave none.
       type: str
       sample: QOSGrpJobsLimit
     message:

@@ -12,7 +12,7 @@
         mode: "0755"
 
     # The first node's job ends only after its drain. The second node's runs on, under someone else's drain.
-    - name: Start the jobs, and drain the second node by hand
+    - name: Start the jobs, and drain the second node by hand # noqa: risky-shell-pipe (loops poll the pipes)
       ansible.builtin.shell: |
         set -e
         for number in 1 2 3 4; do echo 0 > /run/booted-{{ prefix }}$number; done
@@ -29,7 +29,7 @@
       changed_when: true
 
     - name: Interrupt the first batch, which leaves its nodes drained
-      ansible.builtin.import_tasks: run.yml
+      ansible.builtin.import_tasks: tasks/run.yml
       vars:
         run: interrupted
         numbers: ["1", "2", "3", "4"]
@@ -37,7 +37,7 @@
         lines: ["Batch 1: NODE[1,3]", Interrupt the run]
 
     - name: Pick them up again, and stop at the node that fails
-      ansible.builtin.import_tasks: run.yml
+      ansible.builtin.import_tasks: tasks/run.yml
       vars:
         run: failing
         numbers: ["1", "2", "3", "4"]
@@ -56,7 +56,7 @@
       failed_when: "third.nodes[0].reason != 'FAILED (tasks): rolling maintenance'"
 
     - name: Finish the node that had failed
-      ansible.builtin.import_tasks: run.yml
+      ansible.builtin.import_tasks: tasks/run.yml
       vars:
         run: clean
         numbers: ["3"]
@@ -91,7 +91,7 @@
       ansible.builtin.import_role:
         name: hpc.scheduler.health_check
 
-    - name: Find only the other person's drain
+    - name: Find only the other person's drain # noqa: command-instead-of-shell (Grid Engine's is a pipe)
       ansible.builtin.shell: "{{ list_drained }}"
       register: seen
       changed_when: false

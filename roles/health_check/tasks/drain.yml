@@ -82,7 +82,7 @@
          + ([health_check_drain_survey] + health_check_done) | select('unreachable') | list }}
 
 # Not imported: a task that is skipped would still overwrite the first answer.
-- name: Ask the scheduler again
+- name: Ask the scheduler again # noqa: no-handler (the verdict needs the answer now)
   ansible.builtin.include_role:
     name: hpc.scheduler.facts
     tasks_from: ask

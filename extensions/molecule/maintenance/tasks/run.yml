@@ -11,7 +11,7 @@
     settings:
       run: "{{ run }}"
       hpc_query_host: head
-      rolling_maintenance_tasks: "{{ playbook_dir }}/work.yml"
+      rolling_maintenance_tasks: "{{ playbook_dir }}/tasks/work.yml"
       rolling_maintenance_batch_size: 2
       rolling_maintenance_sleep: 1
       rolling_maintenance_drain_timeout: 120
