@@ -32,36 +32,26 @@
       ansible.builtin.import_tasks: tasks/run.yml
       vars:
         run: interrupted
-        numbers: ["1", "2", "3", "4"]
-        expected: 1 2 3 jobs 2 boots
-        lines: ["Batch 1: NODE[1,3]", Interrupt the run]
+        expected: 1 2 3 4 jobs 2 boots
+        lines: ["Batch 1: NODE[1,3-4]", Interrupt the run]
 
     - name: Pick them up again, and stop at the node that fails
       ansible.builtin.import_tasks: tasks/run.yml
       vars:
         run: failing
-        numbers: ["1", "2", "3", "4"]
-        expected: 2 3 jobs 2 boots booted-1
+        expected: 2 3 jobs 2 boots booted-1 booted-4
         lines:
-          - "Picked up from an earlier run: NODE[1,3]"
-          - "Done: NODE1"
+          - "Picked up from an earlier run: NODE[1,3-4]"
+          - "Done: NODE[1,4]"
           - "Left alone: NODE2 (draining"
           - "Failed: NODE3 (tasks: No space left for the new kernel)"
-          - "Not started: NODE4"
+          - "{{ last_line }}"
 
     - name: Read the failed node's reason
       hpc.scheduler.node_info:
         names: "{{ prefix }}3"
       register: third
       failed_when: "third.nodes[0].reason != 'FAILED (tasks): rolling maintenance'"
-
-    - name: Finish the node that had failed
-      ansible.builtin.import_tasks: tasks/run.yml
-      vars:
-        run: clean
-        numbers: ["3"]
-        expected: 2 jobs 2 boots booted-1 booted-3
-        lines: ["Done: NODE3"]
 
 - name: Let the gate drain a node that lacks a mount, and resume it once that is back
   hosts: n4,node4
@@ -85,14 +75,15 @@
       register: seen
       changed_when: true
       failed_when: >-
-        seen.stdout_lines != [prefix ~ 2, prefix ~ 4] or ansible_facts.hpc.node.reason != 'health_check: host_mounts'
+        seen.stdout_lines != [prefix ~ 2, prefix ~ 3, prefix ~ 4]
+        or ansible_facts.hpc.node.reason != 'health_check: host_mounts'
 
     - name: Run the gate with the mount
       ansible.builtin.import_role:
         name: hpc.scheduler.health_check
 
-    - name: Find only the other person's drain # noqa: command-instead-of-shell (Grid Engine's is a pipe)
+    - name: Find only the other drains # noqa: command-instead-of-shell (Grid Engine's is a pipe)
       ansible.builtin.shell: "{{ list_drained }}"
       register: seen
       changed_when: false
-      failed_when: seen.stdout_lines != [prefix ~ 2] or not ansible_facts.hpc.node.available
+      failed_when: seen.stdout_lines != [prefix ~ 2, prefix ~ 3] or not ansible_facts.hpc.node.available

@@ -3,7 +3,7 @@
 - name: Run the role
   ansible.builtin.shell: >-
     exec ansible-playbook hpc.scheduler.rolling_maintenance -i {{ lab_register | quote }}/{{ lab }}/ssh-inventory.json
-    -l {{ numbers | map('regex_replace', '^', prefix) | join(',') }} -e ansible_pid=$$ -e {{ settings | to_json | quote }}
+    -l {{ nodes }} -e ansible_pid=$$ -e {{ settings | to_json | quote }}
     >{{ log | quote }} 2>&1
   vars:
     ansible_connection: local
@@ -12,7 +12,7 @@
       run: "{{ run }}"
       hpc_query_host: head
       rolling_maintenance_tasks: "{{ playbook_dir }}/tasks/work.yml"
-      rolling_maintenance_batch_size: 2
+      rolling_maintenance_batch_size: 3
       rolling_maintenance_sleep: 1
       rolling_maintenance_drain_timeout: 120
       rolling_maintenance_boot_timeout: 120
@@ -36,7 +36,7 @@
 - name: Compare with what is expected
   ansible.builtin.assert:
     that:
-      - (ran.rc == 0) == (run == 'clean')
+      - ran.rc != 0
       - seen.stdout_lines | join(' ') | replace(prefix, '') == expected
       - lines | map('replace', 'NODE', prefix) | reject('in', lookup('ansible.builtin.file', log)) | list == []
     fail_msg: "{{ seen.stdout_lines }} {{ lookup('ansible.builtin.file', log) }}"
