@@ -115,7 +115,7 @@ msg:
   description: How the test jobs ended, and after a failure what to do.
   returned: always
   type: str
-  sample: 4 test jobs succeeded on n[1-4].
+  sample: 1 test job succeeded on n1.
 kind:
   description: Why the scheduler could not be asked, such as V(unreachable), V(timeout) or V(auth).
   returned: when the scheduler could not be asked before the first submission
@@ -127,15 +127,15 @@ jobs:
   type: list
   elements: dict
   sample:
-    - {id: "17", queue: batch, node: n1, outcome: success, wait_s: 1, reason: null, message: null, advice: null,
+    - {id: "1", queue: batch, node: n1, outcome: success, wait_s: 0, reason: null, message: null, advice: null,
        behind_others: false}
   contains:
-    id: {description: The job's id. It is null if the submission gave none., type: str, sample: "17"}
+    id: {description: The job's id. It is null if the submission gave none., type: str, sample: "2"}
     queue: {description: "The job's queue, or null if that is not known.", type: str, sample: batch}
     node:
       description: The node that ran the job or was asked for. It is null if no node was chosen.
       type: str
-      sample: n1
+      sample: n2
     outcome:
       description:
         - How the job ended. V(unknown) means that the scheduler stopped answering, or kept no exit status.
@@ -147,21 +147,21 @@ jobs:
         - Seconds that the job waited to start. It is null for a job without an id.
         - Where the scheduler does not tell, this is the time until a poll saw that the job had started.
       type: int
-      sample: 120
+      sample: 3
     reason:
       description: Why the job was refused, waited or failed, in the scheduler's words. It is null if it gave none.
       type: str
-      sample: QOSGrpJobsLimit
+      sample: ReqNodeNotAvail, May be reserved for other job
     message:
       description: Which step of the test job failed, and why. It is null on success.
       type: str
-      sample: "Test job 17 in batch did not start within 120 s: QOSGrpJobsLimit."
+      sample: "Test job 2 in batch on n2 did not start within 3 s: ReqNodeNotAvail, May be reserved for other job."
     advice:
       description:
         - What to do about a job that did not succeed. It is null on success.
         - If the job took a node or a queue instance out of service, this has the command that brings it back.
       type: str
-      sample: n1 is now drained (Prolog error). Fix the cause, then run `scontrol update nodename=n1 state=resume`.
+      sample: n2 is drained. Return it to service, and test again.
     behind_others:
       description: Whether the job only waited behind other jobs, on nodes that are in service and busy.
       type: bool
