@@ -42,7 +42,7 @@ def play(toy, **more):
         "toy": str(toy.folder),
         "rolling_maintenance_sleep": 1,
         "rolling_maintenance_drain_timeout": 1,
-        "rolling_maintenance_return_timeout": 1,
+        "rolling_maintenance_return_timeout": "{{ 1 if inventory_hostname == 'sick' else 120 }}",
     }
     return [{"hosts": "all", "gather_facts": False, "vars": variables, "roles": [ROLE], "handlers": [handler], **more}]
 
