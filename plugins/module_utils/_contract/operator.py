@@ -1,9 +1,9 @@
-"""What a scheduler's operator does: it submits, follows and cancels test jobs."""
+"""What changes a cluster: an operator submits, follows and cancels test jobs, and a drainer drains and resumes."""
 
 import abc
 import re
 import shlex
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
@@ -13,10 +13,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     excerpt,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
 
 TIME_LIMIT_S = 60
+_MOST_CHARACTERS = 100000  # Linux takes 128 KiB in one argument
 
 
 class Order(NamedTuple):
@@ -85,9 +87,54 @@ class Operator(abc.ABC):
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         """`unconfirmed` means that a submission was cut short, so that a job may be known only by its name."""
 
+
+class Standing(NamedTuple):
+    """Whether a machine is in service, and on whose account it is not."""
+
+    name: str
+    state: str
+    reason: Optional[str]
+    is_out: bool  # a drain would overwrite what a person or the scheduler has decided
+    is_drained: bool  # a drain has nothing left to close
+    is_resumable: bool  # a resume has something to lift
+    own_reason: Optional[str]  # which of the task's reasons holds it
+    nodes: Sequence[Node]  # its records: one, or one for each of its parts
+
+
+class Drainer(abc.ABC):
+    """Its commands may do a part of their work, or refuse without failing. Only a new reading tells what they did."""
+
+    def __init__(self, source: Source, reasons: Sequence[str]) -> None:
+        """`reasons` are those that the task owns. A drain gives the first."""
+        self.source = source
+        self.reasons = reasons
+
+    def forms(self, reason: str) -> Sequence[str]:
+        """How the scheduler may keep this reason."""
+        return (reason,)
+
+    def owner(self, shown: Optional[str]) -> Optional[str]:
+        """The first of the task's reasons that the scheduler would show like this."""
+        kept = " ".join((shown or "").split())
+        return next((each for each in self.reasons if kept in map(masked_text, self.forms(each))), None)
+
     @abc.abstractmethod
-    def resume_command(self, node: Node) -> str:
-        """What an admin runs to return a node to service."""
+    def standing(self, name: str, nodes: Sequence[Node]) -> Standing:
+        """From the records of one machine. This asks nothing."""
+
+    @abc.abstractmethod
+    def drain(self, machines: Sequence[Standing]) -> None:
+        """Running jobs go on."""
+
+    @abc.abstractmethod
+    def resume(self, machines: Sequence[Standing], force: bool) -> None:
+        """Without `force`, what others have closed on these machines stays closed."""
+
+
+def in_portions(names: Sequence[str]) -> Iterator[Sequence[str]]:
+    """As many names at a time as fit on a command line."""
+    size = max(1, _MOST_CHARACTERS // (max(map(len, names), default=0) + 1))
+    return (names[start : start + size] for start in range(0, len(names), size))
 
 
 class Submission:
@@ -108,10 +155,11 @@ class Submission:
         """Wait for the command. Returns its exit code, and what it said beside the id."""
         self._output += self._reply.text()
         said = [line for line in f"{self._output}\n{self._reply.stderr}".splitlines() if line != self.job_id]
-        return self._reply.exit_code, one_line("\n".join(said))
+        return self._reply.exit_code, joined_lines("\n".join(said))
 
 
-def one_line(text: str) -> str:
+def joined_lines(text: str) -> str:
+    """A command's distinct lines as one clause of a message."""
     lines = (" ".join(line.split()).rstrip(".") for line in text.splitlines())
     return "; ".join(dict.fromkeys(filter(None, lines)))[:500]
 
@@ -123,4 +171,4 @@ def refusal(commands: Commands, reply: Reply, output: str) -> SchedulerError:
     reply.stderr = reply.stderr.strip() or output
     error = commands.failure(reply)
     # A site's filter explains itself in the lines before the one that a fault matches.
-    return CommandFailed(error.kind, str(error), one_line(reply.stderr), error.explained)
+    return CommandFailed(error.kind, str(error), joined_lines(reply.stderr), error.explained)

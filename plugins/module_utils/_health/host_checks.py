@@ -92,9 +92,7 @@ def _hardware(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
 def _config(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
     if host["config_matches"] is False:
         advice = "Copy the file there from the scheduler's controller. If that one has changed, reconfigure it."
-        yield Finding(
-            "warning", "the configuration file differs from the scheduler's own copy", advice, False
-        )
+        yield Finding("warning", "the configuration file differs from the scheduler's own copy", advice, False)
 
 
 def _disk(evidence: Evidence, host: HostSection) -> Iterator[Finding]:

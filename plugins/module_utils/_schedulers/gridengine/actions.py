@@ -1,22 +1,32 @@
-"""Test jobs on Grid Engine. Each is tied to one queue instance, since a failing prolog takes out all that it tries."""
+"""Test jobs, drains and resumes on Grid Engine."""
 
 import collections
 import re
+import tempfile
 import time
-from typing import Counter, Dict, List, Optional, Sequence, Tuple
+from typing import Counter, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
     TIME_LIMIT_S,
+    Drainer,
     Operator,
     Order,
     Sighting,
+    Standing,
     Target,
-    one_line,
+    in_portions,
+    joined_lines,
     refusal,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import NO_JOBS, Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.marks import (
+    COMPLEX,
+    Mark,
+    read_mark,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
     Listing,
     QueueInstance,
@@ -36,6 +46,14 @@ _OF_OTHER_PLACES = re.compile(r"hard queue list|offers only \w+:hostname=|^verif
 _FULL = re.compile(r"is full|overloaded|offers only [hq]c:")
 _BARRED = re.compile(r"limit|globally|permission|no access|disabled|not available|calendar|reservation")
 
+_CHANGE_FAULTS = (
+    Fault(
+        r"must be manager|no permission to modify",
+        "permission",
+        "Only a manager may drain and resume, because the reason is kept in the host's settings. Use `become: true`.",
+    ),
+)
+
 
 def _name(instance: QueueInstance) -> str:
     return f"{instance.queue}@{instance.host}"
@@ -43,7 +61,7 @@ def _name(instance: QueueInstance) -> str:
 
 def _ending(output: str) -> Sighting:
     """qsub exits with 0 for a deleted job too, so only its words count. With -terse it would not tell of success."""
-    said = one_line(_SUBMITTED.sub("", output))
+    said = joined_lines(_SUBMITTED.sub("", output))
     exited = re.search(r"exited with exit code ([0-9]+)", said)
     if exited and exited.group(1) == "0":
         return Sighting("success", exit_status=0)
@@ -154,7 +172,7 @@ class GridEngineOperator(Operator):
         if "E" in row.letters:
             details = self.source.run(self.call("qstat", "-j", row.number)).text()
             reasons = re.findall(r"(?m)^error reason\s+[0-9]*:\s*(.*)", details)
-            return Sighting("failed", reason=one_line("\n".join(reasons)) or row.letters, listed=True)
+            return Sighting("failed", reason=joined_lines("\n".join(reasons)) or row.letters, listed=True)
         if row.section == "pending":
             return Sighting("waiting")
         return Sighting("running", reason=f"state {row.letters}")
@@ -174,7 +192,7 @@ class GridEngineOperator(Operator):
                 if blamed and blamed.group(1) in found:
                     found[blamed.group(1)] = Sighting(
                         "failed",
-                        reason=one_line(message),
+                        reason=joined_lines(message),
                         listed=blamed.group(1) in rows,
                         advice=f"The test job put {_name(instance)} in the error state. Look for the cause, such as "
                         f"a failing prolog, in the messages file of the execd on {instance.host}. "
@@ -191,7 +209,7 @@ class GridEngineOperator(Operator):
             for line in f"{reply.text()}\n{reply.stderr}".splitlines()
             if not _OF_OTHER_PLACES.search(line) and set(re.findall(r'queue instance "(.*?)"', line)) <= {place}
         ]
-        reason = one_line("\n".join(lines))
+        reason = joined_lines("\n".join(lines))
         return last._replace(reason=reason or None, for_room=bool(_FULL.search(reason)) and not _BARRED.search(reason))
 
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
@@ -205,5 +223,100 @@ class GridEngineOperator(Operator):
         if reply.exit_code and error.explained:
             raise error
 
-    def resume_command(self, node: Node) -> str:
-        return f"qmod {'-cq' if node.state == 'down' else '-e'} '*@{node.name}'"
+
+class _Queues(NamedTuple):
+    """The queue instances of one host, by their queue's name."""
+
+    enabled: List[str]
+    disabled: List[str]
+    mark: Optional[Mark]
+
+    def marked(self) -> List[str]:
+        """Those that are disabled on account of the mark."""
+        return [queue for queue in self.disabled if self.mark and queue in self.mark.queues]
+
+
+def _queues(node: Node) -> _Queues:
+    states = node.native["instance_states"]
+    return _Queues(
+        enabled=[queue for queue, letters in states.items() if not {"d", "o"}.intersection(letters)],
+        disabled=[queue for queue, letters in states.items() if "d" in letters],
+        mark=read_mark((node.native["complex_values"] or {}).get(COMPLEX)),
+    )
+
+
+class GridEngineDrainer(Drainer):
+    """The mark is written first and removed last, so that a task that is cut short leaves no drain without an owner."""
+
+    def standing(self, name: str, nodes: Sequence[Node]) -> Standing:
+        node = nodes[0]
+        enabled, disabled, mark = _queues(node)
+        if disabled and node.native["complex_values"] is None and node.state != "down":
+            raise SchedulerError(
+                "permission",
+                f"Who disabled the queues of {name} can't be known, because `qconf -se` does not show the host. "
+                "Run this on an admin host, and check that the name resolves there.",
+            )
+        holder = mark.reason if mark and mark.is_in_force(disabled, enabled) else None
+        return Standing(
+            name=name,
+            state=node.state,
+            reason=node.reason or holder or (None if node.queues else "it has no queue instance"),
+            is_out=bool(holder) or not enabled or node.state in ("down", "drained", "draining"),
+            is_drained=not enabled and bool(holder),
+            is_resumable=bool(disabled or mark),
+            own_reason=self.owner(mark.reason) if mark else None,
+            nodes=nodes,
+        )
+
+    def _change(self, *argv: str) -> None:
+        reply = self.source.run(Call(argv[0], argv))
+        said = reply.text()
+        reply.stderr = reply.stderr.strip() or (said if reply.exit_code else "")  # qmod refuses on stdout
+        error = Commands(self.source, _CHANGE_FAULTS).failure(reply)
+        if error.explained:
+            raise error
+        Client(self.source).check(reply)
+
+    def _define_complex(self) -> None:
+        """Only a file of all complexes adds one. Later variants have more columns, which are copied from `arch`."""
+        reply = Client(self.source).ask(Call("qconf", ("qconf", "-sc")))
+        table = reply.text()
+        rows = {row[0]: row for row in map(str.split, table.splitlines()) if row}
+        if COMPLEX in rows:
+            return
+        if "arch" not in rows:
+            raise ParseError(f"{reply.label} lacks the built-in complex arch. Run it by hand to see more.")
+        row = [COMPLEX, COMPLEX, "RESTRING", "==", "NO", "NO", "NONE", "0", *rows["arch"][8:]]
+        try:
+            with tempfile.NamedTemporaryFile(prefix="complexes-") as file:
+                file.write(f"{table}\n{' '.join(row)}\n".encode())
+                file.flush()
+                self._change("qconf", "-Mc", file.name)
+        except OSError as error:
+            raise SchedulerError("config", f"No file for `qconf -Mc` can be written: {error}. Set TMPDIR.") from error
+
+    def drain(self, machines: Sequence[Standing]) -> None:
+        hosts_by_mark: Dict[str, List[str]] = {}
+        instances = []
+        for machine in machines:
+            queues = _queues(machine.nodes[0])
+            mark = Mark(self.reasons[0], [*queues.marked(), *queues.enabled])
+            hosts_by_mark.setdefault(mark.text(), []).append(machine.name)
+            instances += [f"{queue}@{machine.name}" for queue in queues.enabled]
+        self._define_complex()
+        for text, hosts in hosts_by_mark.items():
+            for portion in in_portions(hosts):
+                self._change("qconf", "-mattr", "exechost", "complex_values", f"{COMPLEX}={text}", *portion)
+        for portion in in_portions(instances):
+            self._change("qmod", "-d", *portion)
+
+    def resume(self, machines: Sequence[Standing], force: bool) -> None:
+        found = {machine.name: _queues(machine.nodes[0]) for machine in machines}
+        instances = [
+            f"{queue}@{host}" for host, each in found.items() for queue in (each.disabled if force else each.marked())
+        ]
+        for portion in in_portions(instances):
+            self._change("qmod", "-e", *portion)
+        for portion in in_portions([host for host, each in found.items() if each.mark]):
+            self._change("qconf", "-dattr", "exechost", "complex_values", COMPLEX, *portion)
