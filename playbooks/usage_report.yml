@@ -48,7 +48,7 @@
             label: "{{ 'clipped to the window' if item else 'whole jobs' }}"
           register: usage_report_sums
 
-        - name: Write on the controller
+        - name: Write on the Ansible controller
           delegate_to: localhost
           become: false
           vars:

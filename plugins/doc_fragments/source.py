@@ -9,15 +9,15 @@ class ModuleDocFragment:
 options:
   scheduler:
     description:
-      - The scheduler to ask. V(openpbs) also serves PBS Professional.
-      - V(auto) looks in O(bin_path), E(PATH) and the usual install prefixes, and needs no login shell.
-        Of several it takes the one that is configured, and fails if that leaves more than one.
+      - The scheduler to ask. Use V(openpbs) for PBS Professional too.
+      - V(auto) looks for its commands in O(bin_path), in E(PATH) and in the usual installation folders.
+        If several schedulers are installed, it takes the one that is configured. It fails if more than one is.
     type: str
     default: auto
     choices: [auto, slurm, gridengine, torque, openpbs]
   backend:
     description:
-      - How to ask Slurm. V(auto) is V(cli) where its commands exist, else V(pyslurm).
+      - How to ask Slurm. V(auto) uses its commands (V(cli)) if they are installed, and otherwise V(pyslurm).
       - V(rest) asks slurmrestd at O(rest_url), and needs no Slurm on the host that runs the task.
         It needs Slurm 23.11 or later, and V(auto) never picks it. It was added in version 1.1.0.
     type: str
@@ -69,14 +69,15 @@ options:
     elements: path
   timeout:
     description:
-      - Seconds for all calls together. Commands that still run then are killed, and only their sections are lost.
-      - A probe of at most 15 seconds goes first, and alone decides whether the controller is reachable.
+      - How many seconds all calls to the scheduler may take together. A command that still runs after that is killed,
+        and only the sections that needed it are lost.
+      - The first call tests whether the scheduler's controller answers. It gets at most 15 seconds.
     type: float
     default: 60
   replay:
     description:
-      - Read this folder instead of a scheduler. It is a recording, or a folder filled by hand,
-        which also needs O(scheduler).
+      - Read a recording from this folder instead of asking a scheduler.
+      - The folder may also hold output that you saved by hand. In that case, set O(scheduler) too.
     type: path
 notes:
   - The variables E(SLURM_CONF), E(SGE_ROOT), E(SGE_CELL) and E(PBS_CONF_FILE) select the cluster.
@@ -98,6 +99,13 @@ attributes:
   diff_mode:
     description: Returns details of what has changed in diff mode.
     support: none
+  facts:
+    description: Returns C(ansible_facts), which Ansible adds to the host's facts.
+    support: none
+  idempotent:
+    description: A second run with the same options changes nothing.
+    support: full
+    details: It only reads. With O(record), each run needs a folder of its own.
   action_group:
     description: Use C(group/hpc.scheduler.all) in C(module_defaults) to set options for every module.
     support: full
@@ -128,20 +136,24 @@ options:
 options:
   gather_subset:
     description:
-      - The sections to read, as for M(ansible.builtin.setup). V(all), V(min), a section's name, or one of these after
-        V(!).
-      - The sections are V(scheduler), V(diag), V(config), V(queues), V(nodes), V(jobs), V(reservations), V(node),
-        V(host) and V(usage).
-      - V(min) is V(scheduler), V(node) and V(host). It lists neither jobs nor all nodes.
-      - V([host, '!min', '!scheduler']) looks at this host alone, and does not test whether the controller answers.
-      - The default is all but V(usage).
+      - The sections to read. As in M(ansible.builtin.setup), give V(all), V(min) or the names of sections, and put V(!)
+        before those that you want to leave out.
+      - By default it reads V(scheduler), V(diag), V(config), V(queues), V(nodes), V(jobs), V(reservations), V(node)
+        and V(host).
+      - V(all) adds V(usage), V(licenses), V(limits) and V(shares), which cost more calls.
+      - V(min) reads V(scheduler), V(node) and V(host). It lists neither the jobs nor all nodes.
+      - V([host, '!min', '!scheduler']) looks only at this host, and does not test whether the scheduler's controller
+        answers.
+      - The sections V(host), V(licenses), V(limits) and V(shares) were added in version 1.1.0.
     type: list
     elements: str
   max_items:
-    description: The most rows to return in any list. The full count stands beside each. V(0) means no cap.
+    description:
+      - The most rows to return in any list, or V(0) for all. A key beside each list has its full length.
+      - It never changes the verdict.
     type: int
     default: 20
   node_name:
-    description: This host's name in the scheduler, where that is neither its short nor its full host name.
+    description: This host's name in the scheduler. Set it if that is neither the host's short name nor its full name.
     type: str
 """

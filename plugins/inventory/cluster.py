@@ -8,8 +8,8 @@ short_description: Hosts and groups from an HPC scheduler
 version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
-  - Makes a host of each node, where the controller has the scheduler's commands, through slurmrestd,
-    or from a recording.
+  - Makes a host of each node. It runs on the Ansible controller, which needs the scheduler's commands, the address of
+    slurmrestd or a recording.
   - A machine that the scheduler splits into several nodes is one host, which is in the groups of all of them.
   - The groups are C(queue_NAME), C(state_NAME), C(feature_NAME) and C(gpu_TYPE).
   - The host variable C(hpc_node) holds the node's record as M(hpc.scheduler.node_info) returns it.

@@ -38,13 +38,13 @@ options:
     type: str
     default: "true"
   wait_timeout:
-    description: Seconds for all jobs to start and finish, from the last submission.
+    description: How many seconds the jobs have to start and finish, counted from the last submission.
     type: float
     default: 120
   scheduler:
     description:
-      - The scheduler to use. V(openpbs) also serves PBS Professional.
-      - V(auto) looks in O(bin_path), E(PATH) and the usual install prefixes.
+      - The scheduler to use. Use V(openpbs) for PBS Professional too.
+      - V(auto) looks for its commands in O(bin_path), in E(PATH) and in the usual installation folders.
     type: str
     default: auto
     choices: [auto, slurm, gridengine, torque, openpbs]
@@ -54,7 +54,7 @@ options:
     elements: path
   timeout:
     description:
-      - Seconds for checking the queues and nodes, and then for each of the scheduler's commands.
+      - How many seconds it may take to check the queues and nodes. Each later command gets the same time.
       - On OpenPBS without job history, C(qsub) stays until its job has ended, and gets O(wait_timeout) on top.
     type: float
     default: 60
@@ -67,7 +67,7 @@ attributes:
     description: Returns details of what has changed in diff mode.
     support: none
   facts:
-    description: Returns C(ansible_facts), which update the host's facts.
+    description: Returns C(ansible_facts), which Ansible adds to the host's facts.
     support: none
   idempotent:
     description: A second run with the same options changes nothing.

@@ -59,7 +59,7 @@ attributes:
     description: Returns details of what has changed in diff mode.
     support: full
   facts:
-    description: Returns C(ansible_facts), which update the host's facts.
+    description: Returns C(ansible_facts), which Ansible adds to the host's facts.
     support: none
   idempotent:
     description: A second run with the same options changes nothing.

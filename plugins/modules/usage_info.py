@@ -86,9 +86,8 @@ options:
     version_added: 1.1.0
   start_time:
     description:
-      - The window's start, which is included. Epoch seconds, ISO 8601 (in O(timezone) unless it has an offset) or an
-        age such as V(7d).
-      - The default is a day before its end.
+      - The start of the window, which is included. The default is a day before O(end_time).
+      - Give epoch seconds, an age such as V(7d), or ISO 8601, which is read in O(timezone) unless it has an offset.
     type: str
   end_time:
     description: The window's end, which is not included. The default is now.
@@ -99,7 +98,7 @@ options:
       - It fails if hostlists overlap, or if a factor names a value that the scheduler tells only scaled.
     type: dict
   accounting_paths:
-    description: Further accounting files or globs, such as rotated logs. They may be gzipped.
+    description: Further accounting files to read, such as rotated logs. Globs and gzipped files are allowed.
     type: list
     elements: path
 """

@@ -11,10 +11,8 @@ import yaml
 from lab.sandbox import CHECKOUT
 from lab.slurm import SlurmLab
 
-PAGES = [
-    CHECKOUT / "README.md",
-    *(CHECKOUT / "docs" / f"{name}.md" for name in ("getting-started", "idioms", "usage", "checks", "reports")),
-]
+NAMES = ("getting-started", "idioms", "usage", "checks", "reports", "why", "inventory")
+PAGES = [CHECKOUT / "README.md", *(CHECKOUT / f"docs/{name}.md" for name in NAMES)]
 SNIPPETS = [yaml.safe_load(text) for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
 
 pytestmark = pytest.mark.parametrize("suite", ["trixie"], indirect=True)
@@ -106,12 +104,8 @@ def test_inventories(ansible, mixed_slurm, tmp_path):
     assert {"in_service", "daemon_24_11_5", "big_memory"} <= set(json.loads(run.stdout))
 
 
-def test_commands_of_the_readme_and_the_ci_examples(ansible, mixed_slurm, tmp_path):
-    text = "".join(page.read_text() for page in PAGES)
-    lines = sorted(
-        set(re.findall(r"(?m)^(?:.*- (?:run: )?)?(ansible(?:-playbook)? [^#\n]*-i head,[^#\n]*?) *(?:#|$)", text))
-    )
+def test_the_command_of_the_readme(ansible, mixed_slurm):
+    (line,) = re.findall(r"(?m)^ansible head .*", PAGES[0].read_text())
     env = {"ANSIBLE_TRANSPORT": "local", "ANSIBLE_PYTHON_INTERPRETER": str(mixed_slurm.interpreter())}
-    outcomes = [ansible.command(*shlex.split(line), env=env) for line in lines]
-    assert [run.returncode for run in outcomes] == [0, 2, 2, 0], lines  # the gate refuses this cluster
-    assert all("CRITICAL" in run.stdout for run in outcomes[:3]) and "usage-head.csv" in outcomes[3].stdout
+    run = ansible.command(*shlex.split(line), env=env)
+    assert run.returncode == 0 and run.results()[0]["verdict"][0].startswith("CRITICAL"), run

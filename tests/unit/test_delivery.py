@@ -5,13 +5,16 @@ import os
 import re
 import shutil
 import subprocess
-import tarfile
+import sys
 
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import every_check
+from harness.direct import CAPTURES, RECORDINGS
+from harness.toy_torque import ToyTorque
 from lab.sandbox import CHECKOUT
 
+README = (CHECKOUT / "README.md").read_text()
 RECORDING = CHECKOUT / "examples/troubled-cluster"
 
 
@@ -25,37 +28,71 @@ def clone(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("origin", ["archive", "git", "clone"])
-def test_an_installed_collection_works_outside_the_checkout(ansible, clone, tmp_path, origin):
-    env = {"HOME": str(tmp_path), "ANSIBLE_COLLECTIONS_PATH": str(tmp_path / ".ansible/collections")}
-    env["ANSIBLE_LIBRARY"] = str(
-        tmp_path / ".ansible/plugins/modules"
-    )  # Ansible's default, which the fixture overrides
-    source = f"git+file://{clone}"
-    if origin == "archive":
-        ansible.command("ansible-galaxy", "collection", "build", str(clone), "--output-path", str(tmp_path), env=env)
-        (archive,) = tmp_path.glob("*.tar.gz")
-        source = str(archive)
-        with tarfile.open(archive) as packed:
-            top = {name.partition("/")[0] for name in packed.getnames()}
-        assert top - {"MANIFEST.json", "FILES.json", "README.md", "CHANGELOG.md", "LICENSE"} == {
-            *("docs", "examples", "meta", "playbooks", "plugins", "roles")
-        }
-    install, link = re.findall(r"(?m)^.*~/\.ansible/.*", (CHECKOUT / "README.md").read_text())
-    shell = {"PATH": f"{ansible.bin_directory}:{os.environ['PATH']}", "HOME": str(tmp_path), "LC_ALL": "C.UTF-8"}
-    if origin == "clone":
-        subprocess.run(["sh", "-ec", f"tools/link-collection; {install}"], cwd=clone, env=shell, check=True)
-    else:
-        installed = ansible.command("ansible-galaxy", "collection", "install", source, env=env)
-        assert installed.returncode == 0, installed
-    subprocess.run(["sh", "-c", link], env=shell, check=True)
+def install(ansible, clone, home, origin):
+    """Return the environment that the README's two lines give."""
+    from_clone, short_names = re.findall(r"(?m)^.*~/\.ansible/.*", README)
+    commands = {
+        "archive": f"ansible-galaxy collection build {clone}; ansible-galaxy collection install *.tar.gz",
+        "git": f"ansible-galaxy collection install git+file://{clone}",
+        "clone": f"cd {clone}; tools/link-collection; {from_clone}",
+    }
+    script = f"({commands[origin]}) >&2; {short_names}; printenv ANSIBLE_LIBRARY"
+    shell = {"PATH": f"{ansible.bin_directory}:{os.environ['PATH']}", "HOME": str(home), "LC_ALL": "C.UTF-8"}
+    library = subprocess.check_output(["bash", "-ec", script], cwd=home, env=shell, text=True).strip()
+    return {"HOME": str(home), "ANSIBLE_COLLECTIONS_PATH": f"{home}/.ansible/collections", "ANSIBLE_LIBRARY": library}
 
+
+def test_the_readme_installs_a_clone_and_gives_the_short_name(ansible, clone, tmp_path):
+    env = install(ansible, clone, tmp_path, "clone")
     diagnosis = ansible.module("hpc_diag", {"replay": str(RECORDING)}, env=env)
     assert diagnosis["msg"].startswith("CRITICAL: lab (slurm 24.11.5): 3 of 8 nodes are unavailable")
-    variables = json.dumps({"facts_options": {"replay": str(RECORDING)}})
-    gate = ansible.playbook("hpc.scheduler.health_check", "-e", variables, env=env)
-    assert gate.results()[-1]["msg"].startswith("CRITICAL: 3 of 8 nodes")
-    assert str(CHECKOUT / "roles") not in gate.stdout
+    shown = re.search(r"(?s)```text\n(.*?)```", README)[1].splitlines()
+    assert diagnosis["verdict"][: len(shown)] == shown
+
+
+@pytest.mark.parametrize(("origin", "core"), [("archive", "oldest_ansible"), ("git", "ansible")])
+def test_modules_roles_and_templates_work_when_installed(request, clone, tmp_path, origin, core):
+    ansible = request.getfixturevalue(core)
+    python = request.getfixturevalue("python36") if core == "oldest_ansible" else sys.executable
+    env = install(ansible, clone, tmp_path, origin)
+    installed = tmp_path / ".ansible/collections/ansible_collections/hpc/scheduler"
+    shipped = {"changelogs", "docs", "examples", "meta", "playbooks", "plugins", "roles"}
+    assert {folder.name for folder in installed.iterdir() if folder.is_dir()} == shipped
+
+    toy = ToyTorque(tmp_path / "toy", CAPTURES, {"n1": None})
+    (tmp_path / "patch.yml").write_text("- ansible.builtin.ping:")
+    recorded = {"replay": str(RECORDINGS / "slurm-24.11.5")}
+    variables = {
+        "rolling_maintenance_tasks": str(tmp_path / "patch.yml"),
+        "health_check_report_dir": str(tmp_path),
+        "health_check_fail_on": "never",
+        "usage_report_dir": str(tmp_path),
+        "usage_report_start_time": "50m",
+    }
+    tasks = [
+        {"hpc.scheduler.job_info": {**recorded, "why": True}},
+        {"hpc.scheduler.canary_job": "{{ facts_options }}", "check_mode": True},
+    ]
+    plays = [
+        {"hosts": "n1", "gather_facts": False, "tasks": tasks},
+        {"hosts": "n1", "gather_facts": False, "roles": ["hpc.scheduler.rolling_maintenance"]},
+        {"import_playbook": "hpc.scheduler.health_check", "vars": {"facts_options": recorded}},
+        {"import_playbook": "hpc.scheduler.usage_report", "vars": {"facts_options": recorded}},
+    ]
+    host = toy.host(hpc_query_host="n1", ansible_python_interpreter=str(python))
+    run = ansible.playbook(plays, "-v", "-e", json.dumps(variables), hosts={"n1": host}, env=env)
+    assert run.returncode == 0, run
+    explained, canary = run.results()[:2]
+    assert any(job["why"] for job in explained["jobs"]) and canary["msg"] == "Would submit 1 test job."
+    assert toy.log() == ["drain n1", "resume n1"]
+    assert "{{ 6*7 }} bad" in (tmp_path / "n1.html").read_text()
+    assert "<svg" in (tmp_path / "usage-n1.html").read_text()
+
+
+def test_every_shipped_python_file_has_the_same_licence_header():
+    files = [file for file in (CHECKOUT / "plugins").rglob("*.py") if file.stat().st_size]
+    (header,) = {tuple(file.read_text().splitlines()[:3]) for file in files}
+    assert header[-1] == "# SPDX-License-Identifier: GPL-3.0-or-later"
 
 
 def test_the_demo_falls_back_on_the_recording_and_ends_with_the_verdict(ansible, clone):

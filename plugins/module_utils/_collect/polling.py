@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """Asks a scheduler again and again until every condition holds."""
 
 import gc
@@ -45,7 +48,7 @@ def wait_until(options: SourceOptions, wait: Wait) -> Waited:
                 unmet = answer = [missing for condition in wait.conditions for missing in condition.unmet(session)]
             warnings.extend(warning for warning in session.reader.notes.warnings if warning not in warnings)
         except SchedulerError as error:
-            is_bad_token = error.kind == "auth" and options.backend == "rest"  # no restart mends that
+            is_bad_token = error.kind == "auth" and options.backend == "rest"  # no restart fixes that
             if is_bad_token or _is_final(error, answer is not None):
                 raise
             unmet = [*(answer or ()), f"an answer: {error}"]

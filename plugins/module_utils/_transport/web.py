@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """Answers from a scheduler's HTTP interface. Only a task that uses one imports this file.
 
 A call's `argv` is the method and the path. Its reply's `exit_code` is the status, and its `stderr` a redirect's target.

@@ -34,7 +34,7 @@ argument_specs:
           validate_certs: {description: Whether to check its certificate., type: bool, version_added: 1.1.0}
           ca_path: {description: A PEM file on the query host with the authority to trust., type: str, version_added: 1.1.0}
           rest_max_jobs: {description: The most jobs that slurmrestd is asked to list., type: int, version_added: 1.1.0}
-          bin_path: {description: Folders that are searched first., type: list, elements: str}
-          timeout: {description: Seconds for all calls together., type: float}
+          bin_path: {description: Folders that are searched first for the commands., type: list, elements: str}
+          timeout: {description: How many seconds all calls may take together., type: float}
           max_items: {description: The most rows in any list., type: int}
           replay: {description: A recording on the query host to read instead., type: str}

@@ -20,7 +20,8 @@
   vars:
     facts_sections: "{{ ([facts_gather_subset or 'all,!usage'] | flatten | join(',')).split(',') | map('trim') | list }}"
     # Like `usage`, these cost more calls and may need more rights than the default.
-    facts_left_out: "{{ ['licenses', 'limits', 'shares'] | difference(facts_sections) | map('regex_replace', '^', '!') | list }}"
+    facts_left_out: >-
+      {{ ['licenses', 'limits', 'shares'] | difference(facts_sections) | map('regex_replace', '^', '!') | list }}
   delegate_to: "{{ facts_member.query_host }}"
   register: facts_answer
   ignore_unreachable: true

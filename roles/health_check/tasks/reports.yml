@@ -1,6 +1,6 @@
 ---
 # Reports are output, like a log: they change no cluster, and a run in check mode wants them too.
-- name: Write on the controller
+- name: Write on the Ansible controller
   delegate_to: localhost
   become: false
   check_mode: false

@@ -123,6 +123,17 @@ def test_a_mistyped_policy_or_subset_stops_the_play_with_the_cause(ansible):
     assert run.returncode and "Did you mean 'jobs'" in run.results()[-1]["msg"]
 
 
+def test_the_default_leaves_out_the_sections_that_cost_more_calls_unless_they_are_named(ansible):
+    subsets = {"default": {}, "named": {"facts_gather_subset": ["all", "!usage", "limits"]}}
+    hosts = {name: member(name, "slurm-24.11.5-limits", **subset) for name, subset in subsets.items()}
+    show = {"ansible.builtin.debug": {"msg": "{{ ansible_facts.hpc }}"}}
+    play = {"hosts": "all", "gather_facts": False, "roles": ["hpc.scheduler.facts"], "tasks": [show]}
+    run = ansible.playbook([play], hosts=hosts)
+    costly = ("usage", "licenses", "limits", "shares")
+    read = {name: [key for key in costly if run.results(host=name)[-1]["msg"].get(key)] for name in hosts}
+    assert read == {"default": [], "named": ["limits"]}
+
+
 def test_cached_facts_can_be_judged_in_a_later_run(ansible, tmp_path):
     env = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path)}
     hosts = {name: member("head", "slurm-24.11.5") for name in ("head", "n4")}

@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """What a folder of Slurm's output can tell when an admin has filled it by hand."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import or_next_best, unless_absent

@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """An accounting file as columns, for sums over millions of records.
 
 Lines are converted a piece of the file at a time, and only in the fields that usage needs. A piece with anything

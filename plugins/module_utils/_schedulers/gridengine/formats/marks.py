@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """Grid Engine keeps no reason for a disabled queue instance, so node_state keeps a mark in the host's complex_values.
 
 A mark reads `kernel+update/all.q/long.q`: the reason, and the queues whose instances were disabled for it.

@@ -1,7 +1,11 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """Finished jobs from the records of accounting logs, as the records that a listing gives."""
 
 import collections
 import re
+from itertools import islice
 from typing import Callable, Iterable, Iterator, Match, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job
@@ -95,7 +99,7 @@ class _Unended:
         if len(self._queued) > _JOBS_KEPT:
             self._queued.popitem(last=False)
         if len(self._removed) > _JOBS_KEPT:
-            yield self._cancelled(next(iter(self._removed)))
+            yield from map(self._cancelled, list(islice(self._removed, 1)))
 
     def rest(self) -> Iterator[Job]:
         return map(self._cancelled, list(self._removed))

@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """The only code that imports pyslurm. It runs as a child, since that import may hang or end the interpreter.
 
 Its source is run on its own, so it can import nothing of the collection. It prints JSON lines: the versions, a row for

@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """The controller's jobs through slurmrestd, which needs about 170 KB of memory for each that it lists.
 
 `jobs/state` is cheap, and PrivateData does not filter it. So it tells what a listing would cost, and what it hides.

@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """The controller's settings, statistics, partitions, reservations and nodes, from pyslurm's attributes.
 
 pyslurm gives None for most numbers that are 0, and the child leaves those out.

@@ -1,3 +1,6 @@
+# Copyright (c) 2026, the hpc.scheduler contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
 """Jobs and finished runs from pyslurm's attributes. Only 25.11 has a job's TRES; what 24.11 can't tell is left out."""
 
 from typing import Dict, Optional
