@@ -13,33 +13,21 @@ from lab.roots import REST_SUITES, TESTED_SUITES
 from lab.sandbox import unavailable_reason
 from lab.slurm import SlurmLab
 
-_SHARED_LABS = {"idle_slurm", "mixed_slurm", "idle_gridengine", "mixed_gridengine"}
+_READ_ONLY_LABS = ("idle_slurm", "mixed_slurm", "idle_gridengine", "mixed_gridengine")
+_TOPIC_LABS = (
+    *("drill_lab", "host_lab", "waiting_slurm", "canary_slurm", "drain_slurm"),
+    *("drill_cell", "waiting_cell", "canary_cell", "drain_cell"),
+)
+_GROUPS = {**dict.fromkeys(_READ_ONLY_LABS, "shared"), **{fixture: fixture for fixture in _TOPIC_LABS}}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     """Keep the tests that share a lab on one worker, or each worker would start that lab."""
     for item in items:
-        if _SHARED_LABS.intersection(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group(item.callspec.params["suite"]))
-        elif "drill_lab" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(f"drill-{item.callspec.params['suite']}"))
-        elif "host_lab" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(f"host-{item.callspec.params['suite']}"))
-        elif "drill_cell" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("drill-cell"))
-        elif "waiting_slurm" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(f"waiting-{item.callspec.params['suite']}"))
-        elif "waiting_cell" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("waiting-cell"))
-        elif "canary_slurm" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(f"canary-{item.callspec.params['suite']}"))
-        elif "canary_cell" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("canary-cell"))
-        elif "drain_slurm" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(f"drain-{item.callspec.params['suite']}"))
-        elif "drain_cell" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("drain-cell"))
+        if group := next((group for fixture, group in _GROUPS.items() if fixture in item.fixturenames), None):
+            suite = item.callspec.params["suite"] if "suite" in item.fixturenames else "once"
+            item.add_marker(pytest.mark.xdist_group(f"{group}-{suite}"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -136,6 +136,9 @@ def galaxy() -> None:
     tools = [toolchain.publishing_tools()]
     with _collection_copy() as copy:
         folder, settings = copy.parent, copy.parent / "importer.cfg"
+        # The importer stops at once without a repository, and the project has no public address. Only the copy gets one.
+        with (copy / "galaxy.yml").open("a") as metadata:
+            metadata.write("repository: https://repository.invalid\n")
         _run("ansible-galaxy", "collection", "build", "--output-path", folder, cwd=copy, path=tools)
         # The stage ansible-lint is stricter than the importer's own run of it.
         settings.write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\nCHECK_REQUIRED_TAGS = True\n")
