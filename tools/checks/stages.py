@@ -136,7 +136,7 @@ def galaxy() -> None:
     tools = [toolchain.publishing_tools()]
     with _collection_copy() as copy:
         folder, settings = copy.parent, copy.parent / "importer.cfg"
-        # The importer stops at once without a repository, and the project has no public address. Only the copy gets one.
+        # The importer requires a repository, and the project has no public address. Only the copy gets one.
         with (copy / "galaxy.yml").open("a") as metadata:
             metadata.write("repository: https://repository.invalid\n")
         _run("ansible-galaxy", "collection", "build", "--output-path", folder, cwd=copy, path=tools)
