@@ -11,9 +11,10 @@
     - name: Report once for each cluster
       when: inventory_hostname in facts_clusters
       vars:
+        usage_report_query_host: "{{ facts_query_hosts[inventory_hostname] }}"
         usage_report_folder: "{{ usage_report_dir | default('.') | expanduser | realpath }}"
         usage_report_stem: >-
-          {{ usage_report_folder }}/usage-{{ facts_member.query_host | regex_replace('[^\w.-]', '_') }}
+          {{ usage_report_folder }}/usage-{{ usage_report_query_host | regex_replace('[^\w.-]', '_') }}
         usage_report_has_period: "{{ usage_report_period | default('', true) | string | length > 0 }}"
         # Without a period the CSV counts whole jobs, while the page needs clipped ones for its utilisation.
         usage_report_clip_csv: "{{ usage_report_clip | default(usage_report_has_period) | bool }}"
@@ -42,7 +43,7 @@
             bin_path: "{{ facts_options.bin_path | default(omit) }}"
             timeout: "{{ facts_options.timeout | default(omit) }}"
             replay: "{{ facts_options.replay | default(omit) }}"
-          delegate_to: "{{ facts_member.query_host }}"
+          delegate_to: "{{ usage_report_query_host }}"
           loop: "{{ [usage_report_clip_csv, usage_report_clip_page] | unique }}"
           loop_control:
             label: "{{ 'clipped to the window' if item else 'whole jobs' }}"
@@ -68,7 +69,7 @@
 
             - name: Write the page
               ansible.builtin.copy:
-                content: "{{ usage_report_sums.results[-1] | hpc.scheduler.usage_html(facts_member.query_host) }}"
+                content: "{{ usage_report_sums.results[-1] | hpc.scheduler.usage_html(usage_report_query_host) }}"
                 dest: "{{ usage_report_stem }}.html"
                 mode: "0644"
               register: usage_report_page

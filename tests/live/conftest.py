@@ -15,8 +15,8 @@ from lab.slurm import SlurmLab
 
 _READ_ONLY_LABS = ("idle_slurm", "mixed_slurm", "idle_gridengine", "mixed_gridengine")
 _TOPIC_LABS = (
-    *("drill_lab", "host_lab", "waiting_slurm", "canary_slurm", "drain_slurm"),
-    *("drill_cell", "waiting_cell", "canary_cell", "drain_cell"),
+    *("drill_lab", "host_lab", "waiting_slurm", "canary_slurm", "drain_slurm", "acting_slurm", "private_lab", "lab"),
+    *("drill_cell", "host_cell", "waiting_cell", "canary_cell", "drain_cell"),
 )
 _GROUPS = {**dict.fromkeys(_READ_ONLY_LABS, "shared"), **{fixture: fixture for fixture in _TOPIC_LABS}}
 

@@ -91,7 +91,7 @@ def test_modules_roles_and_templates_work_when_installed(request, clone, tmp_pat
 
 def test_every_shipped_python_file_has_the_same_licence_header():
     files = [file for file in (CHECKOUT / "plugins").rglob("*.py") if file.stat().st_size]
-    (header,) = {tuple(file.read_text().splitlines()[:3]) for file in files}
+    (header,) = {tuple(file.read_text().removeprefix("#!/usr/bin/python\n").splitlines()[:3]) for file in files}
     assert header[-1] == "# SPDX-License-Identifier: GPL-3.0-or-later"
 
 

@@ -22,14 +22,15 @@
     # Like `usage`, these cost more calls and may need more rights than the default.
     facts_left_out: >-
       {{ ['licenses', 'limits', 'shares'] | difference(facts_sections) | map('regex_replace', '^', '!') | list }}
-  delegate_to: "{{ facts_member.query_host }}"
+  delegate_to: "{{ facts_query_hosts[inventory_hostname] }}"
   register: facts_answer
   ignore_unreachable: true
   ignore_errors: true
 
 - name: Say who failed to answer
   ansible.builtin.set_fact:
-    facts_answer: "{{ facts_answer | combine({'query_host': facts_member.query_host, 'inventory': groups.all}) }}"
+    facts_answer: >-
+      {{ facts_answer | combine({'query_host': facts_query_hosts[inventory_hostname], 'inventory': groups.all}) }}
   when: facts_answer.ansible_facts.hpc is not defined
 
 - name: Keep the cluster's snapshot

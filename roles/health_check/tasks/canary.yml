@@ -10,7 +10,7 @@
     backend: "{{ facts_options.backend | default(omit) }}"
     bin_path: "{{ facts_options.bin_path | default(omit) }}"
     timeout: "{{ facts_options.timeout | default(omit) }}"
-  delegate_to: "{{ facts_member.query_host }}"
+  delegate_to: "{{ facts_query_hosts[inventory_hostname] }}"
   become: "{{ true if health_check_canary_user else omit }}"
   become_user: "{{ health_check_canary_user or omit }}"
   register: health_check_test_job

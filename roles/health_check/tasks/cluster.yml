@@ -34,7 +34,7 @@
 - name: Keep the outcome
   ansible.builtin.set_fact:
     health_check_outcome:
-      query_host: "{{ facts_member.query_host }}"
+      query_host: "{{ facts_query_hosts[inventory_hostname] }}"
       result: "{{ health_check_result }}"
       text: >-
         {{ facts_snapshot | hpc.scheduler.health_report('text', health_check_result, health_check_name)

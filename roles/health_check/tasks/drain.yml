@@ -1,7 +1,7 @@
 ---
 # For the host that speaks for a cluster. It runs before the verdict, which then shows the cluster as it was left.
 - name: Change the nodes
-  delegate_to: "{{ facts_member.query_host }}"
+  delegate_to: "{{ facts_query_hosts[inventory_hostname] }}"
   ignore_unreachable: true
   vars:
     health_check_resumed: >-

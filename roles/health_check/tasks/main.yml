@@ -5,14 +5,27 @@
     name: hpc.scheduler.facts
     tasks_from: clusters
   vars:
-    facts_wishes: >- # noqa: var-naming[no-role-prefix] (the other role's, which gathers them in facts_all_wishes)
-      {{ {'hosts': health_check_hosts, 'drain': health_check_drain,
-          'available': health_check_require_available, 'fail_on': health_check_fail_on} }}
+    facts_member_variables: # noqa: var-naming[no-role-prefix] (the other role's, which puts them into facts_clusters)
+      - health_check_hosts
+      - health_check_drain
+      - health_check_require_available
+      - health_check_fail_on
+
+- name: Note what any host asks for # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    health_check_any_look: "{{ health_check_members | map(attribute='health_check_hosts') | map('bool') is any }}"
+    health_check_any_drain: "{{ health_check_members | map(attribute='health_check_drain') | map('bool') is any }}"
+    health_check_any_required: >-
+      {{ health_check_members | map(attribute='health_check_require_available') | map('bool') is any }}
+    health_check_levels: "{{ health_check_members | map(attribute='health_check_fail_on') | unique | list }}"
+  vars:
+    health_check_members: "{{ facts_clusters.values() | list | flatten(1) }}"
+  run_once: true
 
 - name: Look at each host # noqa: run-once[task]
   hpc.scheduler.hpc_diag:
     gather_subset: [host, "!min", "!scheduler"]
-    node_name: "{{ facts_member.node }}"
+    node_name: "{{ facts_node_names[inventory_hostname] }}"
     policy:
       expect:
         mounts: "{{ health_check_mounts }}"
@@ -23,7 +36,7 @@
   ignore_unreachable: true
   failed_when: false
   when: health_check_hosts | bool or health_check_drain | bool
-  run_once: "{{ facts_all_wishes | map(attribute='hosts') | map('bool') is not any and not health_check_any_drain }}"
+  run_once: "{{ not (health_check_any_look or health_check_any_drain) }}"
 
 - name: Judge once for each cluster # noqa: run-once[task]
   ansible.builtin.include_tasks: cluster.yml
@@ -44,7 +57,7 @@
 
 - name: Give each host the verdict # noqa: run-once[task]
   ansible.builtin.set_fact:
-    health_check_result: "{{ health_check_outcomes[facts_member.query_host].result }}"
+    health_check_result: "{{ health_check_outcomes[facts_query_hosts[inventory_hostname]].result }}"
   run_once: "{{ facts_one_cluster }}"
 
 # Ansible's JSON output escapes a text's newlines, and its YAML output folds a list's lines.

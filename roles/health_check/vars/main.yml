@@ -21,13 +21,12 @@ health_check_lost: >-
 # hostvars lacks a play's own variables, so a host that names no query host there counts with the first host's cluster.
 health_check_left_here: >-
   {{ health_check_left | map('extract', hostvars)
-     | map(attribute='hpc_query_host', default=hostvars[ansible_play_batch[0]].facts_member.query_host)
-     | zip(health_check_left) | selectattr(0, 'eq', facts_member.query_host) | map('last') | list }}
+     | map(attribute='hpc_query_host', default=facts_query_hosts[ansible_play_batch[0]])
+     | zip(health_check_left) | selectattr(0, 'eq', facts_query_hosts[inventory_hostname]) | map('last') | list }}
 health_check_not_seen:
   msg: Ansible could not connect, or an earlier task of the play failed there
-health_check_any_drain: "{{ facts_all_wishes | map(attribute='drain') | map('bool') is any }}"
 health_check_drainable: >-
-  {{ facts_clusters[inventory_hostname] | map(attribute='wishes.drain') | map('bool')
+  {{ facts_clusters[inventory_hostname] | map(attribute='health_check_drain') | map('bool')
      | zip(facts_clusters[inventory_hostname]) | selectattr(0) | map('last') | list }}
 health_check_heals: "{{ health_check_any_drain | bool and health_check_drainable | length > 0 }}"
 health_check_drain_reasons:
@@ -38,15 +37,15 @@ health_check_drain_reasons:
   - "health_check: host_config"
   - "health_check: host_disk"
   - "health_check: host_mounts"
-health_check_name: "{{ health_check_cluster_name or facts_member.query_host }}"
+health_check_name: "{{ health_check_cluster_name or facts_query_hosts[inventory_hostname] }}"
 health_check_baseline_path: "{{ health_check_baseline | expanduser | realpath }}"
 health_check_baseline_text: >-
   {{ lookup('ansible.builtin.file', health_check_baseline_path) | string if health_check_baseline_path is file else '' }}
 health_check_may_fail: >-
-  {{ facts_all_wishes | map(attribute='available') | map('bool') is any
+  {{ health_check_any_required
      or health_check_outcomes.values() | selectattr('error') | list | length > 0
      or health_check_outcomes.values() | map(attribute='result.status')
-        | intersect(facts_all_wishes | map(attribute='fail_on') | map('extract', health_check_failing) | flatten)
+        | intersect(health_check_levels | map('extract', health_check_failing) | flatten)
         | length > 0 }}
 health_check_node: "{{ ansible_facts.hpc.node or {} }}"
 health_check_refusal: >-
@@ -54,8 +53,8 @@ health_check_refusal: >-
   {{ health_check_result.status | upper }}: {{
      health_check_result.findings | map(attribute='message') | first | default('no check ran') }}
   {%- elif health_check_require_available | bool and not health_check_node.available | default(false) -%}
-  {{ facts_member.node }} is {{ health_check_node.state | default('not known to the scheduler') }}{{
+  {{ facts_node_names[inventory_hostname] }} is {{ health_check_node.state | default('not known to the scheduler') }}{{
      ': ' ~ health_check_node.reason if health_check_node.reason | default(none) else '' }}
   {%- else -%}
-  {{ health_check_outcomes[facts_member.query_host].error }}
+  {{ health_check_outcomes[facts_query_hosts[inventory_hostname]].error }}
   {%- endif -%}

@@ -78,7 +78,7 @@ def test_hosts_that_cannot_be_reached_are_findings_and_stop_no_other(request, co
 
 
 @pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
-def test_a_passing_gate_runs_three_tasks_for_each_host_and_compares_with_its_last_report(request, core, tmp_path):
+def test_a_passing_gate_runs_two_tasks_for_each_host_and_compares_with_its_last_report(request, core, tmp_path):
     hosts = {name: member("head", "slurm-24.11.5") for name in ("head", "n1", "n4")}
     variables = {
         "health_check_fail_on": "never",
@@ -91,10 +91,28 @@ def test_a_passing_gate_runs_three_tasks_for_each_host_and_compares_with_its_las
         run = request.getfixturevalue(core).playbook(
             "hpc.scheduler.health_check", "-e", json.dumps(variables), hosts=hosts
         )
-        assert (run.returncode, len(run.results(host="n4"))) == (0, 3), run
+        assert (run.returncode, len(run.results(host="n4"))) == (0, 2), run
         assert run.stdout.count(words) == 1, run
     assert {path.name for path in tmp_path.iterdir()} == {"big_one.json", "big_one.md"}
     assert run.results(host="n4")[-1]["ansible_facts"]["hpc"]["node"]["reason"].startswith("{{ 6*7 }}")
+
+
+@pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
+def test_a_plays_own_variables_may_differ_from_host_to_host(request, core):
+    hosts = {name: {**LOCAL, "site": name[0]} for name in ("a", "b", "a1", "b4")}
+    variables = {
+        "recordings": {"a": str(RECORDINGS / "slurm-24.11.5"), "b": str(RECORDINGS / "slurm-22.05.8")},
+        "facts_options": {"replay": "{{ recordings[site] }}"},
+        "hpc_query_host": "{{ site }}",
+        "hpc_node_name": "n{{ inventory_hostname[1:] or 2 }}",
+        "health_check_fail_on": "{{ 'critical' if inventory_hostname == 'b4' else 'never' }}",
+    }
+    show = {"ansible.builtin.debug": {"msg": "{{ hpc.scheduler.version }} {{ hpc.node.name }}"}}
+    play = {"hosts": "all", "gather_facts": False, "vars": variables, "roles": ["hpc.scheduler.health_check"]}
+    run = request.getfixturevalue(core).playbook([{**play, "tasks": [show]}], hosts=hosts)
+    last = {host: run.results(host=host)[-1] for host in hosts}
+    assert last.pop("b4")["failed"], run
+    assert [result["msg"] for result in last.values()] == ["24.11.5 n2", "22.05.8 n2", "24.11.5 n1"], run
 
 
 def test_the_verdict_is_shown_when_no_report_can_be_written(ansible):

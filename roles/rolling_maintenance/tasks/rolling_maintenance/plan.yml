@@ -16,7 +16,7 @@
 
 - name: Start the account # noqa: run-once[task]
   ansible.builtin.set_fact:
-    rolling_maintenance_query_host: "{{ facts_member.query_host }}"
+    rolling_maintenance_query_host: "{{ facts_query_hosts[inventory_hostname] }}"
     rolling_maintenance_own_reason: "{{ rolling_maintenance_reason }}"
     rolling_maintenance_open: []
     rolling_maintenance_outcomes: {}
@@ -30,8 +30,8 @@
     rolling_maintenance_text: "{{ lookup('ansible.builtin.file', rolling_maintenance_file) }}"
     rolling_maintenance_early_end: '(?m)^[^#\n]*\bmeta:\s*\W?end_(host|batch|play|role)\b'
     rolling_maintenance_mistake: >-
-      {%- if facts_member.query_host != rolling_maintenance_query_host -%}
-      The play's hosts have the query hosts {{ rolling_maintenance_query_host }} and {{ facts_member.query_host }}.
+      {%- if not facts_one_cluster -%}
+      The play's hosts have the query hosts {{ facts_speakers | map('extract', facts_query_hosts) | join(' and ') }}.
       Maintain one cluster in each play.
       {%- elif not rolling_maintenance_tasks and not rolling_maintenance_reboot | bool -%}
       There is nothing to do. Name a file of tasks in rolling_maintenance_tasks, or set rolling_maintenance_reboot.
@@ -119,9 +119,8 @@
            asleep=rolling_maintenance_asleep.nodes | map(attribute='host') | list, lost=rolling_maintenance_lost) }}
   vars:
     rolling_maintenance_lost: "{{ ansible_play_hosts_all | reject('in', ansible_play_hosts) | list }}"
-    rolling_maintenance_members: "{{ facts_clusters.values() | first }}"
     rolling_maintenance_names: >-
-      {{ dict(rolling_maintenance_members | map(attribute='host') | zip(rolling_maintenance_members | map(attribute='node')))
+      {{ facts_node_names
          | combine(dict(rolling_maintenance_lost | zip(
              rolling_maintenance_lost | map('extract', hostvars) | map(attribute='hpc_node_name', default='')))) }}
   run_once: true
