@@ -36,7 +36,12 @@
 - name: Keep the cluster's snapshot
   ansible.builtin.set_fact:
     facts_snapshot: "{{ facts_answer | hpc.scheduler.snapshot(facts_options.max_items | default(20)) }}"
-    # As text, which Ansible passes over quickly when it looks for templates in what every host is given.
-    facts_nodes_as_text: >-
-      {{ dict(facts_answer.host_nodes | default({}) | list
-              | zip(facts_answer.host_nodes.values() | map('to_json') if 'host_nodes' in facts_answer else [])) }}
+    # What sets each host's facts apart. It is text, which Ansible passes over quickly when it looks for templates.
+    facts_own_as_text: >-
+      {%- set texts = {} -%}
+      {%- for member in facts_clusters[inventory_hostname] -%}
+      {%- set own = {} if member.host == facts_query_hosts[inventory_hostname] else {'host': none} -%}
+      {%- set node = facts_answer.get('host_nodes', {}).get(member.node) -%}
+      {%- set _ = texts.update({member.host: dict(own, node=node) | to_json}) -%}
+      {%- endfor -%}
+      {{ texts }}

@@ -13,4 +13,5 @@
     facts_node_names: "{{ facts_grouping.node_names }}"
     facts_speakers: "{{ facts_grouping.clusters | list }}"
     facts_one_cluster: "{{ facts_grouping.clusters | length == 1 }}"
-  run_once: true
+  # Ansible reads this keyword before it forks. The filter makes it load its filters there, once for all hosts.
+  run_once: "{{ true | bool }}"
