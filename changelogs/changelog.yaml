@@ -69,6 +69,9 @@ releases:
       - description: Prove that an HPC cluster runs jobs, with a tiny test job
         name: canary_job
         namespace: ''
+      - description: Group a play's hosts by HPC cluster, for this collection's roles
+        name: cluster_groups
+        namespace: ''
       - description: Drain and resume an HPC cluster's nodes, without undoing anyone
           else's drain
         name: node_state

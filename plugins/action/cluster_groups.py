@@ -6,7 +6,7 @@
 from contextlib import suppress
 from typing import Any
 
-from ansible.errors import AnsibleUndefinedVariable
+from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
 from ansible.plugins.action import ActionBase
 
 _OPTIONS = {"variables": {"type": "list", "elements": "str", "default": []}}
@@ -29,6 +29,11 @@ class ActionModule(ActionBase):
 
     def run(self, tmp: str | None = None, task_vars: Any = None) -> dict[str, Any]:
         wanted = self.validate_argument_spec(_OPTIONS)[1]  # type: ignore[no-untyped-call]
+        if task_vars["inventory_hostname"] != task_vars["ansible_play_batch"][0]:
+            raise AnsibleActionFail(
+                "The play's hosts must run this role together. Use the strategy `linear`, and choose the hosts with "
+                "the play's `hosts`, not with `when`."
+            )
         query_hosts, node_names = {}, {}
         members: dict[str, list[dict[str, Any]]] = {}
         for host in task_vars["ansible_play_batch"]:

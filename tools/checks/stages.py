@@ -77,10 +77,6 @@ def _sanity(core: Path, python: Path, *options: str) -> None:
         _run("ansible-test", "sanity", "--local", *arguments, cwd=copy, path=[core, python.parent], HOME=home)
 
 
-def _pytest(*arguments: str) -> None:
-    _run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *arguments)
-
-
 def _require_lab() -> None:
     if reason := unavailable_reason():
         raise toolchain.Unavailable(reason)
@@ -147,18 +143,20 @@ def galaxy() -> None:
 
 
 def unit() -> None:
-    _pytest("tests/unit")
+    _run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal", "tests/unit")
 
 
 def units() -> None:
-    """The same tests through ansible-test, which loads them its own way."""
+    """The plugins' tests again, through ansible-test, which loads them its own way."""
     with _collection_copy(left_out=(".*", "__pycache__")) as copy:
-        _run("ansible-test", "units", "--local", "--num-workers=2", *_target(development_tools() / "python"), cwd=copy)
+        options = ("--local", "--num-workers=2", *_target(development_tools() / "python"))
+        _run("ansible-test", "units", *options, "tests/unit/plugins/", cwd=copy)
 
 
 def live() -> None:
     _require_lab()
-    _pytest("--dist=loadgroup", "tests/live")
+    # These tests mostly wait for daemons, so four at once suit two cores too.
+    _run("pytest", "--quiet", "--numprocesses=4", "--dist=loadgroup", "tests/live")
 
 
 def molecule() -> None:

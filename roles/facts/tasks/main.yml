@@ -5,7 +5,7 @@
 - name: Ask once for each cluster # noqa: run-once[task]
   ansible.builtin.include_tasks: ask.yml
   when: inventory_hostname in facts_speakers
-  run_once: "{{ facts_one_cluster }}"
+  run_once: "{{ facts_one_cluster | default(true) }}"
 
 - name: Give every host the facts
   ansible.builtin.import_tasks: share.yml
@@ -16,4 +16,4 @@
   when:
     - ansible_facts.hpc.scheduler.type is none
     - ansible_facts.hpc.errors.scheduler.kind == 'config'
-  run_once: "{{ facts_snapshots.values() | map(attribute='scheduler.type') | select('none') | list | length == 0 }}"
+  run_once: "{{ none not in (facts_snapshots | default({})).values() | map(attribute='scheduler.type') }}"

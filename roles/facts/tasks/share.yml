@@ -7,9 +7,15 @@
     facts_asked: "{{ facts_speakers | map('extract', facts_query_hosts) | list }}"
   run_once: true
 
-# This template is compiled again for each host, so it is kept short.
-- name: Give each host the facts, with its own node
+# A loop in one process costs a third of a process for each host.
+- name: Give each host the facts, with its own node # noqa: run-once[task]
   ansible.builtin.set_fact:
     hpc: >- # noqa: var-naming[no-role-prefix] (the fact's name)
-      {{ facts_snapshots[facts_query_hosts[inventory_hostname]] | combine(facts_own[inventory_hostname] | from_json) }}
+      {{ facts_snapshots[facts_query_hosts[facts_host]] | combine(facts_own[facts_host] | from_json) }}
     cacheable: true
+  loop: "{{ ansible_play_batch }}"
+  loop_control:
+    loop_var: facts_host
+  delegate_to: "{{ facts_host }}"
+  delegate_facts: true
+  run_once: true

@@ -1,5 +1,6 @@
 ---
 # Every task that runs for each host costs a process for each. `run_once` holds wherever all hosts would do the same.
+# Ansible reads it even when the whole role is skipped, so it must not need what an earlier task has set.
 - name: Find the clusters
   ansible.builtin.import_role:
     name: hpc.scheduler.facts
@@ -36,12 +37,12 @@
   ignore_unreachable: true
   failed_when: false
   when: health_check_hosts | bool or health_check_drain | bool
-  run_once: "{{ not (health_check_any_look or health_check_any_drain) }}"
+  run_once: "{{ not (health_check_any_look | default(false) or health_check_any_drain | default(false)) }}"
 
 - name: Judge once for each cluster # noqa: run-once[task]
   ansible.builtin.include_tasks: cluster.yml
   when: inventory_hostname in facts_speakers
-  run_once: "{{ facts_one_cluster }}"
+  run_once: "{{ facts_one_cluster | default(true) }}"
 
 - name: Give every host the facts
   ansible.builtin.import_role:
@@ -58,7 +59,7 @@
 - name: Give each host the verdict # noqa: run-once[task]
   ansible.builtin.set_fact:
     health_check_result: "{{ health_check_outcomes[facts_query_hosts[inventory_hostname]].result }}"
-  run_once: "{{ facts_one_cluster }}"
+  run_once: "{{ facts_one_cluster | default(true) }}"
 
 # Ansible's JSON output escapes a text's newlines, and its YAML output folds a list's lines.
 - name: Show the verdict # noqa: run-once[task]
@@ -74,4 +75,4 @@
   ansible.builtin.fail:
     msg: "{{ health_check_refusal }}"
   when: health_check_refusal is truthy
-  run_once: "{{ not health_check_may_fail }}"
+  run_once: "{{ health_check_outcomes is not defined or not health_check_may_fail }}"

@@ -1,4 +1,6 @@
 ---
+# The plan sets it. Ansible reads `delegate_to` even when the whole role is skipped.
+rolling_maintenance_query_host: "{{ inventory_hostname }}"
 rolling_maintenance_steps: [connect, drain, wait, tasks, reboot, check, resume, canary]
 # The step comes first, because OpenPBS cuts a long reason short.
 rolling_maintenance_failure_reasons: >-

@@ -78,7 +78,7 @@ def test_hosts_that_cannot_be_reached_are_findings_and_stop_no_other(request, co
 
 
 @pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
-def test_a_passing_gate_runs_two_tasks_for_each_host_and_compares_with_its_last_report(request, core, tmp_path):
+def test_a_passing_gate_runs_one_task_for_each_host_and_compares_with_its_last_report(request, core, tmp_path):
     hosts = {name: member("head", "slurm-24.11.5") for name in ("head", "n1", "n4")}
     variables = {
         "health_check_fail_on": "never",
@@ -91,10 +91,11 @@ def test_a_passing_gate_runs_two_tasks_for_each_host_and_compares_with_its_last_
         run = request.getfixturevalue(core).playbook(
             "hpc.scheduler.health_check", "-e", json.dumps(variables), hosts=hosts
         )
-        assert (run.returncode, len(run.results(host="n4"))) == (0, 2), run
+        assert (run.returncode, len(run.results(host="n4"))) == (0, 1), run
         assert run.stdout.count(words) == 1, run
     assert {path.name for path in tmp_path.iterdir()} == {"big_one.json", "big_one.md"}
-    assert run.results(host="n4")[-1]["ansible_facts"]["hpc"]["node"]["reason"].startswith("{{ 6*7 }}")
+    (given,) = [result["results"] for result in run.results() if "facts_host" in str(result.get("results"))]
+    assert given[-1]["ansible_facts"]["hpc"]["node"]["reason"].startswith("{{ 6*7 }}")
 
 
 @pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
@@ -113,6 +114,24 @@ def test_a_plays_own_variables_may_differ_from_host_to_host(request, core):
     last = {host: run.results(host=host)[-1] for host in hosts}
     assert last.pop("b4")["failed"], run
     assert [result["msg"] for result in last.values()] == ["24.11.5 n2", "22.05.8 n2", "24.11.5 n1"], run
+
+
+@pytest.mark.parametrize("strategy, when", [("free", True), ("linear", "inventory_hostname != 'a'")])
+def test_hosts_that_do_not_move_in_step_are_told_so(ansible, strategy, when):
+    task = {"ansible.builtin.include_role": {"name": "hpc.scheduler.facts"}, "when": when}
+    play = {"hosts": "all", "gather_facts": False, "strategy": strategy, "tasks": [task]}
+    run = ansible.playbook([play], hosts={name: member("a", "slurm-24.11.5") for name in "ab"})
+    assert run.returncode and "must run this role together" in run.results(host="b")[-1]["msg"], run
+
+
+@pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
+def test_the_roles_can_be_turned_off_with_when(request, core):
+    roles = [
+        {"role": f"hpc.scheduler.{name}", "when": False} for name in ("facts", "health_check", "rolling_maintenance")
+    ]
+    play = {"hosts": "all", "gather_facts": False, "roles": roles, "tasks": [{"ansible.builtin.debug": {"msg": "on"}}]}
+    run = request.getfixturevalue(core).playbook([play], hosts=dict.fromkeys("ab", LOCAL))
+    assert (run.returncode, run.results(host="b")[-1].get("msg")) == (0, "on"), run
 
 
 def test_the_verdict_is_shown_when_no_report_can_be_written(ansible):
