@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Moments as users write them: epoch seconds, ISO 8601 or an age."""
+"""Moments as users write them: epoch seconds, ISO 8601, another spelling of a date, or an age."""
 
 import calendar
 import datetime
@@ -18,8 +18,39 @@ _ISO = re.compile(
     r"([0-9]{4})-([0-9]{2})-([0-9]{2})(?:[Tt ]([0-9]{2}):([0-9]{2})(?::([0-9]{2})(?:[.,][0-9]+)?)?"
     r"\s*(?:([Zz])|([+-])([01][0-9]):?([0-5][0-9])?)?)?$"
 )
+_DATE = re.compile(r"(\w{1,9})[-/., ]+(\w{1,9})[-/., ]+([0-9]{1,4})((?:[Tt ].*)?)$", re.ASCII)
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 
 FromClock = Callable[[int], int]  # from a time without an offset, taken as if in UTC, to the moment that it means
+
+
+def month_named(word: str) -> Optional[int]:
+    """The number of an English month, of whose name three letters are enough."""
+    numbers = (number for number, name in enumerate(_MONTH_NAMES, 1) if name.startswith(word.lower()))
+    return next(numbers, None) if len(word) >= 3 else None
+
+
+def _in_iso_order(text: str, what: str) -> str:
+    """Respell a date such as 2030/1/31, 31.01.2030 or Jan 31, 2030. Anything else stays as it is."""
+    date = _DATE.match(text)
+    if not date:
+        return text
+    first, second, third, clock = date.groups()
+    if len(first) == 4 and first.isdecimal():
+        year, month, day = first, second, third
+    elif first.isdecimal() and (month_named(second) or int(first) > 12):
+        day, month, year = first, second, third
+    else:
+        month, day, year = first, second, third
+        if len(year) == 4 and month.isdecimal() and day.isdecimal() and int(month) != int(day) <= 12:
+            raise InputError(
+                f"{what} is {excerpt(text)}, in which the day or the month may come first. "
+                f"Write it as {year}-{day:0>2}-{month:0>2} or {year}-{month:0>2}-{day:0>2}."
+            )
+    return f"{year}-{month_named(month) or month:0>2}-{day:0>2}{clock}"
 
 
 def read_date(
@@ -29,7 +60,7 @@ def read_date(
     local: FromClock = int,
 ) -> int:
     text = str(value).strip()
-    epoch, iso = _EPOCH.match(text), _ISO.match(text)
+    epoch, iso = _EPOCH.match(text), _ISO.match(_in_iso_order(text, what))
     if epoch:
         return int(epoch.group(1))
     if iso:

@@ -10,15 +10,12 @@ import time
 from typing import Callable, Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import month_named
 
 CALENDAR_UNITS = ("month", "day")
 
 _DAY_S = 86400
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-_MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
 _RELATIVE = re.compile(r"(last|previous|this|current)-?(week|month|quarter|year)")
 _NUMBERED = re.compile(r"([0-9]{4})(?:-([0-9]{1,2})(?:-([0-9]{1,2}))?)?")
 _NAMED = re.compile(r"(?:([0-9]{4})-?)?(q[1-4]|[a-z]{3,9})(?:-?([0-9]{4}))?")
@@ -81,7 +78,7 @@ def _relative(which: str, unit: str, today: datetime.date) -> _Days:
 def _named(year: int, word: str) -> Optional[_Days]:
     if word[1].isdecimal():
         return _month(year, 3 * int(word[1]) - 2), _month(year, 3 * int(word[1]) + 1)
-    month = next((number for number, name in enumerate(_MONTH_NAMES, 1) if name.startswith(word)), None)
+    month = month_named(word)
     return (_month(year, month), _month(year, month + 1)) if month else None
 
 

@@ -333,7 +333,7 @@ def test_a_custom_check_is_unknown_on_the_node():
         ({"expect": {"version": 24.1}}, "quotes"),
         ({"waivers": [{"expires": "2027-01-01"}]}, "would waive everything"),
         ({"waivers": [{"check": "nodes_unavailable", "reason": False}]}, "in quotes"),
-        ({"waivers": [{"nodes": "n1", "expires": "31/01/2030"}]}, "such as 2027-01-31"),
+        ({"waivers": [{"nodes": "n1", "expires": "next week"}]}, "such as 2027-01-31"),
         ({"custom": [{"name": "a", "expression": "b", "severity": "WARNING"}]}, "Did you mean 'warning'"),
         ({"waivers": [{"reason": "*dimm"}]}, "regular expression"),
         ({"waivers": [{"nodes": "n1", "expires": "7d"}]}, "fixed time"),

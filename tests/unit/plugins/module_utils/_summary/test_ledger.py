@@ -102,7 +102,7 @@ def test_the_default_window_is_the_last_day():
     [
         ({"start_time": "2026-02-01", "end_time": "2026-01-01"}, "reversed"),
         ({"start_time": "20260101"}, "ISO 8601"),
-        ({"start_time": "01/02/2026"}, "ISO 8601"),
+        ({"start_time": "01/02/26"}, "ISO 8601"),
         ({"end_time": "2026-02-30"}, "not a date"),
         ({"scaling": {"n1": {"cpu": -1}}}, "0 or more"),
         ({"scaling": {"n1": {"cpu": "fast"}}}, "0 or more"),
