@@ -111,8 +111,8 @@ health:
         advice:
           description: What to do about it, with the command to type where there is one.
           type: str
-          sample: Look at them with `scontrol show node n5`. Fix the cause, then resume them with `scontrol
-            update nodename=n5 state=resume`. Add a waiver for those that are out on purpose.
+          sample: Look at it with `scontrol show node n5`. Fix the cause, then resume it with `scontrol
+            update nodename=n5 state=resume`. Add a waiver if it is out on purpose.
         value:
           description: The figure that the check measured.
           type: raw

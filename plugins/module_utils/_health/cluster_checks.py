@@ -74,8 +74,9 @@ def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:
         message = f"{out} of {plural(nodes['total'], 'node')} {'is' if out == 1 else 'are'} unavailable: "
         message += named_groups(groups, unlisted) or "raise `max_items` to see which"
         names = [group.hostlist for group in groups]
-        advice = f"Look at them{evidence.with_command('show_nodes', names)}. Fix the cause, then resume them"
-        advice += f"{evidence.with_command('resume_nodes', names)}. Add a waiver for those that are out on purpose."
+        them, those = ("it", "if it is") if out == 1 else ("them", "for those that are")
+        advice = f"Look at {them}{evidence.with_command('show_nodes', names)}. Fix the cause, then resume {them}"
+        advice += f"{evidence.with_command('resume_nodes', names)}. Add a waiver {those} out on purpose."
         return evidence.grade(out / nodes["total"], message, advice) if out > 0 else []
 
     def status(out: int) -> str:

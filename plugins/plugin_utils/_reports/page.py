@@ -5,10 +5,12 @@
 
 import functools
 import math
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import jinja2
+from markupsafe import Markup, escape
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import told_job_counts
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
@@ -18,7 +20,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.html_templates import html_template
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.rule_tables import rule_tables
 
 _WORST_FIRST = ("down", "unknown", "drained", "draining", "reserved", "powered_down", "allocated", "mixed", "idle")
@@ -69,10 +71,19 @@ def _slot_shares(slots: SlotFacts) -> dict[str, int | None]:
     return {"used": busy, "available": free, **out}
 
 
+def _commands_as_code(advice: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(shown(advice))))
+
+
 @functools.cache
 def _template() -> jinja2.Template:
     return html_template(
-        "page.html.j2", duration=duration, job_counts=told_job_counts, node_map=_node_map, slot_shares=_slot_shares
+        "page.html.j2",
+        commands_as_code=_commands_as_code,
+        duration=duration,
+        job_counts=told_job_counts,
+        node_map=_node_map,
+        slot_shares=_slot_shares,
     )
 
 

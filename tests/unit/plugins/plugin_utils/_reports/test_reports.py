@@ -59,6 +59,7 @@ def test_the_page_has_no_script_and_loads_nothing(reports):
     parser.feed(reports["html"])
     assert not {"script", "src", "href"} & set(tags)
     assert "<script>a</script> {{ 6*7 }}" in "".join(text)
+    assert " with <code>scontrol show node &#39;n[3-5]&#39;</code>. Fix" in reports["html"]
     assert reports["html"].partition('class="map"')[2].partition("</div>")[0].count("<i ") == 8
 
 
