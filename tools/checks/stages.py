@@ -143,7 +143,7 @@ def galaxy() -> None:
 
 
 def unit() -> None:
-    _run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal", "tests/unit")
+    _run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--maxschedchunk=2", "tests/unit")
 
 
 def units() -> None:

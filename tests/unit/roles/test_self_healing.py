@@ -25,8 +25,9 @@ def test_a_wrong_policy_takes_out_only_its_share_until_it_is_corrected(ansible, 
     run = gate(oldest_ansible, health_check_policy=WRONG)
     assert "Drained n3." in run.stdout and "Not drained: n4. The gate may hold 1 node of 4" in run.stdout, run
     assert toy.drains() == {"n1": "bad dimm", "n3": OWN}
-    (facts,) = run.results(host="n3", task="hpc.scheduler.facts : Give each host the facts, with its own node")
-    assert facts["ansible_facts"]["hpc"]["node"]["reason"] == OWN
+    (given,) = run.results(task="hpc.scheduler.facts : Give each host the facts, with its own node")
+    nodes = {each["facts_host"]: each["ansible_facts"]["hpc"]["node"] for each in given["results"]}
+    assert nodes["n3"]["reason"] == OWN
     assert "Would resume n3." in gate(ansible, "--check").stdout
     assert toy.log() == ["drain n3"]
 

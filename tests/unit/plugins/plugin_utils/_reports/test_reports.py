@@ -11,6 +11,7 @@ import pytest
 
 from ansible_collections.hpc.scheduler.plugins.filter.filters import FilterModule
 from harness.direct import RECORDINGS, facts_of, run_module
+from harness.web import CLIENT_ENVIRONMENT, WebServer, from_captures, unsigned_token
 
 FILTERS = FilterModule().filters()
 HOSTILE = '<script>a</script> {{ 6*7 }} "q" \\ [x](y) | \x1b[31m\x00\nnext'
@@ -99,3 +100,16 @@ def test_licences_limits_and_fair_share_appear_as_text(form, promtool):
     else:
         assert all(words in report for words in ("2 of 3", "700 of 1024 MB of memory", "% due"))
         assert "<script" not in report
+
+
+def test_jobs_that_were_only_counted_are_shown_as_that(monkeypatch):
+    for name, value in CLIENT_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    with WebServer(from_captures("26.05.5")) as server:
+        source = {"backend": "rest", "rest_url": server.url, "rest_token": unsigned_token()}
+        listed, counted = (run_module("hpc_diag", rest_max_jobs=most, **source) for most in (24, 23))
+    assert FILTERS["health"](counted) == counted["health"]
+    reports = {form: FILTERS["health_report"](counted, form) for form in FORMS}
+    assert "27 pending, 5 running" in reports["text"] and "only counted" in reports["html"]
+    assert 'state="running"} 5' in reports["prometheus"] and 'state="queued"' not in reports["prometheus"]
+    assert FILTERS["changes"](listed, counted)["new"] == []

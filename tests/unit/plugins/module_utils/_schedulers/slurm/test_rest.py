@@ -12,7 +12,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.filter.filters import FilterModule
 from harness import rest_parity
 from harness.direct import CAPTURES, RECORDINGS, facts_of, run_module, statuses
 from harness.web import CLIENT_ENVIRONMENT, TOKEN_HEADER, Answer, WebServer, captured, from_captures, unsigned_token
@@ -24,7 +23,6 @@ COUNTS = {"queued": 9, "held": 17, "waiting": 1, "running": 5, "suspended": 1, "
 LISTING = r"/slurm/[^/]+/jobs(\?|$)"
 PAGE = b"<html><head><title>Sign in</title></head><body>Welcome</body></html>"
 BAD_ANSWERS = [Answer(200, PAGE), Answer(200), Answer(404, PAGE), Answer(302), Answer(200, b'{"jobs": {}}')]
-FILTERS = FilterModule().filters()
 
 
 @pytest.fixture
@@ -437,13 +435,6 @@ def test_above_the_limit_jobs_are_only_counted(serve):
         health["passed"]
     )
     assert {"jobs_never_runnable", "starvation", "slurm_backfill_stalled"} < set(health["skipped"])
-    assert FILTERS["health"](result) == health
-    reports = {
-        form: FILTERS["health_report"](facts, form) for form in ("text", "junit", "markdown", "prometheus", "html")
-    }
-    assert "27 pending, 5 running" in reports["text"] and "only counted" in reports["html"]
-    assert 'state="running"} 5' in reports["prometheus"] and 'state="queued"' not in reports["prometheus"]
-    assert FILTERS["changes"](ask(rest_max_jobs=24), result) and len(server.asked(LISTING)) == 1
 
 
 def test_above_the_limit_a_cluster_where_nothing_runs_is_not_ok(serve):
