@@ -112,4 +112,4 @@ def test_jobs_that_were_only_counted_are_shown_as_that(monkeypatch):
     reports = {form: FILTERS["health_report"](counted, form) for form in FORMS}
     assert "27 pending, 5 running" in reports["text"] and "only counted" in reports["html"]
     assert 'state="running"} 5' in reports["prometheus"] and 'state="queued"' not in reports["prometheus"]
-    assert FILTERS["changes"](listed, counted)["new"] == []
+    assert FILTERS["changes"](counted, listed)["gone"] == []
