@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 
 from harness.toolchain import Unavailable
@@ -53,16 +54,25 @@ def _run_in_turn(stages: list[str]) -> bool:
     return not any(outcome.startswith("FAILED") for _, _, outcome in summary)
 
 
-def _run_side_by_side(tests: list[str], linters: list[str]) -> bool:
-    """Tests spend much of their time waiting for daemons. The linters get that time, and report last."""
+def _beside(work: Callable[[], bool], stages: list[str], niceness: int) -> bool:
+    """Run `stages` in another process during `work`, and show their output after it. Return whether both passed."""
+    if not stages:
+        return work()
     with tempfile.TemporaryFile("w+") as log:
-        command = ["nice", "-n19", sys.executable, "-P", "-m", "checks", *linters]
-        with subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT) as linting:
-            passed = _run_in_turn(tests)
+        command = ["nice", f"-n{niceness}", sys.executable, "-P", "-m", "checks", *stages]
+        with subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT) as other:
+            passed = work()
         log.seek(0)
         print(log.read(), end="")
-    print("Tests:", "passed" if passed else "FAILED")
-    return passed and linting.returncode == 0
+    return passed and other.returncode == 0
+
+
+def _run_tests(stages: list[str]) -> bool:
+    """The stages on labs spend much of their time waiting for daemons, so they run side by side."""
+    if not {"live", "molecule"} <= set(stages):
+        return _run_in_turn(stages)
+    passed = _run_in_turn([stage for stage in stages if stage not in ("live", "molecule")])
+    return _beside(lambda: _run_in_turn(["live"]), ["molecule"], niceness=0) and passed
 
 
 def main() -> int:
@@ -78,8 +88,8 @@ def main() -> int:
             development_tools()
         except subprocess.CalledProcessError:
             sys.exit("tools/test: could not install the tools (on Debian, Python needs the package python3-venv)")
-        passed = _run_side_by_side(tests, linters) if tests and linters else _run_in_turn(stages)
-    print(f"{'total':<15}{time.monotonic() - began:5.0f} s")
+        passed = _beside(lambda: _run_tests(tests), linters, niceness=19) if tests else _run_in_turn(linters)
+    print(f"{'total':<15}{time.monotonic() - began:5.0f} s  {'passed' if passed else 'FAILED'}")
     return not passed
 
 
