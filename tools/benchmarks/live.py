@@ -16,7 +16,7 @@ from .measuring import Bench, Cost, cost, in_turn
 Row = tuple[str, str, str]
 
 _RIVAL_S = 120
-_SLURM = {name: f"/usr/bin/{name}" for name in ("scontrol", "squeue", "sdiag", "sacctmgr")}
+SLURM_PROGRAMS = {name: f"/usr/bin/{name}" for name in ("scontrol", "squeue", "sdiag", "sacctmgr")}
 _GRID_ENGINE = {
     name: f"/usr/lib/gridengine/{name}" for name in ("qstat", "qconf", "qhost", "qping", "qrstat", "qselect")
 }
@@ -46,7 +46,7 @@ def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         commands = {
             "ping": bench.module("ping"),
             "diag": bench.module("hpc_diag"),
-            "bare": bench.bare_commands(_SLURM, "SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 TZ=UTC0"),
+            "bare": bench.bare_commands(SLURM_PROGRAMS, "SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 TZ=UTC0"),
             "idiom": bench.module("command", cmd="squeue -h -o %T"),
         }
         costs = in_turn(commands, rounds)

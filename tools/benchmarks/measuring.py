@@ -115,5 +115,7 @@ class Bench:
             (folder / name).chmod(0o755)
         cost(self.module(module, bin_path=[str(folder)], **arguments))
         calls = [file.read_text().split("\0")[:-1] for file in folder.glob("call.*")]
+        if not calls:
+            raise SystemExit(f"{module} ran none of the wrapped commands: {', '.join(programs)}")
         lines = [f"{shlex.join([programs[name], *words])} >/dev/null 2>&1" for name, *words in calls]
         return [*self.lab.entry(), "sh", "-c", "; ".join([f"export {variables}", *lines, "true"])]

@@ -10,7 +10,7 @@ from pathlib import Path
 from lab.gridengine import SGE_ROOT, GridEngineLab
 from lab.slurm import SlurmLab
 
-from .live import Row
+from .live import SLURM_PROGRAMS, Row
 from .measuring import Bench, in_turn
 
 _MONTH_S = 30 * 86400
@@ -87,9 +87,10 @@ def slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         if (jobs := bench.result("usage_info", start_time="31d")["total"]["jobs"]) != 100_000:
             raise SystemExit(f"usage_info counted {jobs} jobs")
         variables = "SLURM_TIME_FORMAT=%s TZ=UTC0"
+        programs = {**SLURM_PROGRAMS, "sacct": "/usr/bin/sacct"}
         commands = {
             "ping": bench.module("ping"),
-            "bare": bench.bare_commands({"sacct": "/usr/bin/sacct"}, variables, "usage_info", start_time="31d"),
+            "bare": bench.bare_commands(programs, variables, "usage_info", start_time="31d"),
             "by user": bench.module("usage_info", start_time="31d"),
             "clipped": bench.module("usage_info", start_time="31d", clip=True),
         }

@@ -10,8 +10,7 @@ unusual in it goes through `accounting.record_of` line by line, so both ways giv
 import functools
 import itertools
 import operator
-import sys
-from typing import Any, Callable, Collection, Iterator, List, NamedTuple, Optional, Sequence, Tuple, TypeVar
+from typing import Any, Callable, Collection, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
@@ -115,6 +114,12 @@ def _each(read: Callable[[str], _Value], texts: Sequence[str]) -> List[_Value]:
     return list(map(read, texts))
 
 
+def _shared(texts: Sequence[str]) -> List[str]:
+    """One object for each distinct text. Ansible replaces `sys.intern` with a function that is several times slower."""
+    first: Dict[str, str] = {}
+    return list(map(first.setdefault, texts, texts))
+
+
 def _amounts(texts: Sequence[str]) -> List[float]:
     amounts = _each(float, texts)
     distinct = amounts[:1] if amounts[0] is amounts[-1] else amounts
@@ -150,13 +155,13 @@ def _converted(piece: str, count: int, names: Collection[str]) -> Records:
     return Records(
         job_id=number if task.count("0") == count else list(map(operator.add, number, map(_task_suffix, task))),
         is_sub_task=_each(lambda name: name not in ("NONE", ""), sub_task),
-        user=_each(sys.intern, user) if "user" in names else unasked,
-        account=_each(sys.intern, account) if "account" in names else unasked,
+        user=_shared(user) if "user" in names else unasked,
+        account=_shared(account) if "account" in names else unasked,
         project=_each(_project, project) if "project" in names else unasked,
-        queue=_each(sys.intern, queue) if "queue" in names else unasked,
-        host=_each(sys.intern, host) if "node" in names else [""] * count,
+        queue=_shared(queue) if "queue" in names else unasked,
+        host=_shared(host) if "node" in names else [""] * count,
         slots=_each(_slot_count, slots),
-        category=_each(sys.intern, category),
+        category=_shared(category),
         submitted_at=_times(submitted),
         started_at=_times(started),
         ended_at=_times(ended),
