@@ -111,7 +111,8 @@ class Ledger:
         self._rescaling = factors and Rescaling(factors)
         self._timeline = timeline
         self._clip = clip
-        self._total = Totals()
+        by_user = self._groups.get(("user",))  # a job has one owner, while its runs may differ in all else
+        self._total = Totals(parts=by_user.totals.values() if by_user else None)
         self.runs = 0
         self.first_end_at: Optional[int] = None  # of all that were handed in
 

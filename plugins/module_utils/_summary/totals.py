@@ -8,7 +8,7 @@ import collections
 import itertools
 import math
 import operator
-from typing import Counter, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Collection, Counter, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES, Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import Column, Runs, picked
@@ -72,12 +72,14 @@ class _Jobs:
     A dictionary of a million jobs would be too large, so many jobs are spread over bins, which are counted in turn.
     """
 
-    __slots__ = ("_bins",)
+    __slots__ = ("_bins", "_counts")
 
     def __init__(self) -> None:
+        self._counts: Optional[Counter[int]] = None
         self._bins = [(array.array("q"), array.array("I"))]
 
     def add(self, jobs: Sequence[int], marks: Sequence[int]) -> None:
+        self._counts = None
         if len(self._bins) == 1:
             own_jobs, own_marks = self._bins[0]
             own_jobs.fromlist(list(jobs))
@@ -93,10 +95,15 @@ class _Jobs:
             own_marks.append(mark)
 
     def by_mark(self) -> Counter[int]:
-        counts: Counter[int] = collections.Counter()
+        if self._counts is not None:
+            return self._counts
+        counts = self._counts = collections.Counter()
         for jobs, marks in self._bins:
+            if len(set(jobs)) == len(jobs):
+                counts.update(marks)
+                continue
             last = dict(zip(jobs, marks))  # the last run decides the outcome
-            if len(last) < len(jobs) and len({mark | _FAILED for mark in set(marks)}) > 1:
+            if len({mark | _FAILED for mark in set(marks)}) > 1:
                 for job, mark in zip(jobs, marks):
                     last[job] |= mark & ~_FAILED
             counts.update(last.values())
@@ -104,9 +111,11 @@ class _Jobs:
 
 
 class Totals:
-    __slots__ = ("_is_empty", "_jobs", "_longest_wait_s", "_sums", "_wait_s", "_waits")
+    __slots__ = ("_is_empty", "_jobs", "_longest_wait_s", "_parts", "_sums", "_wait_s", "_waits")
 
-    def __init__(self) -> None:
+    def __init__(self, parts: Optional[Collection["Totals"]] = None) -> None:
+        """`parts` get the same runs, with each job in just one of them. Its jobs are then not noted a second time."""
+        self._parts = parts
         self._sums: Dict[_Key, float] = {}
         self._jobs = _Jobs()
         self._is_empty = True
@@ -115,7 +124,8 @@ class Totals:
         self._longest_wait_s: float = 0
 
     def add(self, entries: Entries, rows: slice = slice(None)) -> None:
-        self._jobs.add(entries.jobs[rows], entries.marks[rows])
+        if self._parts is None:
+            self._jobs.add(entries.jobs[rows], entries.marks[rows])
         self._is_empty = False
         sums = self._sums
         if not entries.zeros.keys() <= sums.keys():
@@ -149,7 +159,7 @@ class Totals:
         return 0 if self._is_empty else None
 
     def record(self) -> UsageTotals:
-        counts = self._jobs.by_mark().items()
+        counts = [each for part in self._parts or [self] for each in part._jobs.by_mark().items()]
 
         def having(bit: int) -> int:
             return sum(count for mark, count in counts if mark & bit)
