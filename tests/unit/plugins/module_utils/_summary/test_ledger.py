@@ -45,6 +45,14 @@ def test_the_window_is_half_open():
     assert summed(run(str(at), ended_at=at) for at in (9, 10, 99, 100)).total()["jobs"] == 2
 
 
+@pytest.mark.parametrize("group_by", [["user"], ["queue"], ["user", "queue"], ["node"]])
+def test_the_total_is_the_same_for_every_grouping(group_by):
+    moved = run(raw={})._replace(queue="other", nodes=(("n2", 1),))
+    runs = [run(failed=True), run("2", failed=True)._replace(user="bob"), moved]
+    total = summed(runs, group_by).total()
+    assert total == summed(runs).total() and (total["jobs"], total["failed_jobs"]) == (2, 1)
+
+
 def test_a_requeued_job_is_one_job_whose_last_run_decides():
     total = summed([run(failed=True), run("2", failed=True), run(raw={"cpu": 1, "maxvmem": 9})]).total()
     assert (total["jobs"], total["failed_jobs"], total["raw"]["cpu"], total["raw"]["maxvmem"]) == (2, 1, 21, 9)
