@@ -141,7 +141,7 @@ def test_the_manuals_recipe_prints_what_it_shows(ansible, lab, tmp_path):
     env = {"ANSIBLE_TRANSPORT": "local", "ANSIBLE_PYTHON_INTERPRETER": str(lab.interpreter())}
     run = ansible.command(*shlex.split(report), "-e", f"usage_report_dir={tmp_path}", env=env)
     assert run.returncode == 0, run
-    lines = [line.strip().replace("/home/ann", str(tmp_path)) for line in said.splitlines() if line != "..."]
+    lines = [line.strip().replace("/home/alice", str(tmp_path)) for line in said.splitlines() if line != "..."]
     assert lines and [line for line in lines if line not in run.stdout] == []
     assert subprocess.check_output(shlex.split(show), cwd=tmp_path, text=True) == shown
 
