@@ -60,7 +60,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 from ansible.utils.display import Display
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import list_nodes, require_controller
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts

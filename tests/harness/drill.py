@@ -11,7 +11,7 @@ from unittest import mock
 
 from ansible import module_utils
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 from harness.direct import run_module, statuses
 from lab.cluster import Lab
 from lab.sandbox import CHECKOUT

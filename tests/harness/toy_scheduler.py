@@ -4,11 +4,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Finding
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S, Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Controller, Identity, Job, Node, Use
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Installation
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Installation
 
 PING = Call("ping.txt", ("toyq", "ping"), limit_s=PROBE_S)
 NODES = Call("nodes.txt", ("toyq", "nodes"))

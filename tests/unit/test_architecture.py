@@ -11,7 +11,7 @@ from lab.sandbox import CHECKOUT
 ROOT = CHECKOUT / "plugins/module_utils"
 PACKAGE = "ansible_collections.hpc.scheduler.plugins.module_utils"
 LAYERS = ("_model", "_transport", "_contract", "_schedulers", "_summary", "_health", "_collect", "_module")
-READERS_AND_SOURCES = ("_transport", "_contract.reader", "_contract.commands", "_contract.asking")
+READERS_AND_SOURCES = ("_transport", "_contract.readers", "_contract.commands", "_contract.asking")
 REGISTRIES = ("registry", "operators", "job_histories", "explainers", "usage_readers")
 BARRED = {
     "_model": ("os", "io", "subprocess", "socket"),
@@ -66,13 +66,13 @@ def test_imports_go_one_way():
 @pytest.mark.parametrize(
     ("importer", "line"),
     [
-        ("_model.records", f"from {PACKAGE}._transport.reply import Call"),
+        ("_model.records", f"from {PACKAGE}._transport.replies import Call"),
         ("_schedulers.pbs.reader", f"def late():\n    from {PACKAGE}._summary import nodes"),
         ("_schedulers.pbs.reader", f"from {PACKAGE}._schedulers.slurm.formats import fields"),
         ("_schedulers.pbs.reader", f"from {PACKAGE}._transport.replay import Replay"),
-        ("_summary.jobs", f"import {PACKAGE}._contract.reader"),
-        ("_collect.session", "from ansible.module_utils.basic import AnsibleModule"),
-        ("_collect.session", "from . import snapshot"),
+        ("_summary.jobs", f"import {PACKAGE}._contract.readers"),
+        ("_collect.sessions", "from ansible.module_utils.basic import AnsibleModule"),
+        ("_collect.sessions", "from . import snapshot"),
     ],
 )
 def test_an_import_that_goes_the_wrong_way_is_caught(importer, line):

@@ -9,14 +9,14 @@ import time
 from typing import List, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import require_controller
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
     Operator,
     Order,
     Sighting,
     Target,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.advice import command
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (

@@ -6,8 +6,8 @@
 import abc
 from typing import List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 
 

@@ -5,7 +5,7 @@
 
 from typing import Iterable, Iterator, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import Unsupported
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_window

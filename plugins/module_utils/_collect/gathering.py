@@ -8,7 +8,7 @@ from typing import Callable, Dict, FrozenSet, Iterable, List, NamedTuple, Option
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.host import HostGathering
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import tally_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import spellings
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Query

@@ -7,7 +7,7 @@ from typing import List
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Request
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.snapshot import take_snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.subset import read_subset
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import fails, judge

@@ -6,7 +6,7 @@
 from typing import Callable, Dict, List, Optional, Sequence, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import Skip
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FolderFacts, HostSection, MountFacts
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.paths import (

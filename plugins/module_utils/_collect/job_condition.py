@@ -11,8 +11,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings im
     require_controller,
     require_own_cluster,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (

@@ -7,10 +7,10 @@ import collections
 from typing import Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import finished_jobs, listings
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records, waiting, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.explainers import explainer_for
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, why

@@ -5,7 +5,7 @@
 
 from typing import Collection, Dict, Iterable, Iterator, List, Mapping, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids, patterns
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_matcher, host_patterns

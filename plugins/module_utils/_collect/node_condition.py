@@ -12,8 +12,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings im
     tally_jobs,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_lookup import find_nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, TooManyJobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import (

@@ -5,7 +5,7 @@
 
 from typing import Dict, List, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex, fits, spellings
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Query

@@ -7,7 +7,11 @@ from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import require_controller
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_lookup import find_nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session, SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import (
+    Session,
+    SourceOptions,
+    open_session,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import Drainer, Standing
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (

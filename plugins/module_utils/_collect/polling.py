@@ -8,7 +8,7 @@ import time
 from typing import List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import discard
 

@@ -9,9 +9,9 @@ from typing import Dict, List, NamedTuple, Optional
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sections
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Gathering, Request, Subset
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import PARTIAL_VIEW
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.subset import read_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (

@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The snapshot's section `usage`."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import NoAccounting, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import in_columns

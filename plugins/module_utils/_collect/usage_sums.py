@@ -10,7 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings im
     require_controller,
     sees_all_jobs,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.usage_reader import UsageReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_window

@@ -7,8 +7,8 @@ import re
 from typing import NamedTuple, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 
 class Fault(NamedTuple):

@@ -6,10 +6,10 @@
 from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation
 
 
 class SavedFiles(NamedTuple):

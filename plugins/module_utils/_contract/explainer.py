@@ -5,7 +5,7 @@
 
 from typing import Callable, Dict, Hashable, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules, waiting
 
 

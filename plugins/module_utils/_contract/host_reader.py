@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     DaemonFacts,
     HardwareFacts,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 DAEMON_S = 10  # the longest that a node's own daemon may take to answer
 

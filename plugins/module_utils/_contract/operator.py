@@ -17,8 +17,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 TIME_LIMIT_S = 60
 _MOST_CHARACTERS = 100000  # Linux takes 128 KiB in one argument

@@ -6,7 +6,7 @@
 import itertools
 from typing import Collection, Dict, Iterator, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.capacity import Capacity, Span
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Query, Run, Window

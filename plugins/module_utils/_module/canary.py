@@ -11,7 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.canary impo
     require_few,
     run_canary,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_patterns

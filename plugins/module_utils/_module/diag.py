@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The options and the result of hpc_diag."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.snapshot import take_snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.subset import read_subset
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import text_lines

@@ -7,7 +7,7 @@ import time
 from typing import List, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Request, Subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import (
     NoScheduler,
     SourceOptions,
     open_session,

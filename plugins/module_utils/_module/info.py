@@ -10,7 +10,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings im
     list_queues,
     require_controller,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session, SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import (
+    Session,
+    SourceOptions,
+    open_session,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import (

@@ -4,7 +4,11 @@
 """The options and the result of job_info."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_listing, listings
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import Session, SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import (
+    Session,
+    SourceOptions,
+    open_session,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import info, options
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.job_listing import JOB_FIELDS, UNFINISHED_STATES

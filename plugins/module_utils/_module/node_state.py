@@ -6,7 +6,7 @@
 from typing import Dict, Iterable, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_state import Change, Outcome, Wish, set_state
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import Standing
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError

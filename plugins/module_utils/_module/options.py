@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Mapping, Sequence
 
 from ansible.module_utils.basic import env_fallback
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import ApiOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt

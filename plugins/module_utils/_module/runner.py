@@ -13,7 +13,7 @@ from typing import Any, Callable, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import (

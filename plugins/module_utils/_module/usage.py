@@ -6,7 +6,7 @@
 import re
 from typing import Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.usage_sums import UsageRequest, sum_usage
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import CALENDAR_UNITS

@@ -11,7 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.health_cond
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.job_condition import JobCondition
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_condition import NodeCondition
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.polling import Wait, wait_until
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.session import SourceOptions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_moment
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data

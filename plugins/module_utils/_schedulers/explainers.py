@@ -4,7 +4,7 @@
 """Each scheduler's explainer. They are not in the registry, because Ansible would pack them into every module."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 
 
 def explainer_for(scheduler: str, reader: Reader) -> Explainer:

@@ -9,9 +9,9 @@ from typing import Dict, Optional, Sequence
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import Skip
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import AuthFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 CREDENTIAL_LIFE_S = 300
 

@@ -17,7 +17,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.acti
     TorqueOperator,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.actions import SlurmDrainer, SlurmOperator
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 OPERATORS: Dict[str, Callable[[Source, Order], Operator]] = {
     "slurm": SlurmOperator,

@@ -13,7 +13,7 @@ import zlib
 from typing import Any, Iterator, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import CHUNK_BYTES, MAX_RECORD_BYTES
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import CHUNK_BYTES, MAX_RECORD_BYTES
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[mK]")
 _HALF_A_COLOUR = re.compile(r"\x1b\[?[0-9;]{0,20}\Z")

@@ -10,17 +10,17 @@ from typing import Any, Callable, Dict, Iterator, Optional, Sequence, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import file_chunks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.paths import PATH_LAUNCHERS
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.processes import Child, Children
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import (
     MAX_STREAM_BYTES,
     Call,
     Reply,
     Scrub,
     without_passwords,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation, find_program
 
 _LOCAL_GRACE_S = 1
 

@@ -8,8 +8,8 @@ import sys
 from typing import NamedTuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 _SCRIPT = r"""
 import errno, os, sys

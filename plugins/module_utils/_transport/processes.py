@@ -14,7 +14,7 @@ import time
 from typing import Deque, Dict, Iterator, List, Mapping, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import CHUNK_BYTES, MIB
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import CHUNK_BYTES, MIB
 
 _F_SETPIPE_SZ = 1031
 _READ_AHEAD_BYTES = 16 * MIB

@@ -12,8 +12,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import file_chunks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, Scrub
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, Scrub
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 MANIFEST = "recording.json"
 FORMAT = 1

@@ -11,13 +11,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import as_saved_by_hand, file_chunks
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import FORMAT, MANIFEST
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import (
     Call,
     Reply,
     Scrub,
     without_passwords,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 _HEADER = {"scheduler": str, "backend": str, "collected_at": int, "host": dict, "calls": list}
 _ENTRY = {"file": str, "command": list, "stderr": str}

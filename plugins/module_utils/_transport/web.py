@@ -18,7 +18,7 @@ from typing import Any, Callable, Dict, Mapping, NamedTuple, Optional, Sequence,
 from ansible.module_utils import urls
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, secrets
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import host, reply, source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host
 
 _SHORTEST_SECRET = 8  # a shorter one protects nothing, and masking it would damage the answers
 
@@ -55,12 +55,12 @@ def base_url(given: str) -> str:
 
 def _body(response: Any, deadline: float) -> bytes:
     pieces, size = [], 0
-    for piece in iter(lambda: response.read1(reply.MIB), b""):
+    for piece in iter(lambda: response.read1(replies.MIB), b""):
         pieces.append(piece)
         size += len(piece)
         if time.monotonic() > deadline:
             raise socket.timeout
-        if size > reply.MAX_TEXT_BYTES:
+        if size > replies.MAX_TEXT_BYTES:
             raise OverflowError
     if response.length:  # what Content-Length has promised beyond this
         raise http.client.IncompleteRead(b"")
@@ -103,10 +103,10 @@ class _Request(threading.Thread):
             self.outcome = error
 
 
-class Web(source.Source):
+class Web(sources.Source):
     """`about` is what `about_host` answers. This host may be no part of the cluster, so it is not looked at."""
 
-    def __init__(self, server: Server, own: host.Host, about: Mapping[str, Any]) -> None:
+    def __init__(self, server: Server, own: this_host.Host, about: Mapping[str, Any]) -> None:
         self.now = int(time.time())
         self._server = server
         self._host = own
@@ -131,7 +131,7 @@ class Web(source.Source):
     def _quoted(self, text: str) -> str:
         return secrets.masked_text(self._masked(text.encode("utf-8", "replace")).decode())[:200]
 
-    def _failure(self, call: reply.Call, label: str, error: Exception) -> errors.SchedulerError:
+    def _failure(self, call: replies.Call, label: str, error: Exception) -> errors.SchedulerError:
         cause = error.reason if isinstance(error, urllib.error.URLError) else error
         where, words = f"{self._server.name} at {self._server.url}", ascii(self._quoted(str(cause)))
         if isinstance(cause, socket.timeout):
@@ -150,37 +150,37 @@ class Web(source.Source):
         if isinstance(cause, http.client.IncompleteRead):
             return errors.ParseError(f"The reply to {label} is cut off. Check {where}, and any proxy before it.")
         if isinstance(cause, OverflowError):
-            return reply.Reply(call.name, call.argv, label).too_large("The reply", reply.MAX_TEXT_BYTES)
+            return replies.Reply(call.name, call.argv, label).too_large("The reply", replies.MAX_TEXT_BYTES)
         fix = "Check that it runs, and the scheme, host and port in `rest_url`."
         if isinstance(cause, OSError):
             return errors.SchedulerError("unreachable", f"{where} does not answer {label}: {words}. {fix}")
         return errors.ParseError(f"{where} does not answer {label} in HTTP: {words}. {fix}")
 
-    def _begin(self, call: reply.Call) -> _Request:
+    def _begin(self, call: replies.Call) -> _Request:
         if call.argv[0] != "GET":
             raise errors.InputError(f"`backend: rest` only reads, and can't run {call.argv[0]}. Set `backend: cli`.")
         deadline = min(self._host.deadline, time.monotonic() + (call.limit_s or self._host.timeout_s))
         return _Request(self._server, call.argv[1], deadline)
 
-    def start(self, calls: Sequence[reply.Call]) -> None:
+    def start(self, calls: Sequence[replies.Call]) -> None:
         for call in calls:
             if tuple(call.argv) not in self._started:
                 self._started[tuple(call.argv)] = self._begin(call)
 
-    def run(self, call: reply.Call) -> reply.Reply:
+    def run(self, call: replies.Call) -> replies.Reply:
         request = self._started.pop(tuple(call.argv), None) or self._begin(call)
         request.join(max(request.deadline - time.monotonic(), 0))
         outcome, label = request.outcome, f"`{' '.join(call.argv).partition('?')[0]}`"
         if isinstance(outcome, Exception):
             raise self._failure(call, label, outcome) from None
-        answer = reply.Reply(call.name, call.argv, label)
+        answer = replies.Reply(call.name, call.argv, label)
         answer.exit_code, answer.stderr = outcome.status, self._quoted(outcome.location.partition("?")[0])
         answer.chunks = iter([self._masked(outcome.body)])
         return answer
 
     def read(
-        self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[reply.Scrub] = None
-    ) -> reply.Reply:
+        self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[replies.Scrub] = None
+    ) -> replies.Reply:
         raise errors.SchedulerError("absent", f"{self._server.name} does not serve the file {path}.")
 
     def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:

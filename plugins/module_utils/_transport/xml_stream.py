@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, XMLPullParser
 from xml.etree.ElementTree import ParseError as XmlError
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MAX_RECORD_BYTES, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MAX_RECORD_BYTES, Reply
 
 MAX_DEPTH = 64
 

@@ -8,9 +8,9 @@ from typing import Collection, Dict, Iterator, List, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MIB, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MIB, Reply, narrowed
 
 ACCOUNTING = "accounting"
 

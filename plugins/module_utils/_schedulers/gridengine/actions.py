@@ -24,7 +24,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator i
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import NO_JOBS, Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import NO_JOBS, Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.marks import (
     COMPLEX,
     Mark,
@@ -36,8 +36,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     Row,
     read_listing,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 # With 99 Grid Engine would run the job again, and with 100 keep it in an error state.
 _SCRIPT = "#!/bin/sh\n{}\nstatus=$?\ncase $status in 99|100) exit 1;; esac\nexit $status\n"

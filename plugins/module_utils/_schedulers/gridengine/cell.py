@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     cell_environment,
     cell_folders,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 # A switch on the command line replaces the same switch in a defaults file.
 _NEUTRAL = {"-q": "*", "-l": "qname=*", "-U": "*"}

@@ -9,12 +9,12 @@ from typing import Dict, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge import munge_launchers
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation, find_program
 
 _PROFILES = ("/etc/profile.d/*.sh", "/etc/default/gridengine")
 _ROOTS = (

@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reade
     Skip,
     clock_facts,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among, short_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
@@ -24,7 +24,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     HardwareFacts,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qping
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.qmaster import Qmaster
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge import (
@@ -32,7 +32,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge im
     munge_call,
     munge_facts,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
 
 
 class GridEngineHost(HostReader):

@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.accounting_files import (
     AccountingFiles,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import EVERYONE, Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import EVERYONE, Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
     job_details,
     qstat,
@@ -28,7 +28,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     Listings,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import job_fields, jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
 
 REASONS = Call("reasons.xml", ("qstat", "-xml", "-j"))
 

@@ -7,14 +7,14 @@ from typing import Dict, List, Sequence, Set, Tuple, Union
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import (
     EVERYONE,
     NO_JOBS,
     Client,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
 
 LISTING = "qstat.xml"
 INSTANCES = "instances.xml"

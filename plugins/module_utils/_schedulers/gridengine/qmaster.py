@@ -7,7 +7,7 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Probe
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S, Probe
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     CommandFailed,
     ParseError,
@@ -15,9 +15,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     excerpt,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Controller, Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qconf, qping
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
 
 CLIENTS = Call("clients.txt", ("qconf", "-secl"), limit_s=PROBE_S)
 VERSION = Call("version.txt", ("qconf", "-help"))

@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
     unless_absent,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     InputError,
@@ -42,7 +42,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.accounting_files import (
     AccountingFiles,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import NO_JOBS, Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import NO_JOBS, Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
     qhost,
     qping,
@@ -68,8 +68,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     HOSTS,
     Qmaster,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 _RESERVATIONS = Call("reservations.xml", ("qrstat", "-xml", "-u", "*"))
 _MOST_NAMED = 200

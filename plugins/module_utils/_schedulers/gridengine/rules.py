@@ -8,10 +8,10 @@ from typing import Collection, Dict, Iterator, List, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import client, listings, qmaster
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import clients, listings, qmaster
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat, quotas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.quotas import limit_of
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
 
 _RULE_SETS = Call("quota-sets.txt", ("qconf", "-srqs"))
 _QUOTAS = Call("quotas.xml", ("qquota", "-xml", "-u", "*"))
@@ -21,7 +21,7 @@ Resources = Dict[Tuple[str, str], Dict[str, Tuple[Optional[str], str]]]  # by qu
 
 
 class GridEngineRules(rule_reader.RuleReader):
-    def __init__(self, commands: client.Client, master: qmaster.Qmaster, own_listings: listings.Listings) -> None:
+    def __init__(self, commands: clients.Client, master: qmaster.Qmaster, own_listings: listings.Listings) -> None:
         self._client = commands
         self._qmaster = master
         self.listings = own_listings
@@ -36,7 +36,7 @@ class GridEngineRules(rule_reader.RuleReader):
 
     def resources(self, names: Optional[Collection[str]]) -> Resources:
         """What each queue instance has left of these, or of all."""
-        rest = ("-f", *client.NO_JOBS)
+        rest = ("-f", *clients.NO_JOBS)
         chosen = [",".join(sorted(names))] if names else []
         call = self._client.qstat("all-resources.xml", "-F", *chosen, *rest, widest=("-F", *rest))
         return {each[:2]: each.resources for each in qstat.read_listing(self._client.ask(call)).instances}

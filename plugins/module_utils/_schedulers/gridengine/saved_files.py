@@ -12,14 +12,14 @@ from typing import Dict, Iterator, List, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once, unless_absent
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Node, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.accounting_files import (
     ACCOUNTING,
     AccountingFiles,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qconf, qstat
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.listings import (
     LISTING,
@@ -28,8 +28,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.qmaster import HOSTS, Qmaster
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.reader import GridEngineReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 
 class _SavedQmaster(Qmaster):

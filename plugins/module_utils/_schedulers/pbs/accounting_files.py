@@ -10,12 +10,12 @@ from typing import Callable, Dict, Iterator, List
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import unless_absent
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clients import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_log
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MIB, Reply, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import texts
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MIB, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import texts
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 _RECENT_BYTES = 4 * MIB
 

@@ -20,19 +20,19 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator i
     joined_lines,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Node
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clients import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs, xml_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import (
     OPENPBS_CODES,
     TORQUE_CODES,
     JobCodes,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.reasons import wait_of
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 _JOB_ID = r"[0-9]+(?:\.\S+)?"
 _NOT_LISTED = re.compile(r"Unknown Job Id|Job has finished|nonexistent job id|invalid state for job")

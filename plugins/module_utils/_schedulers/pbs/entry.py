@@ -9,10 +9,10 @@ from typing import Dict, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation, find_program
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation, find_program
 
 _TORQUE_PREFIXES = ("/opt/torque/bin", "/opt/torque*/bin", "/usr/local/torque*/bin", "/cm/shared/apps/torque/*/bin")
 _TORQUE_HOMES = ("/var/spool/torque", "/var/lib/torque", "/cm/shared/apps/torque/var/spool", "/var/spool/pbs")

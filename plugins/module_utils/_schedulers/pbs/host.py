@@ -11,8 +11,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reade
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import DaemonFacts
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import pbs_settings
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 _MOM_PORT = "15002"
 

@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
     read_finished,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import PbsReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 _NUMBER = re.compile(r"[0-9]*")
 _END_OF_TIME = 10**11

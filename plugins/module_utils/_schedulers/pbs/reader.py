@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
     unless_absent,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import spellings
@@ -33,7 +33,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Window,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.accounting_files import AccountingFiles
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.dialect import Dialect
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.interface import Dialect
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import PbsHost

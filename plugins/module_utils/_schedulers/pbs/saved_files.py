@@ -8,11 +8,11 @@ from typing import Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import or_next_best
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Node, Query, Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.accounting_files import AccountingFiles
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.dialect import Dialect, Records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.interface import Dialect, Records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.openpbs import OpenPbs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.torque import Torque
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
@@ -20,7 +20,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import read_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import PbsReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
 
 _NAMES = ("server.txt", "queues.txt", "jobs.txt", "nodes.txt", "accounting")
 

@@ -23,8 +23,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.jobs import exit_status, meaning
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 _FIELDS = ("JobID", "State", "Partition", "NodeList", "exit_code", "SubmitTime", "StartTime", "Reason")
 # A busy node that is asked for by name can give the last of these.

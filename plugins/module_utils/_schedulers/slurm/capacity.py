@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, sacct
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.events import Event
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
 
 _SIZES = Call("cluster-events.txt", events.arguments("event=cluster", "all_time"))
 

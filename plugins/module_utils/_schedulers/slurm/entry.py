@@ -16,11 +16,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry impo
     SavedFiles,
     Scheduler,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge import munge_launchers
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation
 
 _PREFIXES = (
     "/opt/slurm/bin",

@@ -10,7 +10,7 @@ from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
 
 IDS_AT_ONCE = 5000  # one argument may hold 128 KiB
 

@@ -9,7 +9,7 @@ from typing import Collection, Dict, List, Optional, Sequence
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Node, Use
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import Outage
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.nodes import (

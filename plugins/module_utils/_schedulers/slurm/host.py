@@ -32,12 +32,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge im
     munge_facts,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source, texts
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source, texts
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 _MOST_DAEMONS = 32
 _LOCAL_S = 5

@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.ba
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.finished_runs import IDS_AT_ONCE
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import sacct, sacct_jobs, squeue
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
 
 # With states, sacct selects by the end, and also shows the jobs that were cancelled while they were held.
 _FINISHED = "--state=BF,CA,CD,DL,F,NF,OOM,PR,TO"

@@ -12,7 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostli
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import config_path
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 SETTINGS = (
     *("ClusterName", "PrivateData", "SlurmUser", "SchedulerType", "SchedulerParameters", "SlurmctldParameters"),

@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
     unless_absent,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     CommandFailed,
@@ -41,7 +41,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Window,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.finished_runs import (
     tracks_gpus,
     with_all_steps,
@@ -57,7 +57,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.ma
     allocated_run,
     without_gpus,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 _SLOW_CLOCK_US = 200
 _FIRST_FEDERATED_ID = 1 << 26  # the bits above hold the number of the cluster that took the job

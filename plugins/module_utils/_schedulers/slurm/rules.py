@@ -9,14 +9,14 @@ from typing import Callable, Iterator, List, Optional, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.rule_calls import (
     RuleCalls,
     RuleCommands,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 
 def _calls_for(source: Source, backend: Backend) -> RuleCalls:

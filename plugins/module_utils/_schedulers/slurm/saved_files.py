@@ -5,7 +5,7 @@
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import or_next_best, unless_absent
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CONFIG, CliBackend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmReader

@@ -25,7 +25,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fi
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import sacct, squeue
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmReader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.runaways import runaways
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
 
 _ALLOCATED = ("wallclock", "slot_seconds", "gpu_seconds", "billing")
 

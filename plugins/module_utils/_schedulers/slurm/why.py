@@ -8,7 +8,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.waiting import Obstacle
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values

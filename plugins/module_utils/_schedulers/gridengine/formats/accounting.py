@@ -9,7 +9,7 @@ import re
 from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import GPU_RESOURCES
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply, in_whole_records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply, in_whole_records
 
 CATEGORY = 39
 _SUB_TASK = re.compile(r"NONE$|[0-9]+\.[^\s=]+$")

@@ -16,7 +16,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import UNKNOWN, Column
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MAX_RECORD_BYTES, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MAX_RECORD_BYTES, Reply
 
 USAGE = ("wallclock", "cpu", "mem", "io", "iow", "maxvmem")
 

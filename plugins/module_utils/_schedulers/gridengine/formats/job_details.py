@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     plain,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, number
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 MEASURES = ("cpu", "mem", "io", "iow", "vmem", "maxvmem")
 NOT_ASKED_FOR = "not contained in its hard queue list"

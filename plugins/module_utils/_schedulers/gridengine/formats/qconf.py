@@ -9,7 +9,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import number, typed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 _SETTING = re.compile(r"([a-z][a-z_0-9]*)[ \t]+(\S.*?)\s*$")
 _PAIR = re.compile(r"([^\s,=]+)=([^\s,(]*)")

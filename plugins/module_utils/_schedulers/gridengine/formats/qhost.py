@@ -6,7 +6,7 @@
 from typing import Dict
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import blocks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 
 def load_values(reply: Reply) -> Dict[str, Dict[str, str]]:

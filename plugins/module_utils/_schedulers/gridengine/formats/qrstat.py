@@ -6,7 +6,7 @@
 from typing import List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import blocks, moment
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 
 class AdvanceReservation(NamedTuple):

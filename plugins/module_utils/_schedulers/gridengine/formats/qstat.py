@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, number
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.xml_stream import elements
 
 GPU_RESOURCES = ("gpu", "gpus", "ngpus", "GPU", "gpu_card", "cuda")

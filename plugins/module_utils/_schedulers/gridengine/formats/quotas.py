@@ -9,7 +9,7 @@ from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 FILTERS = ("users", "projects", "pes", "queues", "hosts")
 

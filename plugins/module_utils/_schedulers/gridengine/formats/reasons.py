@@ -7,7 +7,7 @@ import re
 from typing import Dict, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import blocks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 
 class Reason(NamedTuple):

@@ -7,7 +7,7 @@ import re
 from typing import List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once, unless_absent
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
@@ -17,8 +17,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Query,
     Reservation,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.dialect import Dialect, Records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clients import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.interface import Dialect, Records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import pbs_settings
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs
@@ -29,7 +29,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import Layout, openpbs_layout
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import OPENPBS_CODES
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import OPENPBS_CODES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import (
     host_of,
     may_have_siblings,
@@ -37,9 +37,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapp
     words_of,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 JOBS = Call("jobs.txt", ("qstat", "-f", "-w", "-t"), scrub_text)
 JOBS_WITH_HISTORY = JOBS._replace(argv=("qstat", "-xf", "-w", "-t"))

@@ -8,7 +8,7 @@ import re
 from typing import Counter, List, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import or_next_best
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
@@ -19,19 +19,19 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Reservation,
     Use,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.dialect import Dialect, Records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clients import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.interface import Dialect, Records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import torque_home
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import xml_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_xml
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import Layout, torque_layout
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources, server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import TORQUE_CODES
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import TORQUE_CODES
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import torque_node
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 JOBS = Call("jobs.xml", ("qstat", "-x", "-t"), scrub_xml)
 JOB_TABLE = Call("job-table.txt", ("qstat",))

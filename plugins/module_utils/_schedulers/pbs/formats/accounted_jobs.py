@@ -12,7 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import outcomes, resources
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import JobCodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import read_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer
 

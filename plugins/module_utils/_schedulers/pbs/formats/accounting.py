@@ -13,11 +13,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import JobCodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.outcomes import exit_status, outcome
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.phases import Phases
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 _RECORD = re.compile(r"[0-9/]{10} [0-9:.]{8,15};(\w);([^;]*);")
 _FIELD = re.compile(

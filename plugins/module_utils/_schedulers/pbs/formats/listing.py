@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
     no_records,
     unwrapped,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 # The key of a queued job's Resource_List as it was printed. Most are alike, so each is parsed only once.
 REQUEST = "Resource_List"

@@ -7,7 +7,7 @@ import re
 from typing import Dict, Iterator, NamedTuple, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 Fields = Dict[str, str]
 

@@ -6,7 +6,7 @@
 import re
 from typing import Iterator, Match
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import in_whole_records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import in_whole_records
 
 # The arguments of qsub hold whatever was passed with -v.
 _SECRET = rb"(Variable_List|[Ss]ubmit_arg\w+|job_arguments|argument_list|executable)"

@@ -18,8 +18,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import REQUEST
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import outcomes, reasons, resources
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import JobCodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.demand import demand_of
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.server import state_count
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import (
     epoch,

@@ -6,7 +6,7 @@
 from typing import Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import JobCodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, seconds
 
 _TERMINATED, _FINISHED, _FAILED = "91", "92", "93"

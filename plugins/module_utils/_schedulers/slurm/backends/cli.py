@@ -9,7 +9,7 @@ from typing import Callable, Collection, Iterator, List, Optional, Sequence, Tup
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes, asked_once, or_next_best
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Probe
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S, Probe
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     PENDING_STATES,
@@ -23,8 +23,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Window,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import DBD_S, Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS, no_answer
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import DBD_S, Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import version_in
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     sacct,
@@ -43,8 +43,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     read_outages,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.scontrol_nodes import read_nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 PING = Call("ping.txt", ("scontrol", "ping"), limit_s=PROBE_S)
 CONFIG = Call("config.txt", ("scontrol", "show", "config"), scontrol.without_secrets)

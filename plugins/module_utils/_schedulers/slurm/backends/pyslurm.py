@@ -7,7 +7,7 @@ import contextlib
 from typing import Collection, Iterable, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes, asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import PROBE_S, Probe
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S, Probe
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
@@ -22,8 +22,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Window,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import DBD_S, Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import no_answer
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import DBD_S, Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.pyslurm_commands import (
     PyslurmCommands,
 )
@@ -33,8 +33,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     sacct,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import RunEnd
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source, texts
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source, texts
 
 _MAX_NAMED = 8  # each costs two requests, as many as all nodes together
 

@@ -15,8 +15,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.ba
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.pyslurm_child import END
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import local_version
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.pyslurm_rows import read_row
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 _Record = TypeVar("_Record")
 

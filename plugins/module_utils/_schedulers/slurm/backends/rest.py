@@ -7,10 +7,10 @@ import re
 import urllib.parse
 from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import (
-    backend,
+    interface,
     rest_client,
     rest_listing,
 )
@@ -21,7 +21,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     sacct,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import reply, source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 # By section: the file in a recording, the path, and the key in the reply. Without ALL, hidden partitions are missing.
 _SECTIONS = {
@@ -44,17 +44,17 @@ _LONGEST_BUSY_SLICE_S = 86400
 _Value = TypeVar("_Value")
 
 
-class RestBackend(backend.Backend):
+class RestBackend(interface.Backend):
     more_rights = rest.USE_AN_OPERATOR
     is_rest = True
 
-    def __init__(self, answers: source.Source, notes: asking.Notes) -> None:
+    def __init__(self, answers: sources.Source, notes: asking.Notes) -> None:
         super().__init__(answers, notes)
         self.client = rest_client.RestClient(answers)
         self._listing = rest_listing.RestListing(answers, notes, self.client)
         self._needs: Optional[Collection[str]] = None  # None outside a snapshot
 
-    def ping(self) -> reader.Probe:
+    def ping(self) -> readers.Probe:
         return self.client.probe()
 
     def prepare(self, needs: Collection[str]) -> None:
@@ -95,7 +95,7 @@ class RestBackend(backend.Backend):
     def has_dbd(self) -> bool:
         return "slurmdbd" in (self.client.meta("plugin.accounting_storage") or "")
 
-    def accounting(self, call: reply.Call, key: str) -> records.Data:
+    def accounting(self, call: replies.Call, key: str) -> records.Data:
         """With `argv`, the request that was answered, which in a recording may be another."""
         answer = self._source.run(call)
         try:
@@ -112,7 +112,7 @@ class RestBackend(backend.Backend):
     def is_operator(self, user: str) -> bool:
         path = f"slurmdb/user/{urllib.parse.quote(user, safe='@')}"
         try:
-            found = self.accounting(self.client.call("db-user.json", path, backend.DBD_S), "users")
+            found = self.accounting(self.client.call("db-user.json", path, interface.DBD_S), "users")
         except errors.SchedulerError:
             return False
         levels = [level for row in rest.rows(found, "users") for level in rest.words(row, "administrator_level")]
@@ -121,10 +121,10 @@ class RestBackend(backend.Backend):
     def statistics(self) -> List[records.Data]:
         return [rest_controller.statistics(self.client.statistics())]
 
-    def _small_call(self, subject: str) -> reply.Call:
-        return self.client.call(f"db-{subject}.json", f"slurmdb/{subject}", backend.DBD_S)
+    def _small_call(self, subject: str) -> replies.Call:
+        return self.client.call(f"db-{subject}.json", f"slurmdb/{subject}", interface.DBD_S)
 
-    def _dbd_call(self) -> reply.Call:
+    def _dbd_call(self) -> replies.Call:
         return self._small_call("tres" if self.client.version < _FIRST_WITH_DBD_PING else "ping")
 
     @asking.asked_once
@@ -154,7 +154,7 @@ class RestBackend(backend.Backend):
 
     def _node(self, name: str) -> List[records.Node]:
         try:
-            found = self.client.ask(reply.narrowed("nodes.json", [name]), f"slurm/node/{name}", "nodes")
+            found = self.client.ask(replies.narrowed("nodes.json", [name]), f"slurm/node/{name}", "nodes")
         except rest.Refused as refusal:
             if refusal.number not in rest.NO_SUCH_NODE:
                 raise
@@ -176,7 +176,7 @@ class RestBackend(backend.Backend):
     def ask_skipped(self) -> None:
         self._listing.ask_skipped()
 
-    def _window_call(self, name: str, start_at: int, end_at: int, states: Iterable[str]) -> reply.Call:
+    def _window_call(self, name: str, start_at: int, end_at: int, states: Iterable[str]) -> replies.Call:
         """Before v0.0.42, epoch seconds are taken only in the notation of Slurm's commands."""
         uts = "uts" if self.client.version < 42 else ""
         query = f"start_time={uts}{start_at}&end_time={uts}{end_at}&{rest_client.repeated('state', states)}"
@@ -210,7 +210,7 @@ class RestBackend(backend.Backend):
         for first in range(0, len(numbers), _IDS_AT_ONCE):
             own = numbers[first : first + _IDS_AT_ONCE]
             path = f"slurmdb/jobs?{rest_client.repeated('step', own)}"
-            yield self.accounting(self.client.call(reply.narrowed(name, own), path, limit_s), "jobs")
+            yield self.accounting(self.client.call(replies.narrowed(name, own), path, limit_s), "jobs")
 
     def accounted_runs(self, window: records.Window) -> Iterator[records.Run]:
         """A reply lacks the steps that ended before its time, so the runs that began earlier are read again by id."""
@@ -230,7 +230,7 @@ class RestBackend(backend.Backend):
     def run_ends(self, numbers: Collection[str]) -> List[accounting_tables.RunEnd]:
         ends = [
             end
-            for found in self.of_ids("db-ends.json", numbers, backend.DBD_S)
+            for found in self.of_ids("db-ends.json", numbers, interface.DBD_S)
             for end in rest.read_rows(found, "jobs", lambda row: (rest_jobs.run_key(row), rest_jobs.run_end(row)))
         ]
         return [end for _key, end in sorted(ends, key=lambda pair: pair[0])]

@@ -11,12 +11,12 @@ import re
 import time
 from typing import Iterable, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, entry, reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, entry, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_controller
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import host, reply, source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host
 
 _VERSIONS = range(45, 39, -1)  # of v0.0.N, newest first
 _OLDER_VERSIONS = range(39, 35, -1)
@@ -34,7 +34,7 @@ def _claims(token: str) -> records.Data:
     return claims if isinstance(claims, dict) else {}
 
 
-def connect(options: entry.ApiOptions, own: host.Host) -> source.Source:
+def connect(options: entry.ApiOptions, own: this_host.Host) -> sources.Source:
     from ansible_collections.hpc.scheduler.plugins.module_utils._transport import web
 
     given_url = options.url.strip() or own.env.get("SLURMRESTD_URL", "").strip()
@@ -57,12 +57,12 @@ def connect(options: entry.ApiOptions, own: host.Host) -> source.Source:
     return web.Web(server, own, about)
 
 
-def _get(name: str, path: str, limit_s: Optional[float] = None) -> reply.Call:
-    return reply.Call(name, ("GET", path), rest.without_secrets, limit_s)
+def _get(name: str, path: str, limit_s: Optional[float] = None) -> replies.Call:
+    return replies.Call(name, ("GET", path), rest.without_secrets, limit_s)
 
 
 class RestClient:
-    def __init__(self, answers: source.Source) -> None:
+    def __init__(self, answers: sources.Source) -> None:
         self._source = answers
 
     def _token_advice(self) -> str:
@@ -78,7 +78,7 @@ class RestClient:
             "slurm.conf and slurmdbd.conf both need AuthAltTypes=auth/jwt, with one key."
         )
 
-    def read(self, answer: reply.Reply, key: str) -> records.Data:
+    def read(self, answer: replies.Reply, key: str) -> records.Data:
         try:
             return rest.document(answer, key)
         except rest.Refused as refusal:
@@ -90,7 +90,7 @@ class RestClient:
 
     def _offers(self, number: int) -> bool:
         """A server of that age words even a good reply differently."""
-        call = _get(f"ping-v0.0.{number}.json", f"/slurm/v0.0.{number}/ping", reader.PROBE_S)
+        call = _get(f"ping-v0.0.{number}.json", f"/slurm/v0.0.{number}/ping", readers.PROBE_S)
         answer = self._source.run(call)
         return "Slurm" in answer.text() and answer.exit_code != 404
 
@@ -98,7 +98,7 @@ class RestClient:
         offered = [f"v0.0.{number}" for number in reversed(_OLDER_VERSIONS) if self._offers(number)]
         known = f"This collection speaks v0.0.{_VERSIONS[-1]} to v0.0.{_VERSIONS[0]}, which need Slurm 23.11 or later."
         if not offered:
-            paths = self._source.run(_get("openapi.json", "/openapi/v3", reader.PROBE_S)).text()
+            paths = self._source.run(_get("openapi.json", "/openapi/v3", readers.PROBE_S)).text()
             offered = sorted(set(re.findall(r'"/slurm/(v[0-9.]{5,10})/', paths.replace("\\/", "/"))))[:20]
         if offered:
             return errors.SchedulerError(
@@ -115,7 +115,7 @@ class RestClient:
     def _newest_ping(self) -> records.Data:
         """Each try has the same name, so a recording keeps only the last."""
         for number in _VERSIONS:
-            answer = self._source.run(_get("ping.json", f"/slurm/v0.0.{number}/ping", reader.PROBE_S))
+            answer = self._source.run(_get("ping.json", f"/slurm/v0.0.{number}/ping", readers.PROBE_S))
             with contextlib.suppress(rest.NotServed):
                 return self.read(answer, "pings")
         raise self._no_common_version()
@@ -154,7 +154,7 @@ class RestClient:
         value = rest.at(self._ping(), f"meta.{path}")
         return value if isinstance(value, str) else None
 
-    def call(self, name: str, path: str, limit_s: Optional[float] = None) -> reply.Call:
+    def call(self, name: str, path: str, limit_s: Optional[float] = None) -> replies.Call:
         """`path` is like `slurm/nodes`, without the version."""
         daemon, _slash, subject = path.partition("/")
         return _get(name, f"/{daemon}/v0.0.{self.version}/{subject}", limit_s)
@@ -162,31 +162,31 @@ class RestClient:
     def ask(self, name: str, path: str, key: str, limit_s: Optional[float] = None) -> records.Data:
         return self.read(self._source.run(self.call(name, path, limit_s)), key)
 
-    def _after_a_failed_ping(self, controllers: List[records.Controller]) -> reader.Probe:
+    def _after_a_failed_ping(self, controllers: List[records.Controller]) -> readers.Probe:
         """A ping says DOWN also to a bad token, and to a user who is past their rate limit."""
         untold = [each._replace(up=None) for each in controllers]
         if any("authentication" in rest.text(row, "status") for row in rest.rows(self._ping(), "pings")):
             message = f"slurmctld refuses the token. {self._token_advice()}"
-            return reader.Probe(untold, errors.SchedulerError("auth", message), undecided=True)
+            return readers.Probe(untold, errors.SchedulerError("auth", message), undecided=True)
         try:
             self.ask("refusal.json", "slurm/diag", "statistics", _REFUSAL_S)
         except errors.SchedulerError as error:
             if error.kind == "auth":
-                return reader.Probe(untold, error, undecided=True)
-            return reader.Probe(controllers, faults.no_answer(each.host for each in controllers))
-        return reader.Probe(untold if len(untold) > 1 else [each._replace(up=True) for each in untold])
+                return readers.Probe(untold, error, undecided=True)
+            return readers.Probe(controllers, faults.no_answer(each.host for each in controllers))
+        return readers.Probe(untold if len(untold) > 1 else [each._replace(up=True) for each in untold])
 
     @asking.asked_once
-    def probe(self) -> reader.Probe:
+    def probe(self) -> readers.Probe:
         """Where slurmrestd itself gives no answer, nothing is known of the controller."""
         try:
             if "pings" not in self._ping():
-                return reader.Probe(())
+                return readers.Probe(())
             controllers = rest.read_rows(self._ping(), "pings", rest_controller.controller)
         except errors.SchedulerError as error:
-            return reader.Probe((), error, undecided=True)
+            return readers.Probe((), error, undecided=True)
         if any(each.up for each in controllers):
-            return reader.Probe(controllers)
+            return readers.Probe(controllers)
         return self._after_a_failed_ping(controllers)
 
 

@@ -7,7 +7,7 @@ from typing import Collection, Iterable, Iterator, Optional, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest as rest_backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_jobs, sacct_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
 

@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest_client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import reply, source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _MOST_SINGLES = 50  # each is a request of its own
 _MOST_STATES = 20000  # each waiting task is a row. On 24.11 this many take 3 s, and 50,000 over a minute
@@ -26,7 +26,7 @@ _States = List[rest_jobs.State]
 
 
 class RestListing:
-    def __init__(self, answers: source.Source, notes: asking.Notes, client: rest_client.RestClient) -> None:
+    def __init__(self, answers: sources.Source, notes: asking.Notes, client: rest_client.RestClient) -> None:
         self._source = answers
         self._notes = notes
         self._client = client
@@ -39,12 +39,12 @@ class RestListing:
         """Of unfinished jobs and tasks. The controller counts them only twice a minute."""
         return self._statistic("pending") + self._statistic("running")
 
-    def _states(self, call: reply.Call) -> _States:
+    def _states(self, call: replies.Call) -> _States:
         return rest.read_rows(self._client.read(self._source.run(call), "jobs"), "jobs", rest_jobs.state)
 
     def _states_of(self, name: str, numbers: Sequence[str]) -> _States:
         path = f"slurm/jobs/state?{rest_client.repeated('job_id', numbers)}"
-        return self._states(self._client.call(reply.narrowed(name, numbers), path))
+        return self._states(self._client.call(replies.narrowed(name, numbers), path))
 
     @asking.asked_once
     def _all_states(self) -> Optional[_States]:

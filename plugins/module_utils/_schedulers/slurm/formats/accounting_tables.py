@@ -8,7 +8,7 @@ from typing import Iterator, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 ENDS = ("sacct", "--allusers", "--local", "--allocations", "--duplicates", "--noheader", "--parsable2")
 ENDS_FORMAT = "--format=JobID,JobIDRaw,State,ExitCode,Start,End"

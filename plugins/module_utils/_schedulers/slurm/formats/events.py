@@ -8,7 +8,7 @@ from typing import Iterator, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 _ROW = re.compile(r"([^|\s]*)\|([0-9][^|]*)\|([^|]*)\|([0-9]{1,10})\|([^|]*)")
 

@@ -8,7 +8,7 @@ import re
 from typing import Any, Callable, Dict, Iterator, List, Optional, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, secrets
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _PRIVATE = re.compile(
     rb'("(?:submit_line|command|script|environment|\w+Pass(?:word)?)"\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?\Z)'
@@ -105,7 +105,7 @@ def resources(data: Any, path: str) -> Dict[str, str]:
     }
 
 
-def _not_its_own(answer: reply.Reply, body: str) -> errors.SchedulerError:
+def _not_its_own(answer: replies.Reply, body: str) -> errors.SchedulerError:
     status, start = answer.exit_code, body.lstrip()[:2000]
     said = f"{answer.label} got status {status}" if status else f"{answer.label} holds"
     if 300 <= status < 400:
@@ -130,7 +130,7 @@ def _not_its_own(answer: reply.Reply, body: str) -> errors.SchedulerError:
     return Refused(kind, f"{said}: {errors.excerpt(start) if start else 'an empty reply'}.{fix}")
 
 
-def _refusal(answer: reply.Reply, complaint: records.Data) -> Refused:
+def _refusal(answer: replies.Reply, complaint: records.Data) -> Refused:
     told = ": ".join(dict.fromkeys(filter(None, (text(complaint, "description"), text(complaint, "error")))))
     code = number(complaint, "error_number")
     kind = _BY_NUMBER.get(code or 0) or _BY_STATUS.get(answer.exit_code, "parse")
@@ -146,7 +146,7 @@ def _refusal(answer: reply.Reply, complaint: records.Data) -> Refused:
     return Refused(kind, f"{answer.label} failed: {cause}. {advice}".rstrip(), code)
 
 
-def document(answer: reply.Reply, key: str) -> records.Data:
+def document(answer: replies.Reply, key: str) -> records.Data:
     """The reply, if it has `key` and tells of no failure. Either its status or its `errors` alone may tell of one."""
     answer.chunks = without_secrets(answer.chunks)  # a file that was saved by hand still has them
     body = answer.text()

@@ -9,7 +9,7 @@ from typing import Dict, Iterable, List, Optional, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 _ASSOCIATION = re.compile(
     r"ClusterName=\S* Account=(?P<account>.*?) UserName=(?:(?P<user>\S+)\((?P<uid>[0-9]+)\))? "

@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, seconds
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MAX_RECORD_BYTES, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MAX_RECORD_BYTES, Reply
 
 # Steps are listed because a job's TotalCPU is 0 without them, and only they have MaxVMSize.
 _COLUMNS = (

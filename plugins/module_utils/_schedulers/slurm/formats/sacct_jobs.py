@@ -10,7 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, sacct
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 _COLUMNS = (
     *("JobID", "JobIDRaw", "JobName", "User", "Account", "QOS", "WCKey", "Reservation", "Comment", "Partition"),

@@ -22,7 +22,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values i
     typed,
     whole_seconds,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import in_whole_records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import in_whole_records
 
 _NOTHING = re.compile(r"^(No \w+ in the system|Node \S+ not found)", re.MULTILINE)
 _SETTING = re.compile(r"^ {0,4}([A-Za-z][\w\[\]]*) += ?(.*)$", re.MULTILINE)

@@ -19,7 +19,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, whole_seconds
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 
 SUMMARY = (
     "ArrayJobID",

@@ -6,11 +6,11 @@ import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.host import HostGathering
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import host as pbs
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import paths
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.live import Live
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation
 from harness.direct import run_module
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import without_passwords
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import without_passwords
 
 
 @pytest.mark.parametrize(

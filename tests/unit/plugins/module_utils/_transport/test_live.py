@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Installation
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Installation
 from harness.direct import RECORDINGS, facts_of, run_module
 
 RECORDING = RECORDINGS / "slurm-24.11.5"

@@ -9,7 +9,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     accounting,
     accounting_columns,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 from harness.direct import RECORDINGS
 
 LINES = [line for line in (RECORDINGS / "gridengine-8.1.9/accounting").read_text().splitlines() if line[0] != "#"]

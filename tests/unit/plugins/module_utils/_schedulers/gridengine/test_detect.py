@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.entry import GRIDENGINE
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import diag, facts, info, jobs, usage
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_options
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 from harness.direct import CAPTURES, run_module
 
 ROOTS = {"torque": CAPTURES / "torque/6.1.3", "openpbs": CAPTURES / "openpbs/23.06.06"}

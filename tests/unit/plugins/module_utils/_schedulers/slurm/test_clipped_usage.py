@@ -2,8 +2,8 @@
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.backend import Backend
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
 from harness.direct import FAULTS, RECORDINGS, run_module
 
 MONTH = {

@@ -10,8 +10,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm im
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import squeue
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 from harness.direct import FAULTS, RECORDINGS, facts_of, run_module, statuses
 
 

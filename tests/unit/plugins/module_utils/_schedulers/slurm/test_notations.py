@@ -10,7 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     sdiag,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs, nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 from harness.direct import CAPTURES, RECORDINGS
 
 

@@ -7,7 +7,7 @@ import abc
 from typing import Any, Callable, List, Optional, Sequence, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, Scrub
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, Scrub
 
 _Value = TypeVar("_Value")
 

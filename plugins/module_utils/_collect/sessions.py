@@ -8,7 +8,7 @@ import os
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Api, ApiOptions, Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
     HpcError,
     InputError,
@@ -16,10 +16,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     unknown_name,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host, Installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.live import Live
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import MANIFEST, Recorder
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replay import Replay
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation
 
 _URL_UNUSED = "`rest_url` is used only with `backend: rest`."
 

@@ -15,14 +15,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Query,
     Reservation,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.client import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clients import Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import Layout
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.codes import JobCodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.host import Host
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 
 Records = Iterator[Tuple[str, Fields]]  # each job's or node's name, with its attributes
 

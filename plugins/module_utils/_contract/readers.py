@@ -26,7 +26,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.records impor
     Run,
     Window,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 PROBE_S = 15
 

@@ -8,8 +8,8 @@ from typing import Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, Scrub
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, Scrub
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 _NO_NODES = re.compile(r"has no node list|Unknown node|cannot locate specified node")
 _FAILED_ANYWAY = re.compile(r"cannot connect to server|not configured to maintain job history")

@@ -10,8 +10,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking imp
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import Call, Reply, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 EVERYONE = ("-u", "*")
 NO_JOBS = ("-u", "nobody", "-s", "r")

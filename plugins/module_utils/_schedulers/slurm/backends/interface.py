@@ -7,7 +7,7 @@ import abc
 from typing import Collection, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.reader import Probe, Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
     Data,
     Job,
@@ -22,7 +22,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     Outage,
     RunEnd,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.source import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
 
 DBD_S = 10  # the most that a small question to slurmdbd may take
 

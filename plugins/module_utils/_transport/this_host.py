@@ -14,7 +14,7 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.processes import Children
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.reply import MIB
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MIB
 
 _SYSTEM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin")
 _ASK_S = 5
