@@ -18,8 +18,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     unknown_name,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage as scaled
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers, scale_usage as scaled
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states

@@ -82,12 +82,21 @@ def test_an_import_that_goes_the_wrong_way_is_caught(importer, line):
 def test_no_files_import_each_other_in_a_circle():
     """Only an entry reaches back into its package, late and on purpose."""
 
-    def files_behind(source):
-        names = list(imports_of(source))
-        return {file for name in names for file in (name, name.rpartition(".")[0]) if file in SOURCES}
-
-    graph = {name: files_behind(source) for name, source in SOURCES.items() if not name.endswith(".entry")}
+    graph = {
+        name: set(imports_of(source)) & set(SOURCES) for name, source in SOURCES.items() if not name.endswith(".entry")
+    }
     assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(graph)
+
+
+def single_names(source):
+    """What is imported from the collection, but is no file of it."""
+    return [name for name in imports_of(source) if name.partition(".")[0] in LAYERS and name not in SOURCES]
+
+
+def test_files_import_whole_files():
+    """On every run, Ansible searches the disk for each imported name as if it were a file."""
+    assert {name: found for name, source in SOURCES.items() if (found := single_names(source))} == {}
+    assert single_names(f"from {PACKAGE}._model.records import Job") == ["_model.records.Job"]
 
 
 def test_only_the_modules_that_act_import_operators():

@@ -8,34 +8,12 @@ import os
 import time
 from typing import List, Mapping, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import require_controller
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
-    Operator,
-    Order,
-    Sighting,
-    Target,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.advice import command
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
-    CommandFailed,
-    InputError,
-    SchedulerError,
-    unknown_name,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex, same_host
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    AVAILABLE_STATES,
-    NEEDS_A_PERSON_STATES,
-    Node,
-    Query,
-    Queue,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.operators import OPERATORS
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator as operator_contract, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import advice as health_advice, digest
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import operators
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
 
 MOST_JOBS = 50
 
@@ -69,36 +47,40 @@ class Tested(NamedTuple):
 
 
 class Report(NamedTuple):
-    targets: Sequence[Target]
+    targets: Sequence[operator_contract.Target]
     jobs: Sequence[Tested] = ()
     left_behind: Optional[str] = None  # a sentence, if the clean-up failed
 
 
 class _Cluster(NamedTuple):
-    queues: Mapping[str, Queue]
-    nodes: Sequence[Node]
+    queues: Mapping[str, records.Queue]
+    nodes: Sequence[records.Node]
 
-    def default_queue(self) -> Optional[Queue]:
+    def default_queue(self) -> Optional[records.Queue]:
         return next((queue for queue in self.queues.values() if queue.default), None)
 
-    def named(self, name: str) -> List[Node]:
+    def named(self, name: str) -> List[records.Node]:
         """A machine's name also stands for its parts."""
-        return [node for node in self.nodes if same_host(name, node.name) or same_host(name, node.host or "")]
+        return [
+            node
+            for node in self.nodes
+            if host_names.same_host(name, node.name) or host_names.same_host(name, node.host or "")
+        ]
 
 
 class _Trial:
     """What is known of one test job so far."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: operator_contract.Target) -> None:
         self.target = target
         self.id: Optional[str] = None
         self.unconfirmed = False  # its submission began, and gave neither an id nor a refusal
-        self.error: Optional[SchedulerError] = None  # of the submission, or of the last poll
-        self.seen = Sighting("waiting", queue=target.queue, node=target.node)
+        self.error: Optional[errors.SchedulerError] = None  # of the submission, or of the last poll
+        self.seen = operator_contract.Sighting("waiting", queue=target.queue, node=target.node)
         self.submitted_at = time.monotonic()
         self.wait_s = 0
 
-    def note(self, seen: Sighting) -> None:
+    def note(self, seen: operator_contract.Sighting) -> None:
         if self.seen.phase == "waiting":
             self.wait_s = round(time.monotonic() - self.submitted_at)
         if seen.wait_s is not None:
@@ -107,27 +89,33 @@ class _Trial:
         self.error = None
 
 
-def _read(reader: Reader, with_nodes: bool = True) -> _Cluster:
-    queues = {queue.name: queue for queue in reader.queues(Query())}
-    return _Cluster(queues=queues, nodes=reader.nodes(Query()) if with_nodes else [])
+def _read(reader: readers.Reader, with_nodes: bool = True) -> _Cluster:
+    queues = {queue.name: queue for queue in reader.queues(records.Query())}
+    return _Cluster(queues=queues, nodes=reader.nodes(records.Query()) if with_nodes else [])
 
 
-def _on_node(cluster: _Cluster, name: str, queues: Sequence[str]) -> List[Target]:
-    node = node_index(cluster.nodes).find([name])
-    host = None if node else HostIndex((host, host) for host in {n.host for n in cluster.nodes if n.host}).find([name])
+def _on_node(cluster: _Cluster, name: str, queues: Sequence[str]) -> List[operator_contract.Target]:
+    node = node_summary.node_index(cluster.nodes).find([name])
+    host = (
+        None
+        if node
+        else host_names.HostIndex((host, host) for host in {n.host for n in cluster.nodes if n.host}).find([name])
+    )
     known = node.name if node else host
     if known is None:
-        raise unknown_name("node", name, (each.name for each in cluster.nodes))
-    target = Target(node=known, is_part=bool(node and node.host))
+        raise errors.unknown_name("node", name, (each.name for each in cluster.nodes))
+    target = operator_contract.Target(node=known, is_part=bool(node and node.host))
     own = [queue for each in cluster.named(known) for queue in each.queues if queue in cluster.queues]
 
-    def may_reach(queue: Queue) -> bool:
+    def may_reach(queue: records.Queue) -> bool:
         return queue.name in own or queue.kind == "routing" or queue.has_unseen_nodes
 
     if queues:
         reaching = [target._replace(queue=queue) for queue in queues if may_reach(cluster.queues[queue])]
         if not reaching:
-            raise InputError(f"Node {known} is not in {listed(queues)}. Its queues are: {listed(own) or 'none'}.")
+            raise errors.InputError(
+                f"Node {known} is not in {wording.listed(queues)}. Its queues are: {wording.listed(own) or 'none'}."
+            )
         return reaching
     default = cluster.default_queue()
     if default is None or may_reach(default) or not own:
@@ -136,35 +124,39 @@ def _on_node(cluster: _Cluster, name: str, queues: Sequence[str]) -> List[Target
     return [target._replace(queue=(usable or own)[0])]
 
 
-def _targets(cluster: _Cluster, canary: Canary) -> List[Target]:
+def _targets(cluster: _Cluster, canary: Canary) -> List[operator_contract.Target]:
     for name in canary.queues:
         if name not in cluster.queues:
-            raise unknown_name("queue", name, cluster.queues)
+            raise errors.unknown_name("queue", name, cluster.queues)
     if not canary.nodes:
-        return [Target(queue=name) for name in canary.queues] or [Target()]
+        return [operator_contract.Target(queue=name) for name in canary.queues] or [operator_contract.Target()]
     targets = list(dict.fromkeys(each for name in canary.nodes for each in _on_node(cluster, name, canary.queues)))
     unused = [name for name in canary.queues if all(target.queue != name for target in targets)]
     if unused:
-        raise InputError(f"None of `nodes` is in {listed(unused)}. Remove that from `queues`, or add one of its nodes.")
+        raise errors.InputError(
+            f"None of `nodes` is in {wording.listed(unused)}. Remove that from `queues`, or add one of its nodes."
+        )
     require_few(len(targets))
     return targets
 
 
 def require_few(count: int) -> None:
     if count > MOST_JOBS:
-        raise InputError(f"That would be {count} test jobs, and the limit is {MOST_JOBS}. Split them over tasks.")
+        raise errors.InputError(
+            f"That would be {count} test jobs, and the limit is {MOST_JOBS}. Split them over tasks."
+        )
 
 
-def _is_refusal(error: SchedulerError) -> bool:
-    return isinstance(error, CommandFailed) and error.kind not in ("timeout", "unreachable")
+def _is_refusal(error: errors.SchedulerError) -> bool:
+    return isinstance(error, errors.CommandFailed) and error.kind not in ("timeout", "unreachable")
 
 
-def _submit(operator: Operator, trials: Sequence[_Trial]) -> None:
+def _submit(operator: operator_contract.Operator, trials: Sequence[_Trial]) -> None:
     for index, trial in enumerate(trials):
         trial.unconfirmed = True
         try:
             trial.id = operator.submit(trial.target)
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             trial.error = error
             if error.kind == "absent" and not index:  # this host has no command to submit with
                 trial.unconfirmed = False
@@ -176,7 +168,7 @@ def _submit(operator: Operator, trials: Sequence[_Trial]) -> None:
         trial.unconfirmed, trial.submitted_at = False, time.monotonic()
 
 
-def _follow(operator: Operator, trials: Sequence[_Trial], wait_s: float) -> None:
+def _follow(operator: operator_contract.Operator, trials: Sequence[_Trial], wait_s: float) -> None:
     deadline, pause_s = time.monotonic() + wait_s, _FIRST_PAUSE_S
     under_way = {trial.id: trial for trial in trials if trial.id}
     while under_way:
@@ -185,23 +177,23 @@ def _follow(operator: Operator, trials: Sequence[_Trial], wait_s: float) -> None
         try:
             for job_id, seen in operator.look(list(under_way)).items():
                 under_way[job_id].note(seen)
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             for trial in under_way.values():
                 trial.error = error
         under_way = {job_id: trial for job_id, trial in under_way.items() if trial.seen.phase in _UNDER_WAY}
         if time.monotonic() >= deadline:
             break
-    with contextlib.suppress(SchedulerError):
+    with contextlib.suppress(errors.SchedulerError):
         for job_id, trial in under_way.items():
             if trial.seen.phase == "waiting" and not trial.error:
                 trial.seen = operator.explained(job_id, trial.seen)
 
 
-def _is_in_queue(seen: Sighting) -> bool:
+def _is_in_queue(seen: operator_contract.Sighting) -> bool:
     return seen.phase in _UNDER_WAY or seen.listed
 
 
-def _clean_up(operator: Operator, trials: Sequence[_Trial]) -> Optional[str]:
+def _clean_up(operator: operator_contract.Operator, trials: Sequence[_Trial]) -> Optional[str]:
     """Returns a sentence if a job may be left."""
     ids = [trial.id for trial in trials if trial.id and _is_in_queue(trial.seen)]
     unconfirmed = any(trial.unconfirmed for trial in trials)
@@ -214,40 +206,48 @@ def _clean_up(operator: Operator, trials: Sequence[_Trial]) -> Optional[str]:
             time.sleep(pause_s)
             pause_s *= 1.5
             ids = [job_id for job_id, seen in operator.look(ids).items() if _is_in_queue(seen)]
-    except SchedulerError as error:
+    except errors.SchedulerError as error:
         return f"Test jobs named {operator.order.name} may be left, so cancel them by hand. {error}"
-    return f"The scheduler still lists the cancelled test jobs {listed(ids)}. Check their nodes." if ids else None
+    return (
+        f"The scheduler still lists the cancelled test jobs {wording.listed(ids)}. Check their nodes." if ids else None
+    )
 
 
-def _is_behind_others(seen: Sighting, cluster: _Cluster) -> bool:
+def _is_behind_others(seen: operator_contract.Sighting, cluster: _Cluster) -> bool:
     """Schedulers also report a lack of room where the nodes are out of service, so the nodes must confirm it."""
     queue = cluster.queues.get(seen.queue or "")
     if seen.for_room is False or queue is None or queue.scheduling is False or queue.blocked_by:
         return False
     nodes = cluster.named(seen.node) if seen.node else [node for node in cluster.nodes if queue.name in node.queues]
-    states = {node.state for node in nodes} & AVAILABLE_STATES
+    states = {node.state for node in nodes} & records.AVAILABLE_STATES
     return bool(states - {"idle"}) if seen.for_room else states == {"allocated"}
 
 
-def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[Node]:
-    return next((node for node in cluster.named(name) if node.state in NEEDS_A_PERSON_STATES), None) if name else None
+def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[records.Node]:
+    return (
+        next((node for node in cluster.named(name) if node.state in records.NEEDS_A_PERSON_STATES), None)
+        if name
+        else None
+    )
 
 
-def _node_advice(scheduler: str, node: Node) -> str:
+def _node_advice(scheduler: str, node: records.Node) -> str:
     """What revives a node that is down depends on why it is, so only a drained one gets a command."""
-    why = f" ({one_line(node.reason)[:500]})" if node.reason else ""
-    resume = None if node.state == "down" else command(scheduler, "resume_nodes", [node.host or node.name])
+    why = f" ({digest.one_line(node.reason)[:500]})" if node.reason else ""
+    resume = (
+        None if node.state == "down" else health_advice.command(scheduler, "resume_nodes", [node.host or node.name])
+    )
     step = f"run `{resume}`" if resume else "return it to service"
     return f"{node.name} is now {node.state}{why}. Fix the cause, then {step}."
 
 
-def _place(seen: Sighting) -> str:
+def _place(seen: operator_contract.Sighting) -> str:
     return (f" in {seen.queue}" if seen.queue else "") + (f" on {seen.node}" if seen.node else "")
 
 
-def _unsubmitted(trial: _Trial, error: SchedulerError) -> Tested:
+def _unsubmitted(trial: _Trial, error: errors.SchedulerError) -> Tested:
     job = Tested(id=None, queue=trial.seen.queue, node=trial.seen.node, outcome="unknown")
-    if isinstance(error, CommandFailed) and _is_refusal(error):
+    if isinstance(error, errors.CommandFailed) and _is_refusal(error):
         return job._replace(
             outcome="refused",
             reason=error.complaint,
@@ -256,7 +256,7 @@ def _unsubmitted(trial: _Trial, error: SchedulerError) -> Tested:
             "If only root is refused, run the task as a plain user.",
         )
     return job._replace(
-        reason=error.complaint if isinstance(error, CommandFailed) else None,
+        reason=error.complaint if isinstance(error, errors.CommandFailed) else None,
         message=f"The submission of the test job{_place(trial.seen)} got no answer: {error}",
         advice="Check the scheduler's controller and its log.",
     )
@@ -303,28 +303,28 @@ def _judged(trial: _Trial, scheduler: str, wait_s: float, after: _Cluster) -> Te
     )
 
 
-def _afterwards(options: SourceOptions, trials: Sequence[_Trial]) -> _Cluster:
+def _afterwards(options: sessions.SourceOptions, trials: Sequence[_Trial]) -> _Cluster:
     """The queues and nodes, where they can explain a failure."""
     if any(trial.id and not trial.error and trial.seen.phase != "success" for trial in trials):
-        with contextlib.suppress(SchedulerError), open_session(options) as session:
+        with contextlib.suppress(errors.SchedulerError), sessions.open_session(options) as session:
             return _read(session.reader)
     return _Cluster(queues={}, nodes=[])
 
 
-def run_canary(options: SourceOptions, canary: Canary, submits: bool) -> Report:
-    with open_session(options) as session:
-        require_controller(session.reader)
+def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -> Report:
+    with sessions.open_session(options) as session:
+        listings.require_controller(session.reader)
         targets = _targets(_read(session.reader, with_nodes=bool(canary.nodes)), canary)
     options = options._replace(scheduler=session.scheduler.name)
-    order = Order(
+    order = operator_contract.Order(
         name=f"canary{os.urandom(4).hex()}",  # some schedulers allow only 15 characters
         command=canary.command,
         account=canary.account,
         call_s=options.timeout,
         lifetime_s=canary.wait_s + options.timeout,
     )
-    with open_session(options._replace(timeout=_NO_DEADLINE_S)) as session:
-        operator = OPERATORS[options.scheduler](session.reader.source, order)
+    with sessions.open_session(options._replace(timeout=_NO_DEADLINE_S)) as session:
+        operator = operators.OPERATORS[options.scheduler](session.reader.source, order)
         targets = operator.placed(targets)
         if not submits:
             return Report(targets)

@@ -6,19 +6,19 @@
 import abc
 from typing import List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 
 class Condition(abc.ABC):
     @abc.abstractmethod
-    def unmet(self, session: Session) -> List[str]:
+    def unmet(self, session: sessions.Session) -> List[str]:
         """What is still missing. InputError means that waiting can't help."""
 
 
-def require_whole_view(reader: Reader, what: str) -> None:
+def require_whole_view(reader: readers.Reader, what: str) -> None:
     hidden = reader.identity().partial_view
     if hidden is not False:
         cause = f"other users' jobs {'are' if hidden else 'may be'} hidden"
-        raise InputError(f"{what} can't be known here: {cause}. {reader.more_rights}")
+        raise errors.InputError(f"{what} can't be known here: {cause}. {reader.more_rights}")

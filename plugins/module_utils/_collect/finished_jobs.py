@@ -5,36 +5,36 @@
 
 from typing import Iterable, Iterator, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import Unsupported
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.job_histories import JOB_HISTORIES
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.reused_numbers import latest_holders
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, moments, records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import job_histories
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import reused_numbers
 
 
 def finished_jobs(
-    session: Session, query: Query, start_time: Optional[str], end_time: Optional[str], paths: Sequence[str] = ()
-) -> Iterator[Job]:
+    session: sessions.Session,
+    query: records.Query,
+    start_time: Optional[str],
+    end_time: Optional[str],
+    paths: Sequence[str] = (),
+) -> Iterator[records.Job]:
     """Ids alone find the latest job of each number, however old. Globs need a window, as other filters do.
 
     Of the query's filters only `ids` is sure to be applied. `paths` names further accounting files.
     """
-    if session.scheduler.name not in JOB_HISTORIES:
-        raise Unsupported("list finished jobs from accounting")
-    history, notes = JOB_HISTORIES[session.scheduler.name](session.reader), session.reader.notes
+    if session.scheduler.name not in job_histories.JOB_HISTORIES:
+        raise errors.Unsupported("list finished jobs from accounting")
+    history, notes = job_histories.JOB_HISTORIES[session.scheduler.name](session.reader), session.reader.notes
     selection = job_ids.Selection(query.ids)
     parsed = list(map(job_ids.parse, query.ids))
-    found: Iterable[Job]
+    found: Iterable[records.Job]
     if parsed and all(parsed) and not (start_time or end_time):
         numbers = {each.number for each in parsed if each}
-        found, reused = latest_holders(history.numbered(numbers, paths), numbers)
+        found, reused = reused_numbers.latest_holders(history.numbered(numbers, paths), numbers)
         if reused:
-            notes.warn(f"Earlier jobs had the number {listed(reused)} too. Give `start_time` to find them.")
+            notes.warn(f"Earlier jobs had the number {wording.listed(reused)} too. Give `start_time` to find them.")
     else:
-        window = read_window(start_time, end_time, paths, session.reader.source.now)
+        window = moments.read_window(start_time, end_time, paths, session.reader.source.now)
         delivered = history.ended_within(window, query)
         found = (job for job in delivered if window.start_at <= (job.ended_at or -1) < window.end_at)
     yield from (job for job in found if not query.ids or selection.selecting(job))

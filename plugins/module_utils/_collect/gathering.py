@@ -5,16 +5,10 @@
 
 from typing import Callable, Dict, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.host import HostGathering
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import tally_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import spellings
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts, blank_snapshot
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import with_job_counts
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import host as collect_host, listings
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import jobs as job_summary, nodes as node_summary
 
 _Value = TypeVar("_Value")
 
@@ -34,50 +28,52 @@ class Request(NamedTuple):
 class Gathering:
     """A listing is None where no section needs it, or where it failed: `errors` then has the cause."""
 
-    def __init__(self, reader: Reader, request: Request) -> None:
+    def __init__(self, reader: readers.Reader, request: Request) -> None:
         self.reader = reader
         self.request = request
         self.needs: FrozenSet[str] = frozenset()
-        self.facts = blank_snapshot(reader.source.now)
-        self.errors: Dict[str, SchedulerError] = {}
-        self.host_nodes: Dict[str, Optional[NodeFacts]] = dict.fromkeys(request.other_hosts)
-        self.controller_error: Optional[SchedulerError] = None
+        self.facts = snapshot.blank_snapshot(reader.source.now)
+        self.errors: Dict[str, errors.SchedulerError] = {}
+        self.host_nodes: Dict[str, Optional[snapshot.NodeFacts]] = dict.fromkeys(request.other_hosts)
+        self.controller_error: Optional[errors.SchedulerError] = None
         self.host_names = reader.source.host_names()
         self.own_names = [request.node_name] if request.node_name else self.host_names
 
     def attempt(self, section: str, read: Callable[[], _Value]) -> Optional[_Value]:
         try:
             return read()
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             self.errors[section] = error
             return None
 
-    @asked_once
-    def host(self) -> HostGathering:
-        return HostGathering(self.reader, self.request.node_name, self.request.mounts)
+    @asking.asked_once
+    def host(self) -> collect_host.HostGathering:
+        return collect_host.HostGathering(self.reader, self.request.node_name, self.request.mounts)
 
-    @asked_once
-    def named_nodes(self) -> Optional[List[Node]]:
+    @asking.asked_once
+    def named_nodes(self) -> Optional[List[records.Node]]:
         """Those of this host and of the request's other hosts."""
-        names = spellings([*self.own_names, *self.request.other_hosts])
+        names = host_names.spellings([*self.own_names, *self.request.other_hosts])
         return self.attempt("node", lambda: self.reader.named_nodes(names) if names else [])
 
-    @asked_once
-    def listed_nodes(self) -> Optional[List[Node]]:
-        return self.attempt("nodes", lambda: self.reader.nodes(Query())) if "nodes" in self.needs else None
+    @asking.asked_once
+    def listed_nodes(self) -> Optional[List[records.Node]]:
+        return self.attempt("nodes", lambda: self.reader.nodes(records.Query())) if "nodes" in self.needs else None
 
-    @asked_once
-    def jobs(self) -> Optional[JobTally]:
+    @asking.asked_once
+    def jobs(self) -> Optional[job_summary.JobTally]:
         if "jobs" not in self.needs:
             return None
-        return self.attempt("jobs", lambda: tally_jobs(self.reader, self.reader.jobs(Query())))
+        return self.attempt("jobs", lambda: listings.tally_jobs(self.reader, self.reader.jobs(records.Query())))
 
-    def counted(self, nodes: Iterable[Node]) -> List[Node]:
+    def counted(self, nodes: Iterable[records.Node]) -> List[records.Node]:
         jobs = self.jobs()
-        return with_job_counts(nodes, jobs.on_node if jobs and not self.facts["scheduler"]["partial_view"] else None)
+        return node_summary.with_job_counts(
+            nodes, jobs.on_node if jobs and not self.facts["scheduler"]["partial_view"] else None
+        )
 
-    @asked_once
-    def nodes(self) -> Optional[List[Node]]:
+    @asking.asked_once
+    def nodes(self) -> Optional[List[records.Node]]:
         """With their job counts."""
         nodes = self.listed_nodes()
         return None if nodes is None else self.counted(nodes)

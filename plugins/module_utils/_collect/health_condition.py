@@ -5,34 +5,41 @@
 
 from typing import List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Request
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.snapshot import take_snapshot
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.subset import read_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import fails, judge
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    condition,
+    gathering,
+    sessions,
+    snapshot,
+    subset,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, policy as policy_model
 
 
-class HealthCondition(Condition):
-    def __init__(self, worst_allowed: str, policy: Policy) -> None:
+class HealthCondition(condition.Condition):
+    def __init__(self, worst_allowed: str, policy: policy_model.Policy) -> None:
         if policy.custom:
-            raise InputError("Custom checks run on the Ansible controller, so a wait can't use them. Remove `custom`.")
+            raise errors.InputError(
+                "Custom checks run on the Ansible controller, so a wait can't use them. Remove `custom`."
+            )
         self._fail_on = "warning" if worst_allowed == "ok" else "critical"
         self._policy = policy
 
-    def unmet(self, session: Session) -> List[str]:
-        facts = take_snapshot(session, Request(read_subset([]), mounts=self._policy.expect.mounts)).facts
+    def unmet(self, session: sessions.Session) -> List[str]:
+        facts = snapshot.take_snapshot(
+            session, gathering.Request(subset.read_subset([]), mounts=self._policy.expect.mounts)
+        ).facts
         lasting = ("config", "auth") if session.backend == "rest" else ("config",)
         for section, error in facts["errors"].items():
             if error["kind"] == "permission" or (section == "scheduler" and error["kind"] in lasting):
-                raise SchedulerError(error["kind"], error["message"])
+                raise errors.SchedulerError(error["kind"], error["message"])
         if facts["scheduler"]["partial_view"]:
-            raise InputError(f"Health can't be known here: other users' jobs are hidden. {session.reader.more_rights}")
-        health = judge(facts, self._policy)
+            raise errors.InputError(
+                f"Health can't be known here: other users' jobs are hidden. {session.reader.more_rights}"
+            )
+        health = verdict.judge(facts, self._policy)
         for note in health["notes"]:
             session.reader.notes.warn(note)
-        failing = [finding for finding in health["findings"] if fails(finding["status"], self._fail_on)]
+        failing = [finding for finding in health["findings"] if verdict.fails(finding["status"], self._fail_on)]
         found = [f"{finding['check']}: {finding['message']}" for finding in failing]
-        return found or ["no check ran"] * fails(health["status"], self._fail_on)
+        return found or ["no check ran"] * verdict.fails(health["status"], self._fail_on)

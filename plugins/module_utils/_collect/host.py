@@ -5,16 +5,9 @@
 
 from typing import Callable, Dict, List, Optional, Sequence, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import Skip
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FolderFacts, HostSection, MountFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.paths import (
-    Disk,
-    PathTrouble,
-    disk_at,
-    path_call,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import host_reader, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import paths
 
 _LEAST_FREE_BYTES = 10 * 1024 * 1024
 _LEAST_FREE_SHARE = 0.02  # for a file system so small that the other limit would be most of it
@@ -23,7 +16,7 @@ _MOUNT_STATES = {"missing": "not_mounted", "hung": "hung", "broken": "broken"}
 _Value = TypeVar("_Value")
 
 
-def _disk_state(disk: Disk) -> str:
+def _disk_state(disk: paths.Disk) -> str:
     if disk.is_read_only:
         return "read_only"
     if disk.free_bytes < min(_LEAST_FREE_BYTES, disk.total_bytes * _LEAST_FREE_SHARE):
@@ -34,63 +27,65 @@ def _disk_state(disk: Disk) -> str:
 class HostGathering:
     """It is made before the controller is probed, so that all that hangs is waited for at once."""
 
-    def __init__(self, reader: Reader, node_name: Optional[str], mounts: Sequence[str]) -> None:
+    def __init__(self, reader: readers.Reader, node_name: Optional[str], mounts: Sequence[str]) -> None:
         self._source = reader.source
         self._mounts = mounts
         self._skipped: Dict[str, str] = {}
         name = self._source.about_host_as("host name", lambda host: host.names()[-1], str)
         if name is None:  # a recording that was made without this section
-            raise Unsupported("tell of this host")
+            raise errors.Unsupported("tell of this host")
         self._name = name
-        self._source.start([path_call(path) for path in mounts])
+        self._source.start([paths.path_call(path) for path in mounts])
         self._reader = reader.host(node_name)
 
     def _part(self, part: str, read: Callable[[], _Value]) -> Optional[_Value]:
         try:
             return read()
-        except (Skip, SchedulerError) as cause:
+        except (host_reader.Skip, errors.SchedulerError) as cause:
             self._skipped[part] = str(cause)
             return None
 
     def _of_node(self, read: Callable[[], _Value]) -> _Value:
         if "node" not in self._reader.roles():
-            raise Skip("This host is not a node.")
+            raise host_reader.Skip("This host is not a node.")
         return read()
 
-    def _folders(self) -> List[FolderFacts]:
+    def _folders(self) -> List[snapshot.FolderFacts]:
         folders = list({folder.path: folder for folder in reversed(self._reader.folders())}.values())[::-1]
         if not folders:
-            raise Skip("The scheduler keeps no folder on this host.")
-        self._source.start([path_call(folder.path) for folder in folders])
+            raise host_reader.Skip("The scheduler keeps no folder on this host.")
+        self._source.start([paths.path_call(folder.path) for folder in folders])
         found = []
         for purpose, path in folders:
             try:
-                disk = disk_at(self._source, path)
+                disk = paths.disk_at(self._source, path)
                 found.append(
-                    FolderFacts(purpose=purpose, path=path, state=_disk_state(disk), free_bytes=disk.free_bytes)
+                    snapshot.FolderFacts(
+                        purpose=purpose, path=path, state=_disk_state(disk), free_bytes=disk.free_bytes
+                    )
                 )
-            except PathTrouble as trouble:
+            except paths.PathTrouble as trouble:
                 if trouble.kind in ("hung", "broken"):
-                    found.append(FolderFacts(purpose=purpose, path=path, state=trouble.kind, free_bytes=None))
+                    found.append(snapshot.FolderFacts(purpose=purpose, path=path, state=trouble.kind, free_bytes=None))
                 else:
                     self._skipped["disk"] = f"{path} can't be read: {trouble}."
         return found
 
-    def _mount(self, path: str) -> MountFacts:
+    def _mount(self, path: str) -> snapshot.MountFacts:
         try:
-            disk = disk_at(self._source, path)
-        except PathTrouble as trouble:
+            disk = paths.disk_at(self._source, path)
+        except paths.PathTrouble as trouble:
             if trouble.kind == "permission":
                 self._skipped["mounts"] = f"{path} can't be read: {trouble}."
-            return MountFacts(path=path, state=_MOUNT_STATES.get(trouble.kind), error=str(trouble))
-        return MountFacts(path=path, state="mounted" if disk.is_mount_point else "not_mounted", error=None)
+            return snapshot.MountFacts(path=path, state=_MOUNT_STATES.get(trouble.kind), error=str(trouble))
+        return snapshot.MountFacts(path=path, state="mounted" if disk.is_mount_point else "not_mounted", error=None)
 
-    def section(self, controller_error: Optional[SchedulerError]) -> HostSection:
+    def section(self, controller_error: Optional[errors.SchedulerError]) -> snapshot.HostSection:
         reader = self._reader
         reader.controller_error = controller_error
         if not self._mounts:
             self._skipped["mounts"] = "No mount point is expected."
-        return HostSection(
+        return snapshot.HostSection(
             name=self._name,
             auth=self._part("auth", reader.auth),
             clock=self._part("clock", reader.clock),

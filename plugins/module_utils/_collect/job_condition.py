@@ -6,22 +6,9 @@
 import contextlib
 from typing import Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition, require_whole_view
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import (
-    require_controller,
-    require_own_cluster,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    JOB_STATES,
-    PENDING_STATES,
-    Ending,
-    Job,
-    Query,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition, listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
 
 _WORST_FIRST = ("failed", "timeout", "cancelled", None, "success")
 
@@ -35,7 +22,7 @@ class AwaitedJob(NamedTuple):
     exit_status: Optional[int] = None
 
 
-class JobCondition(Condition):
+class JobCondition(condition.Condition):
     """Schedulers forget finished jobs, so one that is not listed has completed, unless it may be hidden."""
 
     def __init__(self, given: Sequence[job_ids.Given], states: Sequence[str]) -> None:
@@ -44,32 +31,34 @@ class JobCondition(Condition):
         self._selection = job_ids.Selection(self._ids)
         self._states = set(states or ["completed"])
         self._seen: Dict[str, Set[str]] = {}  # the states of each when it was last listed
-        self._endings: Dict[str, Dict[str, Ending]] = {text: {} for text in self._ids}
+        self._endings: Dict[str, Dict[str, records.Ending]] = {text: {} for text in self._ids}
 
     def awaited(self) -> List[AwaitedJob]:
         rows = []
         for text in self._ids:
             state = min(self._seen.get(text, ()), key=_progress, default=None)
             ends = self._endings[text].values() if state == "completed" else ()
-            worst = min(ends, key=lambda end: _WORST_FIRST.index(end.outcome), default=Ending(text, None, None))
+            worst = min(ends, key=lambda end: _WORST_FIRST.index(end.outcome), default=records.Ending(text, None, None))
             rows.append(AwaitedJob(id=text, state=state, outcome=worst.outcome, exit_status=worst.exit_status))
         return rows
 
-    def _require_visible(self, reader: Reader, text: str) -> None:
+    def _require_visible(self, reader: readers.Reader, text: str) -> None:
         if text not in self._seen:
-            require_whole_view(reader, f"The state of job {text}")
+            condition.require_whole_view(reader, f"The state of job {text}")
         wanted = job_ids.parse(text)
-        has_started = text in self._seen and self._seen[text].isdisjoint(PENDING_STATES | {"crossrun"})
+        has_started = text in self._seen and self._seen[text].isdisjoint(records.PENDING_STATES | {"crossrun"})
         why = reader.why_unseen(wanted) if wanted and not has_started else None
         if why:
-            raise InputError(f"The state of job {text} can't be known here: {why}")
+            raise errors.InputError(f"The state of job {text} can't be known here: {why}")
 
-    def _note_endings(self, reader: Reader, found: Mapping[str, Sequence[Job]], vanished: Collection[str]) -> None:
+    def _note_endings(
+        self, reader: readers.Reader, found: Mapping[str, Sequence[records.Job]], vanished: Collection[str]
+    ) -> None:
         """Asked once, when the jobs have ended. An array's first tasks may have left the listing long before."""
         ended = {job.id: job for jobs in found.values() for job in jobs if job.state == "completed"}
         for job in reader.detailed(list(ended.values())):
             for text in self._selection.selecting(job):
-                self._endings[text][job.id] = Ending(job.id, job.outcome, job.exit_status)
+                self._endings[text][job.id] = records.Ending(job.id, job.outcome, job.exit_status)
         untold = [
             text
             for text in found
@@ -78,19 +67,19 @@ class JobCondition(Condition):
             or any(end.outcome is None for end in self._endings[text].values())
         ]
         wanted = list(filter(None, map(job_ids.parse, untold)))
-        with contextlib.suppress(SchedulerError):  # outcomes then stay null
+        with contextlib.suppress(errors.SchedulerError):  # outcomes then stay null
             for ending in reader.endings(wanted) if wanted else ():
-                for text in self._selection.selecting(Job(ending.id, "completed", "")):
+                for text in self._selection.selecting(records.Job(ending.id, "completed", "")):
                     known = self._endings[text].get(ending.id)
                     if not (known and known.outcome):
                         self._endings[text][ending.id] = ending
 
-    def unmet(self, session: Session) -> List[str]:
+    def unmet(self, session: sessions.Session) -> List[str]:
         reader = session.reader
-        require_controller(reader)
-        require_own_cluster(reader, self._given)
-        found: Dict[str, List[Job]] = {text: [] for text in self._ids}
-        for job in reader.jobs(Query(detail=True, ids=self._ids)):
+        listings.require_controller(reader)
+        listings.require_own_cluster(reader, self._given)
+        found: Dict[str, List[records.Job]] = {text: [] for text in self._ids}
+        for job in reader.jobs(records.Query(detail=True, ids=self._ids)):
             for text in self._selection.selecting(job):
                 found[text].append(job)
         states = {text: {job.state for job in jobs} or {"completed"} for text, jobs in found.items()}
@@ -104,11 +93,11 @@ class JobCondition(Condition):
                 reader.notes.warn(f"The scheduler does not know job {text}. It is taken as completed.")
         self._seen.update(states)
         for text in just_ended if "completed" not in self._states else ():
-            raise InputError(f"Job {text} has ended or does not exist, so it will never be in `job_states`.")
+            raise errors.InputError(f"Job {text} has ended or does not exist, so it will never be in `job_states`.")
         return [
             f"job {text}: {', '.join(sorted(own - self._states))}" for text, own in states.items() if own - self._states
         ]
 
 
 def _progress(state: str) -> Tuple[bool, int]:
-    return state == "completed", JOB_STATES.index(state)
+    return state == "completed", records.JOB_STATES.index(state)

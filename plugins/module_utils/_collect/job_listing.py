@@ -6,13 +6,14 @@
 import collections
 from typing import Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import finished_jobs, listings
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import finished_jobs, listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
+    asking,
+    explainer as explainer_contract,
+    readers,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records, waiting, wording
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.explainers import explainer_for
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import explainers
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, why
 
 
@@ -31,19 +32,19 @@ class FinishedJobRequest(NamedTuple):
 
 
 class _Listings:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: readers.Reader) -> None:
         self._reader = reader
 
-    @asked_once
+    @asking.asked_once
     def nodes(self) -> List[records.Node]:
         return self._reader.nodes(records.Query())
 
-    @asked_once
+    @asking.asked_once
     def reservations(self) -> List[records.Reservation]:
         return self._reader.reservations()
 
 
-def _with_others(explainer: Explainer, query: records.Query) -> Iterator[records.Job]:
+def _with_others(explainer: explainer_contract.Explainer, query: records.Query) -> Iterator[records.Job]:
     """A job waits for others, so all are read. Only filters that the reader itself applies cost a second listing."""
     every_job = explainer.others.noting(explainer.reader.jobs(records.Query(detail=True)))
     if not (query.native or query.queues or query.accounts):
@@ -52,7 +53,7 @@ def _with_others(explainer: Explainer, query: records.Query) -> Iterator[records
     return explainer.reader.jobs(query)
 
 
-def _listed_or_counted(reader: Reader, query: records.Query) -> Iterator[records.Job]:
+def _listed_or_counted(reader: readers.Reader, query: records.Query) -> Iterator[records.Job]:
     """A job that was only counted has an id and a state, and that is `unknown` until it starts."""
     try:
         yield from reader.jobs(query)
@@ -64,7 +65,7 @@ def _listed_or_counted(reader: Reader, query: records.Query) -> Iterator[records
         yield from refusal.counted
 
 
-def _matching(reader: Reader, query: records.Query, jobs: Iterable[records.Job]) -> Iterator[records.Job]:
+def _matching(reader: readers.Reader, query: records.Query, jobs: Iterable[records.Job]) -> Iterator[records.Job]:
     matches, ids = job_listing.job_filter(query), job_ids.Selection(query.ids)
     queues: Set[str] = set()
     unfinished: Set[str] = set()
@@ -85,7 +86,9 @@ def _matching(reader: Reader, query: records.Query, jobs: Iterable[records.Job])
         )
 
 
-def _explained(explainer: Explainer, jobs: List[records.Job], sees_all_jobs: bool) -> List[Optional[records.Data]]:
+def _explained(
+    explainer: explainer_contract.Explainer, jobs: List[records.Job], sees_all_jobs: bool
+) -> List[Optional[records.Data]]:
     reader = explainer.reader
     late = _Listings(reader)
     around = waiting.Surroundings(
@@ -110,9 +113,9 @@ def _result(
     return {"jobs": rows, "counts": first.counts, "truncated": first.truncated, "partial_view": partial_view}
 
 
-def list_jobs(session: Session, request: JobRequest) -> records.Data:
+def list_jobs(session: sessions.Session, request: JobRequest) -> records.Data:
     reader, query = session.reader, request.query
-    explainer = explainer_for(session.scheduler.name, reader) if request.why else None
+    explainer = explainers.explainer_for(session.scheduler.name, reader) if request.why else None
     listed = _with_others(explainer, query) if explainer else _listed_or_counted(reader, query)
     first = job_listing.FirstJobs(_matching(reader, query, listed), request.limit)
     listings.warn_of_unknown_states(reader, first.unknown_states)
@@ -126,7 +129,7 @@ def list_jobs(session: Session, request: JobRequest) -> records.Data:
     return result
 
 
-def list_finished_jobs(session: Session, request: FinishedJobRequest) -> records.Data:
+def list_finished_jobs(session: sessions.Session, request: FinishedJobRequest) -> records.Data:
     notes, query = session.reader.notes, request.listing.query
     ids = job_ids.Selection(query.ids)
     known: Set[str] = set()

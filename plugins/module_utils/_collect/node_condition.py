@@ -5,47 +5,40 @@
 
 from typing import Dict, List, Mapping, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition, require_whole_view
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import (
-    jobs_on_nodes,
-    require_controller,
-    tally_jobs,
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition, listings, node_lookup, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    host_names,
+    hostlists,
+    records,
+    wording,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_lookup import find_nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, TooManyJobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import (
-    host_patterns,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import AVAILABLE_STATES, Node, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import with_job_counts
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
 
 
-def _jobs_as_evidence(reader: Reader) -> Mapping[str, int]:
+def _jobs_as_evidence(reader: readers.Reader) -> Mapping[str, int]:
     """Where there are too many to list, those that hold no CPU are enough: a node's own record shows the others."""
     try:
-        return jobs_on_nodes(reader)
-    except TooManyJobs:
-        return tally_jobs(reader, reader.jobs(Query(states=("suspended", "exiting")))).on_node
+        return listings.jobs_on_nodes(reader)
+    except errors.TooManyJobs:
+        return listings.tally_jobs(reader, reader.jobs(records.Query(states=("suspended", "exiting")))).on_node
 
 
-class NodeCondition(Condition):
+class NodeCondition(condition.Condition):
     def __init__(self, given: Sequence[str], states: Sequence[str], empty: bool, booted_after: Optional[int]) -> None:
-        self._patterns = host_patterns(given)
+        self._patterns = host_names.host_patterns(given)
         self._states = states
         self._empty = empty
         self._booted_after = booted_after
         self._all_existed = False
         if not self._patterns:
-            raise InputError("`nodes` names no node. Give at least one.")
+            raise errors.InputError("`nodes` names no node. Give at least one.")
 
-    def _shortfall(self, node: Node) -> Optional[str]:
+    def _shortfall(self, node: records.Node) -> Optional[str]:
         if self._states and node.state not in self._states:
             return node.state
-        if node.starting and node.state in AVAILABLE_STATES.intersection(self._states):
+        if node.starting and node.state in records.AVAILABLE_STATES.intersection(self._states):
             return "powering up"
         if self._empty and (node.job_count or node.cpus.used):
             return "has jobs"
@@ -53,17 +46,17 @@ class NodeCondition(Condition):
             return "not rebooted"
         return None
 
-    def unmet(self, session: Session) -> List[str]:
+    def unmet(self, session: sessions.Session) -> List[str]:
         reader = session.reader
-        require_controller(reader)
+        listings.require_controller(reader)
         if self._booted_after is not None and not reader.tells_boot_time:
-            raise InputError("This scheduler does not tell when a node booted. Remove `booted_after`.")
+            raise errors.InputError("This scheduler does not tell when a node booted. Remove `booted_after`.")
         if self._empty:
-            require_whole_view(reader, "Whether nodes are empty")
-        found = find_nodes(reader, self._patterns)
+            condition.require_whole_view(reader, "Whether nodes are empty")
+        found = node_lookup.find_nodes(reader, self._patterns)
         absent = [pattern for pattern, matches in found.items() if not matches]
         if absent and not self._all_existed:
-            raise InputError(f"The scheduler has no node {listed(absent)}. Check `nodes`.")
+            raise errors.InputError(f"The scheduler has no node {wording.listed(absent)}. Check `nodes`.")
         self._all_existed = True
         nodes = list({node.name: node for matches in found.values() for node in matches}.values())
         # A suspended job may show in no node's own record, so only the jobs tell drained from draining.
@@ -71,9 +64,9 @@ class NodeCondition(Condition):
         others_met = not any(self._shortfall(node) for node in nodes if node.state != "drained")
         needs_proof = tells_apart and others_met and any(node.state == "drained" for node in nodes)
         if needs_proof:
-            require_whole_view(reader, "Whether nodes are drained")
+            condition.require_whole_view(reader, "Whether nodes are drained")
         if self._empty or needs_proof:
-            nodes = with_job_counts(nodes, _jobs_as_evidence(reader))
+            nodes = node_summary.with_job_counts(nodes, _jobs_as_evidence(reader))
         groups: Dict[Optional[str], List[str]] = {"no longer listed": absent}
         for node in nodes:
             groups.setdefault(self._shortfall(node), []).append(node.name)

@@ -5,33 +5,35 @@
 
 from typing import Dict, List, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex, fits, spellings
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, patterns, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
 
 
-def _among(nodes: Sequence[Node], patterns: Sequence[str]) -> Dict[str, List[Node]]:
+def _among(nodes: Sequence[records.Node], given: Sequence[str]) -> Dict[str, List[records.Node]]:
     """A machine's name also stands for its parts."""
-    index = node_index(nodes)
-    parts = HostIndex((node.host, node) for node in nodes if node.host)
+    index = node_summary.node_index(nodes)
+    parts = host_names.HostIndex((node.host, node) for node in nodes if node.host)
     found = {}
-    for pattern in patterns:
+    for pattern in given:
         node = index.find([pattern])
-        if node or not is_glob(pattern):
+        if node or not patterns.is_glob(pattern):
             found[pattern] = [*filter(None, [node]), *parts.closest(pattern)]
         else:
-            found[pattern] = [each for each in nodes if fits(each.name, pattern) or fits(each.host or "", pattern)]
+            found[pattern] = [
+                each
+                for each in nodes
+                if host_names.fits(each.name, pattern) or host_names.fits(each.host or "", pattern)
+            ]
     return found
 
 
-def find_nodes(reader: Reader, patterns: Sequence[str]) -> Dict[str, List[Node]]:
+def find_nodes(reader: readers.Reader, given: Sequence[str]) -> Dict[str, List[records.Node]]:
     """The nodes of each pattern. One that matches none has an empty list."""
-    if not any(map(is_glob, patterns)):
-        names = spellings(patterns)
-        found = _among(reader.named_nodes(names) if names else [], patterns)
+    if not any(map(patterns.is_glob, given)):
+        names = host_names.spellings(given)
+        found = _among(reader.named_nodes(names) if names else [], given)
         if all(found.values()):
             return found
     # A scheduler finds a name only as it spells it itself.
-    return _among(reader.nodes(Query()), patterns)
+    return _among(reader.nodes(records.Query()), given)

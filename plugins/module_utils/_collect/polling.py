@@ -7,17 +7,16 @@ import gc
 import time
 from typing import List, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import discard
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition as collect_condition, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
 
 _LAST_POLL_S = 5  # the most that is set aside for it
 _LEAST_POLL_S = 1
 
 
 class Wait(NamedTuple):
-    conditions: Sequence[Condition]
+    conditions: Sequence[collect_condition.Condition]
     timeout_s: float  # 0 asks once
     sleep_s: float
 
@@ -29,12 +28,12 @@ class Waited(NamedTuple):
     warnings: List[str]
 
 
-def _is_final(error: SchedulerError, has_answered: bool) -> bool:
+def _is_final(error: errors.SchedulerError, has_answered: bool) -> bool:
     """A restart can look like a fault of the configuration, but only to a wait that has had an answer before."""
     return error.kind in ("absent", "permission") or (error.kind == "config" and not has_answered)
 
 
-def wait_until(options: SourceOptions, wait: Wait) -> Waited:
+def wait_until(options: sessions.SourceOptions, wait: Wait) -> Waited:
     began = time.monotonic()
     deadline = began + wait.timeout_s
     warnings: List[str] = []
@@ -44,10 +43,10 @@ def wait_until(options: SourceOptions, wait: Wait) -> Waited:
         asked_at, polls = time.monotonic(), polls + 1
         timeout = min(options.timeout, max(deadline - asked_at, _LEAST_POLL_S)) if wait.timeout_s else options.timeout
         try:
-            with open_session(options._replace(timeout=timeout)) as session:
+            with sessions.open_session(options._replace(timeout=timeout)) as session:
                 unmet = answer = [missing for condition in wait.conditions for missing in condition.unmet(session)]
             warnings.extend(warning for warning in session.reader.notes.warnings if warning not in warnings)
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             is_bad_token = error.kind == "auth" and options.backend == "rest"  # no restart fixes that
             if is_bad_token or _is_final(error, answer is not None):
                 raise
@@ -60,4 +59,4 @@ def wait_until(options: SourceOptions, wait: Wait) -> Waited:
         gc.collect()
         time.sleep(max(0, min(wait.sleep_s, spare_s)))
         if options.record:
-            discard(options.record)
+            recorder.discard(options.record)

@@ -6,106 +6,101 @@
 import contextlib
 from typing import Callable, Iterator, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Gathering
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
-    SchedulerError,
-    TooManyJobs,
-    Unsupported,
-    excerpt,
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import gathering as collect_gathering
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
+    caps,
+    jobs as job_summary,
+    nodes as node_summary,
+    queues,
+    reservations as reservation_summary,
+    rules,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import NodeFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary import rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import with_table_lengths
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index, node_record, nodes_section
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.queues import members_by_queue, queue_record
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.reservations import reservation_records
 
 
 class Section(NamedTuple):
     name: str
-    make: Callable[[Gathering], None]  # sets its keys in the facts, or raises SchedulerError
+    make: Callable[[collect_gathering.Gathering], None]  # sets its keys in the facts, or raises SchedulerError
     needs: Sequence[str] = ()  # the listings of other sections that complete it
     in_min: bool = False
     in_default: bool = True
     needs_controller: bool = True
 
 
-def _scheduler(gathering: Gathering) -> None:
+def _scheduler(gathering: collect_gathering.Gathering) -> None:
     identity, section = gathering.reader.identity(), gathering.facts["scheduler"]
     section["version"], section["cluster"] = identity.version, identity.cluster
     section["partial_view"], section["scheduling"] = identity.partial_view, identity.scheduling
 
 
-def _config(gathering: Gathering) -> None:
+def _config(gathering: collect_gathering.Gathering) -> None:
     gathering.facts["config"] = gathering.reader.config()
 
 
-def _diag(gathering: Gathering) -> None:
-    gathering.facts["diag"] = with_table_lengths(gathering.reader.diag())
+def _diag(gathering: collect_gathering.Gathering) -> None:
+    gathering.facts["diag"] = caps.with_table_lengths(gathering.reader.diag())
 
 
-def _reservations(gathering: Gathering) -> None:
+def _reservations(gathering: collect_gathering.Gathering) -> None:
     reservations = gathering.reader.reservations()
-    gathering.facts["reservations"] = reservation_records(reservations)
+    gathering.facts["reservations"] = reservation_summary.reservation_records(reservations)
     gathering.facts["reservations_count"] = len(reservations)
 
 
-def _node(gathering: Gathering) -> None:
+def _node(gathering: collect_gathering.Gathering) -> None:
     request, nodes = gathering.request, gathering.listed_nodes()
     if nodes is None:
         nodes = gathering.named_nodes()
     else:
         gathering.errors.pop("node", None)  # the question that chose the subset may have failed
-    index = node_index(nodes or ())
+    index = node_summary.node_index(nodes or ())
 
-    def record(names: Sequence[str]) -> Optional[NodeFacts]:
+    def record(names: Sequence[str]) -> Optional[snapshot.NodeFacts]:
         node = index.find(names)
-        return node_record(gathering.counted([node])[0]) if node else None
+        return node_summary.node_record(gathering.counted([node])[0]) if node else None
 
     gathering.facts["node"] = record(gathering.own_names)
     gathering.host_nodes = {host: record([host]) for host in request.other_hosts}
     if request.node_name and not gathering.facts["node"] and nodes is not None:
-        gathering.reader.notes.warn(f"The scheduler has no node {excerpt(request.node_name)} (`node_name`).")
+        gathering.reader.notes.warn(f"The scheduler has no node {errors.excerpt(request.node_name)} (`node_name`).")
 
 
-def _nodes(gathering: Gathering) -> None:
+def _nodes(gathering: collect_gathering.Gathering) -> None:
     nodes = gathering.nodes()
     if nodes is not None:
-        gathering.facts["nodes"] = nodes_section(nodes)
+        gathering.facts["nodes"] = node_summary.nodes_section(nodes)
 
 
-def _queues(gathering: Gathering) -> None:
+def _queues(gathering: collect_gathering.Gathering) -> None:
     nodes, jobs = gathering.nodes(), gathering.jobs()
-    members = None if nodes is None else members_by_queue(nodes)
+    members = None if nodes is None else queues.members_by_queue(nodes)
     gathering.facts["queues"] = {
-        queue.name: queue_record(queue, None if members is None else members[queue.name], jobs)
-        for queue in gathering.reader.queues(Query())
+        queue.name: queues.queue_record(queue, None if members is None else members[queue.name], jobs)
+        for queue in gathering.reader.queues(records.Query())
     }
 
 
-def _jobs(gathering: Gathering) -> None:
+def _jobs(gathering: collect_gathering.Gathering) -> None:
     jobs = gathering.jobs()
     if jobs:
         if jobs.seems_stalled() and not jobs.last_end_at:
             jobs.last_end_at = gathering.reader.last_end_at() or 0
         gathering.facts["jobs"] = jobs.section(gathering.reader.job_limit(jobs.census()))
     refusal = gathering.errors.get("jobs")
-    if isinstance(refusal, TooManyJobs) and refusal.counted:
+    if isinstance(refusal, errors.TooManyJobs) and refusal.counted:
         del gathering.errors["jobs"]
-        jobs = JobTally(refusal.counted, gathering.reader.source.now)
+        jobs = job_summary.JobTally(refusal.counted, gathering.reader.source.now)
         gathering.facts["jobs"] = jobs.counts_section(gathering.reader.job_limit(jobs.census()))
 
 
-def _host(gathering: Gathering) -> None:
+def _host(gathering: collect_gathering.Gathering) -> None:
     gathering.facts["host"] = gathering.host().section(gathering.controller_error)
 
 
-def _usage(gathering: Gathering) -> None:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._collect.usage import usage_section
+def _usage(gathering: collect_gathering.Gathering) -> None:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._collect import usage
 
-    gathering.facts["usage"] = usage_section(gathering.reader)
+    gathering.facts["usage"] = usage.usage_section(gathering.reader)
 
 
 @contextlib.contextmanager
@@ -113,24 +108,24 @@ def _if_present() -> Iterator[None]:
     """A section that is newer than a recording is left out, and so is one whose command this host lacks."""
     try:
         yield
-    except SchedulerError as error:
-        raise Unsupported("give this section here") if error.kind == "absent" else error from None
+    except errors.SchedulerError as error:
+        raise errors.Unsupported("give this section here") if error.kind == "absent" else error from None
 
 
 @_if_present()
-def _licenses(gathering: Gathering) -> None:
+def _licenses(gathering: collect_gathering.Gathering) -> None:
     rows = rules.license_records(gathering.reader.rules().licenses())
     gathering.facts["licenses"], gathering.facts["licenses_count"] = rows, len(rows)
 
 
 @_if_present()
-def _limits(gathering: Gathering) -> None:
+def _limits(gathering: collect_gathering.Gathering) -> None:
     rows = rules.limit_records(gathering.reader.rules().limits())
     gathering.facts["limits"], gathering.facts["limits_count"] = rows, len(rows)
 
 
 @_if_present()
-def _shares(gathering: Gathering) -> None:
+def _shares(gathering: collect_gathering.Gathering) -> None:
     rows = rules.share_records(gathering.reader.rules().shares())
     gathering.facts["shares"], gathering.facts["shares_count"] = rows, len(rows)
 

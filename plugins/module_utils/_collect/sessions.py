@@ -7,24 +7,20 @@ import contextlib
 import os
 from typing import Iterator, NamedTuple, Optional, Sequence, Tuple, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Api, ApiOptions, Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
-    HpcError,
-    InputError,
-    SchedulerError,
-    unknown_name,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import (
+    live,
+    recorder,
+    replay as replaying,
+    this_host,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.live import Live
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import MANIFEST, Recorder
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replay import Replay
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation
 
 _URL_UNUSED = "`rest_url` is used only with `backend: rest`."
 
 
-class NoScheduler(HpcError):
+class NoScheduler(errors.HpcError):
     """None is installed here. Fact gathering takes that as an answer."""
 
 
@@ -37,18 +33,18 @@ class SourceOptions(NamedTuple):
     timeout: float = 60
     record: Optional[str] = None
     replay: Optional[str] = None
-    api: ApiOptions = ApiOptions()
+    api: entry.ApiOptions = entry.ApiOptions()
 
 
 class Session(NamedTuple):
-    scheduler: Scheduler
+    scheduler: entry.Scheduler
     backend: str
-    reader: Reader
+    reader: readers.Reader
 
 
-def _detect(host: Host, options: SourceOptions) -> Tuple[Scheduler, Installation]:
+def _detect(host: this_host.Host, options: SourceOptions) -> Tuple[entry.Scheduler, this_host.Installation]:
     wanted, backend = options.scheduler, options.backend
-    candidates = [scheduler for scheduler in SCHEDULERS.values() if wanted in ("auto", scheduler.name)]
+    candidates = [scheduler for scheduler in registry.SCHEDULERS.values() if wanted in ("auto", scheduler.name)]
     found = [(scheduler, site) for scheduler in candidates for site in [scheduler.detect(host, backend)] if site]
     if not found:
         raise NoScheduler(
@@ -61,35 +57,37 @@ def _detect(host: Host, options: SourceOptions) -> Tuple[Scheduler, Installation
     found = [(scheduler, site) for scheduler, site in found if any(map(host.env.get, scheduler.variables))] or found
     if len(found) > 1:
         names = " and ".join(scheduler.name for scheduler, _site in found)
-        raise InputError(f"This host has {names}. Say which to ask with `scheduler`.")
+        raise errors.InputError(f"This host has {names}. Say which to ask with `scheduler`.")
     if backend not in ("auto", found[0][1].backend):
-        raise InputError(f"{found[0][0].name} has no backend {backend}. Leave `backend` out.")
+        raise errors.InputError(f"{found[0][0].name} has no backend {backend}. Leave `backend` out.")
     return found[0]
 
 
-def _with_api(wanted: str) -> Scheduler:
-    for scheduler in SCHEDULERS.values():
+def _with_api(wanted: str) -> entry.Scheduler:
+    for scheduler in registry.SCHEDULERS.values():
         if scheduler.api and wanted in ("auto", scheduler.name):
             return scheduler
-    raise InputError(f"{wanted} has no backend rest. Leave `backend` out.")
+    raise errors.InputError(f"{wanted} has no backend rest. Leave `backend` out.")
 
 
 def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
-    replay = Replay(folder)
+    replay = replaying.Replay(folder)
     wanted = _with_api(wanted).name if wants_api and not replay.manifest else wanted
     name = replay.manifest.get("scheduler", wanted)
     if name == "auto":
-        raise InputError(f"{folder} has no {MANIFEST}. Set `scheduler` to say whose output it holds.")
-    if name not in SCHEDULERS:
-        raise unknown_name(f"scheduler in {MANIFEST}:", name, SCHEDULERS)
+        raise errors.InputError(f"{folder} has no {recorder.MANIFEST}. Set `scheduler` to say whose output it holds.")
+    if name not in registry.SCHEDULERS:
+        raise errors.unknown_name(f"scheduler in {recorder.MANIFEST}:", name, registry.SCHEDULERS)
     if wanted not in ("auto", name):
-        raise InputError(f"{folder} is a recording of {name}, not of {wanted}. Leave `scheduler` out.")
-    scheduler = SCHEDULERS[name]
+        raise errors.InputError(f"{folder} is a recording of {name}, not of {wanted}. Leave `scheduler` out.")
+    scheduler = registry.SCHEDULERS[name]
     if replay.manifest:
         backend = replay.manifest["backend"]
         return Session(scheduler, backend, scheduler.reader(replay, backend))
     if scheduler.saved_files is None:
-        raise InputError(f"{folder} has no {MANIFEST}, and {name} can't be read without one. Make it with `record`.")
+        raise errors.InputError(
+            f"{folder} has no {recorder.MANIFEST}, and {name} can't be read without one. Make it with `record`."
+        )
     saved = scheduler.saved_files()
     replies = scheduler.api.saved_names if scheduler.api else ()
     holds_replies = any(file in replay.files for file in replies)
@@ -97,7 +95,7 @@ def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
     names = replies if of_api else saved.names
     times = [int(replay.files[file].st_mtime) for file in names if file in replay.files]
     if not times:
-        raise InputError(f"{folder} has none of the files of a {name} recording: {', '.join(names)}.")
+        raise errors.InputError(f"{folder} has none of the files of a {name} recording: {', '.join(names)}.")
     replay.now = max(times)
     if of_api:
         return Session(scheduler, "rest", scheduler.reader(replay, "rest"))
@@ -105,15 +103,15 @@ def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
 
 
 def _live_session(options: SourceOptions) -> Session:
-    host = Host([os.path.abspath(folder) for folder in options.bin_path], options.timeout)
+    host = this_host.Host([os.path.abspath(folder) for folder in options.bin_path], options.timeout)
     if options.backend == "rest":
         scheduler, backend = _with_api(options.scheduler), options.backend
-        source = cast(Api, scheduler.api).connect(options.api, host)
+        source = cast(entry.Api, scheduler.api).connect(options.api, host)
     else:
         scheduler, installation = _detect(host, options)
-        source, backend = Live(host, installation), installation.backend
+        source, backend = live.Live(host, installation), installation.backend
     if options.record:
-        source = Recorder(source, options.record, scheduler.name, backend)
+        source = recorder.Recorder(source, options.record, scheduler.name, backend)
     session = Session(scheduler, backend, scheduler.reader(source, backend))
     if options.backend == "auto" and options.api.url:
         session.reader.notes.warn(_URL_UNUSED)
@@ -131,10 +129,10 @@ def open_session(options: SourceOptions) -> Iterator[Session]:
     try:
         yield session
         if options.record:  # so that the recording serves the other modules too
-            with contextlib.suppress(SchedulerError):
+            with contextlib.suppress(errors.SchedulerError):
                 session.reader.ask_skipped()
         finished = True
-    except HpcError:
+    except errors.HpcError:
         finished = True  # a recording of a failure is worth keeping
         raise
     finally:

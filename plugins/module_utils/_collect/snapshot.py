@@ -6,75 +6,70 @@
 import functools
 from typing import Dict, List, NamedTuple, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sections
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Gathering, Request, Subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import PARTIAL_VIEW
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.subset import read_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, Unsupported
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    ControllerFacts,
-    ErrorFacts,
-    NodeFacts,
-    Snapshot,
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    gathering as collect_gathering,
+    listings,
+    sections,
+    sessions,
+    subset as collect_subset,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
 
 
 class Gathered(NamedTuple):
-    facts: Snapshot
-    host_nodes: Dict[str, Optional[NodeFacts]]  # the node record of each of `other_hosts`
+    facts: snapshot.Snapshot
+    host_nodes: Dict[str, Optional[snapshot.NodeFacts]]  # the node record of each of `other_hosts`
     warnings: List[str]
 
 
-def _probe(reader: Reader) -> Probe:
+def _probe(reader: readers.Reader) -> readers.Probe:
     try:
         return reader.probe()
-    except SchedulerError as error:
-        return Probe((), error)
+    except errors.SchedulerError as error:
+        return readers.Probe((), error)
 
 
-def _default_subset(gathering: Gathering, probe: Probe) -> Subset:
+def _default_subset(gathering: collect_gathering.Gathering, probe: readers.Probe) -> collect_gathering.Subset:
     """Thousands of compute nodes that gather facts must not each list every job."""
     own = gathering.host_names
-    if probe.error or not own or any(is_among(controller.host, own) for controller in probe.controllers):
-        return read_subset([])
+    if probe.error or not own or any(host_names.is_among(controller.host, own) for controller in probe.controllers):
+        return collect_subset.read_subset([])
     nodes = gathering.named_nodes()
     if nodes is None:
-        return read_subset([] if gathering.errors["node"].kind == "absent" else ["min"])
-    return read_subset(["min"] if node_index(nodes).find(gathering.own_names) else [])
+        return collect_subset.read_subset([] if gathering.errors["node"].kind == "absent" else ["min"])
+    return collect_subset.read_subset(["min"] if node_summary.node_index(nodes).find(gathering.own_names) else [])
 
 
-def _warnings(gathering: Gathering) -> List[str]:
+def _warnings(gathering: collect_gathering.Gathering) -> List[str]:
     lost: Dict[str, List[str]] = {}
     for section, error in gathering.facts["errors"].items():
         lost.setdefault(error["message"], []).append(section)
     warnings = [f"Could not read {', '.join(names)}: {message}" for message, names in lost.items()]
     if gathering.facts["scheduler"]["partial_view"] and "jobs" in gathering.facts["gathered"]:
-        warnings.append(PARTIAL_VIEW)
+        warnings.append(listings.PARTIAL_VIEW)
     return warnings + gathering.reader.notes.warnings
 
 
-def _probed(gathering: Gathering) -> Probe:
+def _probed(gathering: collect_gathering.Gathering) -> readers.Probe:
     """The section `host` alone needs no controller, and thousands of hosts may ask for it."""
     subset, scheduler = gathering.request.subset, gathering.facts["scheduler"]
     if not subset or "host" in subset.sections:
         gathering.attempt("host", gathering.host)
     if subset and "scheduler" not in subset.sections:
-        return Probe(())
+        return readers.Probe(())
     probe = _probe(gathering.reader)
     scheduler["reachable"] = (
         None if probe.undecided or (probe.error and probe.error.kind == "absent") else not probe.error
     )
-    scheduler["controllers"] = [ControllerFacts(host=each.host, up=each.up) for each in probe.controllers]
+    scheduler["controllers"] = [snapshot.ControllerFacts(host=each.host, up=each.up) for each in probe.controllers]
     gathering.controller_error = probe.error
     return probe
 
 
-def take_snapshot(session: Session, request: Request) -> Gathered:
-    gathering = Gathering(session.reader, request)
+def take_snapshot(session: sessions.Session, request: collect_gathering.Request) -> Gathered:
+    gathering = collect_gathering.Gathering(session.reader, request)
     facts, probe = gathering.facts, _probed(gathering)
     facts["scheduler"]["type"], facts["scheduler"]["backend"] = session.scheduler.name, session.backend
     subset = request.subset or _default_subset(gathering, probe)
@@ -87,10 +82,12 @@ def take_snapshot(session: Session, request: Request) -> Gathered:
         session.reader.prepare(gathering.needs)
     for section in wanted:
         gathering.attempt(section.name, functools.partial(section.make, gathering))
-    unsupported = {name for name, error in gathering.errors.items() if isinstance(error, Unsupported)} - {"scheduler"}
+    unsupported = {name for name, error in gathering.errors.items() if isinstance(error, errors.Unsupported)} - {
+        "scheduler"
+    }
     facts["gathered"] = [name for name in facts if name in subset.sections - unsupported]
     facts["errors"] = {
-        name: ErrorFacts(kind=error.kind, message=str(error))
+        name: snapshot.ErrorFacts(kind=error.kind, message=str(error))
         for name, error in gathering.errors.items()
         if name not in unsupported
     }

@@ -5,12 +5,11 @@
 
 from typing import Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sections
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.gathering import Subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import gathering, sections
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 
-def read_subset(asked: Sequence[str]) -> Subset:
+def read_subset(asked: Sequence[str]) -> gathering.Subset:
     groups = {
         "all": {section.name for section in sections.SECTIONS},
         "min": {section.name for section in sections.SECTIONS if section.in_min},
@@ -19,7 +18,7 @@ def read_subset(asked: Sequence[str]) -> Subset:
     named: Set[str] = set()
     for word in asked:
         if word.replace("!", "", word.startswith("!")) not in groups:
-            raise unknown_name("gather_subset", word.lstrip("!"), groups)
+            raise errors.unknown_name("gather_subset", word.lstrip("!"), groups)
         named |= groups.get(word, set())
     if not named and "!all" not in asked:
         named = {section.name for section in sections.SECTIONS if section.in_default}
@@ -28,5 +27,5 @@ def read_subset(asked: Sequence[str]) -> Subset:
         named -= groups["min"] - {"scheduler", *asked}
     refused = frozenset(name for name in groups["all"] if f"!{name}" in asked) - {"scheduler"}
     if "!scheduler" in asked and named - refused == {"scheduler", "host"}:
-        return Subset(sections=frozenset(["host"]), refused=refused)
-    return Subset(sections=frozenset(named - refused), refused=refused)
+        return gathering.Subset(sections=frozenset(["host"]), refused=refused)
+    return gathering.Subset(sections=frozenset(named - refused), refused=refused)

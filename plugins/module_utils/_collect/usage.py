@@ -3,31 +3,27 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The snapshot's section `usage`."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import NoAccounting, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import in_columns
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import UsageSection
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.totals import Totals, entries_of
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.usage import quick_failures
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, run_columns, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import totals as totals_summary, usage
 
 RECENT_S = 3600
 
 
-def usage_section(reader: Reader) -> UsageSection:
-    totals = Totals()
-    for runs in in_columns(reader.running_usage()):
-        totals.add(entries_of(runs))
-    section = UsageSection(
+def usage_section(reader: readers.Reader) -> snapshot.UsageSection:
+    totals = totals_summary.Totals()
+    for runs in run_columns.in_columns(reader.running_usage()):
+        totals.add(totals_summary.entries_of(runs))
+    section = snapshot.UsageSection(
         **totals.record(), scaled_by="scheduler", has_accounting=True, quick_failures=None, quick_failures_count=None
     )
-    window = Window(start_at=reader.source.now - RECENT_S, end_at=reader.source.now + 1, recent=True)
+    window = records.Window(start_at=reader.source.now - RECENT_S, end_at=reader.source.now + 1, recent=True)
     try:
-        rows = quick_failures(reader.recent_runs(window), window.start_at)
-    except NoAccounting:
+        rows = usage.quick_failures(reader.recent_runs(window), window.start_at)
+    except errors.NoAccounting:
         section["has_accounting"] = False
         return section
-    except SchedulerError as error:
+    except errors.SchedulerError as error:
         reader.notes.warn(f"Could not read the last hour's finished jobs: {error}")
         return section
     section["quick_failures"], section["quick_failures_count"] = rows, len(rows)

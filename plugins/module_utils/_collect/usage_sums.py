@@ -5,34 +5,28 @@
 
 from typing import Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import (
-    PARTIAL_VIEW,
-    require_controller,
-    sees_all_jobs,
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import usage_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    moments,
+    periods as periods_model,
+    records,
+    run_columns,
+    scaling,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import Session
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.usage_reader import UsageReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import (
-    CALENDAR_UNITS,
-    Timeline,
-    read_period,
-    timeline,
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import usage_readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
+    capacity as capacity_summary,
+    ledger as ledger_summary,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import Runs, in_columns
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.usage_readers import USAGE_READERS
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.capacity import capacity_record
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import Ledger
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.time_zones import time_zone
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import time_zones
 
 
 class UsageRequest(NamedTuple):
     finished: bool  # else the running jobs
     groupings: Sequence[Sequence[str]]
-    factors: Optional[HostFactors]  # the user's own
+    factors: Optional[scaling.HostFactors]  # the user's own
     start_time: Optional[str] = None  # ages count from the source's present, so these stay text until then
     end_time: Optional[str] = None
     period: Optional[str] = None
@@ -50,56 +44,68 @@ class LocalWindow(NamedTuple):
 
 
 class Usage(NamedTuple):
-    ledger: Ledger
-    window: Optional[Window] = None
+    ledger: ledger_summary.Ledger
+    window: Optional[records.Window] = None
     local: Optional[LocalWindow] = None
     covered_from_at: Optional[int] = None
-    capacity: Optional[Data] = None
+    capacity: Optional[records.Data] = None
 
 
-def _window(request: UsageRequest, units: Sequence[str], now: int) -> Tuple[Window, Timeline, LocalWindow]:
-    with time_zone(request.timezone) as zone:
+def _window(
+    request: UsageRequest, units: Sequence[str], now: int
+) -> Tuple[records.Window, periods_model.Timeline, LocalWindow]:
+    with time_zones.time_zone(request.timezone) as zone:
         if request.period:
-            start_at, end_at = read_period(request.period, zone, now)
-            window = Window(start_at=start_at, end_at=end_at, paths=request.paths)
+            start_at, end_at = periods_model.read_period(request.period, zone, now)
+            window = records.Window(start_at=start_at, end_at=end_at, paths=request.paths)
         else:
             # The present second has not passed, so no part of a run lies in it yet.
             end_time = request.end_time or ("now" if request.clip else None)
-            window = read_window(request.start_time, end_time, request.paths, now, zone.moment_of)
+            window = moments.read_window(request.start_time, end_time, request.paths, now, zone.moment_of)
         local = LocalWindow(
             timezone=zone.name, start_time=zone.text_of(window.start_at), end_time=zone.text_of(window.end_at)
         )
-        return window._replace(clip=request.clip), timeline(window.start_at, window.end_at, zone, units, now), local
+        return (
+            window._replace(clip=request.clip),
+            periods_model.timeline(window.start_at, window.end_at, zone, units, now),
+            local,
+        )
 
 
-def _fill(ledger: Ledger, batches: Iterable[Runs]) -> Ledger:
+def _fill(ledger: ledger_summary.Ledger, batches: Iterable[run_columns.Runs]) -> ledger_summary.Ledger:
     for runs in batches:
         ledger.add(runs)
     return ledger
 
 
-def _capacity(usage: UsageReader, ledger: Ledger, window: Window, periods: Timeline, finest: Sequence[str]) -> Data:
+def _capacity(
+    usage: usage_reader.UsageReader,
+    ledger: ledger_summary.Ledger,
+    window: records.Window,
+    periods: periods_model.Timeline,
+    finest: Sequence[str],
+) -> records.Data:
     capacity, now = None, usage.reader.source.now
     notes: List[str] = []
     try:
         capacity = usage.capacity(window)
-    except SchedulerError as error:  # accounting outlives the controller, and its sums are still of use
+    except errors.SchedulerError as error:  # accounting outlives the controller, and its sums are still of use
         notes.append(f"Capacity is not known: {error}")
     if not window.clip:
         notes.append("Utilization needs `clip: true`, because whole jobs do not fit the window.")
-        return capacity_record(capacity, periods, now, None, None, notes)
+        return capacity_summary.capacity_record(capacity, periods, now, None, None, notes)
     by_period = {key[0]: totals.sum_of("raw", "slot_seconds") for key, totals in ledger.groups(finest).totals.items()}
-    return capacity_record(capacity, periods, now, ledger.slot_seconds(), by_period, notes)
+    return capacity_summary.capacity_record(capacity, periods, now, ledger.slot_seconds(), by_period, notes)
 
 
-def _of_window(session: Session, request: UsageRequest) -> Usage:
+def _of_window(session: sessions.Session, request: UsageRequest) -> Usage:
     reader = session.reader
     keys = {key for by in request.groupings for key in by} | ({"node"} if request.factors else set())
-    units = [unit for unit in CALENDAR_UNITS if unit in keys]
+    units = [unit for unit in periods_model.CALENDAR_UNITS if unit in keys]
     window, periods, local = _window(request, units, reader.source.now)
-    usage = USAGE_READERS.get(session.scheduler.name, UsageReader)(reader, keys)
+    usage = usage_readers.USAGE_READERS.get(session.scheduler.name, usage_reader.UsageReader)(reader, keys)
     finest = units[-1:] if request.clip else []
-    ledger = Ledger([*request.groupings, finest], request.factors, periods, request.clip)
+    ledger = ledger_summary.Ledger([*request.groupings, finest], request.factors, periods, request.clip)
     _fill(ledger, usage.overlapping(window, periods.edges) if request.clip else usage.finished(window))
     covered = [at for at in (ledger.first_end_at, reader.notes.covered_from_at) if at is not None]
     return Usage(
@@ -111,15 +117,17 @@ def _of_window(session: Session, request: UsageRequest) -> Usage:
     )
 
 
-def sum_usage(session: Session, request: UsageRequest) -> Usage:
+def sum_usage(session: sessions.Session, request: UsageRequest) -> Usage:
     reader, notes, factors = session.reader, session.reader.notes, request.factors
     if request.finished:
         usage = _of_window(session, request)
     else:
-        require_controller(reader)
-        usage = Usage(_fill(Ledger(request.groupings, factors), in_columns(reader.running_usage())))
-        if not sees_all_jobs(reader):
-            notes.warn(PARTIAL_VIEW)
+        listings.require_controller(reader)
+        usage = Usage(
+            _fill(ledger_summary.Ledger(request.groupings, factors), run_columns.in_columns(reader.running_usage()))
+        )
+        if not listings.sees_all_jobs(reader):
+            notes.warn(listings.PARTIAL_VIEW)
     if notes.malformed:
         notes.warn(
             f"Skipped {notes.malformed} malformed accounting record(s). The first is at {notes.first_malformed}."

@@ -6,7 +6,7 @@
 import functools
 from typing import Callable, List, Optional, TypeVar, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 _Value = TypeVar("_Value")
 _Part = TypeVar("_Part")
@@ -21,9 +21,9 @@ def asked_once(method: Callable[[_Part], _Value]) -> Callable[[_Part], _Value]:
         if method not in answers:
             try:
                 answers[method] = method(part)
-            except SchedulerError as error:
+            except errors.SchedulerError as error:
                 answers[method] = error
-        if isinstance(answers[method], SchedulerError):
+        if isinstance(answers[method], errors.SchedulerError):
             raise answers[method]
         return cast(_Value, answers[method])
 
@@ -34,7 +34,7 @@ def unless_absent(read: Callable[[], _Value]) -> Optional[_Value]:
     """None where the source has no such answer: a folder lacks the file, or a host the command."""
     try:
         return read()
-    except SchedulerError as error:
+    except errors.SchedulerError as error:
         if error.kind != "absent":
             raise
         return None
@@ -44,7 +44,7 @@ def or_next_best(best: Callable[[], _Value], next_best: Callable[[], _Value]) ->
     """Where both are absent, the error is that of the best."""
     try:
         return best()
-    except SchedulerError as error:
+    except errors.SchedulerError as error:
         answer = unless_absent(next_best) if error.kind == "absent" else None
         if answer is None:
             raise
@@ -69,7 +69,7 @@ class Notes:
         """For what only adds to an answer: a failure is a warning, and what is absent not even that."""
         try:
             return unless_absent(read)
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             self.warn(f"Could not read {what}: {error}")
             return None
 

@@ -5,16 +5,7 @@
 
 from typing import Any, Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Expectations, Thresholds
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    JobsSection,
-    NodesSection,
-    QueueFacts,
-    SchedulerSection,
-    Snapshot,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import plural, some_of
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import policy, records, snapshot, wording
 
 STATUSES = ("ok", "warning", "unknown", "critical")
 
@@ -45,12 +36,12 @@ class Finding(NamedTuple):
 class Evidence(NamedTuple):
     """One check's view of a snapshot. What it asks for and the facts don't tell makes the check unknown."""
 
-    facts: Snapshot
-    defaults: Thresholds
-    thresholds: Thresholds  # the policy's
-    expect: Expectations
+    facts: snapshot.Snapshot
+    defaults: policy.Thresholds
+    thresholds: policy.Thresholds  # the policy's
+    expect: policy.Expectations
     # Checks pass what they would blame through these two, which hold back what the policy waives.
-    unwaived_nodes: Callable[[Iterable[NodeGroup]], Sequence[NodeGroup]]
+    unwaived_nodes: Callable[[Iterable[records.NodeGroup]], Sequence[records.NodeGroup]]
     unwaived_queue: Callable[[str, Optional[str]], bool]  # a queue's name and the reason
     may_waive_nodes: bool
     command: Callable[[str, Sequence[str]], Optional[str]]  # the scheduler's own, for a purpose and some names
@@ -68,25 +59,25 @@ class Evidence(NamedTuple):
         return value
 
     @property
-    def scheduler(self) -> SchedulerSection:
+    def scheduler(self) -> snapshot.SchedulerSection:
         return self.facts["scheduler"]
 
     @property
-    def nodes(self) -> NodesSection:
+    def nodes(self) -> snapshot.NodesSection:
         return self.known(self.facts.get("nodes"), "nodes")
 
     @property
-    def queues(self) -> Dict[str, QueueFacts]:
+    def queues(self) -> Dict[str, snapshot.QueueFacts]:
         return self.known(self.facts.get("queues"), "queues")
 
     @property
-    def jobs(self) -> JobsSection:
+    def jobs(self) -> snapshot.JobsSection:
         return self.known(self.facts.get("jobs"), "jobs")
 
     @property
-    def unavailable_nodes(self) -> List[NodeGroup]:
+    def unavailable_nodes(self) -> List[records.NodeGroup]:
         return [
-            NodeGroup(
+            records.NodeGroup(
                 hostlist=row["hostlist"],
                 size=row["count"],
                 reason=row["reason"],
@@ -140,7 +131,7 @@ def problem_check(check_id: str, problem: str, predicate: str, advice: str, reme
     def judge(evidence: Evidence) -> Iterable[Finding]:
         jobs = evidence.known(evidence.jobs["problems"].get(problem), f"jobs.problems.{problem}")
         evidence.known(jobs["count"], f"jobs.problems.{problem}.count")
-        message = f"{plural(jobs['count'], 'job')} {predicate}: {some_of(jobs['ids'])}"
+        message = f"{wording.plural(jobs['count'], 'job')} {predicate}: {wording.some_of(jobs['ids'])}"
         commands = {
             "show": evidence.with_command("show_job", jobs["ids"]),
             "remedy": evidence.with_command(remedy, jobs["ids"]),

@@ -6,9 +6,8 @@
 import re
 from typing import NamedTuple, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 
 class Fault(NamedTuple):
@@ -20,29 +19,29 @@ class Fault(NamedTuple):
 
 
 class Commands:
-    def __init__(self, source: Source, faults: Sequence[Fault] = ()) -> None:
+    def __init__(self, source: sources.Source, faults: Sequence[Fault] = ()) -> None:
         self.source = source
         self._faults = faults
 
-    def failure(self, reply: Reply) -> CommandFailed:
+    def failure(self, reply: replies.Reply) -> errors.CommandFailed:
         stripped = (re.sub(r"^\w+: error: (_\w+: )?", "", line.strip()) for line in reply.stderr.splitlines())
         lines = list(dict.fromkeys(filter(None, stripped)))
         for fault in self._faults:
             for line in lines:
                 if re.search(fault.pattern, line):
                     message = f"{reply.label} failed: {line[:300].rstrip('.')}. {fault.advice}"
-                    return CommandFailed(fault.kind, message, line, explained=True)
+                    return errors.CommandFailed(fault.kind, message, line, explained=True)
         complaint = "; ".join(lines[-3:])[:300]
         message = (
             f"{reply.label} failed with exit code {reply.exit_code}: {complaint or 'it gave no reason'}. "
             "Run it by hand to see more."
         )
-        return CommandFailed("parse", message, complaint, explained=False)
+        return errors.CommandFailed("parse", message, complaint, explained=False)
 
-    def check(self, reply: Reply) -> None:
+    def check(self, reply: replies.Reply) -> None:
         if reply.exit_code:
             raise self.failure(reply)
 
-    def ask(self, call: Call) -> Reply:
+    def ask(self, call: replies.Call) -> replies.Reply:
         """The reply raises the matching fault at its end if the command failed."""
         return self.source.run(call).checked(self.check)

@@ -5,18 +5,16 @@
 
 from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
 
 class SavedFiles(NamedTuple):
     """What an admin can put in a folder by hand, and the reader that makes the most of it."""
 
     names: Sequence[str]
-    reader: Callable[[Source], Reader]
+    reader: Callable[[sources.Source], readers.Reader]
 
 
 class ApiOptions(NamedTuple):
@@ -33,7 +31,7 @@ class ApiOptions(NamedTuple):
 class Api(NamedTuple):
     """A scheduler's HTTP interface, which is its backend `rest`."""
 
-    connect: Callable[[ApiOptions, Host], Source]
+    connect: Callable[[ApiOptions, this_host.Host], sources.Source]
     variables: Mapping[str, str]  # by option, the environment variable that it falls back on
     saved_names: Sequence[str]  # the replies that mark a folder filled by hand as this backend's
 
@@ -42,12 +40,14 @@ class Scheduler(NamedTuple):
     """Its parts are functions that import late, so that a node compiles only its own scheduler's code."""
 
     name: str
-    detect: Callable[[Host, str], Optional[Installation]]  # given the `backend` option
-    reader: Callable[[Source, str], Reader]  # given the installation's backend
-    checks: Callable[[], Sequence[Check]] = tuple
+    detect: Callable[[this_host.Host, str], Optional[this_host.Installation]]  # given the `backend` option
+    reader: Callable[[sources.Source, str], readers.Reader]  # given the installation's backend
+    checks: Callable[[], Sequence[check.Check]] = tuple
     saved_files: Optional[Callable[[], SavedFiles]] = None
     backends: Sequence[str] = ("cli",)
-    options: Mapping[str, Mapping[str, Data]] = {}  # its own filters for nodes, queues and jobs, as argument specs
+    options: Mapping[
+        str, Mapping[str, records.Data]
+    ] = {}  # its own filters for nodes, queues and jobs, as argument specs
     submitted: Sequence[str] = ()  # patterns for the sentence with a new job's id, as `job_ids.read_given` takes them
     commands: Mapping[str, str] = {}  # for advice, by purpose. `{}` stands for names
     folds_nodes: bool = False  # whether they take a hostlist

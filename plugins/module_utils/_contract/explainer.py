@@ -5,7 +5,7 @@
 
 from typing import Callable, Dict, Hashable, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules, waiting
 
 
@@ -15,7 +15,7 @@ class Explainer:
     It names only what the scheduler's own words or figures prove, and makes no call for a single job.
     """
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: readers.Reader) -> None:
         self.reader = reader
         self.others = waiting.OtherJobs(self.needs_all_dependencies)
         self._holders: Dict[Hashable, List[str]] = {}

@@ -6,14 +6,8 @@
 import time
 from typing import Callable, List, NamedTuple, Optional, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    AuthFacts,
-    ClockFacts,
-    DaemonFacts,
-    HardwareFacts,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 DAEMON_S = 10  # the longest that a node's own daemon may take to answer
 
@@ -36,14 +30,14 @@ class HostReader:
     """
 
     def __init__(self) -> None:
-        self.controller_error: Optional[SchedulerError] = None
+        self.controller_error: Optional[errors.SchedulerError] = None
 
     def from_controller(self, ask: Callable[[], _Value]) -> _Value:
         """A controller that has failed once is not waited for again."""
         if self.controller_error is None:
             try:
                 return ask()
-            except SchedulerError as error:
+            except errors.SchedulerError as error:
                 self.controller_error = error
         raise Skip("It needs an answer from the scheduler's controller.")
 
@@ -51,17 +45,17 @@ class HostReader:
         """Of `controller` and `node`."""
         return []
 
-    def daemons(self) -> List[DaemonFacts]:
+    def daemons(self) -> List[snapshot.DaemonFacts]:
         """Asked only of a node."""
         raise Skip("This scheduler has no way to ask its node daemon.")
 
-    def auth(self) -> AuthFacts:
+    def auth(self) -> snapshot.AuthFacts:
         raise Skip("This scheduler has no way to test a credential.")
 
-    def clock(self) -> ClockFacts:
+    def clock(self) -> snapshot.ClockFacts:
         raise Skip("This scheduler does not tell the time of its controller.")
 
-    def hardware(self) -> HardwareFacts:
+    def hardware(self) -> snapshot.HardwareFacts:
         """Asked only of a node."""
         raise Skip("This scheduler lets a site give a node any number of slots.")
 
@@ -72,7 +66,7 @@ class HostReader:
         return []
 
 
-def clock_facts(source: Source, controller_at: int, limit_s: int) -> ClockFacts:
+def clock_facts(source: sources.Source, controller_at: int, limit_s: int) -> snapshot.ClockFacts:
     """The controller read its clock between the task's start and now, so only what lies outside counts."""
     now = source.about_host_as("time", lambda _host: int(time.time()), int) or source.now
-    return ClockFacts(offset_s=min(max(controller_at, source.now), now) - controller_at, limit_s=limit_s)
+    return snapshot.ClockFacts(offset_s=min(max(controller_at, source.now), now) - controller_at, limit_s=limit_s)

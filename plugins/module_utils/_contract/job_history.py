@@ -6,16 +6,16 @@
 import abc
 from typing import Collection, Iterator, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 
 
 class JobHistory(abc.ABC):
     """A job is delivered once, as its last run, and only if that run finished it. The controller need not answer."""
 
     @abc.abstractmethod
-    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[Job]:
+    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[records.Job]:
         """The jobs and array tasks with these numbers. Earlier jobs that had the same number may be among them."""
 
     @abc.abstractmethod
-    def ended_within(self, window: Window, query: Query) -> Iterator[Job]:
+    def ended_within(self, window: records.Window, query: records.Query) -> Iterator[records.Job]:
         """It may deliver more, and may narrow its commands by the neutral filters."""

@@ -8,17 +8,9 @@ import re
 import shlex
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
-    CommandFailed,
-    ParseError,
-    SchedulerError,
-    excerpt,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands as commands_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, secrets
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 TIME_LIMIT_S = 60
 _MOST_CHARACTERS = 100000  # Linux takes 128 KiB in one argument
@@ -59,12 +51,12 @@ class Sighting(NamedTuple):
 class Operator(abc.ABC):
     """It lives for one task. Every method may raise SchedulerError."""
 
-    def __init__(self, source: Source, order: Order) -> None:
+    def __init__(self, source: sources.Source, order: Order) -> None:
         self.source = source
         self.order = order
 
-    def call(self, *argv: str) -> Call:
-        return Call(argv[0], argv, limit_s=self.order.call_s)
+    def call(self, *argv: str) -> replies.Call:
+        return replies.Call(argv[0], argv, limit_s=self.order.call_s)
 
     def shell_line(self) -> str:
         """The command as one quoted word, so that nothing in it is taken for a directive."""
@@ -101,13 +93,13 @@ class Standing(NamedTuple):
     is_drained: bool  # a drain has nothing left to close
     is_resumable: bool  # a resume has something to lift
     own_reason: Optional[str]  # which of the task's reasons holds it
-    nodes: Sequence[Node]  # its records: one, or one for each of its parts
+    nodes: Sequence[records.Node]  # its records: one, or one for each of its parts
 
 
 class Drainer(abc.ABC):
     """Its commands may do a part of their work, or refuse without failing. Only a new reading tells what they did."""
 
-    def __init__(self, source: Source, reasons: Sequence[str]) -> None:
+    def __init__(self, source: sources.Source, reasons: Sequence[str]) -> None:
         """`reasons` are those that the task owns. A drain gives the first."""
         self.source = source
         self.reasons = reasons
@@ -119,10 +111,10 @@ class Drainer(abc.ABC):
     def owner(self, shown: Optional[str]) -> Optional[str]:
         """The first of the task's reasons that the scheduler would show like this."""
         kept = " ".join((shown or "").split())
-        return next((each for each in self.reasons if kept in map(masked_text, self.forms(each))), None)
+        return next((each for each in self.reasons if kept in map(secrets.masked_text, self.forms(each))), None)
 
     @abc.abstractmethod
-    def standing(self, name: str, nodes: Sequence[Node]) -> Standing:
+    def standing(self, name: str, nodes: Sequence[records.Node]) -> Standing:
         """From the records of one machine. This asks nothing."""
 
     @abc.abstractmethod
@@ -143,7 +135,7 @@ def in_portions(names: Sequence[str]) -> Iterator[Sequence[str]]:
 class Submission:
     """A submitting command. It prints the job's id first, and may then stay until the job has ended."""
 
-    def __init__(self, commands: Commands, call: Call, id_pattern: str) -> None:
+    def __init__(self, commands: commands_contract.Commands, call: replies.Call, id_pattern: str) -> None:
         self._reply = commands.source.run(call)
         self._output = ""
         for chunk in self._reply.chunks:
@@ -167,11 +159,11 @@ def joined_lines(text: str) -> str:
     return "; ".join(dict.fromkeys(filter(None, lines)))[:500]
 
 
-def refusal(commands: Commands, reply: Reply, output: str) -> SchedulerError:
+def refusal(commands: commands_contract.Commands, reply: replies.Reply, output: str) -> errors.SchedulerError:
     """For a submitting command that has ended without naming a job."""
     if not reply.exit_code:
-        return ParseError(f"{reply.label} named no job. It printed {excerpt(output)}.")
+        return errors.ParseError(f"{reply.label} named no job. It printed {errors.excerpt(output)}.")
     reply.stderr = reply.stderr.strip() or output
     error = commands.failure(reply)
     # A site's filter explains itself in the lines before the one that a fault matches.
-    return CommandFailed(error.kind, str(error), joined_lines(reply.stderr), error.explained)
+    return errors.CommandFailed(error.kind, str(error), joined_lines(reply.stderr), error.explained)

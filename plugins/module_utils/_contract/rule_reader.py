@@ -5,8 +5,7 @@
 
 from typing import Iterable, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import Unsupported
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.rules import License, Limit, Share
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
 
 
 class RuleReader:
@@ -14,12 +13,12 @@ class RuleReader:
 
     has_qos = False
 
-    def licenses(self) -> List[License]:
-        raise Unsupported("list licences")
+    def licenses(self) -> List[rules.License]:
+        raise errors.Unsupported("list licences")
 
-    def limits(self) -> Iterable[Limit]:
+    def limits(self) -> Iterable[rules.Limit]:
         """Those that are enforced. One that holds for each user or the like comes once for each who uses some of it."""
-        raise Unsupported("list limits")
+        raise errors.Unsupported("list limits")
 
-    def shares(self) -> List[Share]:
-        raise Unsupported("show fair share")
+    def shares(self) -> List[rules.Share]:
+        raise errors.Unsupported("show fair share")

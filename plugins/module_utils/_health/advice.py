@@ -6,16 +6,16 @@
 import shlex
 from typing import List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 
 _MOST_NAMES = 5
 _LONGEST_HOSTLIST = 60
 _NODE_PURPOSES = ("drain_nodes", "resume_nodes")
 
 
-def _node_words(scheduler: Scheduler, purpose: str, given: Sequence[str]) -> List[str]:
+def _node_words(scheduler: entry.Scheduler, purpose: str, given: Sequence[str]) -> List[str]:
     names = hostlists.expand(",".join(given))
     if scheduler.folds_nodes:
         folded = hostlists.fold(names)
@@ -25,7 +25,7 @@ def _node_words(scheduler: Scheduler, purpose: str, given: Sequence[str]) -> Lis
 
 def command(kind: Optional[str], purpose: str, names: Sequence[str] = ()) -> Optional[str]:
     """For the first few names, or hostlists where the purpose ends in `nodes`. None where there is no such command."""
-    scheduler = SCHEDULERS.get(kind or "")
+    scheduler = registry.SCHEDULERS.get(kind or "")
     template = scheduler.commands.get(purpose) if scheduler else None
     if not scheduler or not template or ("{" in template and not names):
         return None

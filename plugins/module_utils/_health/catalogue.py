@@ -5,33 +5,28 @@
 
 from typing import Dict, Iterable, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Check,
-    Evidence,
-    Finding,
-    NotApplicable,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.cluster_checks import CLUSTER_CHECKS
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.host_checks import HOST_CHECKS
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.job_checks import JOB_CHECKS
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import cluster_checks, host_checks, job_checks
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 
 
-def _left_to_role(evidence: Evidence) -> Iterable[Finding]:
-    raise NotApplicable
+def _left_to_role(evidence: check_contract.Evidence) -> Iterable[check_contract.Finding]:
+    raise check_contract.NotApplicable
 
 
 # Their evidence is not in a snapshot. The role health_check has it, and judges them on Ansible's controller.
-UNREACHABLE_HOST = Check("host_unreachable", (), _left_to_role)
-CANARY = Check("canary", (), _left_to_role)
+UNREACHABLE_HOST = check_contract.Check("host_unreachable", (), _left_to_role)
+CANARY = check_contract.Check("canary", (), _left_to_role)
 
 
-def checks_for(scheduler: Optional[str]) -> List[Check]:
-    own: Iterable[Check] = SCHEDULERS[scheduler].checks() if scheduler in SCHEDULERS and scheduler else ()
-    return [*CLUSTER_CHECKS, *JOB_CHECKS, *own, *HOST_CHECKS]
+def checks_for(scheduler: Optional[str]) -> List[check_contract.Check]:
+    own: Iterable[check_contract.Check] = (
+        registry.SCHEDULERS[scheduler].checks() if scheduler in registry.SCHEDULERS and scheduler else ()
+    )
+    return [*cluster_checks.CLUSTER_CHECKS, *job_checks.JOB_CHECKS, *own, *host_checks.HOST_CHECKS]
 
 
-def every_check() -> Dict[str, Check]:
+def every_check() -> Dict[str, check_contract.Check]:
     """One policy may serve clusters of several kinds."""
-    checks = [check for name in SCHEDULERS for check in checks_for(name)]
+    checks = [check for name in registry.SCHEDULERS for check in checks_for(name)]
     return {check.id: check for check in (*checks, UNREACHABLE_HOST, CANARY)}

@@ -5,74 +5,67 @@
 
 from typing import Iterator, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Check,
-    Evidence,
-    Finding,
-    NotApplicable,
-    Unknown,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.expectations import unmet_expectations
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.queue_checks import unavailable_queues
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, named_groups, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import expectations, queue_checks
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, records, rules, wording
 
 
-def _controller(evidence: Evidence) -> Iterator[Finding]:
+def _controller(evidence: check.Evidence) -> Iterator[check.Finding]:
     if evidence.facts["gathered"] == ["host"]:
-        raise NotApplicable
+        raise check.NotApplicable
     if evidence.scheduler["type"] is None and evidence.get("errors.scheduler"):  # no controller was asked
         advice = "Ask on a head or login node that Ansible can reach. For the roles, name it in `hpc_query_host`."
         status = "critical" if evidence.scheduler["reachable"] is False else "unknown"
-        yield Finding(status, evidence.get("errors.scheduler.message"), advice, evidence.scheduler["reachable"])
+        yield check.Finding(status, evidence.get("errors.scheduler.message"), advice, evidence.scheduler["reachable"])
     elif evidence.known(evidence.scheduler["reachable"], "scheduler.reachable") is False:
         cause = evidence.get("errors.scheduler.message", "It gave no answer.")
-        yield Finding(
+        yield check.Finding(
             "critical",
             f"The scheduler's controller is unreachable: {cause}",
-            f"Check on {listed([each['host'] for each in evidence.scheduler['controllers']]) or 'its host'} "
+            f"Check on {wording.listed([each['host'] for each in evidence.scheduler['controllers']]) or 'its host'} "
             f"that it runs{evidence.with_command('controller')}, then read its log.",
             False,
         )
 
 
-def _scheduling(evidence: Evidence) -> Iterator[Finding]:
+def _scheduling(evidence: check.Evidence) -> Iterator[check.Finding]:
     queues = [queue for queue in (evidence.facts.get("queues") or {}).values() if queue["kind"] == "execution"]
     is_on = evidence.scheduler["scheduling"]
     # An API that shows no settings can't tell. That is no fault, unlike an answer that was lost.
     is_untold = is_on is None and evidence.scheduler["backend"] == "rest" and not evidence.get("errors.scheduler")
     if not is_untold and evidence.known(is_on, "scheduler.scheduling") is False:
-        yield Finding(
+        yield check.Finding(
             "critical",
             "The scheduler starts no jobs",
             f"Look at it{evidence.with_command('scheduler')}, then start it or turn scheduling on.",
             False,
         )
     elif queues and all(queue["scheduling"] is False for queue in queues):
-        yield Finding(
+        yield check.Finding(
             "critical",
             "No queue starts jobs",
             f"Open at least one queue{evidence.with_command('open_queue', list(evidence.queues))}.",
             False,
         )
     elif is_untold:
-        raise NotApplicable
+        raise check.NotApplicable
 
 
-def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:
+def _nodes_unavailable(evidence: check.Evidence) -> Iterator[check.Finding]:
     nodes = evidence.nodes
     if not evidence.known(nodes["total"], "nodes.total"):
-        yield Finding("warning", "The cluster has no nodes", "Add nodes to the scheduler's configuration.", value=0)
+        yield check.Finding(
+            "warning", "The cluster has no nodes", "Add nodes to the scheduler's configuration.", value=0
+        )
         return
     groups = evidence.unwaived_nodes(evidence.unavailable_nodes)
     waived = sum(row["count"] for row in nodes["unavailable"]) - sum(group.size for group in groups)
-    count = sum(nodes["by_state"][state] for state in NEEDS_A_PERSON_STATES) - waived
+    count = sum(nodes["by_state"][state] for state in records.NEEDS_A_PERSON_STATES) - waived
 
-    def graded(out: int) -> List[Finding]:
+    def graded(out: int) -> List[check.Finding]:
         unlisted = nodes["unavailable_count"] - len(nodes["unavailable"])
-        message = f"{out} of {plural(nodes['total'], 'node')} {'is' if out == 1 else 'are'} unavailable: "
-        message += named_groups(groups, unlisted) or "raise `max_items` to see which"
+        message = f"{out} of {wording.plural(nodes['total'], 'node')} {'is' if out == 1 else 'are'} unavailable: "
+        message += wording.named_groups(groups, unlisted) or "raise `max_items` to see which"
         names = [group.hostlist for group in groups]
         them, those = ("it", "if it is") if out == 1 else ("them", "for those that are")
         advice = f"Look at {them}{evidence.with_command('show_nodes', names)}. Fix the cause, then resume {them}"
@@ -85,36 +78,38 @@ def _nodes_unavailable(evidence: Evidence) -> Iterator[Finding]:
     named = sum(len(hostlists.expand(group.hostlist)) for group in groups)
     if evidence.may_waive_nodes and named < count and status(named) != status(count):
         yield from graded(named)
-        raise Unknown("nodes.unavailable is cut short, so the waivers can't be applied. Gather with `max_items: 0`.")
+        raise check.Unknown(
+            "nodes.unavailable is cut short, so the waivers can't be applied. Gather with `max_items: 0`."
+        )
     unheard = min(count, nodes["by_state"]["unknown"])
     if status(count) == "critical" != status(count - unheard):
         yield from graded(count - unheard)
-        raise Unknown(
-            f"The state of {unheard} of {plural(nodes['total'], 'node')} is not known. "
+        raise check.Unknown(
+            f"The state of {unheard} of {wording.plural(nodes['total'], 'node')} is not known. "
             "After a restart of the scheduler's controller, that lasts until they have registered."
         )
     yield from graded(count)
 
 
-def _limit_zero(evidence: Evidence) -> Iterator[Finding]:
+def _limit_zero(evidence: check.Evidence) -> Iterator[check.Finding]:
     limits = evidence.known(evidence.facts.get("limits"), "limits")
     for limit in limits:
         what = f"{rules.owner_of(limit['scope'], limit['name'])} allows 0 {limit['unit']} ({limit['setting']})"
         if limit["stops_default_jobs"] is None:
-            raise Unknown(f"{what}, and the facts don't tell whether ordinary jobs fall under that limit.")
+            raise check.Unknown(f"{what}, and the facts don't tell whether ordinary jobs fall under that limit.")
         if limit["stops_default_jobs"]:
             command = f" with `{limit['fix']}`" if limit["fix"] else ""
             advice = f"Lift the limit{command}. Waive this check while the cluster is closed on purpose."
-            yield Finding("critical", f"{what}, so an ordinary job can't run", advice, value=0)
+            yield check.Finding("critical", f"{what}, so an ordinary job can't run", advice, value=0)
 
 
 CLUSTER_CHECKS = (
-    Check("controller", (), _controller),
-    Check("scheduling", ("scheduler",), _scheduling),
-    Check(
+    check.Check("controller", (), _controller),
+    check.Check("scheduling", ("scheduler",), _scheduling),
+    check.Check(
         "nodes_unavailable", ("nodes",), _nodes_unavailable, {"warning": 0, "critical": 0.25}, ("warning", "critical")
     ),
-    Check("queues_unavailable", ("queues",), unavailable_queues),
-    Check("limit_zero", ("limits",), _limit_zero),
-    Check("expectations", ("scheduler",), unmet_expectations),
+    check.Check("queues_unavailable", ("queues",), queue_checks.unavailable_queues),
+    check.Check("limit_zero", ("limits",), _limit_zero),
+    check.Check("expectations", ("scheduler",), expectations.unmet_expectations),
 )

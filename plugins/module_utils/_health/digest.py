@@ -8,16 +8,8 @@ import re
 import textwrap
 from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import NOT_JUDGED
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    FindingFacts,
-    JobsSection,
-    QueueFacts,
-    Snapshot,
-    Verdict,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot, wording
 
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _WIDTH = 100
@@ -30,46 +22,48 @@ def one_line(value: object) -> str:
     return _NOT_TEXT.sub("\ufffd", " ".join(str(value).split()))
 
 
-def causes(health: Verdict) -> List[FindingFacts]:
+def causes(health: snapshot.Verdict) -> List[snapshot.FindingFacts]:
     """The findings. Checks that are unknown for one cause share its line."""
     controller = next((row for row in health["findings"] if row["check"] == "controller"), None)
-    groups: Dict[Tuple[str, ...], List[FindingFacts]] = {}
+    groups: Dict[Tuple[str, ...], List[snapshot.FindingFacts]] = {}
     for row in health["findings"]:
         key: Tuple[str, ...] = (row["message"],) if row["status"] == "unknown" else (row["check"], row["message"])
-        if controller and (row is controller or key in ((NOT_JUDGED,), (controller["message"],))):
+        if controller and (row is controller or key in ((verdict.NOT_JUDGED,), (controller["message"],))):
             key = ()
         groups.setdefault(key, []).append(row)
     lines = []
     for key, rows in groups.items():
         line = (rows[0] if key or not controller else controller).copy()
         if len(rows) > 1 and not key:
-            line["message"] = f"{line['message'].rstrip('.')}. {plural(len(rows) - 1, 'check')} could not be judged."
+            line["message"] = (
+                f"{line['message'].rstrip('.')}. {wording.plural(len(rows) - 1, 'check')} could not be judged."
+            )
         elif len(rows) > 1 and line["status"] == "unknown":
             line["check"] = f"{len(rows)} checks"
         lines.append(line)
     return lines
 
 
-def tally(health: Verdict) -> str:
+def tally(health: snapshot.Verdict) -> str:
     counts = {"passed": len(health["passed"]), "waived": len(health["waived"]), "skipped": len(health["skipped"])}
-    findings = [plural(len(causes(health)), "finding")] if health["findings"] else []
+    findings = [wording.plural(len(causes(health)), "finding")] if health["findings"] else []
     return ", ".join([*findings, *(f"{count} {key}" for key, count in counts.items() if count)])
 
 
-def queue_state(queue: QueueFacts) -> str:
+def queue_state(queue: snapshot.QueueFacts) -> str:
     if False in (queue["accepting"], queue["scheduling"]):
         return "closed"
     return "open" if queue["accepting"] and queue["scheduling"] else "unknown"
 
 
-def told_job_counts(jobs: JobsSection) -> Dict[str, int]:
+def told_job_counts(jobs: snapshot.JobsSection) -> Dict[str, int]:
     """Without the states that no job has. Jobs that were only counted and have not started are `pending`."""
-    counts = {state: jobs["counts"][state] or 0 for state in JOB_STATES}
+    counts = {state: jobs["counts"][state] or 0 for state in records.JOB_STATES}
     pending = jobs["counts"]["total"] - sum(counts.values()) if jobs.get("only_counted") else 0
     return {state: count for state, count in {"pending": pending, **counts}.items() if count}
 
 
-def state_lines(facts: Snapshot) -> Dict[str, str]:
+def state_lines(facts: snapshot.Snapshot) -> Dict[str, str]:
     """A line each for the nodes, the jobs and the queues."""
     nodes, jobs, queues = facts.get("nodes"), facts.get("jobs"), facts.get("queues")
     states: Dict[str, Optional[Mapping[str, int]]] = {
@@ -99,7 +93,7 @@ def _wrapped(text: str, width: int, indent: str = "", most: Optional[int] = None
 
 
 def text_lines(
-    title: str, facts: Snapshot, health: Verdict, news: Sequence[Row] = (), most: Optional[int] = None
+    title: str, facts: snapshot.Snapshot, health: snapshot.Verdict, news: Sequence[Row] = (), most: Optional[int] = None
 ) -> List[str]:
     """With `most`, the last rows give way to a line that counts them."""
     rows = [*news, *((row["status"].upper(), row["check"], row["message"], row["advice"]) for row in causes(health))]

@@ -5,22 +5,19 @@
 
 from typing import Iterator, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Evidence,
-    Finding,
-    NotApplicable,
-    Unknown,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    host_names,
+    hostlists,
+    policy,
+    records,
+    wording,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Expectations
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, named_groups, plural
 
 
-def _absent_nodes(evidence: Evidence, expected: Sequence[str]) -> Iterator[str]:
+def _absent_nodes(evidence: check.Evidence, expected: Sequence[str]) -> Iterator[str]:
     names = hostlists.expand(evidence.known(evidence.nodes["hostlist"], "nodes.hostlist"))
-    present = HostIndex((name, name) for name in names)
+    present = host_names.HostIndex((name, name) for name in names)
     # A short name matches any domain, but one node can stand for only one of the expected names.
     wanted, exact = list(dict.fromkeys(expected)), {name.lower() for name in names}
     taken = exact.intersection(name.lower() for name in wanted)
@@ -32,9 +29,9 @@ def _absent_nodes(evidence: Evidence, expected: Sequence[str]) -> Iterator[str]:
         else:
             taken.add(free)
     if absent and len(names) != evidence.nodes["total"]:
-        raise Unknown("nodes.hostlist is cut short. Gather with `max_items: 0` to expect nodes by name.")
-    for group in evidence.unwaived_nodes([NodeGroup(hostlist=hostlists.fold(absent), size=len(absent))]):
-        yield f"{plural(group.size, 'node')} missing: {named_groups([group])}"
+        raise check.Unknown("nodes.hostlist is cut short. Gather with `max_items: 0` to expect nodes by name.")
+    for group in evidence.unwaived_nodes([records.NodeGroup(hostlist=hostlists.fold(absent), size=len(absent))]):
+        yield f"{wording.plural(group.size, 'node')} missing: {wording.named_groups([group])}"
 
 
 def _too_few(what: str, found: int, expected: int) -> Iterator[str]:
@@ -42,7 +39,7 @@ def _too_few(what: str, found: int, expected: int) -> Iterator[str]:
         yield f"{found} {what} where {expected} are expected"
 
 
-def _shortfalls(evidence: Evidence) -> Iterator[str]:
+def _shortfalls(evidence: check.Evidence) -> Iterator[str]:
     expect = evidence.expect
     if expect.node_names is not None:
         yield from _absent_nodes(evidence, expect.node_names)
@@ -55,18 +52,18 @@ def _shortfalls(evidence: Evidence) -> Iterator[str]:
     absent = [name for name in expect.queues or () if name not in evidence.queues]
     absent = [name for name in absent if evidence.unwaived_queue(name, "missing")]
     if absent:
-        yield f"no queue {listed(absent)}"
+        yield f"no queue {wording.listed(absent)}"
     if expect.version is not None:
         version = evidence.known(evidence.scheduler["version"], "scheduler.version")
         if not f"{version}.".startswith(f"{expect.version}."):
             yield f"version {version}, not {expect.version}"
 
 
-def unmet_expectations(evidence: Evidence) -> Iterator[Finding]:
-    if evidence.expect._replace(mounts=()) == Expectations():
-        raise NotApplicable
+def unmet_expectations(evidence: check.Evidence) -> Iterator[check.Finding]:
+    if evidence.expect._replace(mounts=()) == policy.Expectations():
+        raise check.NotApplicable
     for shortfall in _shortfalls(evidence):
-        yield Finding(
+        yield check.Finding(
             "critical",
             f"The cluster is not as expected: {shortfall}",
             "Restore what is missing, or update `expect` in the policy.",

@@ -6,16 +6,8 @@
 import shlex
 from typing import Callable, Iterable, Iterator, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Check,
-    Evidence,
-    Finding,
-    NotApplicable,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Thresholds
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import HostSection
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, listed
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import policy, records, snapshot, wording
 
 _DAEMON_STATES = {"dead": "is not running", "hung": "runs but does not answer"}
 _FOLDER_STATES = {
@@ -31,59 +23,62 @@ _MOUNT_STATES = {
     "broken": ("gives an error", "Unmount it and mount it again."),
 }
 
-_Judge = Callable[[Evidence, HostSection], Iterable[Finding]]
+_Judge = Callable[[check.Evidence, snapshot.HostSection], Iterable[check.Finding]]
 
 
-def _daemon(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+def _daemon(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[check.Finding]:
     for daemon in host["daemons"]:
         if daemon["state"] != "up":
             name = daemon["name"] + (f" of {daemon['node']}" if len(host["daemons"]) > 1 else "")
             advice = (
                 f"Read the log of {daemon['name']} there, then restart it{evidence.with_command('restart_daemon')}."
             )
-            yield Finding("critical", f"{name} {_DAEMON_STATES[daemon['state']]}", advice, daemon["state"])
+            yield check.Finding("critical", f"{name} {_DAEMON_STATES[daemon['state']]}", advice, daemon["state"])
 
 
-def _auth(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+def _auth(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[check.Finding]:
     auth = host["auth"]
     if auth and auth["error"]:
         advice = f"Check that {auth['service']} runs there with the cluster's key, and that the host's clock is right."
-        yield Finding("critical", f"credentials fail: {auth['error']}", advice, False)
+        yield check.Finding("critical", f"credentials fail: {auth['error']}", advice, False)
 
 
-def _clock(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+def _clock(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[check.Finding]:
     clock = host["clock"]
     if clock:
         limited = evidence.defaulting(warning=clock["limit_s"] / 2, critical=clock["limit_s"])
         for finding in limited.grade(abs(clock["offset_s"]), "", "Start its time service, such as chronyd."):
             side = "ahead of" if clock["offset_s"] > 0 else "behind"
             yield finding._replace(
-                message=f"the clock is at least {duration(finding.threshold or 0)} {side} the scheduler's. "
-                f"Credentials fail from {duration(clock['limit_s'])}"
+                message=f"the clock is at least {wording.duration(finding.threshold or 0)} {side} the scheduler's. "
+                f"Credentials fail from {wording.duration(clock['limit_s'])}"
             )
 
 
-def _hardware(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+def _hardware(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[check.Finding]:
     real = host["hardware"]
     if not real:
         return
     advice = "Repair the hardware, or correct the node's configuration."
     if real["missing_gpus"]:
-        yield Finding(
-            "critical", f"the GPU devices {listed(real['missing_gpus'])} are missing", advice, len(real["missing_gpus"])
+        yield check.Finding(
+            "critical",
+            f"the GPU devices {wording.listed(real['missing_gpus'])} are missing",
+            advice,
+            len(real["missing_gpus"]),
         )
     node = None if real["overridden"] else evidence.get("node")
     if not node or not any(daemon["node"] == node["name"] for daemon in host["daemons"]):
         if real["missing_gpus"] is None:
-            raise NotApplicable
+            raise check.NotApplicable
         return
     cpus, memory = node["cpus"]["total"], node["memory_bytes"]
     if cpus and real["cpus"] and real["cpus"] < cpus:
-        yield Finding(
+        yield check.Finding(
             "critical", f"only {real['cpus']} of the {cpus} configured CPUs are there", advice, real["cpus"], cpus
         )
     if memory and real["memory_bytes"] and real["memory_bytes"] < memory * real["least_memory_share"]:
-        yield Finding(
+        yield check.Finding(
             "critical",
             f"there is less memory than the configured {memory >> 20} MiB",
             advice,
@@ -92,27 +87,27 @@ def _hardware(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
         )
 
 
-def _config(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+def _config(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[check.Finding]:
     if host["config_matches"] is False:
         advice = "Copy the file there from the scheduler's controller. If that one has changed, reconfigure it."
-        yield Finding("warning", "the configuration file differs from the scheduler's own copy", advice, False)
+        yield check.Finding("warning", "the configuration file differs from the scheduler's own copy", advice, False)
 
 
-def _disk(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+def _disk(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[check.Finding]:
     for folder in host["folders"]:
         if folder["state"] != "ok":
             predicate, advice = _FOLDER_STATES[folder["state"]]
             status = "warning" if folder["purpose"] == "log" and folder["state"] != "hung" else "critical"
             message = f"the scheduler's {folder['purpose']} folder {folder['path']} {predicate}"
-            yield Finding(status, message, advice.format(shlex.quote(folder["path"])), folder["state"])
+            yield check.Finding(status, message, advice.format(shlex.quote(folder["path"])), folder["state"])
 
 
-def _mounts(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
+def _mounts(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[check.Finding]:
     for mount in host["mounts"]:
         if mount["state"] in _MOUNT_STATES:
             predicate, advice = _MOUNT_STATES[str(mount["state"])]
             cause = f": {mount['error']}" if mount["state"] == "broken" else ""
-            yield Finding(
+            yield check.Finding(
                 "critical",
                 f"{mount['path']} {predicate}{cause}",
                 advice.format(shlex.quote(mount["path"])),
@@ -123,33 +118,33 @@ def _mounts(evidence: Evidence, host: HostSection) -> Iterator[Finding]:
     unseen = [path for path in (*evidence.expect.mounts, *(row["path"] for row in host["mounts"])) if path not in seen]
     if unseen:
         advice = "Gather the facts again on that host, and name the paths in `mounts` of hpc_facts."
-        yield Finding("unknown", f"nothing was learned of {listed(list(dict.fromkeys(unseen)))}", advice)
+        yield check.Finding("unknown", f"nothing was learned of {wording.listed(list(dict.fromkeys(unseen)))}", advice)
 
 
-def on_host(evidence: Evidence, name: str, findings: Iterable[Finding]) -> List[Finding]:
+def on_host(evidence: check.Evidence, name: str, findings: Iterable[check.Finding]) -> List[check.Finding]:
     """With the host's name, unless the policy waives that host."""
     node = evidence.facts.get("node")
     reason = node["reason"] if node else None
     return [
         finding._replace(message=f"On {name}, {finding.message}", hostlist=name)
         for finding in findings
-        if evidence.unwaived_nodes([NodeGroup(hostlist=name, size=1, reason=reason or finding.message)])
+        if evidence.unwaived_nodes([records.NodeGroup(hostlist=name, size=1, reason=reason or finding.message)])
     ]
 
 
-def _host_check(part: str, judge: _Judge, limits: Optional[Thresholds] = None) -> Check:
+def _host_check(part: str, judge: _Judge, limits: Optional[policy.Thresholds] = None) -> check.Check:
     """It names no section, since it is judged even when the controller is dead."""
 
-    def judge_host(evidence: Evidence) -> List[Finding]:
+    def judge_host(evidence: check.Evidence) -> List[check.Finding]:
         if "host" not in evidence.facts["gathered"] or not (evidence.facts["host"] or evidence.get("errors.host")):
-            raise NotApplicable
+            raise check.NotApplicable
         host = evidence.known(evidence.facts["host"], "host")
         findings = list(judge(evidence, host))
         if not findings and part in host["skipped"]:
-            raise NotApplicable
+            raise check.NotApplicable
         return on_host(evidence, host["name"], findings)
 
-    return Check(f"host_{part}", (), judge_host, limits or {})
+    return check.Check(f"host_{part}", (), judge_host, limits or {})
 
 
 HOST_CHECKS = (

@@ -5,46 +5,37 @@
 
 from typing import Iterable, Iterator
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Check,
-    Evidence,
-    Finding,
-    NotApplicable,
-    Unknown,
-    problem_check,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.stalled import stalled_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import (
-    duration,
-    named_groups,
-    plural,
-    some_of,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import stalled
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 
 
-def _stuck_exiting(evidence: Evidence) -> Iterable[Finding]:
+def _stuck_exiting(evidence: check.Evidence) -> Iterable[check.Finding]:
     stuck, oldest = evidence.jobs["problems"]["stuck_exiting"], evidence.jobs["oldest_exiting_s"]
     advice = f"Find their nodes{evidence.with_command('show_job', stuck['ids'])}. "
     advice += "Look there for processes that can't be killed, a hung file system or a dead node daemon."
-    ids = f": {some_of(stuck['ids'])}" if stuck["ids"] else ""
-    findings = evidence.grade(oldest or 0, f"Jobs have been exiting for up to {duration(oldest or 0)}{ids}", advice)
+    ids = f": {wording.some_of(stuck['ids'])}" if stuck["ids"] else ""
+    findings = evidence.grade(
+        oldest or 0, f"Jobs have been exiting for up to {wording.duration(oldest or 0)}{ids}", advice
+    )
     if oldest is not None and findings:
         return findings
     if evidence.known(stuck["count"], "jobs.problems.stuck_exiting.count") and oldest is None:
         # the scheduler keeps no time, but it knows that their host is gone
         return [
-            Finding("warning", f"{plural(stuck['count'], 'job')} can't finish exiting{ids}", advice, stuck["count"])
+            check.Finding(
+                "warning", f"{wording.plural(stuck['count'], 'job')} can't finish exiting{ids}", advice, stuck["count"]
+            )
         ]
-    entry = SCHEDULERS.get(evidence.scheduler["type"] or "")
+    entry = registry.SCHEDULERS.get(evidence.scheduler["type"] or "")
     untimed = evidence.jobs.get("exiting_untimed") or (oldest is None and evidence.jobs["counts"]["exiting"])
     if untimed and (entry is None or entry.times_exiting):
-        raise Unknown("Jobs are exiting, and the scheduler does not tell since when.")
+        raise check.Unknown("Jobs are exiting, and the scheduler does not tell since when.")
     return []
 
 
-def _starvation(evidence: Evidence) -> Iterator[Finding]:
+def _starvation(evidence: check.Evidence) -> Iterator[check.Finding]:
     for name, queue in evidence.queues.items():
         slots, gpus = queue["slots"], queue["gpus"]
         # Without the nodes nothing is known to fit, and facts of release 1.0 don't tell what does.
@@ -52,15 +43,15 @@ def _starvation(evidence: Evidence) -> Iterator[Finding]:
         waited = queue["oldest_fitting_s"] if tells_fit else queue["oldest_runnable_s"]
         findings = evidence.grade(
             waited or 0,
-            f"Jobs that would fit have waited {duration(waited or 0)} in {name} while {slots['available']} of its "
-            f"{slots['total']} slots are free",
+            f"Jobs that would fit have waited {wording.duration(waited or 0)} in {name} while {slots['available']} of "
+            f"its {slots['total']} slots are free",
             f"List those jobs{evidence.with_command('waiting_jobs', [name])}, "
             "and check the scheduler's limits and backfill.",
         )
         if not waited or not findings or queue["scheduling"] is False or queue["kind"] != "execution":
             continue
         if slots["available"] is None:
-            raise Unknown(f"The facts don't tell how many slots of {name} are free.")
+            raise check.Unknown(f"The facts don't tell how many slots of {name} are free.")
         share = evidence.limit("idle_share")
         gpus_idle = not gpus["total"] or 1 - (gpus["used"] or 0) / gpus["total"] >= share
         idle = slots["total"] and slots["available"] / slots["total"] >= share and gpus_idle
@@ -68,12 +59,12 @@ def _starvation(evidence: Evidence) -> Iterator[Finding]:
             yield from findings
 
 
-def _job_limit(evidence: Evidence) -> Iterable[Finding]:
+def _job_limit(evidence: check.Evidence) -> Iterable[check.Finding]:
     limit = evidence.jobs["limit"]
     if limit is None:
-        raise NotApplicable
+        raise check.NotApplicable
     if not limit["max"]:
-        raise Unknown(f"The facts don't tell {limit['setting']}.")
+        raise check.Unknown(f"The facts don't tell {limit['setting']}.")
     return evidence.grade(
         limit["used"] / limit["max"],
         f"The scheduler holds {limit['used']} jobs, and refuses more at {limit['max']} ({limit['setting']})",
@@ -81,13 +72,13 @@ def _job_limit(evidence: Evidence) -> Iterable[Finding]:
     )
 
 
-def _black_hole(evidence: Evidence) -> Iterator[Finding]:
+def _black_hole(evidence: check.Evidence) -> Iterator[check.Finding]:
     usage = evidence.known(evidence.facts.get("usage"), "usage")
     if usage.get("has_accounting") is False:
-        raise NotApplicable
+        raise check.NotApplicable
     rows = evidence.known(usage["quick_failures"], "usage.quick_failures")
     groups = [
-        NodeGroup(hostlist=row["node"], size=1, reason=f"{row['failed']} jobs of {row['users']} users")
+        records.NodeGroup(hostlist=row["node"], size=1, reason=f"{row['failed']} jobs of {row['users']} users")
         for row in rows
         if row["failed"] >= evidence.limit("min_jobs")
         and row["users"] >= evidence.limit("min_users")
@@ -95,45 +86,47 @@ def _black_hole(evidence: Evidence) -> Iterator[Finding]:
     ]
     blamed = evidence.unwaived_nodes(groups)
     if blamed:
-        yield Finding(
+        yield check.Finding(
             "critical",
-            f"Jobs fail within a minute on {named_groups(blamed)}",
+            f"Jobs fail within a minute on {wording.named_groups(blamed)}",
             f"Drain the node{evidence.with_command('drain_nodes', [group.hostlist for group in blamed])} "
             "before it takes more jobs, then check its mounts, disks and prolog.",
             len(blamed),
             1,
         )
     elif len(rows) < (usage["quick_failures_count"] or 0) and rows[-1]["users"] >= evidence.limit("min_users"):
-        raise Unknown("usage.quick_failures is cut short. Gather with `max_items: 0`.")
+        raise check.Unknown("usage.quick_failures is cut short. Gather with `max_items: 0`.")
     elif evidence.scheduler["partial_view"]:
-        raise Unknown("Other users' jobs are hidden from the user who gathered the facts.")
+        raise check.Unknown("Other users' jobs are hidden from the user who gathered the facts.")
 
 
 JOB_CHECKS = (
-    Check("jobs_stalled", ("jobs",), stalled_jobs, {"warning": 600, "critical": 3600}, judges_counts=True),
-    problem_check(
+    check.Check(
+        "jobs_stalled", ("jobs",), stalled.stalled_jobs, {"warning": 600, "critical": 3600}, judges_counts=True
+    ),
+    check.problem_check(
         "jobs_never_runnable",
         "never_runnable",
         "can never run",
         "See why{show}. Have their owners correct them, or cancel them{remedy}.",
         "cancel_jobs",
     ),
-    problem_check(
+    check.problem_check(
         "jobs_in_error",
         "in_error",
         "stopped in an error state",
         "See why{show}, fix the cause, then release them{remedy}.",
     ),
-    Check("jobs_stuck_exiting", ("jobs",), _stuck_exiting, {"warning": 300, "critical": None}),
-    Check(
+    check.Check("jobs_stuck_exiting", ("jobs",), _stuck_exiting, {"warning": 300, "critical": None}),
+    check.Check(
         "starvation",
         ("jobs", "queues"),
         _starvation,
         {"warning": 6 * 3600, "critical": None, "idle_share": 0.5},
         ("idle_share",),
     ),
-    Check("job_limit", ("jobs",), _job_limit, {"warning": 0.8, "critical": 0.95}, ("warning", "critical"), True),
-    Check(
+    check.Check("job_limit", ("jobs",), _job_limit, {"warning": 0.8, "critical": 0.95}, ("warning", "critical"), True),
+    check.Check(
         "black_hole", ("usage",), _black_hole, {"min_jobs": 10, "min_users": 3, "failed_share": 0.8}, ("failed_share",)
     ),
 )

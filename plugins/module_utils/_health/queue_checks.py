@@ -5,9 +5,8 @@
 
 from typing import Iterator, NamedTuple, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Evidence, Finding, Unknown
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import QueueFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import snapshot, wording
 
 _BLOCKS = {
     "no_nodes": "no nodes",
@@ -23,7 +22,7 @@ class _Trouble(NamedTuple):
     is_empty: bool
 
 
-def _trouble(queue: QueueFacts) -> Optional[_Trouble]:
+def _trouble(queue: snapshot.QueueFacts) -> Optional[_Trouble]:
     if queue["kind"] == "reservation":
         return None  # it opens and closes with its reservation
     slots, block = queue["slots"], queue.get("blocked_by")
@@ -37,34 +36,34 @@ def _trouble(queue: QueueFacts) -> Optional[_Trouble]:
     return _Trouble(", ".join(reasons), is_closed=bool(closed), is_empty=is_empty) if reasons else None
 
 
-def _is_known(queue: QueueFacts) -> bool:
+def _is_known(queue: snapshot.QueueFacts) -> bool:
     figures = (queue["slots"]["total"], queue["slots"]["manual_intervention"]) if queue["kind"] == "execution" else ()
     return (
         None not in (queue["accepting"], queue["scheduling"], *figures) and queue.get("blocked_by") != "unknown_nodes"
     )
 
 
-def _advice(evidence: Evidence, name: str) -> str:
+def _advice(evidence: check.Evidence, name: str) -> str:
     queue = evidence.queues[name]
     if False in (queue["accepting"], queue["scheduling"]):
         return f"Open {name}{evidence.with_command('open_queue', [name])}, or waive it if it is closed on purpose."
     return f"Look at {name}{evidence.with_command('show_queue', [name])}, and give it a node in service or waive it."
 
 
-def unavailable_queues(evidence: Evidence) -> Iterator[Finding]:
+def unavailable_queues(evidence: check.Evidence) -> Iterator[check.Finding]:
     queues = evidence.queues
     if not queues:
-        yield Finding("warning", "The cluster has no queues", "Create a queue.", value=0)
+        yield check.Finding("warning", "The cluster has no queues", "Create a queue.", value=0)
     troubles = ((name, _trouble(queue)) for name, queue in queues.items())
     out = {name: trouble for name, trouble in troubles if trouble and evidence.unwaived_queue(name, trouble.reason)}
     if out:
         all_closed = len(out) == len(queues) and all(trouble.is_closed for trouble in out.values())
         default_out = any(queues[name]["default"] and (each.is_closed or each.is_empty) for name, each in out.items())
         names = sorted(out, key=lambda name: not queues[name]["default"])
-        yield Finding(
+        yield check.Finding(
             "critical" if all_closed or default_out else "warning",
-            f"{len(out)} of {plural(len(queues), 'queue')} can't run jobs: "
-            + listed([f"{name} ({out[name].reason})" for name in names]),
+            f"{len(out)} of {wording.plural(len(queues), 'queue')} can't run jobs: "
+            + wording.listed([f"{name} ({out[name].reason})" for name in names]),
             _advice(evidence, names[0]),
             value=len(out),
             threshold=1,
@@ -72,4 +71,4 @@ def unavailable_queues(evidence: Evidence) -> Iterator[Finding]:
         return
     for name, queue in queues.items():
         if not _is_known(queue) and not _trouble(queue) and evidence.unwaived_queue(name, "not known"):
-            raise Unknown(f"The facts don't tell whether queue {name} is open and has a node in service.")
+            raise check.Unknown(f"The facts don't tell whether queue {name} is open and has a node in service.")

@@ -6,32 +6,28 @@
 import time
 from typing import List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Evidence, Finding, Unknown
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    EligibleJobs,
-    JobsSection,
-    ReservationFacts,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, plural
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot, wording
 
 _ENDLESS_S = 364 * 86400  # schedulers show a reservation without an end as one that lasts a year or more
 _SOON_S = 7 * 86400  # a cluster empties ahead of maintenance, since no job would end in time
 
 
-def _eligible(jobs: JobsSection) -> EligibleJobs:
+def _eligible(jobs: snapshot.JobsSection) -> snapshot.EligibleJobs:
     if "eligible" in jobs:
         return jobs["eligible"]
     # Facts of release 1.0 tell only of all queued jobs.
     never = jobs["problems"]["never_runnable"]["count"]
     count = max(0, jobs["counts"]["queued"] - never)
-    return EligibleJobs(count=count, users=None, oldest_s=jobs["oldest_queued_s"], reason=None, example=None)
+    return snapshot.EligibleJobs(count=count, users=None, oldest_s=jobs["oldest_queued_s"], reason=None, example=None)
 
 
-def _maintenance(evidence: Evidence) -> Optional[ReservationFacts]:
+def _maintenance(evidence: check.Evidence) -> Optional[snapshot.ReservationFacts]:
     """One with an end that takes all the nodes in service."""
     now, nodes = evidence.facts["collected_at"], evidence.facts.get("nodes")
-    in_service = nodes["total"] - sum(nodes["by_state"][state] for state in NEEDS_A_PERSON_STATES) if nodes else 0
+    in_service = (
+        nodes["total"] - sum(nodes["by_state"][state] for state in records.NEEDS_A_PERSON_STATES) if nodes else 0
+    )
     planned = [
         each
         for each in evidence.facts.get("reservations") or ()
@@ -43,7 +39,7 @@ def _maintenance(evidence: Evidence) -> Optional[ReservationFacts]:
     return planned[0] if planned and covered >= in_service else None
 
 
-def _in_unwaived_queues(evidence: Evidence, waited_s: int, reason: Optional[str]) -> Optional[int]:
+def _in_unwaived_queues(evidence: check.Evidence, waited_s: int, reason: Optional[str]) -> Optional[int]:
     queues = evidence.facts.get("queues") or {}
     waits = {name: queue.get("oldest_eligible_s", queue["oldest_queued_s"]) for name, queue in queues.items()}
     known = {name: wait for name, wait in waits.items() if wait is not None}
@@ -54,20 +50,22 @@ def _in_unwaived_queues(evidence: Evidence, waited_s: int, reason: Optional[str]
     )
 
 
-def _may_run_unseen(evidence: Evidence) -> bool:
+def _may_run_unseen(evidence: check.Evidence) -> bool:
     nodes = evidence.facts.get("nodes")
     return evidence.scheduler["partial_view"] is not False and not (nodes and nodes["cpus"]["used"] == 0)
 
 
-def stalled_jobs(evidence: Evidence) -> List[Finding]:
+def stalled_jobs(evidence: check.Evidence) -> List[check.Finding]:
     jobs = evidence.jobs
     counts, eligible = jobs["counts"], _eligible(jobs)
     if jobs.get("only_counted") and eligible["count"] is None and not counts["running"] + counts["transit"]:
-        raise Unknown("Nothing runs, and too many jobs wait to see whether any of them could. Raise `rest_max_jobs`.")
+        raise check.Unknown(
+            "Nothing runs, and too many jobs wait to see whether any of them could. Raise `rest_max_jobs`."
+        )
     if counts["running"] + counts["transit"] or not evidence.known(eligible["count"], "jobs.eligible.count"):
         return []
     if counts["unknown"] or _may_run_unseen(evidence):
-        raise Unknown("Jobs are waiting, and the facts don't tell whether any job is running.")
+        raise check.Unknown("Jobs are waiting, and the facts don't tell whether any job is running.")
     waited_s = evidence.known(eligible["oldest_s"], "jobs.eligible.oldest_s")
     # A busy cluster is empty for a moment between two large jobs.
     since_end_s = jobs.get("since_last_end_s")
@@ -79,8 +77,8 @@ def stalled_jobs(evidence: Evidence) -> List[Finding]:
         return []
     stalled_s = min(stalled_s, unwaived_s)
     users, reason, maintenance = eligible["users"], eligible["reason"], _maintenance(evidence)
-    message = f"Nothing has run for {duration(stalled_s)}, and {plural(eligible['count'], 'job')}"
-    message += f" of {plural(users, 'user')}" if users else ""
+    message = f"Nothing has run for {wording.duration(stalled_s)}, and {wording.plural(eligible['count'], 'job')}"
+    message += f" of {wording.plural(users, 'user')}" if users else ""
     message += f" {'is' if eligible['count'] == 1 else 'are'} waiting"
     message += f", most for {reason}" if reason not in (None, "None") else ""
     example = [eligible["example"]] if eligible["example"] else []

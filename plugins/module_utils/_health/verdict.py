@@ -6,31 +6,9 @@
 import functools
 from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    STATUSES,
-    Check,
-    Evidence,
-    Finding,
-    LeftOut,
-    NotApplicable,
-    Unknown,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.advice import command
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import checks_for
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.waivers import (
-    Waivers,
-    expired_waivers,
-    finding_of,
-    finding_record,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import CustomCheck, Policy
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    FindingFacts,
-    Snapshot,
-    Verdict,
-    WaivedFacts,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import advice, catalogue, waivers as health_waivers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import policy as policy_model, snapshot, wording
 
 FAIL_ON = ("never", "warning", "unknown", "critical")
 
@@ -38,60 +16,64 @@ NOT_JUDGED = "This was not judged, because the scheduler's controller is unreach
 _NOT_KNOWN = "Fix what keeps the data from being read, or list the check under `skip` in the policy."
 
 
-def _left_to_controller(custom: CustomCheck, evidence: Evidence) -> Iterable[Finding]:
-    raise Unknown("Custom checks run on the Ansible controller. Use the role health_check or the filter health.")
+def _left_to_controller(
+    custom: policy_model.CustomCheck, evidence: check_contract.Evidence
+) -> Iterable[check_contract.Finding]:
+    raise check_contract.Unknown(
+        "Custom checks run on the Ansible controller. Use the role health_check or the filter health."
+    )
 
 
-def _only_counted(facts: Snapshot) -> bool:
+def _only_counted(facts: snapshot.Snapshot) -> bool:
     jobs = facts.get("jobs")
     return isinstance(jobs, dict) and jobs.get("only_counted") is True
 
 
-def _run(check: Check, evidence: Evidence) -> List[Finding]:
-    findings: List[Finding] = []
+def _run(check: check_contract.Check, evidence: check_contract.Evidence) -> List[check_contract.Finding]:
+    findings: List[check_contract.Finding] = []
     try:
         if check.sections and evidence.scheduler["reachable"] is False:
-            raise Unknown(
+            raise check_contract.Unknown(
                 NOT_JUDGED if evidence.scheduler["type"] else evidence.get("errors.scheduler.message", NOT_JUDGED)
             )
         for section in check.sections:
             evidence.need(section)
         if "jobs" in check.sections and _only_counted(evidence.facts) and not check.judges_counts:
-            raise NotApplicable
+            raise check_contract.NotApplicable
         for finding in check.judge(evidence):
             findings.append(finding)  # one by one: what was found stands even if the rest is unknown
         if "jobs" in check.sections and not findings and evidence.scheduler["partial_view"] is not False:
-            raise Unknown("Other users' jobs may be hidden from the user who gathered the facts.")
-    except LeftOut:
+            raise check_contract.Unknown("Other users' jobs may be hidden from the user who gathered the facts.")
+    except check_contract.LeftOut:
         raise
-    except Unknown as cause:
-        findings.append(Finding("unknown", str(cause), _NOT_KNOWN))
+    except check_contract.Unknown as cause:
+        findings.append(check_contract.Finding("unknown", str(cause), _NOT_KNOWN))
     except (LookupError, TypeError, AttributeError) as error:  # stored facts may have been trimmed or edited
         message = f"The facts are incomplete ({type(error).__name__}: {error})."
-        findings.append(Finding("unknown", message, "Gather them again."))
+        findings.append(check_contract.Finding("unknown", message, "Gather them again."))
     return findings
 
 
-def _worst(findings: Iterable[FindingFacts]) -> int:
-    return max((STATUSES.index(finding["status"]) for finding in findings), default=0)
+def _worst(findings: Iterable[snapshot.FindingFacts]) -> int:
+    return max((check_contract.STATUSES.index(finding["status"]) for finding in findings), default=0)
 
 
 class Earlier(NamedTuple):
     """The verdict that came with the facts. hpc_diag judges more than it returns, so that verdict knew more."""
 
-    verdict: Verdict
+    verdict: snapshot.Verdict
     same_policy: bool
 
-    def findings(self, check: str) -> List[FindingFacts]:
+    def findings(self, check: str) -> List[snapshot.FindingFacts]:
         return [finding for finding in self.verdict["findings"] if finding["check"] == check]
 
 
 def _judged(
-    check: Check, facts: Snapshot, policy: Policy, earlier: Optional[Earlier]
-) -> Tuple[List[FindingFacts], List[WaivedFacts]]:
+    check: check_contract.Check, facts: snapshot.Snapshot, policy: policy_model.Policy, earlier: Optional[Earlier]
+) -> Tuple[List[snapshot.FindingFacts], List[snapshot.WaivedFacts]]:
     """The findings, and what waivers held back. Raises NotApplicable."""
-    waivers = Waivers(check.id, policy.waivers, facts["collected_at"])
-    evidence = Evidence(
+    waivers = health_waivers.Waivers(check.id, policy.waivers, facts["collected_at"])
+    evidence = check_contract.Evidence(
         facts=facts,
         defaults=check.limits,
         thresholds=policy.thresholds.get(check.id, {}),
@@ -99,48 +81,50 @@ def _judged(
         unwaived_nodes=waivers.nodes,
         unwaived_queue=waivers.queue,
         may_waive_nodes=waivers.may_hold_nodes,
-        command=functools.partial(command, facts["scheduler"]["type"]),
+        command=functools.partial(advice.command, facts["scheduler"]["type"]),
     )
-    before = [finding_of(record) for record in earlier.findings(check.id)] if earlier else []
+    before = [health_waivers.finding_of(record) for record in earlier.findings(check.id)] if earlier else []
     try:
         if not set(check.sections).issubset(facts["gathered"]):
-            raise LeftOut
+            raise check_contract.LeftOut
         findings = _run(check, evidence)
-    except LeftOut as cause:
+    except check_contract.LeftOut as cause:
         if not (earlier and (before or check.id in earlier.verdict["passed"])):
-            raise NotApplicable from cause
+            raise check_contract.NotApplicable from cause
         findings = before
-    except NotApplicable:
+    except check_contract.NotApplicable:
         if not (earlier and earlier.same_policy and before):
             raise
         findings = []
     if earlier and (earlier.same_policy or any(finding.status == "unknown" for finding in findings)):
-        now = max((STATUSES.index(finding.status) for finding in findings), default=0)
+        now = max((check_contract.STATUSES.index(finding.status) for finding in findings), default=0)
         findings = before if _worst(earlier.findings(check.id)) > now else findings
-    return [finding_record(check.id, finding) for finding in waivers.findings(findings)], waivers.waived
+    return [health_waivers.finding_record(check.id, finding) for finding in waivers.findings(findings)], waivers.waived
 
 
 def judge(
-    facts: Snapshot,
-    policy: Policy,
-    judge_custom: Callable[[CustomCheck, Evidence], Iterable[Finding]] = _left_to_controller,
+    facts: snapshot.Snapshot,
+    policy: policy_model.Policy,
+    judge_custom: Callable[
+        [policy_model.CustomCheck, check_contract.Evidence], Iterable[check_contract.Finding]
+    ] = _left_to_controller,
     earlier: Optional[Earlier] = None,
-    only: Optional[Sequence[Check]] = None,
-) -> Verdict:
-    def as_check(custom: CustomCheck) -> Check:
-        return Check(custom.name, (), lambda evidence: judge_custom(custom, evidence))
+    only: Optional[Sequence[check_contract.Check]] = None,
+) -> snapshot.Verdict:
+    def as_check(custom: policy_model.CustomCheck) -> check_contract.Check:
+        return check_contract.Check(custom.name, (), lambda evidence: judge_custom(custom, evidence))
 
-    notes = [*policy.notes, *expired_waivers(policy.waivers, facts["collected_at"])]
+    notes = [*policy.notes, *health_waivers.expired_waivers(policy.waivers, facts["collected_at"])]
     if _only_counted(facts):
         notes.append("There are more jobs than `rest_max_jobs`, so the checks that look at single jobs were skipped.")
-    verdict = Verdict(status="unknown", passed=[], findings=[], waived=[], skipped=[], notes=notes)
-    checks = only or [*checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]
+    verdict = snapshot.Verdict(status="unknown", passed=[], findings=[], waived=[], skipped=[], notes=notes)
+    checks = only or [*catalogue.checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]
     for check in checks:
         try:
             if check.id in policy.skip:
-                raise NotApplicable
+                raise check_contract.NotApplicable
             findings, waived = _judged(check, facts, policy, earlier)
-        except NotApplicable:
+        except check_contract.NotApplicable:
             verdict["skipped"].append(check.id)
             continue
         verdict["findings"].extend(findings)
@@ -156,9 +140,9 @@ def judge(
     return verdict
 
 
-def conclude(verdict: Verdict) -> None:
+def conclude(verdict: snapshot.Verdict) -> None:
     """Put the worst finding first, and set the status."""
-    verdict["findings"].sort(key=lambda finding: -STATUSES.index(finding["status"]))
+    verdict["findings"].sort(key=lambda finding: -check_contract.STATUSES.index(finding["status"]))
     if verdict["findings"]:
         verdict["status"] = verdict["findings"][0]["status"]
     else:
@@ -167,20 +151,22 @@ def conclude(verdict: Verdict) -> None:
 
 def fails(status: str, fail_on: str) -> bool:
     """`critical` also fails on `unknown`: a gate must not open on a cluster that it could not see."""
-    return fail_on != "never" and STATUSES.index(status) >= min(STATUSES.index(fail_on), STATUSES.index("unknown"))
+    return fail_on != "never" and check_contract.STATUSES.index(status) >= min(
+        check_contract.STATUSES.index(fail_on), check_contract.STATUSES.index("unknown")
+    )
 
 
-def cluster_title(facts: Snapshot) -> str:
+def cluster_title(facts: snapshot.Snapshot) -> str:
     scheduler = facts["scheduler"]
     kind = " ".join(filter(None, (scheduler["type"] or "no scheduler", scheduler["version"])))
     return f"{scheduler['cluster']} ({kind})" if scheduler["cluster"] else kind
 
 
-def headline(facts: Snapshot, health: Verdict) -> str:
+def headline(facts: snapshot.Snapshot, health: snapshot.Verdict) -> str:
     findings = health["findings"]
     if findings:
         others = list(dict.fromkeys(finding["check"] for finding in findings[1:] if finding["status"] != "unknown"))
-        summary = findings[0]["message"].rstrip(".") + (f"; also {listed(others, most=3)}" if others else "")
+        summary = findings[0]["message"].rstrip(".") + (f"; also {wording.listed(others, most=3)}" if others else "")
     else:
         summary = f"{len(health['passed'])} checks passed" if health["status"] == "ok" else "no check ran"
     return " ".join(f"{health['status'].upper()}: {cluster_title(facts)}: {summary}".split())

@@ -7,17 +7,19 @@ import fnmatch
 import time
 from typing import Iterable, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Finding, Unknown
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import Matcher
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Waiver
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FindingFacts, WaivedFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import named_groups
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    hostlists,
+    patterns,
+    policy,
+    records,
+    snapshot,
+    wording,
+)
 
 
-def finding_record(check: str, finding: Finding) -> FindingFacts:
-    return FindingFacts(
+def finding_record(check: str, finding: check_contract.Finding) -> snapshot.FindingFacts:
+    return snapshot.FindingFacts(
         check=check,
         status=finding.status,
         message=finding.message,
@@ -28,8 +30,8 @@ def finding_record(check: str, finding: Finding) -> FindingFacts:
     )
 
 
-def finding_of(record: FindingFacts) -> Finding:
-    return Finding(
+def finding_of(record: snapshot.FindingFacts) -> check_contract.Finding:
+    return check_contract.Finding(
         record["status"],
         record["message"],
         record["advice"],
@@ -39,13 +41,13 @@ def finding_of(record: FindingFacts) -> Finding:
     )
 
 
-def _covered(group: NodeGroup, names: Sequence[str], matches: Matcher) -> List[str]:
+def _covered(group: records.NodeGroup, names: Sequence[str], matches: patterns.Matcher) -> List[str]:
     """A machine's name covers its parts."""
     parts = {name for host, hostlist in group.hosts.items() if matches(host) for name in hostlists.expand(hostlist)}
     return [name for name in names if name in parts or matches(name)]
 
 
-def expired_waivers(waivers: Iterable[Waiver], now: int) -> List[str]:
+def expired_waivers(waivers: Iterable[policy.Waiver], now: int) -> List[str]:
     return [
         f"The waiver for {waiver.subject} expired on {time.strftime('%Y-%m-%d', time.gmtime(waiver.expires_at))}, "
         "so it no longer hides anything. Renew it or remove it."
@@ -55,24 +57,24 @@ def expired_waivers(waivers: Iterable[Waiver], now: int) -> List[str]:
 
 
 class Waivers:
-    def __init__(self, check: str, waivers: Iterable[Waiver], now: int) -> None:
+    def __init__(self, check: str, waivers: Iterable[policy.Waiver], now: int) -> None:
         self._check = check
         self._waivers = [
             waiver
             for waiver in waivers
             if waiver.check in (None, check) and (waiver.expires_at is None or now < waiver.expires_at)
         ]
-        self.waived: List[WaivedFacts] = []
+        self.waived: List[snapshot.WaivedFacts] = []
 
     @property
     def may_hold_nodes(self) -> bool:
         return any((waiver.nodes or waiver.reason) and not waiver.queues for waiver in self._waivers)
 
-    def _hold(self, waiver: Waiver, finding: Finding) -> None:
+    def _hold(self, waiver: policy.Waiver, finding: check_contract.Finding) -> None:
         record = finding_record(self._check, finding)
-        self.waived.append(WaivedFacts(**record, expires_at=waiver.expires_at, comment=waiver.comment))
+        self.waived.append(snapshot.WaivedFacts(**record, expires_at=waiver.expires_at, comment=waiver.comment))
 
-    def _for_reason(self, reason: Optional[str]) -> List[Waiver]:
+    def _for_reason(self, reason: Optional[str]) -> List[policy.Waiver]:
         """A waiver that names only a check is applied to its whole finding instead."""
         return [
             waiver
@@ -80,7 +82,7 @@ class Waivers:
             if (waiver.reason.search(reason or "") if waiver.reason else waiver.nodes or waiver.queues)
         ]
 
-    def nodes(self, groups: Iterable[NodeGroup]) -> Sequence[NodeGroup]:
+    def nodes(self, groups: Iterable[records.NodeGroup]) -> Sequence[records.NodeGroup]:
         kept = []
         for whole in groups:
             group = whole
@@ -90,11 +92,13 @@ class Waivers:
                 names = hostlists.expand(group.hostlist)
                 held = _covered(group, names, waiver.nodes) if waiver.nodes else names
                 if waiver.nodes and len(held) == len(names) < group.size:
-                    raise Unknown("A hostlist is cut short, and what it shows is waived. Gather with `max_items: 0`.")
+                    raise check_contract.Unknown(
+                        "A hostlist is cut short, and what it shows is waived. Gather with `max_items: 0`."
+                    )
                 count = len(held) if waiver.nodes else group.size
                 if count:
-                    subject = named_groups([group._replace(hostlist=hostlists.fold(held))])
-                    self._hold(waiver, Finding("warning", subject, "", value=count))
+                    subject = wording.named_groups([group._replace(hostlist=hostlists.fold(held))])
+                    self._hold(waiver, check_contract.Finding("warning", subject, "", value=count))
                     group = group._replace(hostlist=hostlists.fold(set(names) - set(held)), size=group.size - count)
             if group.size:
                 kept.append(group)
@@ -103,11 +107,11 @@ class Waivers:
     def queue(self, name: str, reason: Optional[str]) -> bool:
         for waiver in self._for_reason(reason):
             if not waiver.nodes and any(fnmatch.fnmatchcase(name, glob) for glob in waiver.queues or "*"):
-                self._hold(waiver, Finding("warning", f"{name} ({reason})", "", 1))
+                self._hold(waiver, check_contract.Finding("warning", f"{name} ({reason})", "", 1))
                 return False
         return True
 
-    def findings(self, findings: Iterable[Finding]) -> List[Finding]:
+    def findings(self, findings: Iterable[check_contract.Finding]) -> List[check_contract.Finding]:
         kept = []
         whole = [waiver for waiver in self._waivers if not (waiver.nodes or waiver.queues or waiver.reason)]
         for finding in findings:

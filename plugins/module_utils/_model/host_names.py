@@ -6,8 +6,7 @@
 import fnmatch
 from typing import Dict, Generic, Iterable, List, Optional, Sequence, Tuple, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import Matcher, is_glob, matcher
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, patterns
 
 _Item = TypeVar("_Item")
 
@@ -28,7 +27,7 @@ def is_among(name: str, others: Iterable[str]) -> bool:
 
 def fits(name: str, pattern: str) -> bool:
     """Whether a host has this name, or a full or short name that fits this glob."""
-    if not is_glob(pattern):
+    if not patterns.is_glob(pattern):
         return same_host(name, pattern)
     return any(fnmatch.fnmatchcase(form, pattern.lower()) for form in (name.lower(), short_name(name)))
 
@@ -67,12 +66,12 @@ def host_patterns(given: Sequence[str]) -> List[str]:
     return hostlists.expand(",".join(given))
 
 
-def host_matcher(given: Sequence[str]) -> Matcher:
+def host_matcher(given: Sequence[str]) -> patterns.Matcher:
     """For names, globs and hostlists. None of them match every host."""
     if not given:
-        return matcher(())
-    patterns = host_patterns(given)
+        return patterns.matcher(())
+    expanded = host_patterns(given)
     # A node's own name may hold brackets, so each item also stands for itself.
-    names = HostIndex((name, True) for name in (*given, *patterns))
-    globs = list(filter(is_glob, patterns))
+    names = HostIndex((name, True) for name in (*given, *expanded))
+    globs = list(filter(patterns.is_glob, expanded))
     return lambda name: bool(names.closest(name)) or any(fits(name, pattern) for pattern in globs)

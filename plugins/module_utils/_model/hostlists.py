@@ -7,7 +7,7 @@ import itertools
 import re
 from typing import Dict, Iterable, List, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 MAX_NAMES = 1000000
 MAX_CHARACTERS = 64 * MAX_NAMES
@@ -21,7 +21,9 @@ _NUMBER = re.compile(r"([0-9]{1,18})")
 def split(hostlist: str) -> List[str]:
     """The items of a hostlist, each still folded."""
     if not set(re.sub(r"\[[^\[\]]*\]", "", hostlist)).isdisjoint("[]"):
-        raise InputError(f"The brackets of hostlist {excerpt(hostlist)} don't pair up. Write it like n[01-04,07].")
+        raise errors.InputError(
+            f"The brackets of hostlist {errors.excerpt(hostlist)} don't pair up. Write it like n[01-04,07]."
+        )
     return _ITEM.findall(hostlist)
 
 
@@ -31,8 +33,8 @@ def _spans(bracket: str, item: str) -> List[Tuple[range, int]]:
         match = _SPAN.match(text)
         numbers = range(int(match.group(1)), int(match.group(2) or match.group(1)) + 1) if match else None
         if not match or not numbers:
-            raise InputError(
-                f"{excerpt(text)} in hostlist {excerpt(item)} is not a number or a rising range. "
+            raise errors.InputError(
+                f"{errors.excerpt(text)} in hostlist {errors.excerpt(item)} is not a number or a rising range. "
                 "Write it like n[01-04,07]."
             )
         spans.append((numbers, len(match.group(1))))
@@ -59,8 +61,8 @@ def _expand(hostlist: str) -> List[str]:
         names += count
         characters += count * sum(map(len, pieces[::2]))
         if names > MAX_NAMES or characters > MAX_CHARACTERS:
-            raise InputError(
-                f"Hostlist {excerpt(hostlist)} is past the limit of {MAX_NAMES:,} names "
+            raise errors.InputError(
+                f"Hostlist {errors.excerpt(hostlist)} is past the limit of {MAX_NAMES:,} names "
                 f"or {MAX_CHARACTERS:,} characters. Check its ranges."
             )
         plans.append((pieces, brackets))

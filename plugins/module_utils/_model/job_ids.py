@@ -7,11 +7,13 @@ import fnmatch
 import re
 from typing import Collection, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import task_ranges
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import is_glob
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    host_names,
+    patterns,
+    records,
+    task_ranges,
+)
 
 _TASKS = r"[0-9]{1,12}(?:-[0-9]{1,12}(?::[1-9][0-9]{0,11})?)?"
 _RANGES = rf"{_TASKS}(?:,{_TASKS})*"
@@ -41,7 +43,7 @@ def parse(text: str) -> Optional[JobId]:
 
 
 def _selects(wanted: JobId, own: JobId) -> bool:
-    if wanted.server and not (own.server and same_host(wanted.server, own.server)):
+    if wanted.server and not (own.server and host_names.same_host(wanted.server, own.server)):
         return False
     if wanted.tasks:
         return bool(own.tasks and task_ranges.overlap(wanted.tasks, own.tasks))
@@ -59,7 +61,7 @@ class Selection:
             wanted = parse(text)
             if wanted:
                 self._by_number.setdefault(wanted.number, []).append((text, wanted))
-            if is_glob(text) and (not wanted or re.fullmatch(r"[0-9]+\[[0-9]+-[0-9]+\]", text)):
+            if patterns.is_glob(text) and (not wanted or re.fullmatch(r"[0-9]+\[[0-9]+-[0-9]+\]", text)):
                 self._globs.append((text, bool(wanted)))
 
     @property
@@ -67,7 +69,7 @@ class Selection:
         """The numbers of all jobs that can be selected. None where a glob may select any."""
         return None if self._globs else self._by_number.keys()
 
-    def selecting(self, job: Job) -> Set[str]:
+    def selecting(self, job: records.Job) -> Set[str]:
         """Those of the given ids and globs that select the job."""
         spelled = (job.id, *job.aliases)
         found = self._texts.intersection(spelled)
@@ -107,13 +109,13 @@ def read_given(values: Sequence[str], sentences: Iterable[str], option: str) -> 
     for item in _ITEM.findall(text):
         spelled, _semicolon, cluster = item.partition(";")
         if not parse(spelled) and not (
-            is_glob(spelled) and re.fullmatch(r"[0-9*?\[][\w.*?!+\[\]-]*", spelled) and spelled != "["
+            patterns.is_glob(spelled) and re.fullmatch(r"[0-9*?\[][\w.*?!+\[\]-]*", spelled) and spelled != "["
         ):
-            raise InputError(
-                f"`{option}` holds {excerpt(item)}, which is no job id. Give ids such as 17, 17_3, 17_[1-9], 17.1-9 or "
-                "17[3].server, or the whole line that was printed when the job was submitted."
+            raise errors.InputError(
+                f"`{option}` holds {errors.excerpt(item)}, which is no job id. Give ids such as 17, 17_3, 17_[1-9], "
+                "17.1-9 or 17[3].server, or the whole line that was printed when the job was submitted."
             )
         found.append(Given(spelled, cluster or None))
     if values and not found:
-        raise InputError(f"`{option}` holds only empty values. Give at least one job id.")
+        raise errors.InputError(f"`{option}` holds only empty values. Give at least one job id.")
     return list(dict.fromkeys(found))

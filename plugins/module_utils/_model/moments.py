@@ -8,8 +8,7 @@ import datetime
 import re
 from typing import Any, Callable, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _AGE = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)\s*([smhdw])$")
@@ -46,8 +45,8 @@ def _in_iso_order(text: str, what: str) -> str:
     else:
         month, day, year = first, second, third
         if len(year) == 4 and month.isdecimal() and day.isdecimal() and int(month) != int(day) <= 12:
-            raise InputError(
-                f"{what} is {excerpt(text)}, in which the day or the month may come first. "
+            raise errors.InputError(
+                f"{what} is {errors.excerpt(text)}, in which the day or the month may come first. "
                 f"Write it as {year}-{day:0>2}-{month:0>2} or {year}-{month:0>2}-{day:0>2}."
             )
     return f"{year}-{month_named(month) or month:0>2}-{day:0>2}{clock}"
@@ -70,9 +69,9 @@ def read_date(
         try:
             clock = calendar.timegm(datetime.datetime(year, month, day, hour, minute, second).timetuple())
         except ValueError as error:
-            raise InputError(f"{what} is {excerpt(text)}, which is not a date: {error}.") from error
+            raise errors.InputError(f"{what} is {errors.excerpt(text)}, which is not a date: {error}.") from error
         return clock - offset if zulu or sign else local(clock)
-    raise InputError(f"{what} is {excerpt(text)}. Give {forms}.")
+    raise errors.InputError(f"{what} is {errors.excerpt(text)}. Give {forms}.")
 
 
 def read_moment(value: Any, what: str, now: int, local: FromClock = int) -> int:
@@ -87,13 +86,13 @@ def read_moment(value: Any, what: str, now: int, local: FromClock = int) -> int:
 
 def read_window(
     start: Optional[str], end: Optional[str], paths: Sequence[str], now: int, local: FromClock = int
-) -> Window:
+) -> records.Window:
     """Without an end it includes the present second. Without a start it is the day before its end."""
     end_at = now + 1 if end in (None, "") else read_moment(end, "`end_time`", now, local)
     start_at = end_at - 86400 if start in (None, "") else read_moment(start, "`start_time`", now, local)
     if start_at >= end_at:
-        raise InputError(
+        raise errors.InputError(
             f"The window is empty or reversed: `start_time` ({start}) is not before `end_time` ({end or 'now'}). "
             "Swap or correct them."
         )
-    return Window(start_at=max(start_at, 0), end_at=end_at, paths=paths)
+    return records.Window(start_at=max(start_at, 0), end_at=end_at, paths=paths)

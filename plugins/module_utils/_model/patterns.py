@@ -6,7 +6,7 @@
 import fnmatch
 from typing import Callable, Iterable, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import unknown_name
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 Matcher = Callable[[str], bool]
 
@@ -27,4 +27,4 @@ def require_queues(patterns: Sequence[str], known: Iterable[str]) -> None:
     names = set(known)
     for pattern in patterns:
         if not is_glob(pattern) and pattern not in names:
-            raise unknown_name("queue", pattern, names)
+            raise errors.unknown_name("queue", pattern, names)

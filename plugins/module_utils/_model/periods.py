@@ -9,8 +9,7 @@ import re
 import time
 from typing import Callable, Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import month_named
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, moments
 
 CALENDAR_UNITS = ("month", "day")
 
@@ -78,7 +77,7 @@ def _relative(which: str, unit: str, today: datetime.date) -> _Days:
 def _named(year: int, word: str) -> Optional[_Days]:
     if word[1].isdecimal():
         return _month(year, 3 * int(word[1]) - 2), _month(year, 3 * int(word[1]) + 1)
-    month = month_named(word)
+    month = moments.month_named(word)
     return (_month(year, month), _month(year, month + 1)) if month else None
 
 
@@ -103,13 +102,16 @@ def read_period(text: str, zone: Zone, now: int) -> Tuple[int, int]:
     try:
         days = _days(re.sub(r"[\s_/.,-]+", "-", text.strip().lower()), zone.day_at(now))
     except (ValueError, OverflowError) as error:
-        raise InputError(f"`period` is {excerpt(text)}, which is not a date: {error}. {_FORMS}.") from error
+        raise errors.InputError(
+            f"`period` is {errors.excerpt(text)}, which is not a date: {error}. {_FORMS}."
+        ) from error
     if not days or days[0].year < 1970:
-        raise InputError(f"Unknown `period` {excerpt(text)}. {_FORMS}.")
+        raise errors.InputError(f"Unknown `period` {errors.excerpt(text)}. {_FORMS}.")
     start_at, end_at = map(zone.start_of, days)
     if start_at > now:
-        raise InputError(
-            f"`period` is {excerpt(text)}, which has not begun in the time zone {zone.name}. Give an earlier one."
+        raise errors.InputError(
+            f"`period` is {errors.excerpt(text)}, which has not begun in the time zone {zone.name}. Give an earlier "
+            "one."
         )
     return max(start_at, 0), end_at
 

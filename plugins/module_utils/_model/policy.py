@@ -5,7 +5,7 @@
 
 from typing import FrozenSet, Mapping, NamedTuple, Optional, Pattern, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import Matcher
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import patterns
 
 Thresholds = Mapping[str, Optional[float]]
 
@@ -26,7 +26,7 @@ class Waiver(NamedTuple):
     """Everything that it names must match."""
 
     check: Optional[str]
-    nodes: Optional[Matcher]
+    nodes: Optional[patterns.Matcher]
     queues: Sequence[str]
     reason: Optional[Pattern[str]]
     expires_at: Optional[int]

@@ -8,7 +8,7 @@ import math
 import operator
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 
 RUNS_AT_ONCE = 8192
 _RECORDS_AT_ONCE = 2048  # a `Run` with its dictionaries is far larger than a row of columns
@@ -58,13 +58,13 @@ def _by_name(rows: Sequence[Mapping[str, float]]) -> Dict[str, Column]:
     return {name: [row.get(name, UNKNOWN) for row in rows] for name in set(itertools.chain.from_iterable(rows))}
 
 
-def _wait_s(run: Run) -> float:
+def _wait_s(run: records.Run) -> float:
     """Clocks differ, so a run may seem to start before it was eligible."""
     return max(0, run.started_at - run.eligible_at) if run.started_at and run.eligible_at else UNKNOWN
 
 
-def _columns(runs: Sequence[Run]) -> Runs:
-    own = dict(zip(Run._fields, zip(*runs)))
+def _columns(runs: Sequence[records.Run]) -> Runs:
+    own = dict(zip(records.Run._fields, zip(*runs)))
     use: Dict[str, Column] = {}
     for name in ("cpu", "memory"):
         use[f"{name}_used"], use[f"{name}_held"] = zip(*(pair or (0, 0) for pair in own[f"{name}_use"]))
@@ -81,9 +81,9 @@ def _columns(runs: Sequence[Run]) -> Runs:
     )
 
 
-def in_columns(runs: Iterable[Run]) -> Iterator[Runs]:
+def in_columns(runs: Iterable[records.Run]) -> Iterator[Runs]:
     """A run may name thousands of nodes, so those count towards the size of a batch."""
-    batch: List[Run] = []
+    batch: List[records.Run] = []
     nodes = 0
     for run in runs:
         batch.append(run)

@@ -7,10 +7,7 @@ import functools
 import math
 from typing import Any, Dict, Mapping, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, hostlists, records
 
 CARRIED_OVER = ("cpu", "io", "iow", "vmem", "maxvmem", "mem")
 
@@ -36,7 +33,7 @@ def scale_usage(
 def read_numbers(values: Any, what: str, nulls: bool = False) -> Dict[str, Any]:
     """Names with numbers of 0 or more. Text that spells one is taken, since templates often give text."""
     if not isinstance(values, Mapping):
-        raise InputError(f"{what} is {excerpt(str(values))}. Give a mapping such as {{cpu: 2}}.")
+        raise errors.InputError(f"{what} is {errors.excerpt(str(values))}. Give a mapping such as {{cpu: 2}}.")
     numbers: Dict[str, Any] = {}
     for name, value in values.items():
         try:
@@ -45,7 +42,7 @@ def read_numbers(values: Any, what: str, nulls: bool = False) -> Dict[str, Any]:
         except (TypeError, ValueError, OverflowError):
             number, valid = None, nulls and value is None
         if not valid:
-            raise InputError(f"{name} in {what} is {excerpt(str(value))}. Give a number of 0 or more.")
+            raise errors.InputError(f"{name} in {what} is {errors.excerpt(str(value))}. Give a number of 0 or more.")
         numbers[str(name)] = number
     return numbers
 
@@ -58,17 +55,17 @@ class HostFactors:
         owners: Dict[str, str] = {}
         for key, values in scaling.items():
             hostlist = str(key)
-            self._factors[hostlist] = read_numbers(values, f"`scaling` of {excerpt(hostlist)}")
+            self._factors[hostlist] = read_numbers(values, f"`scaling` of {errors.excerpt(hostlist)}")
             for name in self._factors[hostlist]:
-                if name not in USAGE_NAMES:
-                    raise unknown_name("usage value in `scaling`:", name, USAGE_NAMES)
+                if name not in records.USAGE_NAMES:
+                    raise errors.unknown_name("usage value in `scaling`:", name, records.USAGE_NAMES)
             for host in hostlists.expand(hostlist):
                 if owners.setdefault(host.lower(), hostlist) != hostlist:
-                    raise InputError(
-                        f"{host} is in both {excerpt(owners[host.lower()])} and {excerpt(hostlist)} of `scaling`. "
-                        "Give each host one set of factors."
+                    raise errors.InputError(
+                        f"{host} is in both {errors.excerpt(owners[host.lower()])} and {errors.excerpt(hostlist)} of "
+                        "`scaling`. Give each host one set of factors."
                     )
-        self._hostlists_of = functools.lru_cache(maxsize=None)(HostIndex(owners.items()).closest)
+        self._hostlists_of = functools.lru_cache(maxsize=None)(host_names.HostIndex(owners.items()).closest)
         self.unmatched = set(self._factors)
 
     def of(self, node: Optional[str]) -> Mapping[str, float]:

@@ -5,7 +5,7 @@
 
 from typing import TYPE_CHECKING, Any, Dict, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 
 if TYPE_CHECKING:
     from typing import TypedDict
@@ -69,7 +69,7 @@ class NodeFacts(TypedDict):
     boot_at: Optional[int]
     daemon_started_at: Optional[int]
     version: Optional[str]
-    native: Data
+    native: records.Data
 
 
 class UnavailableNodes(TypedDict):
@@ -125,7 +125,7 @@ class QueueFacts(TypedDict):
     nodes_by_state: Optional[StateCounts]
     load: Optional[float]
     slots: SlotFacts
-    native: Data
+    native: records.Data
     gpus: UseFacts
     jobs: Optional[StateCounts]
     pending_reasons: Optional[List[PendingReason]]
@@ -294,8 +294,8 @@ class Snapshot(TypedDict):
     collected_at: int
     gathered: List[str]
     scheduler: SchedulerSection
-    diag: Optional[Data]  # these two are in the scheduler's own names
-    config: Optional[Data]
+    diag: Optional[records.Data]  # these two are in the scheduler's own names
+    config: Optional[records.Data]
     queues: Optional[Dict[str, QueueFacts]]
     nodes: Optional[NodesSection]
     jobs: Optional[JobsSection]

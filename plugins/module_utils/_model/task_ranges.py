@@ -6,7 +6,7 @@
 import re
 from typing import List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 _MOST_TRIED = 100000
 _RANGE = re.compile(r"([0-9]{1,12})(?:-([0-9]{1,12})(?::([1-9][0-9]{0,11}))?)?$")
@@ -17,7 +17,7 @@ def parse(tasks: str) -> List[range]:
     for part in tasks.split(","):
         match = _RANGE.match(part)
         if not match:
-            raise ParseError(f"The array task range {excerpt(tasks)} is malformed or cut off.")
+            raise errors.ParseError(f"The array task range {errors.excerpt(tasks)} is malformed or cut off.")
         first, last, step = match.groups()
         ranges.append(range(int(first), int(last or first) + 1, int(step or 1)))
     return ranges

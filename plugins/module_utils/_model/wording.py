@@ -5,7 +5,7 @@
 
 from typing import Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 
 
 def listed(names: Sequence[str], total: Optional[int] = None, most: int = 5) -> str:
@@ -18,7 +18,7 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def named_groups(groups: Sequence[NodeGroup], unlisted: int = 0) -> str:
+def named_groups(groups: Sequence[records.NodeGroup], unlisted: int = 0) -> str:
     """Groups of nodes for a message, like `n[3-4] (power)`."""
     names = []
     for group in groups:

@@ -5,52 +5,50 @@
 
 from typing import Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.canary import (
-    Canary,
-    Tested,
-    require_few,
-    run_canary,
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import canary, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    host_names,
+    hostlists,
+    records,
+    wording,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_patterns
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import plural
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, stripped_items
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 
 _LONGEST_COMMAND = 4096
 
 
-def _canary(params: Params) -> Canary:
+def _canary(params: options.Params) -> canary.Canary:
     if not 0 < params["wait_timeout"] <= 86400:
-        raise InputError(f"`wait_timeout` is {params['wait_timeout']:g}. Give seconds, above 0 and up to 86400.")
+        raise errors.InputError(f"`wait_timeout` is {params['wait_timeout']:g}. Give seconds, above 0 and up to 86400.")
     command, account = params["command"] or "", params["account"] or None
     if not command.strip() or "\0" in command or len(command) > _LONGEST_COMMAND:
-        raise InputError(f"`command` must have 1 to {_LONGEST_COMMAND} characters, and no NUL. Correct it.")
+        raise errors.InputError(f"`command` must have 1 to {_LONGEST_COMMAND} characters, and no NUL. Correct it.")
     if account and (account.startswith("-") or not account.isprintable()):
-        raise InputError(f"`account` is {excerpt(account)}, which can't be the name of an account. Correct it.")
-    queues = list(dict.fromkeys(stripped_items(params, "queues")))
-    nodes = list(dict.fromkeys(host_patterns(stripped_items(params, "nodes"))))
-    require_few(max(len(queues), len(nodes)))
-    return Canary(queues=queues, nodes=nodes, account=account, command=command, wait_s=params["wait_timeout"])
+        raise errors.InputError(
+            f"`account` is {errors.excerpt(account)}, which can't be the name of an account. Correct it."
+        )
+    queues = list(dict.fromkeys(options.stripped_items(params, "queues")))
+    nodes = list(dict.fromkeys(host_names.host_patterns(options.stripped_items(params, "nodes"))))
+    canary.require_few(max(len(queues), len(nodes)))
+    return canary.Canary(queues=queues, nodes=nodes, account=account, command=command, wait_s=params["wait_timeout"])
 
 
-def _summary(jobs: Sequence[Tested]) -> str:
+def _summary(jobs: Sequence[canary.Tested]) -> str:
     problems = [job.message for job in jobs if job.message]
     if not problems:
         nodes = hostlists.fold(job.node for job in jobs if job.node)
-        return f"{plural(len(jobs), 'test job')} succeeded{f' on {nodes}' if nodes else ''}."
+        return f"{wording.plural(len(jobs), 'test job')} succeeded{f' on {nodes}' if nodes else ''}."
     count = [f"{len(problems)} of {len(jobs)} test jobs did not succeed."] if len(jobs) > 1 else []
     advice = dict.fromkeys(job.advice for job in jobs if job.advice)
     more = ["See `jobs` for the others."] if len(problems) > 3 else []
     return " ".join([*count, *problems[:3], *list(advice)[:3], *more])
 
 
-def canary_job(source: SourceOptions, params: Params, check_mode: bool) -> Data:
-    report = run_canary(source, _canary(params), submits=not check_mode)
+def canary_job(source: sessions.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
+    report = canary.run_canary(source, _canary(params), submits=not check_mode)
     if check_mode:
-        return {"msg": f"Would submit {plural(len(report.targets), 'test job')}.", "jobs": []}
+        return {"msg": f"Would submit {wording.plural(len(report.targets), 'test job')}.", "jobs": []}
     warnings = [report.left_behind] if report.left_behind else []
     return {
         "failed": any(job.outcome != "success" for job in report.jobs),

@@ -3,31 +3,20 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The options and the result of hpc_diag."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.snapshot import take_snapshot
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.subset import read_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import text_lines
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import (
-    FAIL_ON,
-    cluster_title,
-    fails,
-    headline,
-    judge,
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions, snapshot, subset as collect_subset
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import digest, verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import (
+    facts as module_facts,
+    options,
+    policy as module_policy,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.facts import (
-    SNAPSHOT_SPEC,
-    asked_sections,
-    snapshot_request,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, Spec, row_limit
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import POLICY_OPTION, policy_option
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot, capped_tables
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import caps
 
-DIAG_SPEC: Spec = {
-    **SNAPSHOT_SPEC,
-    "policy": POLICY_OPTION,
-    "fail_on": {"type": "str", "default": "never", "choices": list(FAIL_ON)},
+DIAG_SPEC: options.Spec = {
+    **module_facts.SNAPSHOT_SPEC,
+    "policy": module_policy.POLICY_OPTION,
+    "fail_on": {"type": "str", "default": "never", "choices": list(verdict.FAIL_ON)},
     "brief": {"type": "bool", "default": False},
 }
 _RULE_SECTIONS = frozenset(("licenses", "limits", "shares"))
@@ -35,26 +24,29 @@ _TERMINAL_ROWS = 5
 _BRIEF_LINES = 27  # with the other keys and what Ansible adds, 40
 
 
-def diagnose(source: SourceOptions, params: Params) -> Data:
-    policy = policy_option(params)
-    asked, max_items = asked_sections(params), row_limit(params, "max_items")
-    subset = read_subset(asked)
-    if subset.sections - read_subset(["min"]).sections:  # checks take their limits from the configuration
+def diagnose(source: sessions.SourceOptions, params: options.Params) -> records.Data:
+    policy = module_policy.policy_option(params)
+    asked, max_items = module_facts.asked_sections(params), options.row_limit(params, "max_items")
+    subset = collect_subset.read_subset(asked)
+    # checks take their limits from the configuration
+    if subset.sections - collect_subset.read_subset(["min"]).sections:
         subset = subset._replace(sections=subset.sections | ({"config"} - subset.refused))
-    request = snapshot_request(params, subset)._replace(mounts=policy.expect.mounts)
-    with open_session(source) as session:
-        facts, _nodes, warnings = take_snapshot(session, request)
-    health = judge(facts, policy)
+    request = module_facts.snapshot_request(params, subset)._replace(mounts=policy.expect.mounts)
+    with sessions.open_session(source) as session:
+        facts, _nodes, warnings = snapshot.take_snapshot(session, request)
+    health = verdict.judge(facts, policy)
     answer = {
         "health": {"status": health["status"]} if params["brief"] else health,
-        "msg": headline(facts, health),
-        "verdict": text_lines(cluster_title(facts), facts, health, most=_BRIEF_LINES if params["brief"] else None),
+        "msg": verdict.headline(facts, health),
+        "verdict": digest.text_lines(
+            verdict.cluster_title(facts), facts, health, most=_BRIEF_LINES if params["brief"] else None
+        ),
         "warnings": warnings + health["notes"],
-        "failed": fails(health["status"], params["fail_on"]),
+        "failed": verdict.fails(health["status"], params["fail_on"]),
     }
     if params["brief"]:
         return answer
-    result: Data = dict(capped_snapshot(facts, max_items))
+    result: records.Data = dict(caps.capped_snapshot(facts, max_items))
     named = {*asked, *(["node"] if "min" in asked or request.node_name else [])}
     for section in {"config", "node"} - named if "all" not in asked else ():
         del result[section]
@@ -63,5 +55,5 @@ def diagnose(source: SourceOptions, params: Params) -> Data:
         del result[section], result[f"{section}_count"]
     result["gathered"] = [section for section in facts["gathered"] if section in result]
     if result["diag"] and max_items:
-        result["diag"] = capped_tables(result["diag"], _TERMINAL_ROWS)
+        result["diag"] = caps.capped_tables(result["diag"], _TERMINAL_ROWS)
     return {**result, **answer}

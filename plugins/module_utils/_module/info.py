@@ -5,53 +5,45 @@
 
 from typing import Callable
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import (
-    list_nodes,
-    list_queues,
-    require_controller,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import (
-    Session,
-    SourceOptions,
-    open_session,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import (
-    Params,
-    Spec,
-    stripped_items,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 
 
-def native_spec(subject: str) -> Spec:
+def native_spec(subject: str) -> options.Spec:
     """The filters that single schedulers add for nodes, queues or jobs."""
-    return {name: spec for each in SCHEDULERS.values() for name, spec in each.options.get(subject, {}).items()}
+    return {name: spec for each in registry.SCHEDULERS.values() for name, spec in each.options.get(subject, {}).items()}
 
 
-def read_query(params: Params, subject: str) -> Query:
-    neutral = {name: stripped_items(params, name) for name in ("names", "states", "queues", "nodes", "users")}
-    return Query(detail=True, native={name: params[name] for name in native_spec(subject) if params[name]}, **neutral)
+def read_query(params: options.Params, subject: str) -> records.Query:
+    neutral = {name: options.stripped_items(params, name) for name in ("names", "states", "queues", "nodes", "users")}
+    return records.Query(
+        detail=True, native={name: params[name] for name in native_spec(subject) if params[name]}, **neutral
+    )
 
 
-def listing(source: SourceOptions, subject: str, query: Query, make: Callable[[Session], Data]) -> Data:
-    with open_session(source) as session:
+def listing(
+    source: sessions.SourceOptions, subject: str, query: records.Query, make: Callable[[sessions.Session], records.Data]
+) -> records.Data:
+    with sessions.open_session(source) as session:
         for name in query.native:
             if name not in session.scheduler.options.get(subject, {}):
                 owners = " and ".join(
-                    each.name for each in SCHEDULERS.values() if name in each.options.get(subject, {})
+                    each.name for each in registry.SCHEDULERS.values() if name in each.options.get(subject, {})
                 )
-                raise InputError(f"`{name}` works on {owners}, not on {session.scheduler.name}. Remove it.")
-        require_controller(session.reader)
+                raise errors.InputError(f"`{name}` works on {owners}, not on {session.scheduler.name}. Remove it.")
+        listings.require_controller(session.reader)
         return {**make(session), "warnings": session.reader.notes.warnings}
 
 
-def node_info(source: SourceOptions, params: Params) -> Data:
+def node_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
     query = read_query(params, "nodes")
-    return listing(source, "nodes", query, lambda session: {"nodes": list_nodes(session.reader, query)})
+    return listing(source, "nodes", query, lambda session: {"nodes": listings.list_nodes(session.reader, query)})
 
 
-def queue_info(source: SourceOptions, params: Params) -> Data:
+def queue_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
     query, instances = read_query(params, "queues"), bool(params["instances"])
-    return listing(source, "queues", query, lambda session: {"queues": list_queues(session.reader, query, instances)})
+    return listing(
+        source, "queues", query, lambda session: {"queues": listings.list_queues(session.reader, query, instances)}
+    )

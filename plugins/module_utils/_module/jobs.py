@@ -3,15 +3,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The options and the result of job_info."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_listing, listings
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import (
-    Session,
-    SourceOptions,
-    open_session,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_listing, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import info, options
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.job_listing import JOB_FIELDS, UNFINISHED_STATES
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing as job_listing_summary
 
 _LISTS = ("ids", "names", "queues", "nodes", "users", "accounts", "qos", "fields")
 _OF_ACCOUNTING = ("start_time", "end_time", "accounting_paths")
@@ -30,10 +25,10 @@ JOB_SPEC: options.Spec = {
 
 
 def _request(params: options.Params, query: records.Query) -> job_listing.JobRequest:
-    fields = options.stripped_items(params, "fields") or JOB_FIELDS
+    fields = options.stripped_items(params, "fields") or job_listing_summary.JOB_FIELDS
     for field in fields:
-        if field not in (*JOB_FIELDS, "why"):
-            raise errors.unknown_name("job field", field, (*JOB_FIELDS, "why"))
+        if field not in (*job_listing_summary.JOB_FIELDS, "why"):
+            raise errors.unknown_name("job field", field, (*job_listing_summary.JOB_FIELDS, "why"))
     return job_listing.JobRequest(
         query=query,
         limit=options.row_limit(params, "limit"),
@@ -55,7 +50,7 @@ def _finished_request(params: options.Params, request: job_listing.JobRequest) -
     )
 
 
-def job_info(source: SourceOptions, params: options.Params) -> records.Data:
+def job_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
     ids = options.given_job_ids(params, "ids")
     query = info.read_query(params, "jobs")._replace(
         ids=[each.text for each in ids],
@@ -63,24 +58,24 @@ def job_info(source: SourceOptions, params: options.Params) -> records.Data:
         qos=options.stripped_items(params, "qos"),
     )
 
-    def check(session: Session) -> None:
+    def check(session: sessions.Session) -> None:
         if query.qos and not session.reader.rules().has_qos:
             raise errors.InputError(f"{session.scheduler.name} has no QOS. Remove `qos`.")
         listings.require_own_cluster(session.reader, ids)
 
     if params["source"] == "accounting":
         finished = _finished_request(params, _request(params, query))
-        with open_session(source) as session:
+        with sessions.open_session(source) as session:
             check(session)
             return {**job_listing.list_finished_jobs(session, finished), "warnings": session.reader.notes.warnings}
 
     for name in filter(params.__getitem__, _OF_ACCOUNTING):
         raise errors.InputError(f"`{name}` applies to finished jobs. Remove it, or set `source: accounting`.")
     if not query.states and not query.native.get("native_states"):
-        query = query._replace(states=UNFINISHED_STATES)
+        query = query._replace(states=job_listing_summary.UNFINISHED_STATES)
     request = _request(params, query)
 
-    def listing(session: Session) -> records.Data:
+    def listing(session: sessions.Session) -> records.Data:
         check(session)
         return job_listing.list_jobs(session, request)
 

@@ -5,16 +5,17 @@
 
 from typing import Dict, Iterable, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_state import Change, Outcome, Wish, set_state
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import Standing
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_patterns
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import named_groups, plural
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, stripped_items
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import node_state as collect_node_state, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    host_names,
+    hostlists,
+    records,
+    secrets,
+    wording,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 
 _LONGEST_REASON = 1000
 _LONGEST_HOSTLIST = 200
@@ -26,39 +27,49 @@ def _reason(given: Optional[str], option: str) -> str:
     """On one line, since the schedulers' listings would not give a line break or a control character back."""
     reason = " ".join("".join(each if each.isprintable() else " " for each in given or "").split())
     if not reason:
-        raise InputError(f"{option} is empty. Say why the nodes are drained, because that tells whose drain it is.")
+        raise errors.InputError(
+            f"{option} is empty. Say why the nodes are drained, because that tells whose drain it is."
+        )
     if len(reason) > _LONGEST_REASON:
-        raise InputError(f"{option} has {len(reason)} characters, and the limit is {_LONGEST_REASON}. Shorten it.")
+        raise errors.InputError(
+            f"{option} has {len(reason)} characters, and the limit is {_LONGEST_REASON}. Shorten it."
+        )
     return reason
 
 
-def _wish(params: Params) -> Wish:
-    patterns = list(dict.fromkeys(host_patterns(stripped_items(params, "nodes"))))
+def _wish(params: options.Params) -> collect_node_state.Wish:
+    patterns = list(dict.fromkeys(host_names.host_patterns(options.stripped_items(params, "nodes"))))
     if not patterns:
-        raise InputError("`nodes` names no node. Give at least one.")
+        raise errors.InputError("`nodes` names no node. Give at least one.")
     drains = params["state"] == "drained"
     if params["reason"] is None and drains:
-        raise InputError("`reason` is missing. Say why the nodes are drained, because that tells whose drain it is.")
+        raise errors.InputError(
+            "`reason` is missing. Say why the nodes are drained, because that tells whose drain it is."
+        )
     if params["reason"] is None and not params["force"]:
-        raise InputError("`reason` is missing. Give the one that drained the nodes, or `force: true` to resume any.")
+        raise errors.InputError(
+            "`reason` is missing. Give the one that drained the nodes, or `force: true` to resume any."
+        )
     reasons = [] if params["reason"] is None else [_reason(params["reason"], "`reason`")]
     reasons += [_reason(each, "An item of `former_reasons`") for each in params["former_reasons"] or ()]
-    return Wish(patterns=patterns, drains=drains, reasons=reasons, force=params["force"])
+    return collect_node_state.Wish(patterns=patterns, drains=drains, reasons=reasons, force=params["force"])
 
 
-def _row(machine: Standing) -> _Row:
+def _row(machine: operator.Standing) -> _Row:
     return machine.name, f"{machine.state}: {machine.reason}" if machine.reason else machine.state
 
 
-def _groups(rows: Iterable[_Row]) -> List[NodeGroup]:
+def _groups(rows: Iterable[_Row]) -> List[records.NodeGroup]:
     names: Dict[str, List[str]] = {}
     for name, text in rows:
         names.setdefault(text, []).append(name)
-    return [NodeGroup(hostlist=hostlists.fold(group), size=len(group), reason=text) for text, group in names.items()]
+    return [
+        records.NodeGroup(hostlist=hostlists.fold(group), size=len(group), reason=text) for text, group in names.items()
+    ]
 
 
-def _diff(wish: Wish, changes: Sequence[Change]) -> Data:
-    foreseen = f"drained: {masked_text(wish.reasons[0])}" if wish.drains else "resumed"
+def _diff(wish: collect_node_state.Wish, changes: Sequence[collect_node_state.Change]) -> records.Data:
+    foreseen = f"drained: {secrets.masked_text(wish.reasons[0])}" if wish.drains else "resumed"
     sides = {
         "before": [_row(change.before) for change in changes],
         "after": [_row(after) if after and after.is_out else (before.name, foreseen) for before, after in changes],
@@ -66,43 +77,43 @@ def _diff(wish: Wish, changes: Sequence[Change]) -> Data:
     return {side: "".join(f"{each.hostlist} {each.reason}\n" for each in _groups(rows)) for side, rows in sides.items()}
 
 
-def _folded(machines: Iterable[Standing]) -> str:
+def _folded(machines: Iterable[operator.Standing]) -> str:
     names = [machine.name for machine in machines]
     hostlist = hostlists.fold(names)
-    return hostlist if len(hostlist) <= _LONGEST_HOSTLIST else plural(len(names), "node")
+    return hostlist if len(hostlist) <= _LONGEST_HOSTLIST else wording.plural(len(names), "node")
 
 
-def _summary(wish: Wish, outcome: Outcome, check_mode: bool) -> str:
+def _summary(wish: collect_node_state.Wish, outcome: collect_node_state.Outcome, check_mode: bool) -> str:
     verb, done = ("drain", "drained") if wish.drains else ("resume", "resumed")
     sentences = []
     if outcome.missed:
         cause = outcome.error or "The scheduler gave no error. Look in its log, and for a tool that undoes the change."
-        sentences.append(f"Could not {verb} {named_groups(_groups(map(_row, outcome.missed)))}. {cause}")
+        sentences.append(f"Could not {verb} {wording.named_groups(_groups(map(_row, outcome.missed)))}. {cause}")
     if outcome.changes:
         names = _folded(change.before for change in outcome.changes)
         sentences.append(f"Would {verb} {names}." if check_mode else f"{done.capitalize()} {names}.")
     if outcome.unchanged:
         sentences.append(f"Already {'drained' if wish.drains else 'in service'}: {_folded(outcome.unchanged)}.")
     if outcome.left_alone:
-        sentences.append(f"Left alone: {named_groups(_groups(map(_row, outcome.left_alone)))}.")
+        sentences.append(f"Left alone: {wording.named_groups(_groups(map(_row, outcome.left_alone)))}.")
     return " ".join(sentences)
 
 
-def _lost_notes(wish: Wish, outcome: Outcome) -> List[str]:
+def _lost_notes(wish: collect_node_state.Wish, outcome: collect_node_state.Outcome) -> List[str]:
     """Some schedulers keep an admin's note on a node in service in the same place as a drain's reason."""
     noted = [each.before for each in outcome.changes if each.before.reason and not each.before.is_out]
     rows = [(machine.name, machine.reason or "") for machine in noted if wish.drains and not machine.own_reason]
-    return [f"The drain's reason replaces the note on {named_groups(_groups(rows))}."] if rows else []
+    return [f"The drain's reason replaces the note on {wording.named_groups(_groups(rows))}."] if rows else []
 
 
-def _still_out(wish: Wish, outcome: Outcome) -> List[str]:
+def _still_out(wish: collect_node_state.Wish, outcome: collect_node_state.Outcome) -> List[str]:
     rows = [_row(after) for _before, after in outcome.changes if after and after.is_out and not wish.drains]
-    return [f"The drain is lifted, but no job can start yet on {named_groups(_groups(rows))}."] if rows else []
+    return [f"The drain is lifted, but no job can start yet on {wording.named_groups(_groups(rows))}."] if rows else []
 
 
-def node_state(source: SourceOptions, params: Params, check_mode: bool) -> Data:
+def node_state(source: sessions.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
     wish = _wish(params)
-    outcome = set_state(source, wish, acts=not check_mode)
+    outcome = collect_node_state.set_state(source, wish, acts=not check_mode)
     result = {
         "changed": bool(outcome.changes),
         "failed": bool(outcome.missed),

@@ -7,21 +7,19 @@ from typing import Any, Dict, List, Mapping, Sequence
 
 from ansible.module_utils.basic import env_fallback
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import ApiOptions
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import require_empty
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
 
 Params = Mapping[str, Any]  # a module's options as Ansible hands them over. They go no further than this package
-Spec = Dict[str, Data]
+Spec = Dict[str, records.Data]
 
 _MOST_MOUNTS = 50
 
 
-def string_list_option(**more: Any) -> Data:
+def string_list_option(**more: Any) -> records.Data:
     return {"type": "list", "elements": "str", **more}
 
 
@@ -30,7 +28,7 @@ def backend_spec() -> Spec:
 
     A token that came through `fallback` would be masked in every result, whichever backend gave it.
     """
-    backends = dict.fromkeys(backend for scheduler in SCHEDULERS.values() for backend in scheduler.backends)
+    backends = dict.fromkeys(backend for scheduler in registry.SCHEDULERS.values() for backend in scheduler.backends)
     spec: Spec = {
         "backend": {"type": "str", "default": "auto", "choices": ["auto", *backends]},
         "rest_url": {"type": "str"},
@@ -38,9 +36,9 @@ def backend_spec() -> Spec:
         "rest_user": {"type": "str"},
         "validate_certs": {"type": "bool", "default": True},
         "ca_path": {"type": "path"},
-        "rest_max_jobs": {"type": "int", "default": ApiOptions().max_jobs},
+        "rest_max_jobs": {"type": "int", "default": entry.ApiOptions().max_jobs},
     }
-    for scheduler in SCHEDULERS.values():
+    for scheduler in registry.SCHEDULERS.values():
         for name, variable in scheduler.api.variables.items() if scheduler.api else ():
             spec[name]["fallback"] = (env_fallback, [variable])
     return spec
@@ -48,7 +46,7 @@ def backend_spec() -> Spec:
 
 def source_spec(timeout: int) -> Spec:
     return {
-        "scheduler": {"type": "str", "default": "auto", "choices": ["auto", *SCHEDULERS]},
+        "scheduler": {"type": "str", "default": "auto", "choices": ["auto", *registry.SCHEDULERS]},
         **backend_spec(),
         "bin_path": {"type": "list", "elements": "path"},
         "timeout": {"type": "float", "default": timeout},
@@ -57,11 +55,11 @@ def source_spec(timeout: int) -> Spec:
     }
 
 
-def _api_options(params: Params) -> ApiOptions:
-    max_jobs = ApiOptions().max_jobs if params["rest_max_jobs"] is None else params["rest_max_jobs"]
+def _api_options(params: Params) -> entry.ApiOptions:
+    max_jobs = entry.ApiOptions().max_jobs if params["rest_max_jobs"] is None else params["rest_max_jobs"]
     if max_jobs < 0:
-        raise InputError(f"`rest_max_jobs` is {max_jobs}. Give a number of jobs, or 0 for no limit.")
-    return ApiOptions(
+        raise errors.InputError(f"`rest_max_jobs` is {max_jobs}. Give a number of jobs, or 0 for no limit.")
+    return entry.ApiOptions(
         url=params["rest_url"] or "",
         token=params["rest_token"] or "",
         user=params["rest_user"] or "",
@@ -71,12 +69,12 @@ def _api_options(params: Params) -> ApiOptions:
     )
 
 
-def source_options(params: Params) -> SourceOptions:
+def source_options(params: Params) -> sessions.SourceOptions:
     if not 0 < params["timeout"] <= 86400:
-        raise InputError(f"`timeout` is {params['timeout']:g}. Give seconds, above 0 and up to 86400.")
+        raise errors.InputError(f"`timeout` is {params['timeout']:g}. Give seconds, above 0 and up to 86400.")
     if params.get("record"):
-        require_empty(params["record"])
-    return SourceOptions(
+        recorder.require_empty(params["record"])
+    return sessions.SourceOptions(
         scheduler=params["scheduler"],
         backend=params["backend"],
         bin_path=params["bin_path"] or (),
@@ -89,7 +87,7 @@ def source_options(params: Params) -> SourceOptions:
 
 def row_limit(params: Params, name: str) -> int:
     if params[name] < 0:
-        raise InputError(f"`{name}` is {params[name]}. Give a number of rows, or 0 for all.")
+        raise errors.InputError(f"`{name}` is {params[name]}. Give a number of rows, or 0 for all.")
     return int(params[name])
 
 
@@ -97,21 +95,23 @@ def stripped_items(params: Params, name: str) -> List[str]:
     """Ansible splits `a, b` on the comma and keeps the space."""
     items = [item.strip() for item in params.get(name) or () if item is not None]
     if len(items) < len(params.get(name) or ()) or any("\0" in item for item in items) or (items and not any(items)):
-        raise InputError(f"`{name}` holds an empty value or a NUL character. Remove it.")
+        raise errors.InputError(f"`{name}` holds an empty value or a NUL character. Remove it.")
     return list(filter(None, items))
 
 
 def given_job_ids(params: Params, name: str) -> List[job_ids.Given]:
-    sentences = [sentence for scheduler in SCHEDULERS.values() for sentence in scheduler.submitted]
+    sentences = [sentence for scheduler in registry.SCHEDULERS.values() for sentence in scheduler.submitted]
     if any(not (item or "").strip() for item in params.get(name) or ()):
-        raise InputError(f"`{name}` holds an empty value, as a failed submission leaves it. Give only job ids.")
+        raise errors.InputError(f"`{name}` holds an empty value, as a failed submission leaves it. Give only job ids.")
     return job_ids.read_given(params.get(name) or (), sentences, name)
 
 
 def mount_points(paths: Sequence[str], what: str) -> List[str]:
     if len(paths) > _MOST_MOUNTS:
-        raise InputError(f"{what} has {len(paths)} paths, and the limit is {_MOST_MOUNTS}. Name fewer.")
+        raise errors.InputError(f"{what} has {len(paths)} paths, and the limit is {_MOST_MOUNTS}. Name fewer.")
     for path in paths:
         if not path.startswith("/") or "\0" in path:
-            raise InputError(f"{what} has {excerpt(path)}, which is not a full path. Give one like /home.")
+            raise errors.InputError(
+                f"{what} has {errors.excerpt(path)}, which is not a full path. Give one like /home."
+            )
     return list(dict.fromkeys(path.rstrip("/") or "/" for path in paths))

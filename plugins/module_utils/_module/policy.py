@@ -10,39 +10,30 @@ from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Sequen
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.common.validation import check_type_dict
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import every_check
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_matcher, host_patterns
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_date
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import (
-    CustomCheck,
-    Expectations,
-    Policy,
-    Thresholds,
-    Waiver,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import catalogue
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    host_names,
+    moments,
+    policy as policy_model,
+    scaling,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import (
-    Params,
-    Spec,
-    mount_points,
-    string_list_option,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 
 # `raw` stands where a conversion would hide a mistake: YAML reads 24.10 as 24.1, and `no` as false.
-POLICY_SPEC: Spec = {
+POLICY_SPEC: options.Spec = {
     "thresholds": {"type": "dict"},  # its keys are the checks' ids, and theirs each check's limits
-    "skip": string_list_option(),
+    "skip": options.string_list_option(),
     "expect": {
         "type": "dict",
         "options": {
             "nodes": {"type": "raw"},
             "cpus": {"type": "raw"},
             "gpus": {"type": "raw"},
-            "queues": string_list_option(),
+            "queues": options.string_list_option(),
             "version": {"type": "raw"},
-            "mounts": string_list_option(),
+            "mounts": options.string_list_option(),
         },
     },
     "waivers": {
@@ -50,8 +41,8 @@ POLICY_SPEC: Spec = {
         "elements": "dict",
         "options": {
             "check": {"type": "str"},
-            "nodes": string_list_option(),
-            "queues": string_list_option(),
+            "nodes": options.string_list_option(),
+            "queues": options.string_list_option(),
             "reason": {"type": "raw"},
             "expires": {"type": "raw"},
             "comment": {"type": "str"},
@@ -75,24 +66,26 @@ POLICY_OPTION = {"type": "raw", "options": {**POLICY_SPEC, "custom": {"type": "l
 _WAIVER_SUBJECTS = ("check", "nodes", "queues", "reason")
 
 
-def _validated(given: Any, spec: Spec, what: str) -> Params:
+def _validated(given: Any, spec: options.Spec, what: str) -> options.Params:
     """One level of the policy. The levels below follow one by one, so that a message can name the very item."""
     if not isinstance(given, Mapping) and given is not None:
-        raise InputError(f"{what} is {excerpt(str(given))}. Give a mapping with any of {', '.join(list(spec)[:8])}.")
+        raise errors.InputError(
+            f"{what} is {errors.excerpt(str(given))}. Give a mapping with any of {', '.join(list(spec)[:8])}."
+        )
     values = {str(key): value for key, value in (given or {}).items() if value not in (None, "") or key not in spec}
     level = {key: {"type": "raw"} if "dict" in (own["type"], own.get("elements")) else own for key, own in spec.items()}
     result = ArgumentSpecValidator(level).validate(values)
     if not result.error_messages:
         return dict(result.validated_parameters)
     for key in sorted(result.unsupported_parameters):
-        raise unknown_name(f"key in {what}:", key, spec)
+        raise errors.unknown_name(f"key in {what}:", key, spec)
     for key, own in spec.items():
         if "choices" in own and values.get(key, own["default"]) not in own["choices"]:
-            raise unknown_name(f"{key} in {what}:", values[key], own["choices"])
-    raise InputError(f"{what} is not valid: {result.error_messages[0]}. Its keys are {', '.join(spec)}.")
+            raise errors.unknown_name(f"{key} in {what}:", values[key], own["choices"])
+    raise errors.InputError(f"{what} is not valid: {result.error_messages[0]}. Its keys are {', '.join(spec)}.")
 
 
-def _items(policy: Params, key: str) -> Iterator[Tuple[str, Any, Params]]:
+def _items(policy: options.Params, key: str) -> Iterator[Tuple[str, Any, options.Params]]:
     """The place of each item of a list, the item as it was given, and its values. One may stand without the list."""
     given = policy[key] or []
     for index, item in enumerate(given if isinstance(given, list) else [given]):
@@ -104,40 +97,44 @@ def _names(values: Optional[Sequence[Any]]) -> List[str]:
     return [name.strip() for value in values or () for name in str(value).split(",") if name.strip()]
 
 
-def _check_id(name: str, what: str, custom: Sequence[CustomCheck]) -> str:
-    known = [*every_check(), *(check.name for check in custom)]
+def _check_id(name: str, what: str, custom: Sequence[policy_model.CustomCheck]) -> str:
+    known = [*catalogue.every_check(), *(check.name for check in custom)]
     if name not in known:
-        raise unknown_name(f"check in {what}:", name, known)
+        raise errors.unknown_name(f"check in {what}:", name, known)
     return name
 
 
-def _limits(check: Check, given: Any) -> Thresholds:
+def _limits(check: check_contract.Check, given: Any) -> policy_model.Thresholds:
     what = f"policy.thresholds.{check.id}"
     if not check.limits:
-        raise InputError(f"{check.id} has no thresholds. Remove {what}; to silence the check use `skip` or `waivers`.")
+        raise errors.InputError(
+            f"{check.id} has no thresholds. Remove {what}; to silence the check use `skip` or `waivers`."
+        )
     _validated(given, {name: {"type": "raw"} for name in check.limits}, what)
-    limits = read_numbers(given or {}, what, nulls=True)
+    limits = scaling.read_numbers(given or {}, what, nulls=True)
     for key, limit in limits.items():
         if limit is None and key not in ("warning", "critical"):
-            raise InputError(f"{what}.{key} is null. Give a number; only warning and critical can be turned off.")
+            raise errors.InputError(
+                f"{what}.{key} is null. Give a number; only warning and critical can be turned off."
+            )
         if limit is not None and limit > 1 and key in check.shares:
-            raise InputError(f"{what}.{key} is {limit:g}, but it is a share from 0 to 1. For 25% write 0.25.")
+            raise errors.InputError(f"{what}.{key} is {limit:g}, but it is a share from 0 to 1. For 25% write 0.25.")
     if None not in (limits.get("warning"), limits.get("critical")) and limits["warning"] > limits["critical"]:
-        raise InputError(f"{what} has warning above critical. Swap them.")
+        raise errors.InputError(f"{what} has warning above critical. Swap them.")
     return limits
 
 
-def _thresholds(given: Any) -> Dict[str, Thresholds]:
+def _thresholds(given: Any) -> Dict[str, policy_model.Thresholds]:
     if given is None or given == {}:
         return {}
-    checks = every_check()
+    checks = catalogue.every_check()
     _validated(given, {name: {"type": "dict"} for name in checks}, "policy.thresholds")
     return {name: _limits(checks[name], limits) for name, limits in given.items()}
 
 
-def _unreachable_warnings(thresholds: Mapping[str, Thresholds]) -> Iterator[str]:
+def _unreachable_warnings(thresholds: Mapping[str, policy_model.Thresholds]) -> Iterator[str]:
     for name, limits in thresholds.items():
-        warning, critical = limits.get("warning"), every_check()[name].limits.get("critical")
+        warning, critical = limits.get("warning"), catalogue.every_check()[name].limits.get("critical")
         if "critical" not in limits and warning is not None and critical is not None and warning > critical:
             yield (
                 f"policy.thresholds.{name}.warning is {warning:g}, which lies above the default `critical` of "
@@ -145,53 +142,57 @@ def _unreachable_warnings(thresholds: Mapping[str, Thresholds]) -> Iterator[str]
             )
 
 
-def _expectations(given: Any) -> Expectations:
+def _expectations(given: Any) -> policy_model.Expectations:
     values = _validated(given, POLICY_SPEC["expect"]["options"], "policy.expect")
 
     def least(key: str) -> Optional[int]:
-        return None if values[key] is None else int(read_numbers({key: values[key]}, "policy.expect")[key])
+        return None if values[key] is None else int(scaling.read_numbers({key: values[key]}, "policy.expect")[key])
 
     nodes, version = values["nodes"], values["version"]
     if version is not None and not isinstance(version, str):
-        raise InputError(f"policy.expect.version is the number {version}, which can lose a zero. Put it in quotes.")
+        raise errors.InputError(
+            f"policy.expect.version is the number {version}, which can lose a zero. Put it in quotes."
+        )
     by_name = isinstance(nodes, (str, list)) and not str(nodes).isdecimal()
-    return Expectations(
+    return policy_model.Expectations(
         node_count=None if by_name else least("nodes"),
-        node_names=host_patterns(_names([nodes] if isinstance(nodes, str) else nodes)) if by_name else None,
+        node_names=host_names.host_patterns(_names([nodes] if isinstance(nodes, str) else nodes)) if by_name else None,
         cpus=least("cpus"),
         gpus=least("gpus"),
         queues=None if values["queues"] is None else _names(values["queues"]),
         version=version,
-        mounts=mount_points(_names(values["mounts"]), "policy.expect.mounts"),
+        mounts=options.mount_points(_names(values["mounts"]), "policy.expect.mounts"),
     )
 
 
 def _pattern(value: Any, what: str) -> Optional[Pattern[str]]:
     if isinstance(value, (bool, Mapping, list)):
-        raise InputError(f"{what} is {excerpt(str(value))}, as YAML reads it. Give one pattern, in quotes.")
+        raise errors.InputError(
+            f"{what} is {errors.excerpt(str(value))}, as YAML reads it. Give one pattern, in quotes."
+        )
     try:
         return None if value in (None, "") else re.compile(str(value))
     except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"{what} is not a regular expression: {error}. Write `.*` for any text.") from error
+        raise errors.InputError(f"{what} is not a regular expression: {error}. Write `.*` for any text.") from error
 
 
 def _shown(value: Any) -> str:
     return (",".join(_names(value)) if isinstance(value, list) else str(value))[:80]
 
 
-def _waivers(policy: Params, custom: Sequence[CustomCheck]) -> Iterator[Waiver]:
+def _waivers(policy: options.Params, custom: Sequence[policy_model.CustomCheck]) -> Iterator[policy_model.Waiver]:
     """Without those that name something empty, as an inventory group may be. That must not widen a waiver."""
     for what, item, values in _items(policy, "waivers"):
         named = [key for key in _WAIVER_SUBJECTS if key in item]
         if not named:
-            raise InputError(f"{what} would waive everything. Give it a check, nodes, queues or a reason.")
+            raise errors.InputError(f"{what} would waive everything. Give it a check, nodes, queues or a reason.")
         nodes = _names(values["nodes"])
-        waiver = Waiver(
+        waiver = policy_model.Waiver(
             check=_check_id(values["check"], what, custom) if values["check"] else None,
-            nodes=host_matcher(nodes) if nodes else None,
+            nodes=host_names.host_matcher(nodes) if nodes else None,
             queues=_names(values["queues"]),
             reason=_pattern(values["reason"], f"{what}.reason"),
-            expires_at=None if values["expires"] is None else read_date(values["expires"], f"{what}.expires"),
+            expires_at=None if values["expires"] is None else moments.read_date(values["expires"], f"{what}.expires"),
             comment=values["comment"],
             subject=" and ".join(f"{key} {_shown(values[key])}" for key in named),
         )
@@ -199,20 +200,22 @@ def _waivers(policy: Params, custom: Sequence[CustomCheck]) -> Iterator[Waiver]:
             yield waiver
 
 
-def _custom_checks(policy: Params) -> List[CustomCheck]:
-    checks: List[CustomCheck] = []
+def _custom_checks(policy: options.Params) -> List[policy_model.CustomCheck]:
+    checks: List[policy_model.CustomCheck] = []
     for what, _item, values in _items(policy, "custom"):
-        if values["name"] in (*every_check(), *(check.name for check in checks)):
-            raise InputError(f"{what} is called {values['name']}, as another check is. Rename it.")
-        checks.append(CustomCheck(**{**values, "message": values["message"] or f"{values['expression']} is false"}))
+        if values["name"] in (*catalogue.every_check(), *(check.name for check in checks)):
+            raise errors.InputError(f"{what} is called {values['name']}, as another check is. Rename it.")
+        checks.append(
+            policy_model.CustomCheck(**{**values, "message": values["message"] or f"{values['expression']} is false"})
+        )
     return checks
 
 
-def read_policy(given: Any) -> Policy:
+def read_policy(given: Any) -> policy_model.Policy:
     policy = _validated(given, POLICY_SPEC, "policy")
     custom = _custom_checks(policy)
     thresholds = _thresholds(policy["thresholds"])
-    return Policy(
+    return policy_model.Policy(
         notes=list(_unreachable_warnings(thresholds)),
         waivers=list(_waivers(policy, custom)),
         thresholds=thresholds,
@@ -222,7 +225,7 @@ def read_policy(given: Any) -> Policy:
     )
 
 
-def policy_option(params: Params) -> Policy:
+def policy_option(params: options.Params) -> policy_model.Policy:
     """An ad hoc command can give a mapping only as text."""
     given = params["policy"]
     with contextlib.suppress(TypeError):  # `read_policy` then names the fault

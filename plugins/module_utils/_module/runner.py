@@ -13,33 +13,27 @@ from typing import Any, Callable, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import (
-    Params,
-    Spec,
-    source_options,
-    source_spec,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import MANIFEST
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def build_module(spec: Spec, timeout: int = 60, **rules: Any) -> AnsibleModule:
+def build_module(spec: options.Spec, timeout: int = 60, **rules: Any) -> AnsibleModule:
     exclusive = [("record", "replay")]
     return AnsibleModule(
-        {**source_spec(timeout), **spec}, supports_check_mode=True, mutually_exclusive=exclusive, **rules
+        {**options.source_spec(timeout), **spec}, supports_check_mode=True, mutually_exclusive=exclusive, **rules
     )
 
 
-def build_acting_module(spec: Spec, timeout: int = 60) -> AnsibleModule:
+def build_acting_module(spec: options.Spec, timeout: int = 60) -> AnsibleModule:
     """Actions need the scheduler's own commands, and make no recording.
 
     They take the options of the other backends all the same, since `module_defaults` hands those to every module.
     """
-    live = {name: option for name, option in source_spec(timeout).items() if name not in ("record", "replay")}
+    live = {name: option for name, option in options.source_spec(timeout).items() if name not in ("record", "replay")}
     module = AnsibleModule({**live, **spec}, supports_check_mode=True)
     if module.params["backend"] == "rest":
         module.fail_json(
@@ -51,13 +45,13 @@ def build_acting_module(spec: Spec, timeout: int = 60) -> AnsibleModule:
     return module
 
 
-def build_changing_module(spec: Spec, timeout: int = 60) -> AnsibleModule:
+def build_changing_module(spec: options.Spec, timeout: int = 60) -> AnsibleModule:
     """It takes what `module_defaults` gives the reading modules, but a recording holds no change."""
-    shared = {name: option for name, option in source_spec(timeout).items() if name != "record"}
+    shared = {name: option for name, option in options.source_spec(timeout).items() if name != "record"}
     return AnsibleModule({**shared, **spec}, supports_check_mode=True)
 
 
-def _encodable(result: Data) -> Data:
+def _encodable(result: records.Data) -> records.Data:
     """One lone surrogate, from a file's name or a JSON escape, would fail the whole task."""
     text = json.dumps(result, ensure_ascii=False)
     return dict(json.loads(_SURROGATE.sub("\ufffd", text))) if _SURROGATE.search(text) else result
@@ -85,21 +79,21 @@ def _unwinding_on_signals() -> Iterator[None]:
             signal.signal(each, handler)
 
 
-def run_and_exit(module: AnsibleModule, work: Callable[[SourceOptions, Params], Data]) -> None:
+def run_and_exit(module: AnsibleModule, work: Callable[[sessions.SourceOptions, options.Params], records.Data]) -> None:
     """`work` returns the result, with its `warnings`, perhaps `changed` and, to fail the task, `failed` and `msg`."""
     gc.disable()  # records hold no cycles, and the collector would walk them again and again
     record = None
     try:
-        source = source_options(module.params)
+        source = options.source_options(module.params)
         record = source.record
         with _unwinding_on_signals():
             result = work(source._replace(record=None) if module.check_mode else source, module.params)
-    except (HpcError, _Stopped) as error:
+    except (errors.HpcError, _Stopped) as error:
         result = {"failed": True, "msg": str(error)}
-        if isinstance(error, SchedulerError):
+        if isinstance(error, errors.SchedulerError):
             result["kind"] = error.kind
     result = _encodable(result)
-    recorded = bool(record and (module.check_mode or os.path.exists(os.path.join(record, MANIFEST))))
+    recorded = bool(record and (module.check_mode or os.path.exists(os.path.join(record, recorder.MANIFEST))))
     changed = result.pop("changed", False) or recorded
     for warning in dict.fromkeys(result.pop("warnings", ())):
         module.warn(warning)

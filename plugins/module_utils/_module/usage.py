@@ -6,60 +6,58 @@
 import re
 from typing import Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.usage_sums import UsageRequest, sum_usage
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import CALENDAR_UNITS
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES, Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, row_limit, stripped_items
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import RATINGS, Order
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions, usage_sums
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, periods, records, scaling
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import ledger
 
-_FIGURES = ("jobs", "failed_jobs", *USAGE_NAMES, *RATINGS)
+_FIGURES = ("jobs", "failed_jobs", *records.USAGE_NAMES, *ledger.RATINGS)
 
 
-def _request(params: Params) -> UsageRequest:
+def _request(params: options.Params) -> usage_sums.UsageRequest:
     finished = params["source"] == "finished"
     groupings = [params["group_by"] or (), *([by] for by in params["breakdowns"] or ())]
     for name in ("start_time", "end_time", "period", "timezone", "clip", "accounting_paths"):
         if params[name] and not finished:
-            raise InputError(f"`{name}` applies to finished jobs. Remove it, or set `source: finished`.")
-    for unit in CALENDAR_UNITS:
+            raise errors.InputError(f"`{name}` applies to finished jobs. Remove it, or set `source: finished`.")
+    for unit in periods.CALENDAR_UNITS:
         if not finished and any(unit in by for by in groupings):
-            raise InputError(f"Running jobs can't be grouped by {unit}. Set `source: finished` and `clip: true`.")
+            raise errors.InputError(
+                f"Running jobs can't be grouped by {unit}. Set `source: finished` and `clip: true`."
+            )
     for name in ("start_time", "end_time"):
         if params[name] and params["period"]:
-            raise InputError(f"`period` and `{name}` both set the window. Remove one of them.")
-    return UsageRequest(
+            raise errors.InputError(f"`period` and `{name}` both set the window. Remove one of them.")
+    return usage_sums.UsageRequest(
         finished=finished,
         groupings=groupings,
-        factors=None if params["scaling"] is None else HostFactors(params["scaling"]),
+        factors=None if params["scaling"] is None else scaling.HostFactors(params["scaling"]),
         start_time=params["start_time"],
         end_time=params["end_time"],
         period=params["period"],
         timezone=params["timezone"],
         clip=bool(params["clip"]),
-        paths=stripped_items(params, "accounting_paths"),
+        paths=options.stripped_items(params, "accounting_paths"),
     )
 
 
-def _order(sort_by: Optional[str], limit: int) -> Optional[Order]:
+def _order(sort_by: Optional[str], limit: int) -> Optional[ledger.Order]:
     text = (sort_by or "").strip().lower()
     if not text:
-        return Order("slot_seconds") if limit else None
+        return ledger.Order("slot_seconds") if limit else None
     sided = re.fullmatch(r"(raw|scaled)[._](\w+)", text)
-    if sided and sided.group(2) in USAGE_NAMES:
-        return Order(name=sided.group(2), side=sided.group(1))
+    if sided and sided.group(2) in records.USAGE_NAMES:
+        return ledger.Order(name=sided.group(2), side=sided.group(1))
     if text not in _FIGURES:
-        raise unknown_name("figure in `sort_by`:", sort_by, _FIGURES)
-    return Order(text)
+        raise errors.unknown_name("figure in `sort_by`:", sort_by, _FIGURES)
+    return ledger.Order(text)
 
 
-def usage_info(source: SourceOptions, params: Params) -> Data:
-    request, limit = _request(params), row_limit(params, "limit")
+def usage_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
+    request, limit = _request(params), options.row_limit(params, "limit")
     order = _order(params["sort_by"], limit)
-    with open_session(source) as session:
-        usage = sum_usage(session, request)
+    with sessions.open_session(source) as session:
+        usage = usage_sums.sum_usage(session, request)
     groups = usage.ledger.groups(request.groupings[0])
     return {
         "scheduler": session.scheduler.name,

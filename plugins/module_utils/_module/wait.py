@@ -6,49 +6,57 @@
 import time
 from typing import List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.condition import Condition
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.health_condition import HealthCondition
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.job_condition import JobCondition
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.node_condition import NodeCondition
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.polling import Wait, wait_until
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_moment
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Params, given_job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import policy_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    condition,
+    health_condition,
+    job_condition,
+    node_condition,
+    polling,
+    sessions,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, moments, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import options, policy
 
 
-def _conditions(params: Params) -> List[Condition]:
+def _conditions(params: options.Params) -> List[condition.Condition]:
     of_nodes = params["node_states"] or params["empty"] or params["booted_after"]
     if (params["nodes"] is not None) != bool(of_nodes):
-        raise InputError("`nodes` goes with `node_states`, `empty` or `booted_after`. Give both sides.")
-    conditions: List[Condition] = []
+        raise errors.InputError("`nodes` goes with `node_states`, `empty` or `booted_after`. Give both sides.")
+    conditions: List[condition.Condition] = []
     if of_nodes:
         moment = params["booted_after"]
-        booted_after = read_moment(moment, "`booted_after`", int(time.time())) if moment else None
-        conditions.append(NodeCondition(params["nodes"], params["node_states"] or (), params["empty"], booted_after))
+        booted_after = moments.read_moment(moment, "`booted_after`", int(time.time())) if moment else None
+        conditions.append(
+            node_condition.NodeCondition(params["nodes"], params["node_states"] or (), params["empty"], booted_after)
+        )
     if params["job_ids"] is not None:
         if not params["job_ids"]:
-            raise InputError("`job_ids` is empty. Give at least one job.")
-        conditions.append(JobCondition(given_job_ids(params, "job_ids"), params["job_states"] or ()))
+            raise errors.InputError("`job_ids` is empty. Give at least one job.")
+        conditions.append(
+            job_condition.JobCondition(options.given_job_ids(params, "job_ids"), params["job_states"] or ())
+        )
     if params["health"]:
-        conditions.append(HealthCondition(params["health"], policy_option(params)))
+        conditions.append(health_condition.HealthCondition(params["health"], policy.policy_option(params)))
     return conditions
 
 
-def wait(source: SourceOptions, params: Params, check_mode: bool) -> Data:
+def wait(source: sessions.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
     if params["wait_timeout"] < 0 or not params["sleep"] > 0:
-        raise InputError("`wait_timeout` must be 0 or more, and `sleep` above 0. Both are seconds.")
+        raise errors.InputError("`wait_timeout` must be 0 or more, and `sleep` above 0. Both are seconds.")
     timeout_s = 0 if check_mode else params["wait_timeout"]
     conditions = _conditions(params)
-    waited = wait_until(source, Wait(conditions=conditions, timeout_s=timeout_s, sleep_s=params["sleep"]))
+    waited = polling.wait_until(
+        source, polling.Wait(conditions=conditions, timeout_s=timeout_s, sleep_s=params["sleep"])
+    )
     elapsed_s = round(waited.elapsed_s)
     result = {
         "satisfied": not waited.unmet,
         "waiting_for": waited.unmet,
         "jobs": [
-            dict(job._asdict()) for each in conditions if isinstance(each, JobCondition) for job in each.awaited()
+            dict(job._asdict())
+            for each in conditions
+            if isinstance(each, job_condition.JobCondition)
+            for job in each.awaited()
         ],
         "polls": waited.polls,
         "elapsed_s": elapsed_s,

@@ -3,23 +3,20 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Each scheduler's explainer. They are not in the registry, because Ansible would pack them into every module."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import explainer, readers
 
 
-def explainer_for(scheduler: str, reader: Reader) -> Explainer:
+def explainer_for(scheduler: str, reader: readers.Reader) -> explainer.Explainer:
     if scheduler == "slurm":
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.why import SlurmExplainer
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import why as slurm_why
 
-        return SlurmExplainer(reader)
+        return slurm_why.SlurmExplainer(reader)
     if scheduler == "gridengine":
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.why import (
-            GridEngineExplainer,
-        )
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import why as gridengine_why
 
-        return GridEngineExplainer(reader)
+        return gridengine_why.GridEngineExplainer(reader)
     if scheduler in ("torque", "openpbs"):
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.why import PbsExplainer
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import why as pbs_why
 
-        return PbsExplainer(reader)
-    return Explainer(reader)
+        return pbs_why.PbsExplainer(reader)
+    return explainer.Explainer(reader)

@@ -5,15 +5,17 @@
 
 from typing import Any, Callable, Dict
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.job_history import JobHistory
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.job_history import GridEngineHistory
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.job_history import PbsHistory
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.job_history import SlurmHistory
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import job_history as job_history_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+    job_history as gridengine_job_history,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import job_history as pbs_job_history
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import job_history as slurm_job_history
 
 # Each is given its own scheduler's reader.
-JOB_HISTORIES: Dict[str, Callable[[Any], JobHistory]] = {
-    "slurm": SlurmHistory,
-    "gridengine": GridEngineHistory,
-    "torque": PbsHistory,
-    "openpbs": PbsHistory,
+JOB_HISTORIES: Dict[str, Callable[[Any], job_history_contract.JobHistory]] = {
+    "slurm": slurm_job_history.SlurmHistory,
+    "gridengine": gridengine_job_history.GridEngineHistory,
+    "torque": pbs_job_history.PbsHistory,
+    "openpbs": pbs_job_history.PbsHistory,
 }

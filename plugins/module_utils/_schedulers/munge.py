@@ -6,12 +6,9 @@
 import re
 from typing import Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import Skip
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import AuthFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import host_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host
 
 CREDENTIAL_LIFE_S = 300
 
@@ -19,28 +16,28 @@ _PATIENCE_S = 5
 _ROUND_TRIP = '"$0/munge" -n "$@" | "$0/unmunge" "$@"'
 
 
-def munge_launchers(host: Host) -> Dict[str, Sequence[str]]:
+def munge_launchers(host: this_host.Host) -> Dict[str, Sequence[str]]:
     """The credential passes from one command to the other, so that no recording holds it."""
     folders = host.folders_with("unmunge")
     return {"munge-and-unmunge": ("/bin/sh", "-c", _ROUND_TRIP, folders[0])} if folders else {}
 
 
-def munge_call(socket_path: Optional[str] = None) -> Call:
+def munge_call(socket_path: Optional[str] = None) -> replies.Call:
     argv = ("munge-and-unmunge", *([f"--socket={socket_path}"] if socket_path else ()))
-    return Call("munge.txt", argv, limit_s=_PATIENCE_S, is_local=True)
+    return replies.Call("munge.txt", argv, limit_s=_PATIENCE_S, is_local=True)
 
 
-def munge_facts(source: Source, call: Call) -> AuthFacts:
+def munge_facts(source: sources.Source, call: replies.Call) -> snapshot.AuthFacts:
     try:
         reply = source.run(call)
         output = reply.text()
-    except SchedulerError as error:
+    except errors.SchedulerError as error:
         if error.kind == "absent":
-            raise Skip("The commands munge and unmunge are not on this host.") from error
+            raise host_reader.Skip("The commands munge and unmunge are not on this host.") from error
         if error.kind != "timeout":
             raise
-        return AuthFacts(service="munged", error="it gives no answer")
+        return snapshot.AuthFacts(service="munged", error="it gives no answer")
     if not reply.exit_code and "Success" in output:
-        return AuthFacts(service="munged", error=None)
+        return snapshot.AuthFacts(service="munged", error=None)
     complaints = sorted(reply.stderr.splitlines()) or [f"unmunge exits with {reply.exit_code}"]  # munge's comes first
-    return AuthFacts(service="munged", error=re.sub(r"^\w+: Error: ", "", complaints[0])[:200])
+    return snapshot.AuthFacts(service="munged", error=re.sub(r"^\w+: Error: ", "", complaints[0])[:200])

@@ -5,29 +5,21 @@
 
 from typing import Callable, Dict, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import Drainer, Operator, Order
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.actions import (
-    GridEngineDrainer,
-    GridEngineOperator,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.actions import (
-    OpenPbsDrainer,
-    OpenPbsOperator,
-    TorqueDrainer,
-    TorqueOperator,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.actions import SlurmDrainer, SlurmOperator
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import actions as gridengine_actions
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import actions as pbs_actions
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import actions as slurm_actions
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
-OPERATORS: Dict[str, Callable[[Source, Order], Operator]] = {
-    "slurm": SlurmOperator,
-    "gridengine": GridEngineOperator,
-    "torque": TorqueOperator,
-    "openpbs": OpenPbsOperator,
+OPERATORS: Dict[str, Callable[[sources.Source, operator.Order], operator.Operator]] = {
+    "slurm": slurm_actions.SlurmOperator,
+    "gridengine": gridengine_actions.GridEngineOperator,
+    "torque": pbs_actions.TorqueOperator,
+    "openpbs": pbs_actions.OpenPbsOperator,
 }
-DRAINERS: Dict[str, Callable[[Source, Sequence[str]], Drainer]] = {
-    "slurm": SlurmDrainer,
-    "gridengine": GridEngineDrainer,
-    "torque": TorqueDrainer,
-    "openpbs": OpenPbsDrainer,
+DRAINERS: Dict[str, Callable[[sources.Source, Sequence[str]], operator.Drainer]] = {
+    "slurm": slurm_actions.SlurmDrainer,
+    "gridengine": gridengine_actions.GridEngineDrainer,
+    "torque": pbs_actions.TorqueDrainer,
+    "openpbs": pbs_actions.OpenPbsDrainer,
 }

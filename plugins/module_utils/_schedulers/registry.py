@@ -5,9 +5,12 @@
 
 from typing import Dict
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.entry import GRIDENGINE
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import OPENPBS, TORQUE
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import SLURM
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry as entry_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import entry as gridengine_entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import entry as pbs_entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import entry as slurm_entry
 
-SCHEDULERS: Dict[str, Scheduler] = {scheduler.name: scheduler for scheduler in (SLURM, GRIDENGINE, TORQUE, OPENPBS)}
+SCHEDULERS: Dict[str, entry_contract.Scheduler] = {
+    scheduler.name: scheduler
+    for scheduler in (slurm_entry.SLURM, gridengine_entry.GRIDENGINE, pbs_entry.TORQUE, pbs_entry.OPENPBS)
+}

@@ -5,12 +5,14 @@
 
 from typing import Any, Callable, Collection, Dict
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.usage_reader import UsageReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.usage_reader import GridEngineUsage
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.usage_reader import SlurmUsage
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import usage_reader as usage_reader_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+    usage_reader as gridengine_usage_reader,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import usage_reader as slurm_usage_reader
 
 # Each is given its own scheduler's reader. A scheduler that is not named here gets the plain UsageReader.
-USAGE_READERS: Dict[str, Callable[[Any, Collection[str]], UsageReader]] = {
-    "slurm": SlurmUsage,
-    "gridengine": GridEngineUsage,
+USAGE_READERS: Dict[str, Callable[[Any, Collection[str]], usage_reader_contract.UsageReader]] = {
+    "slurm": slurm_usage_reader.SlurmUsage,
+    "gridengine": gridengine_usage_reader.GridEngineUsage,
 }

@@ -6,12 +6,14 @@
 import bisect
 from typing import List, Mapping, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.capacity import Capacity, Span
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import Timeline
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    capacity as capacity_model,
+    periods as periods_model,
+    records,
+)
 
 
-def _slot_seconds(spans: Sequence[Span], edges: Sequence[int]) -> List[int]:
+def _slot_seconds(spans: Sequence[capacity_model.Span], edges: Sequence[int]) -> List[int]:
     """For each period."""
     sums = [0] * (len(edges) - 1)
     for start_at, end_at, slots in spans:
@@ -21,7 +23,9 @@ def _slot_seconds(spans: Sequence[Span], edges: Sequence[int]) -> List[int]:
     return sums
 
 
-def _figures(capacity: Optional[Capacity], edges: Sequence[int], used: Sequence[Optional[float]]) -> List[Data]:
+def _figures(
+    capacity: Optional[capacity_model.Capacity], edges: Sequence[int], used: Sequence[Optional[float]]
+) -> List[records.Data]:
     unknown = [None] * len(used)
     configured = _slot_seconds(capacity.configured, edges) if capacity else unknown
     down = _slot_seconds(capacity.down, edges) if capacity and capacity.down is not None else unknown
@@ -36,13 +40,13 @@ def _figures(capacity: Optional[Capacity], edges: Sequence[int], used: Sequence[
 
 
 def capacity_record(
-    capacity: Optional[Capacity],
-    timeline: Timeline,
+    capacity: Optional[capacity_model.Capacity],
+    timeline: periods_model.Timeline,
     now: int,
     used: Optional[float],
     used_by_period: Optional[Mapping[Optional[str], Optional[float]]],
     notes: Sequence[str],
-) -> Data:
+) -> records.Data:
     """`used` are the slot seconds that jobs held within the window, and None where the runs were not clipped to it."""
     edges = [min(at, now) for at in timeline.edges]
     (whole,) = _figures(capacity, (edges[0], edges[-1]), [used])

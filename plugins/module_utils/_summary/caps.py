@@ -10,10 +10,7 @@ import contextlib
 import itertools
 from typing import Any, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists, records, snapshot
 
 _HOSTLIST_CHARACTERS_PER_ITEM = 100
 _NEVER_CAPPED = ("gathered", "controllers", "node", "config", "native", "host", "health", "verdict")
@@ -33,7 +30,7 @@ def capped_hostlist(hostlist: str, max_items: int) -> str:
 
 def _capped(key: str, value: Any, max_items: int) -> Any:
     if key == "hostlist" and isinstance(value, str):
-        with contextlib.suppress(InputError):  # a scheduler's own table may hold anything there
+        with contextlib.suppress(errors.InputError):  # a scheduler's own table may hold anything there
             return capped_hostlist(value, max_items)
     if key in _NEVER_CAPPED:
         return value
@@ -46,15 +43,15 @@ def _capped(key: str, value: Any, max_items: int) -> Any:
     return value
 
 
-def capped_snapshot(facts: Snapshot, max_items: int) -> Snapshot:
-    return cast(Snapshot, _capped("", facts, max_items)) if max_items else facts
+def capped_snapshot(facts: snapshot.Snapshot, max_items: int) -> snapshot.Snapshot:
+    return cast(snapshot.Snapshot, _capped("", facts, max_items)) if max_items else facts
 
 
-def with_table_lengths(section: Data) -> Data:
+def with_table_lengths(section: records.Data) -> records.Data:
     """Each list's full length stands beside it."""
     lengths = {f"{key}_count": len(value) for key, value in section.items() if isinstance(value, list)}
     return {**lengths, **section}
 
 
-def capped_tables(section: Data, rows: int) -> Data:
+def capped_tables(section: records.Data, rows: int) -> records.Data:
     return {key: value[:rows] if isinstance(value, list) else value for key, value in section.items()}

@@ -6,7 +6,7 @@
 import collections
 from typing import Dict, FrozenSet, Iterable, NamedTuple, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Demand, Node, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 
 
 class _Room(NamedTuple):
@@ -20,14 +20,14 @@ class _Room(NamedTuple):
     is_idle: bool
 
 
-def free_cpus(node: Node) -> int:
+def free_cpus(node: records.Node) -> int:
     if node.free_cpus is not None:
         return node.free_cpus
     return max(0, (node.cpus.total or 0) - (node.cpus.used or 0))
 
 
-def _room(node: Node) -> _Room:
-    uses: Dict[Optional[str], Use] = {None: node.gpus}
+def _room(node: records.Node) -> _Room:
+    uses: Dict[Optional[str], records.Use] = {None: node.gpus}
     uses.update(node.gpu_types.items())
     return _Room(
         size=max(node.cpus.total or 0, free_cpus(node)),
@@ -39,7 +39,7 @@ def _room(node: Node) -> _Room:
     )
 
 
-def _share(room: _Room, demand: Demand) -> float:
+def _share(room: _Room, demand: records.Demand) -> float:
     """The part of the job that such a node could take."""
     if (demand.exclusive and not room.is_idle) or any(map(room.features.isdisjoint, demand.features)):
         return 0
@@ -52,11 +52,11 @@ def _share(room: _Room, demand: Demand) -> float:
 
 
 class FreeNodes:
-    def __init__(self, nodes: Iterable[Node]) -> None:
+    def __init__(self, nodes: Iterable[records.Node]) -> None:
         self._rooms = {node.name: _room(node) for node in nodes if node.state in ("idle", "mixed") and free_cpus(node)}
         self._alike = collections.Counter(self._rooms.values())
 
-    def fit(self, demand: Demand) -> bool:
+    def fit(self, demand: records.Demand) -> bool:
         nodes = max(demand.nodes, len(demand.hosts), 1)
         largest = max((room.size for room in self._alike), default=0)
         if largest:  # a job that is larger than any node is spread over as many as it takes

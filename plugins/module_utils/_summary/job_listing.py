@@ -6,24 +6,27 @@
 import heapq
 from typing import Any, Callable, Iterable, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import host_matcher
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import matcher
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES, Data, Job, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states import add_jobs, no_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    host_names,
+    hostlists,
+    job_ids,
+    patterns,
+    records,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states
 
 JOB_FIELDS = (
     *("id", "state", "native_state", "queues", "nodes", "task_count", "problem", "array", "name", "user", "account"),
     *("reason", "priority", "slots", "gpus", "dependencies", "submitted_at", "started_at", "ended_at", "time_limit_s"),
     *("qos", "outcome", "exit_status", "usage", "native"),
 )
-UNFINISHED_STATES = tuple(state for state in JOB_STATES if state not in ("completed", "crossrun"))
+UNFINISHED_STATES = tuple(state for state in records.JOB_STATES if state not in ("completed", "crossrun"))
 
 
-def job_filter(query: Query) -> Callable[[Job], bool]:
-    ids, named, owned = job_ids.Selection(query.ids), matcher(query.names), matcher(query.users)
-    in_queue, on_node = matcher(query.queues), host_matcher(query.nodes)
-    charged, served = matcher(query.accounts), matcher(query.qos)
+def job_filter(query: records.Query) -> Callable[[records.Job], bool]:
+    ids, named, owned = job_ids.Selection(query.ids), patterns.matcher(query.names), patterns.matcher(query.users)
+    in_queue, on_node = patterns.matcher(query.queues), host_names.host_matcher(query.nodes)
+    charged, served = patterns.matcher(query.accounts), patterns.matcher(query.qos)
     return lambda job: (
         (not query.states or job.state in query.states)
         and (not query.ids or bool(ids.selecting(job)))
@@ -39,26 +42,26 @@ def job_filter(query: Query) -> Callable[[Job], bool]:
 class FirstJobs:
     """The first `limit` jobs by id, or all for 0, with the counts of all."""
 
-    def __init__(self, jobs: Iterable[Job], limit: int) -> None:
-        self.counts = no_jobs()
+    def __init__(self, jobs: Iterable[records.Job], limit: int) -> None:
+        self.counts = states.no_jobs()
         self.unknown_states: Set[str] = set()
         counted = map(self._count, jobs)
         rows = heapq.nsmallest(limit + 1, counted, key=_order) if limit else sorted(counted, key=_order)
         self.rows = rows[: limit or None]
         self.truncated = len(self.rows) < len(rows)
 
-    def _count(self, job: Job) -> Job:
-        add_jobs(self.counts, job.state, job.task_count)
+    def _count(self, job: records.Job) -> records.Job:
+        states.add_jobs(self.counts, job.state, job.task_count)
         if job.state == "unknown":
             self.unknown_states.add(job.native_state)
         return job
 
 
-def _order(job: Job) -> Any:
+def _order(job: records.Job) -> Any:
     return hostlists.natural_key(job.id)
 
 
-def job_record(job: Job, fields: Sequence[str]) -> Data:
+def job_record(job: records.Job, fields: Sequence[str]) -> records.Data:
     record = dict(
         job._asdict(),
         queues=list(job.queues),

@@ -7,26 +7,8 @@ import collections
 import heapq
 from typing import Counter, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    JOB_PROBLEMS,
-    ON_NODE_STATES,
-    PENDING_STATES,
-    Data,
-    Job,
-    JobCensus,
-    JobLimit,
-    Node,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    EligibleJobs,
-    JobLimitFacts,
-    JobsSection,
-    PendingReason,
-    ProblemJobs,
-    StateCounts,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.fit import FreeNodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.states import add_jobs, no_jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import fit, states as state_summary
 
 STUCK_AFTER_S = 300
 _MOST_DEMANDS_TRIED = 200
@@ -37,7 +19,7 @@ class _Kind:
 
     __slots__ = ("first", "jobs", "since_at", "users")
 
-    def __init__(self, first: Job) -> None:
+    def __init__(self, first: records.Job) -> None:
         self.first = first
         self.jobs = 0
         self.since_at = first.since_at
@@ -50,8 +32,8 @@ class _Kind:
 
 
 class Digest(NamedTuple):
-    counts: StateCounts
-    pending_reasons: List[PendingReason]
+    counts: snapshot.StateCounts
+    pending_reasons: List[snapshot.PendingReason]
     pending_reasons_count: int
     oldest_queued_s: Optional[int]
     oldest_eligible_s: Optional[int]
@@ -59,9 +41,9 @@ class Digest(NamedTuple):
 
 
 class JobTally:
-    def __init__(self, jobs: Iterable[Job], now: int) -> None:
+    def __init__(self, jobs: Iterable[records.Job], now: int) -> None:
         self._now = now
-        self._problems = {name: ProblemJobs(count=0, ids=[]) for name in JOB_PROBLEMS}
+        self._problems = {name: snapshot.ProblemJobs(count=0, ids=[]) for name in records.JOB_PROBLEMS}
         self._active_arrays: Dict[str, int] = collections.defaultdict(int)
         self.on_node: Counter[str] = collections.Counter()
         self.unknown_states: Set[str] = set()
@@ -81,7 +63,7 @@ class JobTally:
                 kind.users.add(job.user)
             elif state == "completed":
                 self.last_end_at = max(self.last_end_at, since_at or 0)
-            elif state in ON_NODE_STATES or state == "unknown":  # what is not understood may well be running
+            elif state in records.ON_NODE_STATES or state == "unknown":  # what is not understood may well be running
                 self.on_node.update(job.nodes)
                 if state == "unknown":
                     self.unknown_states.add(job.native_state)
@@ -100,7 +82,7 @@ class JobTally:
             for queue in set(alike.first.queues):
                 self._by_queue[queue].append(alike)
 
-    def _note(self, problem: str, job: Job) -> None:
+    def _note(self, problem: str, job: records.Job) -> None:
         entry = self._problems[problem]
         entry["count"] += job.task_count
         entry["ids"].append(job.id)
@@ -110,13 +92,13 @@ class JobTally:
         return max(0, self._now - min(times)) if times else None
 
     def _digest(self, kinds: Sequence[_Kind]) -> Digest:
-        counts = no_jobs()
-        reasons: Dict[str, PendingReason] = {}
+        counts = state_summary.no_jobs()
+        reasons: Dict[str, snapshot.PendingReason] = {}
         for kind in kinds:
             job = kind.first
-            add_jobs(counts, job.state, kind.jobs)
-            if job.state in PENDING_STATES and job.waits_for:
-                row = PendingReason(reason=job.waits_for, count=0, example=job.id)
+            state_summary.add_jobs(counts, job.state, kind.jobs)
+            if job.state in records.PENDING_STATES and job.waits_for:
+                row = snapshot.PendingReason(reason=job.waits_for, count=0, example=job.id)
                 reasons.setdefault(job.waits_for, row)["count"] += kind.jobs
         ranked = sorted(reasons.values(), key=lambda row: (-row["count"], row["reason"]))
         return Digest(
@@ -131,23 +113,23 @@ class JobTally:
     def of_queue(self, name: str) -> Digest:
         return self._digest(self._by_queue.get(name, []))
 
-    def oldest_fitting_s(self, queue: str, members: Sequence[Node]) -> Optional[int]:
+    def oldest_fitting_s(self, queue: str, members: Sequence[records.Node]) -> Optional[int]:
         """Among the queue's jobs that no limit holds back and that would fit on its free nodes."""
         waiting = [
             (kind.since_at, kind.first.demand)
             for kind in self._by_queue.get(queue, ())
             if kind.is_eligible and not kind.first.limited and kind.since_at and kind.first.demand
         ]
-        free = FreeNodes(members if waiting else ())
+        free = fit.FreeNodes(members if waiting else ())
         oldest = heapq.nsmallest(_MOST_DEMANDS_TRIED, waiting, key=lambda each: each[0])
         return next((max(0, self._now - since_at) for since_at, demand in oldest if free.fit(demand)), None)
 
-    def _eligible(self) -> EligibleJobs:
+    def _eligible(self) -> snapshot.EligibleJobs:
         kinds = [kind for kind in self._kinds if kind.is_eligible]
         own = self._digest(kinds)
         users = {user for kind in kinds for user in kind.users}
         commonest = own.pending_reasons[0] if own.pending_reasons else None
-        return EligibleJobs(
+        return snapshot.EligibleJobs(
             count=own.counts["total"],
             users=None if users == {None} else len(users - {None}),
             oldest_s=own.oldest_queued_s,
@@ -159,17 +141,17 @@ class JobTally:
         states = {kind.first.state for kind in self._kinds}
         return states.isdisjoint(("running", "transit")) and any(kind.is_eligible for kind in self._kinds)
 
-    def census(self) -> JobCensus:
+    def census(self) -> records.JobCensus:
         unfinished = sum(kind.jobs for kind in self._kinds if kind.first.state != "completed")
-        return JobCensus(
+        return records.JobCensus(
             listed=sum(kind.jobs for kind in self._kinds),
             unfinished=unfinished,
             unfinished_submissions=unfinished - sum(self._active_arrays.values()) + len(self._active_arrays),
         )
 
-    def section(self, limit: Optional[JobLimit]) -> JobsSection:
+    def section(self, limit: Optional[records.JobLimit]) -> snapshot.JobsSection:
         whole = self._digest(self._kinds)
-        return JobsSection(
+        return snapshot.JobsSection(
             counts=whole.counts,
             pending_reasons=whole.pending_reasons,
             pending_reasons_count=whole.pending_reasons_count,
@@ -179,21 +161,21 @@ class JobTally:
             eligible=self._eligible(),
             since_last_end_s=max(0, self._now - self.last_end_at) if self.last_end_at else None,
             problems=self._problems,
-            limit=JobLimitFacts(setting=limit.setting, max=limit.maximum, used=limit.used) if limit else None,
+            limit=snapshot.JobLimitFacts(setting=limit.setting, max=limit.maximum, used=limit.used) if limit else None,
             only_counted=False,
         )
 
-    def counts_section(self, limit: Optional[JobLimit]) -> JobsSection:
+    def counts_section(self, limit: Optional[records.JobLimit]) -> snapshot.JobsSection:
         """Of jobs that have only a state, which is `unknown` for all that have not started."""
         section = self.section(limit)
         waiting = sum(kind.jobs for kind in self._kinds if kind.first.waits_for)
-        counts: Data = {**section["counts"], "unknown": section["counts"]["unknown"] - waiting}
-        counts.update(dict.fromkeys(PENDING_STATES, None if waiting else 0))
-        told: Data = {
+        counts: records.Data = {**section["counts"], "unknown": section["counts"]["unknown"] - waiting}
+        counts.update(dict.fromkeys(records.PENDING_STATES, None if waiting else 0))
+        told: records.Data = {
             "counts": counts,
             "eligible": {**dict.fromkeys(section["eligible"]), "count": None if waiting else 0},
-            "problems": {name: {"count": None, "ids": []} for name in JOB_PROBLEMS},
+            "problems": {name: {"count": None, "ids": []} for name in records.JOB_PROBLEMS},
             "limit": section["limit"],
             "only_counted": True,
         }
-        return cast(JobsSection, {**dict.fromkeys(section), **told})
+        return cast(snapshot.JobsSection, {**dict.fromkeys(section), **told})

@@ -8,21 +8,17 @@ import heapq
 import itertools
 from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.hostlists import natural_key
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import CALENDAR_UNITS, Timeline
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import RUNS_AT_ONCE, Runs, taken
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.run_parts import (
-    Rescaling,
-    by_node,
-    cut_at,
-    ended_between,
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    hostlists,
+    periods as periods_model,
+    records as records_model,
+    run_columns,
+    scaling,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.totals import Entries, Totals, entries_of
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import run_parts, totals as totals_summary
 
-GROUPINGS = ("user", "account", "project", "queue", "node", "job", "qos", *CALENDAR_UNITS)
+GROUPINGS = ("user", "account", "project", "queue", "node", "job", "qos", *periods_model.CALENDAR_UNITS)
 RATINGS = ("mean_wait_s", "max_wait_s", "cpu_efficiency", "memory_efficiency")
 MAX_GROUPS = 100000
 
@@ -36,11 +32,11 @@ class Order(NamedTuple):
     side: Optional[str] = None
 
 
-def _record(totals: Totals) -> Data:
+def _record(totals: totals_summary.Totals) -> records_model.Data:
     return {**totals.record(), **totals.ratings()}
 
 
-def _figure(totals: Totals, order: Order) -> Optional[float]:
+def _figure(totals: totals_summary.Totals, order: Order) -> Optional[float]:
     if order.name in RATINGS:
         return totals.ratings()[order.name]  # type: ignore[no-any-return]
     if order.name in ("jobs", "failed_jobs"):
@@ -54,9 +50,9 @@ class Groups:
 
     def __init__(self, by: Sequence[str]) -> None:
         self.by = list(dict.fromkeys(by))
-        self.totals: Dict[_Key, Totals] = {}
+        self.totals: Dict[_Key, totals_summary.Totals] = {}
 
-    def add(self, keys: Sequence[Sequence[Optional[str]]], entries: Entries) -> None:
+    def add(self, keys: Sequence[Sequence[Optional[str]]], entries: totals_summary.Entries) -> None:
         """`keys` has a column for each of `by`."""
         rows: Dict[Any, List[int]] = collections.defaultdict(list)
         for row, key in enumerate(keys[0] if len(keys) == 1 else zip(*keys)):
@@ -67,14 +63,14 @@ class Groups:
             key = (name,) if len(keys) == 1 else name
             if key not in self.totals:
                 if len(self.totals) >= MAX_GROUPS:
-                    raise InputError(f"More than {MAX_GROUPS:,} groups. Shorten the window, or group by less.")
-                self.totals[key] = Totals()
+                    raise errors.InputError(f"More than {MAX_GROUPS:,} groups. Shorten the window, or group by less.")
+                self.totals[key] = totals_summary.Totals()
             self.totals[key].add(ordered, slice(first, first + len(own)))
             first += len(own)
 
-    def records(self, order: Optional[Order] = None, limit: int = 0) -> List[Data]:
+    def records(self, order: Optional[Order] = None, limit: int = 0) -> List[records_model.Data]:
         """By name, or with the largest figure first and those without it last."""
-        keys = sorted(self.totals, key=lambda key: [natural_key(part or "") for part in key])
+        keys = sorted(self.totals, key=lambda key: [hostlists.natural_key(part or "") for part in key])
         if order:
             figures = {key: _figure(self.totals[key], order) for key in keys}
             keys = heapq.nsmallest(
@@ -83,17 +79,17 @@ class Groups:
         return [{**dict(zip(self.by, key)), **_record(self.totals[key])} for key in keys[: limit or None]]
 
 
-def _in_small_batches(runs: Runs, edges: Sequence[int]) -> Iterator[Runs]:
+def _in_small_batches(runs: run_columns.Runs, edges: Sequence[int]) -> Iterator[run_columns.Runs]:
     """A batch of runs that each last for months would be cut into far more parts than fit in memory."""
     shortest = min((last - first for first, last in zip(edges[1:], edges[2:-1])), default=edges[-1])
     first = parts = 0
     for row, (began, ended) in enumerate(zip(runs.started_at, runs.ended_at)):
         parts += (ended - (began or ended)) // shortest
-        if parts > RUNS_AT_ONCE:
-            yield taken(runs, range(first, row + 1))
+        if parts > run_columns.RUNS_AT_ONCE:
+            yield run_columns.taken(runs, range(first, row + 1))
             first, parts = row + 1, 0
     if first < len(runs.ended_at):
-        yield taken(runs, range(first, len(runs.ended_at))) if first else runs
+        yield run_columns.taken(runs, range(first, len(runs.ended_at))) if first else runs
 
 
 class Ledger:
@@ -102,53 +98,57 @@ class Ledger:
     def __init__(
         self,
         groupings: Iterable[Sequence[str]],
-        factors: Optional[HostFactors] = None,
-        timeline: Optional[Timeline] = None,
+        factors: Optional[scaling.HostFactors] = None,
+        timeline: Optional[periods_model.Timeline] = None,
         clip: bool = False,
     ) -> None:
         """Without a timeline every run counts, and counts wholly."""
         self._groups = {tuple(by): Groups(by) for by in groupings if by}
-        self._rescaling = factors and Rescaling(factors)
+        self._rescaling = factors and run_parts.Rescaling(factors)
         self._timeline = timeline
         self._clip = clip
         by_user = self._groups.get(("user",))  # a job has one owner, while its runs may differ in all else
-        self._total = Totals(parts=by_user.totals.values() if by_user else None)
+        self._total = totals_summary.Totals(parts=by_user.totals.values() if by_user else None)
         self.runs = 0
         self.first_end_at: Optional[int] = None  # of all that were handed in
 
-    def _entries(self, runs: Runs) -> Entries:
-        return entries_of(self._rescaling.applied(runs) if self._rescaling else runs)
+    def _entries(self, runs: run_columns.Runs) -> totals_summary.Entries:
+        return totals_summary.entries_of(self._rescaling.applied(runs) if self._rescaling else runs)
 
-    def _keys(self, by: str, runs: Runs, periods: Sequence[int]) -> Sequence[Any]:
+    def _keys(self, by: str, runs: run_columns.Runs, periods: Sequence[int]) -> Sequence[Any]:
         if by == "node":
             return [nodes[0][0] if nodes else None for nodes in runs.nodes]
-        if by in CALENDAR_UNITS:
+        if by in periods_model.CALENDAR_UNITS:
             names = self._timeline.names[by] if self._timeline else ()
             return [names[period] for period in periods]
         return getattr(runs, "job_id" if by == "job" else by)  # type: ignore[no-any-return]
 
-    def _add_to(self, groups: Groups, runs: Runs, periods: Sequence[int], entries: Optional[Entries]) -> None:
+    def _add_to(
+        self, groups: Groups, runs: run_columns.Runs, periods: Sequence[int], entries: Optional[totals_summary.Entries]
+    ) -> None:
         if "node" in groups.by:
-            runs, rows = by_node(runs)
+            runs, rows = run_parts.by_node(runs)
             periods, entries = [periods[row] for row in rows] if periods else (), None
         groups.add([self._keys(by, runs, periods) for by in groups.by], entries or self._entries(runs))
 
-    def _by_period(self, runs: Runs, edges: Sequence[int]) -> Iterator[Tuple[Runs, Sequence[int]]]:
+    def _by_period(
+        self, runs: run_columns.Runs, edges: Sequence[int]
+    ) -> Iterator[Tuple[run_columns.Runs, Sequence[int]]]:
         if not self._clip:
-            return iter([ended_between(runs, edges)])
-        return (cut_at(batch, edges) for batch in _in_small_batches(runs, edges))
+            return iter([run_parts.ended_between(runs, edges)])
+        return (run_parts.cut_at(batch, edges) for batch in _in_small_batches(runs, edges))
 
-    def add(self, runs: Runs) -> None:
+    def add(self, runs: run_columns.Runs) -> None:
         edges = self._timeline.edges if self._timeline else ()
         self.first_end_at = min(filter(None, itertools.chain(runs.ended_at, [self.first_end_at])), default=None)
         if edges and runs.job_id:
-            runs, _periods = (cut_at if self._clip else ended_between)(runs, (edges[0], edges[-1]))
+            runs, _periods = (run_parts.cut_at if self._clip else run_parts.ended_between)(runs, (edges[0], edges[-1]))
         if not runs.job_id:
             return
         self.runs += len(runs.job_id)
         entries = self._entries(runs)
         self._total.add(entries)
-        dated = [groups for groups in self._groups.values() if set(groups.by) & set(CALENDAR_UNITS)]
+        dated = [groups for groups in self._groups.values() if set(groups.by) & set(periods_model.CALENDAR_UNITS)]
         for groups in self._groups.values():
             if groups not in dated:
                 self._add_to(groups, runs, (), entries)
@@ -156,7 +156,7 @@ class Ledger:
             for groups in dated:
                 self._add_to(groups, parts, periods, entries if parts is runs else None)
 
-    def total(self) -> Data:
+    def total(self) -> records_model.Data:
         return _record(self._total)
 
     def slot_seconds(self) -> Optional[float]:

@@ -6,24 +6,7 @@
 import collections
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.hostlists import natural_key
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    AVAILABLE_STATES,
-    NEEDS_A_PERSON_STATES,
-    NODE_STATES,
-    Node,
-    Use,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    GpuFacts,
-    NodeFacts,
-    NodesOfVersion,
-    NodesSection,
-    UnavailableNodes,
-    UseFacts,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, hostlists, records, snapshot
 
 _WORST_FIRST = ("down", "unknown", "drained", "draining")
 
@@ -35,14 +18,14 @@ def known_sum(values: Iterable[Optional[int]]) -> Optional[int]:
     return sum(known) if known or not items else None
 
 
-def summed(uses: Sequence[Use]) -> UseFacts:
+def summed(uses: Sequence[records.Use]) -> snapshot.UseFacts:
     """Nodes that have none of a thing can't vouch for those whose use is unknown."""
     blind = any(total and used is None for total, used in uses)
     total, used = known_sum(use.total for use in uses), known_sum(use.used for use in uses)
-    return UseFacts(total=total, used=None if blind else used)
+    return snapshot.UseFacts(total=total, used=None if blind else used)
 
 
-def with_job_counts(nodes: Iterable[Node], on_node: Optional[Mapping[str, int]]) -> List[Node]:
+def with_job_counts(nodes: Iterable[records.Node], on_node: Optional[Mapping[str, int]]) -> List[records.Node]:
     """A suspended job holds no slot, so only the job listing shows that its node is still draining."""
     if on_node is None:
         return list(nodes)
@@ -54,24 +37,24 @@ def with_job_counts(nodes: Iterable[Node], on_node: Optional[Mapping[str, int]])
     return counted
 
 
-def _use_record(use: Use) -> UseFacts:
-    return UseFacts(total=use.total, used=use.used)
+def _use_record(use: records.Use) -> snapshot.UseFacts:
+    return snapshot.UseFacts(total=use.total, used=use.used)
 
 
-def node_record(node: Node) -> NodeFacts:
+def node_record(node: records.Node) -> snapshot.NodeFacts:
     by_type = {name: _use_record(use) for name, use in node.gpu_types.items()}
-    return NodeFacts(
+    return snapshot.NodeFacts(
         name=node.name,
         host=node.host or node.name,
         state=node.state,
         native_state=node.native_state,
         flags=list(node.flags),
-        available=node.state in AVAILABLE_STATES and not node.starting,
+        available=node.state in records.AVAILABLE_STATES and not node.starting,
         admin_disabled=node.admin_disabled,
         job_count=node.job_count,
         queues=list(node.queues),
         cpus=_use_record(node.cpus),
-        gpus=GpuFacts(total=node.gpus.total, used=node.gpus.used, by_type=by_type),
+        gpus=snapshot.GpuFacts(total=node.gpus.total, used=node.gpus.used, by_type=by_type),
         memory_bytes=node.memory_bytes,
         load=node.load,
         features=list(node.features),
@@ -85,43 +68,48 @@ def node_record(node: Node) -> NodeFacts:
     )
 
 
-def by_name(nodes: Iterable[Node]) -> List[Node]:
-    return sorted(nodes, key=lambda node: natural_key(node.name))
+def by_name(nodes: Iterable[records.Node]) -> List[records.Node]:
+    return sorted(nodes, key=lambda node: hostlists.natural_key(node.name))
 
 
-def node_index(nodes: Iterable[Node]) -> "HostIndex[Node]":
-    return HostIndex((node.name, node) for node in nodes)
+def node_index(nodes: Iterable[records.Node]) -> "host_names.HostIndex[records.Node]":
+    return host_names.HostIndex((node.name, node) for node in nodes)
 
 
-def _unavailable(nodes: Iterable[Node]) -> List[List[Node]]:
-    groups: Dict[Tuple[Optional[str], ...], List[Node]] = collections.defaultdict(list)
+def _unavailable(nodes: Iterable[records.Node]) -> List[List[records.Node]]:
+    groups: Dict[Tuple[Optional[str], ...], List[records.Node]] = collections.defaultdict(list)
     for node in nodes:
-        if node.state in NEEDS_A_PERSON_STATES:
+        if node.state in records.NEEDS_A_PERSON_STATES:
             groups[node.state, node.reason, node.reason_by].append(node)
 
-    def urgency(group: List[Node]) -> Tuple[object, ...]:
-        return not group[0].urgent, _WORST_FIRST.index(group[0].state), -len(group), natural_key(group[0].name)
+    def urgency(group: List[records.Node]) -> Tuple[object, ...]:
+        return (
+            not group[0].urgent,
+            _WORST_FIRST.index(group[0].state),
+            -len(group),
+            hostlists.natural_key(group[0].name),
+        )
 
     return sorted(groups.values(), key=urgency)
 
 
-def _hostlist_of(nodes: Iterable[Node]) -> str:
+def _hostlist_of(nodes: Iterable[records.Node]) -> str:
     return hostlists.fold(node.name for node in nodes)
 
 
-def _parts(nodes: Iterable[Node]) -> Dict[str, str]:
-    by_host: Dict[str, List[Node]] = {}
+def _parts(nodes: Iterable[records.Node]) -> Dict[str, str]:
+    by_host: Dict[str, List[records.Node]] = {}
     for node in nodes:
         if node.host and node.host != node.name:
             by_host.setdefault(node.host, []).append(node)
-    return {host: _hostlist_of(by_host[host]) for host in sorted(by_host, key=natural_key)}
+    return {host: _hostlist_of(by_host[host]) for host in sorted(by_host, key=hostlists.natural_key)}
 
 
-def nodes_section(nodes: Sequence[Node]) -> NodesSection:
+def nodes_section(nodes: Sequence[records.Node]) -> snapshot.NodesSection:
 
-    by_state = dict.fromkeys(NODE_STATES, 0)
-    by_type: Dict[str, List[Use]] = collections.defaultdict(list)
-    by_version: Dict[str, List[Node]] = collections.defaultdict(list)
+    by_state = dict.fromkeys(records.NODE_STATES, 0)
+    by_type: Dict[str, List[records.Use]] = collections.defaultdict(list)
+    by_version: Dict[str, List[records.Node]] = collections.defaultdict(list)
     for node in nodes:
         by_state[node.state] += 1
         for name, use in node.gpu_types.items():
@@ -131,16 +119,16 @@ def nodes_section(nodes: Sequence[Node]) -> NodesSection:
     unavailable = _unavailable(nodes)
     everything = _hostlist_of(nodes)
     gpus = summed([node.gpus for node in nodes])
-    return NodesSection(
+    return snapshot.NodesSection(
         total=len(nodes),
         hostlist=everything,
         by_state=by_state,
         cpus=summed([node.cpus for node in nodes]),
-        gpus=GpuFacts(
+        gpus=snapshot.GpuFacts(
             total=gpus["total"], used=gpus["used"], by_type={name: summed(uses) for name, uses in by_type.items()}
         ),
         unavailable=[
-            UnavailableNodes(
+            snapshot.UnavailableNodes(
                 hostlist=_hostlist_of(group),
                 count=len(group),
                 state=group[0].state,
@@ -153,7 +141,7 @@ def nodes_section(nodes: Sequence[Node]) -> NodesSection:
         ],
         unavailable_count=len(unavailable),
         versions=[
-            NodesOfVersion(
+            snapshot.NodesOfVersion(
                 version=version,
                 hostlist=everything if len(group) == len(nodes) else _hostlist_of(group),
                 count=len(group),

@@ -9,8 +9,7 @@ import time
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists, records, waiting, wording
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary import fit
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import node_index
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import fit, nodes as node_summary
 
 
 def moment(at: int) -> str:
@@ -76,7 +75,7 @@ class Placement:
         self._pools: Dict[object, _Pool] = {}
         self._reserved: Dict[object, Tuple[Optional[records.Reservation], List[str], int]] = {}
         self._jobs_on: Dict[str, List[records.Job]] = collections.defaultdict(list)
-        self._index = node_index(around.nodes())
+        self._index = node_summary.node_index(around.nodes())
         for job in around.others.on_nodes:
             for name in job.nodes:
                 self._jobs_on[name].append(job)

@@ -6,46 +6,32 @@
 import collections
 from typing import Dict, Iterable, List, Optional, Sequence, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    AVAILABLE_STATES,
-    NEEDS_A_PERSON_STATES,
-    NODE_STATES,
-    Data,
-    Instance,
-    Job,
-    Node,
-    Queue,
-    Slots,
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
+    fit,
+    jobs as job_summary,
+    nodes as node_summary,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    QueueFacts,
-    SlotFacts,
-    StateCounts,
-    UseFacts,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.fit import free_cpus
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.jobs import JobTally
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import by_name, summed
 
 
-def slots_of(nodes: Sequence[Node]) -> Slots:
+def slots_of(nodes: Sequence[records.Node]) -> records.Slots:
     """All of a node's slots go into one of three buckets."""
     total = used = reserved = available = temporary = manual = 0
     for node in nodes:
         slots, taken = node.cpus.total or 0, node.cpus.used or 0
         total += slots
         used += taken
-        if node.state in AVAILABLE_STATES:
+        if node.state in records.AVAILABLE_STATES:
             # An exclusive job or a high load can close a node that has slots left, and some are never given to jobs.
-            free = 0 if node.state == "allocated" else free_cpus(node)
+            free = 0 if node.state == "allocated" else fit.free_cpus(node)
             available += free
             temporary += max(0, slots - taken - free)
-        elif node.state in NEEDS_A_PERSON_STATES:
+        elif node.state in records.NEEDS_A_PERSON_STATES:
             manual += slots
         else:
             temporary += slots
             reserved += slots if node.state == "reserved" else 0
-    return Slots(
+    return records.Slots(
         total=total,
         used=used,
         reserved=reserved,
@@ -55,22 +41,22 @@ def slots_of(nodes: Sequence[Node]) -> Slots:
     )
 
 
-def _load_per_cpu(nodes: Sequence[Node]) -> Optional[float]:
+def _load_per_cpu(nodes: Sequence[records.Node]) -> Optional[float]:
     reporting = [(node.load, node.cpus.total) for node in nodes if node.load is not None and node.cpus.total]
     if not reporting:
         return None
     return round(sum(load for load, _cpus in reporting) / sum(cpus for _load, cpus in reporting), 3)
 
 
-def members_by_queue(nodes: Iterable[Node]) -> Dict[str, List[Node]]:
-    members: Dict[str, List[Node]] = collections.defaultdict(list)
+def members_by_queue(nodes: Iterable[records.Node]) -> Dict[str, List[records.Node]]:
+    members: Dict[str, List[records.Node]] = collections.defaultdict(list)
     for node in nodes:
         for name in node.queues:
             members[name].append(node)
     return members
 
 
-def _derived_slots(queue: Queue, members: Sequence[Node]) -> Slots:
+def _derived_slots(queue: records.Queue, members: Sequence[records.Node]) -> records.Slots:
     """Sleeping nodes may be known only by name. Their slots are then what the queue's own total leaves."""
     slots = slots_of(members)
     if not any(node.cpus.total is None and node.state == "powered_down" for node in members):
@@ -79,7 +65,7 @@ def _derived_slots(queue: Queue, members: Sequence[Node]) -> Slots:
     return slots._replace(total=(slots.total or 0) + asleep, temp_disabled=(slots.temp_disabled or 0) + asleep)
 
 
-def _blocked_by(queue: Queue, members: Optional[Sequence[Node]]) -> Optional[str]:
+def _blocked_by(queue: records.Queue, members: Optional[Sequence[records.Node]]) -> Optional[str]:
     if queue.kind != "execution":
         return None
     if queue.node_count == 0 or (members == [] and not queue.node_count and not queue.slots.total):
@@ -90,17 +76,19 @@ def _blocked_by(queue: Queue, members: Optional[Sequence[Node]]) -> Optional[str
     states = {node.state for node in members if node.cpus.total != 0 or node.state == "powered_down"}
     if not members:
         return "future_nodes"
-    if "unknown" in states and states <= NEEDS_A_PERSON_STATES:
+    if "unknown" in states and states <= records.NEEDS_A_PERSON_STATES:
         return "unknown_nodes"
-    return "reservation" if states - NEEDS_A_PERSON_STATES == {"reserved"} else None
+    return "reservation" if states - records.NEEDS_A_PERSON_STATES == {"reserved"} else None
 
 
-def _by_state(nodes: Sequence[Node]) -> StateCounts:
+def _by_state(nodes: Sequence[records.Node]) -> snapshot.StateCounts:
     counts = collections.Counter(node.state for node in nodes)
-    return {state: counts[state] for state in NODE_STATES}
+    return {state: counts[state] for state in records.NODE_STATES}
 
 
-def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional[JobTally]) -> QueueFacts:
+def queue_record(
+    queue: records.Queue, members: Optional[Sequence[records.Node]], jobs: Optional[job_summary.JobTally]
+) -> snapshot.QueueFacts:
     """`members` and `jobs` are None where they were not listed."""
     members = None if queue.has_unseen_nodes else members
     slots, load, node_count = queue.slots, queue.load, queue.node_count
@@ -109,7 +97,7 @@ def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional
         if slots.available is None:
             slots, load = _derived_slots(queue, members), _load_per_cpu(members)
     own = jobs.of_queue(queue.name) if jobs else None
-    return QueueFacts(
+    return snapshot.QueueFacts(
         kind=queue.kind,
         accepting=queue.accepting,
         scheduling=queue.scheduling,
@@ -118,9 +106,11 @@ def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional
         node_count=node_count,
         nodes_by_state=None if members is None else _by_state(members),
         load=load,
-        slots=cast(SlotFacts, dict(slots._asdict())),
+        slots=cast(snapshot.SlotFacts, dict(slots._asdict())),
         native=dict(queue.native),
-        gpus=UseFacts(total=None, used=None) if members is None else summed([node.gpus for node in members]),
+        gpus=snapshot.UseFacts(total=None, used=None)
+        if members is None
+        else node_summary.summed([node.gpus for node in members]),
         jobs=own.counts if own else None,
         pending_reasons=own.pending_reasons if own else None,
         pending_reasons_count=own.pending_reasons_count if own else None,
@@ -131,14 +121,14 @@ def queue_record(queue: Queue, members: Optional[Sequence[Node]], jobs: Optional
     )
 
 
-def node_instances(nodes: Sequence[Node], jobs: Optional[Sequence[Job]]) -> List[Instance]:
+def node_instances(nodes: Sequence[records.Node], jobs: Optional[Sequence[records.Job]]) -> List[records.Instance]:
     """For schedulers whose instance is simply a node that names the queue."""
-    on: Dict[str, List[Job]] = {}
+    on: Dict[str, List[records.Job]] = {}
     for job in jobs or ():
         for name in job.nodes:
             on.setdefault(name, []).append(job)
     return [
-        Instance(
+        records.Instance(
             queue=queue,
             node=node.name,
             state=node.state,
@@ -147,12 +137,12 @@ def node_instances(nodes: Sequence[Node], jobs: Optional[Sequence[Job]]) -> List
             load=node.load,
             jobs=None if jobs is None else [job.id for job in on.get(node.name, ()) if queue in job.queues],
         )
-        for node in by_name(nodes)
+        for node in node_summary.by_name(nodes)
         for queue in node.queues
     ]
 
 
-def instance_record(instance: Instance) -> Data:
+def instance_record(instance: records.Instance) -> records.Data:
     return dict(
         instance._asdict(),
         name=f"{instance.queue}@{instance.node}",

@@ -5,14 +5,12 @@
 
 from typing import List, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Reservation
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import ReservationFacts
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, records, snapshot
 
 
-def reservation_records(reservations: Sequence[Reservation]) -> List[ReservationFacts]:
+def reservation_records(reservations: Sequence[records.Reservation]) -> List[snapshot.ReservationFacts]:
     return [
-        ReservationFacts(
+        snapshot.ReservationFacts(
             name=each.name,
             hostlist=None if each.nodes is None else hostlists.fold(each.nodes),
             node_count=None if each.nodes is None else len(each.nodes),

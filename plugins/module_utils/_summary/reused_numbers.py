@@ -5,17 +5,16 @@
 
 from typing import Collection, Dict, Iterable, List, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids, records
 
 
-def _numbers(job: Job) -> Set[str]:
+def _numbers(job: records.Job) -> Set[str]:
     return {each.number for each in map(job_ids.parse, (job.id, *job.aliases)) if each}
 
 
-def _latest_submission(jobs: List[Job]) -> List[Job]:
+def _latest_submission(jobs: List[records.Job]) -> List[records.Job]:
     """The tasks of one array may differ in their submission times, so only a clash shows where another job begins."""
-    latest: Dict[str, Job] = {}
+    latest: Dict[str, records.Job] = {}
     for job in sorted(jobs, key=lambda job: job.submitted_at or job.ended_at or 0):
         other = next(iter(latest.values()), job)
         has_other_owner = job.user != other.user and job.user and other.user
@@ -25,9 +24,9 @@ def _latest_submission(jobs: List[Job]) -> List[Job]:
     return list(latest.values())
 
 
-def latest_holders(jobs: Iterable[Job], numbers: Collection[str]) -> Tuple[List[Job], List[str]]:
+def latest_holders(jobs: Iterable[records.Job], numbers: Collection[str]) -> Tuple[List[records.Job], List[str]]:
     """The latest job of each number with all its tasks, and the numbers that earlier jobs had too."""
-    holders: Dict[str, List[Job]] = {}
+    holders: Dict[str, List[records.Job]] = {}
     for job in jobs:
         for number in sorted(_numbers(job)):
             if number in numbers:

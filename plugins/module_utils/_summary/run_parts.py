@@ -10,35 +10,27 @@ import math
 import operator
 from typing import Callable, Dict, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import (
-    UNKNOWN,
-    Column,
-    Placement,
-    Runs,
-    taken,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.totals import PEAK
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, run_columns, scaling
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import totals
 
 
-def _divided(runs: Runs, divide: Callable[[Column], Column]) -> Runs:
-    made: Dict[int, Column] = {}
+def _divided(runs: run_columns.Runs, divide: Callable[[run_columns.Column], run_columns.Column]) -> run_columns.Runs:
+    made: Dict[int, run_columns.Column] = {}
 
-    def side(columns: Mapping[str, Column]) -> Dict[str, Column]:
+    def side(columns: Mapping[str, run_columns.Column]) -> Dict[str, run_columns.Column]:
         for name, column in columns.items():
-            if name != PEAK and id(column) not in made:
+            if name != totals.PEAK and id(column) not in made:
                 made[id(column)] = divide(column)
-        return {name: column if name == PEAK else made[id(column)] for name, column in columns.items()}
+        return {name: column if name == totals.PEAK else made[id(column)] for name, column in columns.items()}
 
     return runs._replace(raw=side(runs.raw), scaled=side(runs.scaled), use=side(runs.use))
 
 
-def ended_between(runs: Runs, edges: Sequence[int]) -> Tuple[Runs, Sequence[int]]:
+def ended_between(runs: run_columns.Runs, edges: Sequence[int]) -> Tuple[run_columns.Runs, Sequence[int]]:
     """The runs that ended from the first edge up to the last, and for each the number of its period."""
     start, end = edges[0], edges[-1]
     if min(runs.ended_at) < max(start, 1) or max(runs.ended_at) >= end:
-        runs = taken(runs, [row for row, at in enumerate(runs.ended_at) if at and start <= at < end])
+        runs = run_columns.taken(runs, [row for row, at in enumerate(runs.ended_at) if at and start <= at < end])
     if len(edges) == 2:
         return runs, [0] * len(runs.ended_at)
     return runs, list(map(bisect.bisect_right, itertools.repeat(edges[1:]), runs.ended_at))
@@ -49,7 +41,7 @@ def _share(value: float, part: int, whole: int) -> float:
     return value * part // whole if isinstance(value, int) and not value * part % whole else value * part / whole
 
 
-def cut_at(runs: Runs, edges: Sequence[int]) -> Tuple[Runs, Sequence[int]]:
+def cut_at(runs: run_columns.Runs, edges: Sequence[int]) -> Tuple[run_columns.Runs, Sequence[int]]:
     """A part for each period that a run reaches into, and the number of that period.
 
     Values are spread evenly over the run's time. Its wait belongs to its first part, and its failure to its last.
@@ -77,11 +69,11 @@ def cut_at(runs: Runs, edges: Sequence[int]) -> Tuple[Runs, Sequence[int]]:
             cuts.append((len(rows), max(since, edges[each]), min(ended, edges[each + 1]), since, ended))
             rows.append(row)
             periods.append(each)
-    parts = taken(runs, rows)
+    parts = run_columns.taken(runs, rows)
     if not cuts:
         return parts, periods
 
-    def divide(column: Column) -> Column:
+    def divide(column: run_columns.Column) -> run_columns.Column:
         values = list(column)
         for row, first, last, since, ended in cuts:
             values[row] = _share(values[row], last - first, ended - since)
@@ -90,17 +82,17 @@ def cut_at(runs: Runs, edges: Sequence[int]) -> Tuple[Runs, Sequence[int]]:
     starts, ends, waits, failed = list(parts.started_at), list(parts.ended_at), list(parts.wait_s), list(parts.failed)
     for row, first, last, since, ended in cuts:
         starts[row], ends[row] = first, last
-        waits[row] = waits[row] if first == since else UNKNOWN
+        waits[row] = waits[row] if first == since else run_columns.UNKNOWN
         failed[row] = failed[row] and last == ended
     return _divided(parts, divide)._replace(started_at=starts, ended_at=ends, wait_s=waits, failed=failed), periods
 
 
-def _shares(nodes: Placement) -> Sequence[Tuple[Optional[str], float]]:
+def _shares(nodes: run_columns.Placement) -> Sequence[Tuple[Optional[str], float]]:
     slots = sum(count for _node, count in nodes)
     return [(node, count / slots if slots else 1 / len(nodes)) for node, count in nodes] or [(None, 1)]
 
 
-def by_node(runs: Runs) -> Tuple[Runs, Sequence[int]]:
+def by_node(runs: run_columns.Runs) -> Tuple[run_columns.Runs, Sequence[int]]:
     """A part for each node of a run, by its slots there, and the row that the part came from."""
     if max(map(len, runs.nodes)) <= 1:
         return runs, range(len(runs.nodes))
@@ -112,37 +104,37 @@ def by_node(runs: Runs) -> Tuple[Runs, Sequence[int]]:
         )
     )
 
-    def divide(column: Column) -> Column:
+    def divide(column: run_columns.Column) -> run_columns.Column:
         return [value if share == 1 else value * share for value, share in zip(column, shares)]
 
-    return _divided(taken(runs, rows), divide)._replace(nodes=nodes), rows
+    return _divided(run_columns.taken(runs, rows), divide)._replace(nodes=nodes), rows
 
 
 class Rescaling:
     """The user's factors in place of the scheduler's."""
 
-    def __init__(self, factors: HostFactors) -> None:
+    def __init__(self, factors: scaling.HostFactors) -> None:
         self._factors = factors
         self._of = functools.lru_cache(maxsize=4096)(self._mean_factors)
 
-    def _mean_factors(self, nodes: Placement) -> Mapping[str, float]:
+    def _mean_factors(self, nodes: run_columns.Placement) -> Mapping[str, float]:
         shares = [(self._factors.of(node), share) for node, share in _shares(nodes)]
         means = {}
         for name in {name for own, _share in shares for name in own}:
             distinct = {own.get(name, 1) for own, _share in shares}
-            is_plain = name == PEAK or len(distinct) == 1
+            is_plain = name == totals.PEAK or len(distinct) == 1
             means[name] = max(distinct) if is_plain else sum(own.get(name, 1) * share for own, share in shares)
         return means
 
-    def applied(self, runs: Runs) -> Runs:
+    def applied(self, runs: run_columns.Runs) -> run_columns.Runs:
         factors = list(map(self._of, runs.nodes))
         scaled = dict(runs.raw)
         for name in sorted(set(itertools.chain.from_iterable(factors))):
-            raw = runs.raw.get(name) or [UNKNOWN] * len(factors)
+            raw = runs.raw.get(name) or [run_columns.UNKNOWN] * len(factors)
             if math.isnan(sum(raw)):
                 for job_id, own, value, told in zip(runs.job_id, factors, raw, runs.scaled.get(name, ())):
                     if name in own and math.isnan(value) and not math.isnan(told):
-                        raise InputError(
+                        raise errors.InputError(
                             f"`scaling` needs raw values, and the scheduler tells {name} of job {job_id} only with "
                             f"its own factors applied. Remove the factor for {name}, or scale a value whose `raw` is "
                             "not null."

@@ -5,46 +5,48 @@
 
 from typing import Any, Iterable, Mapping
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import StateCounts
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, snapshot
 
 
-def no_jobs() -> StateCounts:
-    return dict.fromkeys((*JOB_STATES, "total"), 0)
+def no_jobs() -> snapshot.StateCounts:
+    return dict.fromkeys((*records.JOB_STATES, "total"), 0)
 
 
-def add_jobs(counts: StateCounts, state: str, number: int) -> None:
+def add_jobs(counts: snapshot.StateCounts, state: str, number: int) -> None:
     counts[state] += number
     counts["total"] += number
 
 
 def _whole(value: Any, what: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 0:
-        raise InputError(f"{what} is {excerpt(str(value))}. It must be a whole number, 0 or more.")
+        raise errors.InputError(f"{what} is {errors.excerpt(str(value))}. It must be a whole number, 0 or more.")
     return int(value)
 
 
-def state_counts(jobs: Iterable[Any]) -> StateCounts:
+def state_counts(jobs: Iterable[Any]) -> snapshot.StateCounts:
     """Of job records, or of bare state names."""
     counts = no_jobs()
     for job in jobs:
         record = {"state": job} if isinstance(job, str) else job
         if not isinstance(record, Mapping) or "state" not in record:
-            raise InputError(f"{excerpt(str(job))} has no `state`. Pass job_info's `jobs`, with state in `fields`.")
-        state = record["state"] if record["state"] in JOB_STATES else "unknown"
+            raise errors.InputError(
+                f"{errors.excerpt(str(job))} has no `state`. Pass job_info's `jobs`, with state in `fields`."
+            )
+        state = record["state"] if record["state"] in records.JOB_STATES else "unknown"
         add_jobs(counts, state, _whole(record.get("task_count", 1), "A job's task_count"))
     return counts
 
 
-def add_state_counts(addends: Iterable[Any]) -> StateCounts:
+def add_state_counts(addends: Iterable[Any]) -> snapshot.StateCounts:
     counts = no_jobs()
     for addend in addends:
         if not isinstance(addend, Mapping):
-            raise InputError(f"{excerpt(str(addend))} is not a state count. Counts that are null can't be added.")
+            raise errors.InputError(
+                f"{errors.excerpt(str(addend))} is not a state count. Counts that are null can't be added."
+            )
         for state, number in addend.items():
             if state not in counts:
-                raise unknown_name("job state", state, counts)
+                raise errors.unknown_name("job state", state, counts)
             if state != "total":
                 add_jobs(counts, state, _whole(number, f"The count of {state}"))
     return counts

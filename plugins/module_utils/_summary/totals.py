@@ -10,13 +10,11 @@ import math
 import operator
 from typing import Collection, Counter, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import USAGE_NAMES, Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import Column, Runs, picked
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import UsageTotals
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, run_columns, snapshot
 
 PEAK = "maxvmem"  # the one value that is neither summed nor divided
 
-_LACKS = {key: 1 << bit for bit, key in enumerate(itertools.product(("raw", "scaled"), USAGE_NAMES))}
+_LACKS = {key: 1 << bit for bit, key in enumerate(itertools.product(("raw", "scaled"), records.USAGE_NAMES))}
 _FAILED = 1 << len(_LACKS)
 _JOBS_IN_ONE_BIN = 30000
 _BINS = 61
@@ -29,18 +27,18 @@ class Entries(NamedTuple):
 
     jobs: Sequence[int]  # a hash for each run's job
     marks: Sequence[int]  # a bit for each value that the run lacks, and one for its failure
-    wait_s: Column
-    columns: Sequence[Column]
+    wait_s: run_columns.Column
+    columns: Sequence[run_columns.Column]
     keys: Sequence[Sequence[_Key]]  # the values that each column holds
     zeros: Mapping[_Key, float]
 
     def in_order(self, rows: Sequence[int]) -> "Entries":
-        jobs, marks, wait_s, *columns = picked([self.jobs, self.marks, self.wait_s, *self.columns], rows)
+        jobs, marks, wait_s, *columns = run_columns.picked([self.jobs, self.marks, self.wait_s, *self.columns], rows)
         return self._replace(jobs=jobs, marks=marks, wait_s=wait_s, columns=columns)
 
 
-def entries_of(runs: Runs) -> Entries:
-    shared: Dict[Tuple[int, bool], Tuple[Column, List[_Key]]] = {}
+def entries_of(runs: run_columns.Runs) -> Entries:
+    shared: Dict[Tuple[int, bool], Tuple[run_columns.Column, List[_Key]]] = {}
     all_lack = _FAILED - 1
     for side, columns in (("raw", runs.raw), ("scaled", runs.scaled), ("use", runs.use)):
         for name, column in columns.items():
@@ -62,7 +60,7 @@ def entries_of(runs: Runs) -> Entries:
     return Entries(jobs=jobs, marks=marks, wait_s=runs.wait_s, columns=summed, keys=summed_keys, zeros=zeros)
 
 
-def _known(column: Column) -> Column:
+def _known(column: run_columns.Column) -> run_columns.Column:
     return list(itertools.filterfalse(math.isnan, column))
 
 
@@ -147,7 +145,7 @@ class Totals:
                     sums[key] = sums.get(key, 0) + amount
         self._add_waits(entries.wait_s[rows])
 
-    def _add_waits(self, column: Column) -> None:
+    def _add_waits(self, column: run_columns.Column) -> None:
         waits = _known(column) if math.isnan(sum(column)) else column
         self._waits += len(waits)
         self._wait_s += sum(waits)
@@ -158,25 +156,27 @@ class Totals:
             return round(self._sums[side, name], 6)
         return 0 if self._is_empty else None
 
-    def record(self) -> UsageTotals:
+    def record(self) -> snapshot.UsageTotals:
         counts = [each for part in self._parts or [self] for each in part._jobs.by_mark().items()]
 
         def having(bit: int) -> int:
             return sum(count for mark, count in counts if mark & bit)
 
-        return UsageTotals(
+        return snapshot.UsageTotals(
             jobs=sum(count for _mark, count in counts),
             failed_jobs=having(_FAILED),
-            missing={side: {name: having(_LACKS[side, name]) for name in USAGE_NAMES} for side in ("raw", "scaled")},
-            raw={name: self.sum_of("raw", name) for name in USAGE_NAMES},
-            scaled={name: self.sum_of("scaled", name) for name in USAGE_NAMES},
+            missing={
+                side: {name: having(_LACKS[side, name]) for name in records.USAGE_NAMES} for side in ("raw", "scaled")
+            },
+            raw={name: self.sum_of("raw", name) for name in records.USAGE_NAMES},
+            scaled={name: self.sum_of("scaled", name) for name in records.USAGE_NAMES},
         )
 
     def _efficiency(self, resource: str) -> Optional[float]:
         held = self._sums.get(("use", f"{resource}_held"))
         return round(self._sums["use", f"{resource}_used"] / held, 4) if held else None
 
-    def ratings(self) -> Data:
+    def ratings(self) -> records.Data:
         return {
             "mean_wait_s": round(self._wait_s / self._waits) if self._waits else None,
             "max_wait_s": round(self._longest_wait_s) if self._waits else None,

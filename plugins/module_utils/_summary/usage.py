@@ -6,13 +6,12 @@
 import collections
 from typing import Counter, Dict, Iterable, List, Optional, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import QuickFailures
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot
 
 QUICK_S = 60
 
 
-def quick_failures(runs: Iterable[Run], since_at: int) -> List[QuickFailures]:
+def quick_failures(runs: Iterable[records.Run], since_at: int) -> List[snapshot.QuickFailures]:
     ended: Counter[str] = collections.Counter()
     failed: Counter[str] = collections.Counter()
     users: Dict[str, Set[Optional[str]]] = collections.defaultdict(set)
@@ -23,5 +22,8 @@ def quick_failures(runs: Iterable[Run], since_at: int) -> List[QuickFailures]:
                 if (run.failed or run.refused) and run.ended_at - (run.started_at or run.ended_at) <= QUICK_S:
                     failed[node] += 1
                     users[node].add(run.user)
-    rows = [QuickFailures(node=node, jobs=ended[node], failed=failed[node], users=len(users[node])) for node in failed]
+    rows = [
+        snapshot.QuickFailures(node=node, jobs=ended[node], failed=failed[node], users=len(users[node]))
+        for node in failed
+    ]
     return sorted(rows, key=lambda row: (-row["users"], -row["failed"], row["node"]))

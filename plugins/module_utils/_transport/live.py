@@ -7,25 +7,20 @@ import os
 import time
 from typing import Any, Callable, Dict, Iterator, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import file_chunks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.paths import PATH_LAUNCHERS
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.processes import Child, Children
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import (
-    MAX_STREAM_BYTES,
-    Call,
-    Reply,
-    Scrub,
-    without_passwords,
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, secrets
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import (
+    files,
+    paths,
+    processes,
+    replies,
+    sources,
+    this_host,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation, find_program
 
 _LOCAL_GRACE_S = 1
 
 
-def _key(call: Call) -> Tuple[str, ...]:
+def _key(call: replies.Call) -> Tuple[str, ...]:
     return (*call.argv, *call.env.values())
 
 
@@ -36,13 +31,13 @@ def label_of(argv: Sequence[str]) -> str:
     return f"`{' '.join([os.path.basename(argv[0]), *(verbs or arguments[:1])])}`"
 
 
-class Live(Source):
-    def __init__(self, host: Host, installation: Installation) -> None:
+class Live(sources.Source):
+    def __init__(self, host: this_host.Host, installation: this_host.Installation) -> None:
         self.now = int(time.time())
         self._host = host
         self._installation = installation
-        self._children = Children()
-        self._started: Dict[Tuple[str, ...], Child] = {}
+        self._children = processes.Children()
+        self._started: Dict[Tuple[str, ...], processes.Child] = {}
         self._about: Dict[str, Any] = {}
 
     def _expired(self, label: str, limit_s: Optional[float] = None) -> str:
@@ -53,60 +48,62 @@ class Live(Source):
             "Check the scheduler's load, or raise `timeout`."
         )
 
-    def _spawn(self, call: Call) -> Child:
+    def _spawn(self, call: replies.Call) -> processes.Child:
         if self._installation.fault:
             raise self._installation.fault
         deadline = max(self._host.deadline, time.monotonic() + _LOCAL_GRACE_S if call.is_local else 0)
         if time.monotonic() >= deadline:
-            raise SchedulerError("timeout", self._expired(label_of(call.argv)))
+            raise errors.SchedulerError("timeout", self._expired(label_of(call.argv)))
         if call.limit_s is not None:
             deadline = min(deadline, time.monotonic() + call.limit_s)
         env = {**self._installation.env, **call.env}
-        launcher = {**PATH_LAUNCHERS, **self._installation.launchers}.get(call.argv[0])
+        launcher = {**paths.PATH_LAUNCHERS, **self._installation.launchers}.get(call.argv[0])
         if launcher:
             return self._children.spawn([*launcher, *call.argv[1:]], env, deadline)
         folders = [*self._installation.folders, *self._host.bin_path]
-        program = find_program(call.argv[0], folders)
+        program = this_host.find_program(call.argv[0], folders)
         if program is None:
-            raise SchedulerError(
+            raise errors.SchedulerError(
                 "absent", f"{call.argv[0]} is not in {', '.join(folders)}. Install it, or add its folder to `bin_path`."
             )
         return self._children.spawn([program, *call.argv[1:]], env, deadline, call.stdin)
 
-    def start(self, calls: Sequence[Call]) -> None:
+    def start(self, calls: Sequence[replies.Call]) -> None:
         for call in calls:
             if _key(call) not in self._started:
                 try:
                     self._started[_key(call)] = self._spawn(call)
-                except SchedulerError:
+                except errors.SchedulerError:
                     continue  # `run` meets it again, for the section that it belongs to
 
-    def run(self, call: Call) -> Reply:
+    def run(self, call: replies.Call) -> replies.Reply:
         child = self._started.pop(_key(call), None) or self._spawn(call)
-        reply = Reply(call.name, call.argv, label_of(call.argv))
+        reply = replies.Reply(call.name, call.argv, label_of(call.argv))
 
         def chunks() -> Iterator[bytes]:
             size = 0
             for chunk in self._children.output(child, self._expired(reply.label, call.limit_s)):
                 size += len(chunk)
-                if size > MAX_STREAM_BYTES:
+                if size > replies.MAX_STREAM_BYTES:
                     child.kill()
-                    raise reply.too_large("The output", MAX_STREAM_BYTES)
+                    raise reply.too_large("The output", replies.MAX_STREAM_BYTES)
                 yield chunk
             reply.exit_code = child.process.returncode
-            reply.stderr = masked_text(child.stderr.decode("utf-8", "replace"))
+            reply.stderr = secrets.masked_text(child.stderr.decode("utf-8", "replace"))
 
-        reply.chunks = without_passwords(chunks())
+        reply.chunks = replies.without_passwords(chunks())
         return reply
 
-    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
+    def read(
+        self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[replies.Scrub] = None
+    ) -> replies.Reply:
         def chunks() -> Iterator[bytes]:
-            for chunk in file_chunks(path, tail_bytes):
+            for chunk in files.file_chunks(path, tail_bytes):
                 if time.monotonic() > self._host.deadline:
-                    raise SchedulerError("timeout", self._expired(f"Reading {path}"))
+                    raise errors.SchedulerError("timeout", self._expired(f"Reading {path}"))
                 yield chunk
 
-        reply = Reply(name, (), path)
+        reply = replies.Reply(name, (), path)
         reply.chunks = chunks()
         return reply
 
@@ -115,7 +112,7 @@ class Live(Source):
             self._about[key] = ask(self._host)
         return self._about[key]
 
-    def is_running(self, call: Call) -> bool:
+    def is_running(self, call: replies.Call) -> bool:
         child = self._started.get(_key(call))
         return child is not None and child.process.poll() is None
 

@@ -7,9 +7,8 @@ import re
 import sys
 from typing import NamedTuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _SCRIPT = r"""
 import errno, os, sys
@@ -50,14 +49,14 @@ class PathTrouble(Exception):
         self.kind = kind
 
 
-def path_call(path: str) -> Call:
-    return Call(narrowed("path.txt", [path]), ("statvfs", path), limit_s=_PATIENCE_S, is_local=True)
+def path_call(path: str) -> replies.Call:
+    return replies.Call(replies.narrowed("path.txt", [path]), ("statvfs", path), limit_s=_PATIENCE_S, is_local=True)
 
 
-def disk_at(source: Source, path: str) -> Disk:
+def disk_at(source: sources.Source, path: str) -> Disk:
     try:
         status, _space, rest = source.run(path_call(path)).text().strip().partition(" ")
-    except SchedulerError as error:
+    except errors.SchedulerError as error:
         if error.kind == "timeout":
             raise PathTrouble("hung", "it gives no answer") from error
         raise PathTrouble("untold", str(error).rstrip(".")) from error

@@ -13,11 +13,11 @@ import subprocess
 import time
 from typing import Deque, Dict, Iterator, List, Mapping, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import CHUNK_BYTES, MIB
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _F_SETPIPE_SZ = 1031
-_READ_AHEAD_BYTES = 16 * MIB
+_READ_AHEAD_BYTES = 16 * replies.MIB
 _STDERR_BYTES = 16 * 1024
 
 
@@ -42,10 +42,10 @@ class Child:
         self.unread_bytes = 0
         self.stderr = b""
         with contextlib.suppress(OSError):
-            fcntl.fcntl(self.stdout, _F_SETPIPE_SZ, MIB)  # it keeps writing while we parse
+            fcntl.fcntl(self.stdout, _F_SETPIPE_SZ, replies.MIB)  # it keeps writing while we parse
 
     def take(self, descriptor: int) -> None:
-        data = os.read(descriptor, CHUNK_BYTES)
+        data = os.read(descriptor, replies.CHUNK_BYTES)
         if not data:
             self.pipes.pop(descriptor).close()
         elif descriptor == self.stdout:
@@ -73,7 +73,7 @@ class Children:
             child = Child(argv, env, deadline, stdin)
         except (OSError, ValueError) as error:
             kind = "permission" if isinstance(error, PermissionError) else "absent"
-            raise SchedulerError(kind, f"{argv[0]} could not be started: {error}.") from error
+            raise errors.SchedulerError(kind, f"{argv[0]} could not be started: {error}.") from error
         self._children.append(child)
         return child
 
@@ -105,8 +105,9 @@ class Children:
                 # A child that ended in time may still be read, but not one that left a writer behind.
                 if time.monotonic() > child.deadline and not (exited and _hung_up(child)):
                     said = child.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
-                    raise SchedulerError(
-                        "timeout", f"{expired} The last thing it printed was: {excerpt(said, 200)}" if said else expired
+                    raise errors.SchedulerError(
+                        "timeout",
+                        f"{expired} The last thing it printed was: {errors.excerpt(said, 200)}" if said else expired,
                     )
                 self._pump(0.05 if child.pipes else 0.001)
         finally:

@@ -8,12 +8,8 @@ import json
 import os
 from typing import IO, Any, Callable, Dict, Iterator, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import file_chunks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, Scrub
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, secrets
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import files, replies, sources
 
 MANIFEST = "recording.json"
 FORMAT = 1
@@ -23,9 +19,9 @@ def require_empty(folder: str) -> None:
     try:
         taken = os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder))
     except OSError as error:
-        raise InputError(f"`record` can't use {folder}: {error.strerror}. Name another folder.") from error
+        raise errors.InputError(f"`record` can't use {folder}: {error.strerror}. Name another folder.") from error
     if taken:
-        raise InputError(f"`record` needs a new or empty folder, and {folder} is neither. Name another.")
+        raise errors.InputError(f"`record` needs a new or empty folder, and {folder} is neither. Name another.")
 
 
 def discard(folder: str) -> None:
@@ -37,20 +33,20 @@ def discard(folder: str) -> None:
             os.remove(os.path.join(folder, name))
 
 
-def _widened(call: Call) -> Call:
+def _widened(call: replies.Call) -> replies.Call:
     return call._replace(argv=call.widest or call.argv)
 
 
-class Recorder(Source):
-    def __init__(self, live: Source, folder: str, scheduler: str, backend: str) -> None:
+class Recorder(sources.Source):
+    def __init__(self, live: sources.Source, folder: str, scheduler: str, backend: str) -> None:
         self.now = live.now
         self._live = live
         self._folder = folder
-        self._calls: Dict[str, Data] = {}
-        self._host: Data = {}
+        self._calls: Dict[str, records.Data] = {}
+        self._host: records.Data = {}
         self._streams: Dict[str, Iterator[bytes]] = {}
         self._made_folder = not os.path.isdir(folder)
-        self._write_error: Optional[InputError] = None
+        self._write_error: Optional[errors.InputError] = None
         self._header = {"format": FORMAT, "scheduler": scheduler, "backend": backend, "collected_at": self.now}
         with self._writing():
             os.makedirs(folder, mode=0o700, exist_ok=True)
@@ -60,7 +56,7 @@ class Recorder(Source):
         try:
             yield
         except OSError as error:
-            self._write_error = InputError(
+            self._write_error = errors.InputError(
                 f"`record` can't write to {self._folder}: {error.strerror}. Name another folder."
             )
             raise self._write_error from error
@@ -69,12 +65,12 @@ class Recorder(Source):
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
         return os.fdopen(os.open(os.path.join(self._folder, name), flags, 0o600), "wb")
 
-    def _keep(self, call: Call, ask: Callable[[], Reply]) -> Reply:
-        entry: Data = {"file": call.name, "command": list(call.argv), "exit_code": None, "stderr": ""}
+    def _keep(self, call: replies.Call, ask: Callable[[], replies.Reply]) -> replies.Reply:
+        entry: records.Data = {"file": call.name, "command": list(call.argv), "exit_code": None, "stderr": ""}
         self._calls[call.name] = entry
         try:
             reply = ask()
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             entry["error"] = {"kind": error.kind, "message": str(error)}
             raise
         entry.update(label=reply.label, bytes=0, lines=0)
@@ -87,7 +83,7 @@ class Recorder(Source):
                         entry["bytes"] += len(chunk)
                         entry["lines"] += chunk.count(b"\n")
                         yield chunk
-            except SchedulerError as error:
+            except errors.SchedulerError as error:
                 entry["error"] = {"kind": error.kind, "message": str(error)}
                 raise
             entry.update(exit_code=reply.exit_code, stderr=reply.stderr)
@@ -98,39 +94,41 @@ class Recorder(Source):
         reply.chunks = iter(lambda: next(stream, None), None)
         return reply
 
-    def _has_asked(self, call: Call) -> bool:
+    def _has_asked(self, call: replies.Call) -> bool:
         return call.name in self._streams and self._calls[call.name]["command"] == list(call.argv)
 
     def _save_rest(self, name: str) -> None:
-        with contextlib.suppress(SchedulerError):
+        with contextlib.suppress(errors.SchedulerError):
             for _chunk in self._streams[name]:
                 pass
 
-    def _again(self, call: Call) -> Reply:
+    def _again(self, call: replies.Call) -> replies.Reply:
         """A recording has one answer under each name. Asking again could give the task another than its replay."""
         self._save_rest(call.name)
         entry = self._calls[call.name]
         if "error" in entry:
-            raise SchedulerError(entry["error"]["kind"], entry["error"]["message"])
-        reply = Reply(call.name, call.argv, entry["label"])
+            raise errors.SchedulerError(entry["error"]["kind"], entry["error"]["message"])
+        reply = replies.Reply(call.name, call.argv, entry["label"])
         reply.exit_code, reply.stderr = entry["exit_code"], entry["stderr"]
-        reply.chunks = file_chunks(os.path.join(self._folder, call.name))
+        reply.chunks = files.file_chunks(os.path.join(self._folder, call.name))
         return reply
 
-    def run(self, call: Call) -> Reply:
+    def run(self, call: replies.Call) -> replies.Reply:
         widest = _widened(call)
         if self._has_asked(widest):
             return self._again(widest)
         return self._keep(widest, lambda: self._live.run(widest))
 
-    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
-        return self._keep(Call(name, (), scrub), lambda: self._live.read(name, path, tail_bytes))
+    def read(
+        self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[replies.Scrub] = None
+    ) -> replies.Reply:
+        return self._keep(replies.Call(name, (), scrub), lambda: self._live.read(name, path, tail_bytes))
 
     def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:
         self._host[key] = self._live.about_host(key, ask)
         return self._host[key]
 
-    def start(self, calls: Sequence[Call]) -> None:
+    def start(self, calls: Sequence[replies.Call]) -> None:
         self._live.start([call for call in map(_widened, calls) if not self._has_asked(call)])
 
     def _finish(self) -> None:
@@ -138,7 +136,7 @@ class Recorder(Source):
             self._save_rest(name)
         manifest = {**self._header, "host": self._host, "calls": list(self._calls.values())}
         with self._writing(), self._create(MANIFEST) as file:
-            file.write(masked_text(json.dumps(manifest, indent=1)).encode() + b"\n")
+            file.write(secrets.masked_text(json.dumps(manifest, indent=1)).encode() + b"\n")
 
     def _remove(self) -> None:
         for name in (*self._streams, MANIFEST):

@@ -7,17 +7,8 @@ import json
 import os
 from typing import Any, Callable, Dict, Iterator, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.files import as_saved_by_hand, file_chunks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.recorder import FORMAT, MANIFEST
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import (
-    Call,
-    Reply,
-    Scrub,
-    without_passwords,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import files, recorder, replies, sources
 
 _HEADER = {"scheduler": str, "backend": str, "collected_at": int, "host": dict, "calls": list}
 _ENTRY = {"file": str, "command": list, "stderr": str}
@@ -36,81 +27,89 @@ def _is_entry(entry: Any) -> bool:
     return _has(entry, {"exit_code": int, "label": str, "bytes": int, "lines": int})
 
 
-def _manifest(path: str) -> Data:
+def _manifest(path: str) -> records.Data:
     fix = "Restore it, or remove it and name the `scheduler`."
-    reply = Reply(MANIFEST, (), path)
-    reply.chunks = as_saved_by_hand(path)
+    reply = replies.Reply(recorder.MANIFEST, (), path)
+    reply.chunks = files.as_saved_by_hand(path)
     try:
         manifest = json.loads(reply.text())
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON ({error}). {fix}") from error
-    if _has(manifest, {"format": int}) and manifest["format"] > FORMAT:
-        raise InputError(f"{path} has format {manifest['format']}; this release reads up to {FORMAT}. Upgrade.")
+        raise errors.InputError(f"{path} is not valid JSON ({error}). {fix}") from error
+    if _has(manifest, {"format": int}) and manifest["format"] > recorder.FORMAT:
+        raise errors.InputError(
+            f"{path} has format {manifest['format']}; this release reads up to {recorder.FORMAT}. Upgrade."
+        )
     has_header = _has(manifest, {"format": int, **_HEADER}) and 0 <= manifest["collected_at"] < _LATEST_AT
     if not has_header or not all(map(_is_entry, manifest["calls"])):
-        raise InputError(f"{path} is not a manifest that `record` wrote. {fix}")
+        raise errors.InputError(f"{path} is not a manifest that `record` wrote. {fix}")
     return dict(manifest)
 
 
-class Replay(Source):
+class Replay(sources.Source):
     def __init__(self, folder: str) -> None:
         self._folder = folder
         try:
             paths = {name: os.path.join(folder, name) for name in os.listdir(folder)}
             self.files = {name: os.stat(path) for name, path in paths.items() if os.path.isfile(path)}
         except OSError as error:
-            raise InputError(
+            raise errors.InputError(
                 f"`replay` can't read the folder {folder}: {error.strerror}. It must be on the managed host."
             ) from error
-        self.manifest = _manifest(paths[MANIFEST]) if MANIFEST in self.files else {}
+        self.manifest = _manifest(paths[recorder.MANIFEST]) if recorder.MANIFEST in self.files else {}
         self._calls = {entry["file"]: entry for entry in self.manifest.get("calls", ())}
         newest = max((int(status.st_mtime) for status in self.files.values()), default=0)
         self.now = self.manifest.get("collected_at", newest)
 
-    def run(self, call: Call) -> Reply:
+    def run(self, call: replies.Call) -> replies.Reply:
         reply = self._answer(call)
-        reply.chunks = without_passwords(reply.chunks)  # earlier releases recorded them
+        reply.chunks = replies.without_passwords(reply.chunks)  # earlier releases recorded them
         return reply
 
-    def _answer(self, call: Call) -> Reply:
+    def _answer(self, call: replies.Call) -> replies.Reply:
         entry = self._calls.get(call.name)
         path = os.path.join(self._folder, call.name)
         if entry and "error" in entry and call.name not in self.files:
-            raise SchedulerError(entry["error"]["kind"], entry["error"]["message"])
+            raise errors.SchedulerError(entry["error"]["kind"], entry["error"]["message"])
         if call.name not in self.files and call.has_user_filters:
             command = " ".join(call.argv)
-            raise SchedulerError("absent", f"The recording can't answer `{command}`. Record with the same options.")
+            raise errors.SchedulerError(
+                "absent", f"The recording can't answer `{command}`. Record with the same options."
+            )
         if call.name not in self.files:
-            raise SchedulerError("absent", f"The recording has no {call.name}.")
+            raise errors.SchedulerError("absent", f"The recording has no {call.name}.")
         if entry is None:
-            reply = Reply(call.name, (), call.name)
-            reply.chunks = as_saved_by_hand(path)
+            reply = replies.Reply(call.name, (), call.name)
+            reply.chunks = files.as_saved_by_hand(path)
         else:
-            reply = Reply(call.name, entry["command"], entry.get("label", call.name))
+            reply = replies.Reply(call.name, entry["command"], entry.get("label", call.name))
             reply.chunks = self._recorded(path, entry, reply)
         return reply
 
-    def _recorded(self, path: str, entry: Data, reply: Reply) -> Iterator[bytes]:
+    def _recorded(self, path: str, entry: records.Data, reply: replies.Reply) -> Iterator[bytes]:
         """People anonymise recordings, so only lost lines count as damage."""
         size = self.files[reply.name].st_size
         lines = 0
-        for chunk in file_chunks(path) if size == entry.get("bytes") else as_saved_by_hand(path):
+        for chunk in files.file_chunks(path) if size == entry.get("bytes") else files.as_saved_by_hand(path):
             lines += chunk.count(b"\n")
             yield chunk
         if "error" in entry:
-            raise SchedulerError(entry["error"]["kind"], entry["error"]["message"])
+            raise errors.SchedulerError(entry["error"]["kind"], entry["error"]["message"])
         if lines < entry["lines"]:
-            raise SchedulerError("parse", f"{path} is cut off: {lines} of {entry['lines']} lines. Copy it again.")
+            raise errors.SchedulerError(
+                "parse", f"{path} is cut off: {lines} of {entry['lines']} lines. Copy it again."
+            )
         reply.exit_code = entry["exit_code"]
         reply.stderr = entry["stderr"]
 
-    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
-        return self._answer(Call(name, ()))
+    def read(
+        self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[replies.Scrub] = None
+    ) -> replies.Reply:
+        return self._answer(replies.Call(name, ()))
 
     def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:
         return self.manifest.get("host", {}).get(key)
 
-    def start(self, calls: Sequence[Call]) -> None:
+    def start(self, calls: Sequence[replies.Call]) -> None:
         """Files need no head start."""
 
     def close(self, finished: bool = True) -> None:

@@ -8,8 +8,7 @@ import hashlib
 import os
 from typing import Callable, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, secrets
 
 MIB = 1024 * 1024
 CHUNK_BYTES = 64 * 1024
@@ -48,7 +47,9 @@ def in_whole_records(chunks: Iterator[bytes], ending: bytes, edit: Callable[[byt
     for chunk in chunks:
         whole, found, held = (held + chunk).rpartition(ending)
         if len(held) > MAX_RECORD_BYTES:
-            raise ParseError(f"One record is past the limit of {MAX_RECORD_BYTES // MIB} MiB. Check what produced it.")
+            raise errors.ParseError(
+                f"One record is past the limit of {MAX_RECORD_BYTES // MIB} MiB. Check what produced it."
+            )
         yield edit(whole + found)
     yield edit(held)
 
@@ -79,11 +80,13 @@ class Reply:
         self.chunks = then_check(self.chunks)
         return self
 
-    def too_large(self, what: str, limit: int) -> ParseError:
-        return ParseError(f"{what} of {self.label} is past the limit of {limit // MIB} MiB. Check what produced it.")
+    def too_large(self, what: str, limit: int) -> errors.ParseError:
+        return errors.ParseError(
+            f"{what} of {self.label} is past the limit of {limit // MIB} MiB. Check what produced it."
+        )
 
-    def cut_off(self) -> ParseError:
-        return ParseError(f"The output of {self.label} is cut off. Run it again, or save all of it again.")
+    def cut_off(self) -> errors.ParseError:
+        return errors.ParseError(f"The output of {self.label} is cut off. Run it again, or save all of it again.")
 
     def decoded(self) -> Iterator[str]:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -126,7 +129,7 @@ def without_passwords(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """A word at the end of a chunk is held back, since it may be half of a URL."""
 
     def masked(data: bytes) -> bytes:
-        return masked_text(data.decode("latin-1")).encode("latin-1") if b"://" in data else data
+        return secrets.masked_text(data.decode("latin-1")).encode("latin-1") if b"://" in data else data
 
     held = b""
     for chunk in chunks:

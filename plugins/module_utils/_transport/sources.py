@@ -6,8 +6,8 @@
 import abc
 from typing import Any, Callable, List, Optional, Sequence, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, Scrub
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _Value = TypeVar("_Value")
 
@@ -20,11 +20,13 @@ class Source(abc.ABC):
     now: int
 
     @abc.abstractmethod
-    def run(self, call: Call) -> Reply:
+    def run(self, call: replies.Call) -> replies.Reply:
         """Raises SchedulerError, at once or while it is read, on a timeout or where there is no such answer."""
 
     @abc.abstractmethod
-    def read(self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[Scrub] = None) -> Reply:
+    def read(
+        self, name: str, path: str, tail_bytes: Optional[int] = None, scrub: Optional[replies.Scrub] = None
+    ) -> replies.Reply:
         """A file of the host, gunzipped if need be; with `tail_bytes`, only the whole lines at its end."""
 
     @abc.abstractmethod
@@ -32,14 +34,14 @@ class Source(abc.ABC):
         """`ask(host)`, which must return plain data. A recording keeps it; a hand-filled one answers None."""
 
     @abc.abstractmethod
-    def start(self, calls: Sequence[Call]) -> None:
+    def start(self, calls: Sequence[replies.Call]) -> None:
         """Begin calls that `run` will be asked for, so that they overlap."""
 
     @abc.abstractmethod
     def close(self, finished: bool = True) -> None:
         """Leave no child running and no file open. What was not `finished` is not waited for, and not kept."""
 
-    def is_running(self, call: Call) -> bool:
+    def is_running(self, call: replies.Call) -> bool:
         """Whether a call that was begun with `start` has yet to end."""
         return False
 
@@ -53,7 +55,9 @@ class Source(abc.ABC):
         try:
             return None if answer is None else read(answer)
         except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"The recording's `{key}` is not as `record` wrote it. Restore the file.") from error
+            raise errors.InputError(
+                f"The recording's `{key}` is not as `record` wrote it. Restore the file."
+            ) from error
 
     def host_names(self) -> List[str]:
         return self.about_host_as("names", lambda host: host.names(), texts) or []

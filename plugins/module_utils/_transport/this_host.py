@@ -12,9 +12,8 @@ import threading
 import time
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.processes import Children
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MIB
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import processes, replies
 
 _SYSTEM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin")
 _ASK_S = 5
@@ -27,7 +26,7 @@ class Installation(NamedTuple):
     env: Mapping[str, str]  # the whole environment, without what would filter or reformat output
     configured: bool
     backend: str = "cli"
-    fault: Optional[SchedulerError] = None  # known before any command runs, and raised in place of each
+    fault: Optional[errors.SchedulerError] = None  # known before any command runs, and raised in place of each
     launchers: Mapping[str, Sequence[str]] = {}  # what runs in place of a program that is no file of its own
 
 
@@ -82,7 +81,7 @@ class Host:
         """A configuration file, or None if it can't be read."""
         try:
             with open(path, "rb") as file:
-                return file.read(16 * MIB).decode("utf-8", "replace")
+                return file.read(16 * replies.MIB).decode("utf-8", "replace")
         except OSError:
             return None
 
@@ -90,14 +89,14 @@ class Host:
         """Exit code and all output of a short command that needs no server. None if it hung or could not start."""
         key = tuple(argv)
         if key not in self._answers:
-            children = Children()
+            children = processes.Children()
             try:
                 child = children.spawn(argv, env, min(self.deadline, time.monotonic() + _ASK_S))
                 output = b""
                 for chunk in children.output(child, f"{argv[0]} did not answer."):
-                    output = (output + chunk)[:MIB]
+                    output = (output + chunk)[: replies.MIB]
                 self._answers[key] = child.process.returncode, (output + child.stderr).decode("utf-8", "replace")
-            except SchedulerError as error:
+            except errors.SchedulerError as error:
                 self._answers[key] = None, str(error)
             finally:
                 children.close()

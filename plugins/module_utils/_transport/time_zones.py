@@ -9,8 +9,7 @@ import re
 import time
 from typing import Dict, Iterator, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import UTC, Zone
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, periods
 
 _FOLDERS = ("/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/usr/share/lib/zoneinfo", "/etc/zoneinfo")
 _NOT_ZONES = ("posix", "right", "posixrules", "localtime")  # `right` counts leap seconds, which schedulers don't
@@ -42,13 +41,14 @@ def _found(given: str) -> Tuple[str, str]:
             return name, path
     zones = [name for name, path in files.items() if _is_zone(path)]
     if not zones:
-        raise InputError(
-            f"`timezone` is {excerpt(given)}, but this host has no time zone database. Install the package tzdata."
+        raise errors.InputError(
+            f"`timezone` is {errors.excerpt(given)}, but this host has no time zone database. Install the package "
+            "tzdata."
         )
     cities = sorted(name for name in zones if name.lower().endswith(f"/{wanted}"))
-    hint = f"Unknown `timezone` {excerpt(given)}. Did you mean {cities[0]!r}?" if cities else None
-    nearest = hint or str(unknown_name("`timezone`", given, zones)).partition(" Known: ")[0]
-    raise InputError(
+    hint = f"Unknown `timezone` {errors.excerpt(given)}. Did you mean {cities[0]!r}?" if cities else None
+    nearest = hint or str(errors.unknown_name("`timezone`", given, zones)).partition(" Known: ")[0]
+    raise errors.InputError(
         f"{nearest} Give a name such as Europe/Berlin, an offset in quotes such as '+10:00', UTC or local."
     )
 
@@ -66,22 +66,22 @@ def _local_offset(at: int) -> int:
 
 
 @contextlib.contextmanager
-def time_zone(given: Optional[str]) -> Iterator[Zone]:
+def time_zone(given: Optional[str]) -> Iterator[periods.Zone]:
     """The zone works only within the block, since the C library has one for the whole process."""
     given = (given or "").strip() or "UTC"
     offset = _OFFSET.fullmatch(given.lower())
     if given.lower() in ("utc", "z", "gmt", "etc/utc"):
-        yield UTC
+        yield periods.UTC
     elif given.lower() == "local":
-        yield Zone("local", _local_offset)
+        yield periods.Zone("local", _local_offset)
     elif offset:
         sign, hours, minutes = offset.group(1), int(offset.group(2)), int(offset.group(3) or 0)
         seconds = int(f"{sign}{3600 * hours + 60 * minutes}")
-        yield Zone(f"{sign}{hours:02}:{minutes:02}", lambda _at: seconds)
+        yield periods.Zone(f"{sign}{hours:02}:{minutes:02}", lambda _at: seconds)
     else:
         (name, path), before = _found(given), os.environ.get("TZ")
         _set(f":{path}")
         try:
-            yield Zone(name, _local_offset)
+            yield periods.Zone(name, _local_offset)
         finally:
             _set(before)

@@ -5,11 +5,10 @@
 
 import re
 from typing import Any, Collection, Iterator, List, Sequence, Tuple
-from xml.etree.ElementTree import Element, XMLPullParser
-from xml.etree.ElementTree import ParseError as XmlError
+from xml.etree.ElementTree import Element, ParseError as XmlError, XMLPullParser
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MAX_RECORD_BYTES, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 MAX_DEPTH = 64
 
@@ -18,7 +17,7 @@ _DECLARATION = re.compile(r"<\?xml[^<>]*\?>")
 _PREAMBLE_CHARACTERS = 64 * 1024
 
 
-def _documents(reply: Reply, roots: Sequence[str]) -> Iterator[str]:
+def _documents(reply: replies.Reply, roots: Sequence[str]) -> Iterator[str]:
     """From the first root element on, in pieces that end between tags. A banner or a prompt before it is dropped."""
     opening = re.compile(rf"<(?:{'|'.join(roots)})[\s>/]")
     pieces = reply.decoded()
@@ -27,7 +26,9 @@ def _documents(reply: Reply, roots: Sequence[str]) -> Iterator[str]:
         held += piece
         match = opening.search(held)
         if "<!DOCTYPE" in (held[: match.start()] if match else held):
-            raise ParseError(f"{reply.label} declares a DOCTYPE or entities, which no scheduler does. Remove them.")
+            raise errors.ParseError(
+                f"{reply.label} declares a DOCTYPE or entities, which no scheduler does. Remove them."
+            )
         if match:
             held = held[match.start() :]
             break
@@ -35,19 +36,21 @@ def _documents(reply: Reply, roots: Sequence[str]) -> Iterator[str]:
             break
     if not opening.match(held):
         if held.strip():
-            raise ParseError(f"{reply.label} is not XML with a <{roots[0]}> element. It begins {excerpt(held)}.")
+            raise errors.ParseError(
+                f"{reply.label} is not XML with a <{roots[0]}> element. It begins {errors.excerpt(held)}."
+            )
         return
     for piece in pieces:
         cut = max(held.rfind("<"), 0)
-        if len(held) > MAX_RECORD_BYTES:
-            raise reply.too_large("One XML element", MAX_RECORD_BYTES)
+        if len(held) > replies.MAX_RECORD_BYTES:
+            raise reply.too_large("One XML element", replies.MAX_RECORD_BYTES)
         yield held[:cut]
         held = held[cut:] + piece
     yield held
 
 
 def elements(
-    reply: Reply, roots: Sequence[str], tags: Collection[str], may_be_empty: bool = False
+    reply: replies.Reply, roots: Sequence[str], tags: Collection[str], may_be_empty: bool = False
 ) -> Iterator[Tuple[Element, Element]]:
     """Each finished element named in `tags`, with its parent, from which it is then dropped.
 
@@ -62,14 +65,14 @@ def elements(
         for piece in _documents(reply, roots):
             seen = True
             unyielded += len(piece)
-            if unyielded > MAX_RECORD_BYTES:
-                raise reply.too_large("One XML element", MAX_RECORD_BYTES)
+            if unyielded > replies.MAX_RECORD_BYTES:
+                raise reply.too_large("One XML element", replies.MAX_RECORD_BYTES)
             parser.feed(_ILLEGAL.sub("\ufffd", _DECLARATION.sub("", piece)))
             for event, element in parser.read_events():
                 if event == "start":
                     path.append(element)
                     if len(path) > MAX_DEPTH:
-                        raise ParseError(f"{reply.label} nests XML deeper than the limit of {MAX_DEPTH} levels.")
+                        raise errors.ParseError(f"{reply.label} nests XML deeper than the limit of {MAX_DEPTH} levels.")
                     continue
                 path.pop()
                 if element.tag in tags and path:
@@ -81,4 +84,6 @@ def elements(
         parser.feed("</all>")
         parser.close()
     except XmlError as error:
-        raise ParseError(f"{reply.label} is malformed or cut-off XML ({error}). Save all of it again.") from error
+        raise errors.ParseError(
+            f"{reply.label} is malformed or cut-off XML ({error}). Save all of it again."
+        ) from error

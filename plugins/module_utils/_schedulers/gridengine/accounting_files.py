@@ -6,39 +6,40 @@
 import contextlib
 from typing import Collection, Dict, Iterator, List, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell, clients
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MIB, Reply, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 ACCOUNTING = "accounting"
 
-_TAIL_BYTES = 8 * MIB
+_TAIL_BYTES = 8 * replies.MIB
 
 
 class AccountingFiles:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: clients.Client) -> None:
         self._client = client
 
-    def files(self, patterns: Sequence[str], recent: bool) -> Iterator[Reply]:
+    def files(self, patterns: Sequence[str], recent: bool) -> Iterator[replies.Reply]:
         own = self._client.cell()
         files = self._client.source.about_host_as(
-            narrowed(ACCOUNTING, patterns) if patterns else ACCOUNTING,
+            replies.narrowed(ACCOUNTING, patterns) if patterns else ACCOUNTING,
             lambda host: cell.accounting_files(host, own, patterns),
             lambda answer: [(str(path), int(size)) for path, size in answer],
         )
         if files is None:
-            raise SchedulerError("absent", "The recording lacks these accounting files. Record with the same options.")
+            raise errors.SchedulerError(
+                "absent", "The recording lacks these accounting files. Record with the same options."
+            )
         if not files:
-            raise SchedulerError(
+            raise errors.SchedulerError(
                 "absent",
                 f"{own.folder}/common/accounting does not exist. No job has ended yet, or this host does not share "
                 "the qmaster's folder, or the file was rotated: see `accounting_paths`.",
             )
         for path, size in files:
             tail = _TAIL_BYTES if recent and size > _TAIL_BYTES else None
-            name = narrowed(ACCOUNTING, [path]) if len(files) > 1 else ACCOUNTING
+            name = replies.narrowed(ACCOUNTING, [path]) if len(files) > 1 else ACCOUNTING
             yield self._client.source.read(
                 f"{name}-tail" if tail else name, path, tail, accounting.without_command_lines
             )
@@ -49,7 +50,8 @@ class AccountingFiles:
 
     def latest_of(self, ids: Collection[str]) -> Dict[str, List[accounting.Record]]:
         found: Dict[str, List[accounting.Record]] = {}
-        with contextlib.suppress(SchedulerError):  # most submit hosts don't see the file, and the fields stay null
+        # most submit hosts don't see the file, and the fields stay null
+        with contextlib.suppress(errors.SchedulerError):
             for record in self.records(recent=True) if ids else ():
                 if record.job_id in ids:
                     found.setdefault(record.job_id, []).append(record)

@@ -7,13 +7,9 @@ import os
 import re
 from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.entry import (
-    cell_environment,
-    cell_folders,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import this_host
 
 # A switch on the command line replaces the same switch in a defaults file.
 _NEUTRAL = {"-q": "*", "-l": "qname=*", "-U": "*"}
@@ -39,14 +35,14 @@ class Local(NamedTuple):
     uses_munge: bool = False
 
 
-def _port(host: Host, env: Mapping[str, str], service: str) -> Optional[str]:
+def _port(host: this_host.Host, env: Mapping[str, str], service: str) -> Optional[str]:
     listed = re.search(rf"(?m)^(?=[^#\n]*\b{service}\b)\S+\s+([0-9]+)/tcp", host.text("/etc/services") or "")
     return env.get(f"{service.upper()}_PORT") or (listed.group(1) if listed else None)
 
 
-def describe_local(host: Host) -> Data:
-    folders = cell_folders(host)
-    port = _port(host, cell_environment(host, folders), "sge_execd") or Local().execd_port
+def describe_local(host: this_host.Host) -> records.Data:
+    folders = entry.cell_folders(host)
+    port = _port(host, entry.cell_environment(host, folders), "sge_execd") or Local().execd_port
     bootstrap = dict(
         re.findall(r"(?m)^(\w+)[ \t]+(\S+)", host.text(f"{folders[0]}/common/bootstrap") or "" if folders else "")
     )
@@ -62,9 +58,9 @@ def describe_local(host: Host) -> Data:
     )._asdict()
 
 
-def describe(host: Host) -> Data:
-    folders = cell_folders(host)
-    env = cell_environment(host, folders)
+def describe(host: this_host.Host) -> records.Data:
+    folders = entry.cell_folders(host)
+    env = entry.cell_environment(host, folders)
 
     def first_word(name: str) -> Optional[str]:
         return next(iter((host.text(f"{folders[0]}/common/{name}") or "").split()), None) if folders else None
@@ -81,7 +77,7 @@ def describe(host: Host) -> Data:
     }
 
 
-def described(answer: Data) -> Cell:
+def described(answer: records.Data) -> Cell:
     cell = Cell(**answer)
     return cell._replace(defaults=[(str(path), str(options)) for path, options in cell.defaults])
 
@@ -94,7 +90,7 @@ def overriding(cell: Cell, arguments: Sequence[str], warn: Callable[[str], None]
             result += ["-g", "t"]  # the only grouping that neither hides jobs nor expands arrays
         for switch in re.findall(r"(?:^| )(-[A-Za-z]+)", options):
             if switch in _BINDING:
-                raise SchedulerError(
+                raise errors.SchedulerError(
                     "config",
                     f"{path} gives every qstat the option {switch}, which hides part of the cluster and can't be "
                     "overridden. Remove it there.",
@@ -110,7 +106,7 @@ def overriding(cell: Cell, arguments: Sequence[str], warn: Callable[[str], None]
     return result
 
 
-def accounting_files(host: Host, cell: Cell, patterns: Sequence[str]) -> List[Tuple[str, int]]:
+def accounting_files(host: this_host.Host, cell: Cell, patterns: Sequence[str]) -> List[Tuple[str, int]]:
     """Each file once, with its size, the oldest first. A pattern that matches nothing stands for itself."""
     current = [f"{cell.folder}/common/{name}" for name in ("accounting", "accounting.jsonl")]
     named = [path for pattern in patterns for path in host.glob(os.path.expanduser(pattern)) or [pattern]]

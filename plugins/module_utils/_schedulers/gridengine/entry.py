@@ -7,14 +7,10 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge import munge_launchers
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation, find_program
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
 _PROFILES = ("/etc/profile.d/*.sh", "/etc/default/gridengine")
 _ROOTS = (
@@ -36,13 +32,13 @@ _DROPPED = ("SGE_LOAD_AVG", "SGE_QSTAT_", "SGE_DEBUG", "SGE_COMMLIB_DEBUG", "SGE
 _FORCED = {"SGE_SINGLE_LINE": "1", "TZ": "UTC0", "LC_ALL": "C"}
 
 
-def _settings(host: Host, path: str) -> Dict[str, str]:
+def _settings(host: this_host.Host, path: str) -> Dict[str, str]:
     text = re.sub(r"(?m)^\s*#.*", "", host.text(path) or "") + "\n"
     sourced = _SOURCED.search(text)
     return {**dict(zip(("SGE_ROOT", "SGE_CELL"), sourced.groups() if sourced else ())), **dict(_SETTING.findall(text))}
 
 
-def cell_folders(host: Host) -> List[str]:
+def cell_folders(host: this_host.Host) -> List[str]:
     """SGE_ROOT/SGE_CELL of the cell to ask. Several mean that nothing on this host chooses between them."""
     root, cell = host.env.get("SGE_ROOT"), host.env.get("SGE_CELL")
     places: List[Tuple[str, Optional[str]]] = [(root, None)] if root else []
@@ -61,7 +57,7 @@ def cell_folders(host: Host) -> List[str]:
     return [os.path.join(root, cell or "default")] if root else []
 
 
-def cell_environment(host: Host, folders: Sequence[str]) -> Dict[str, str]:
+def cell_environment(host: this_host.Host, folders: Sequence[str]) -> Dict[str, str]:
     env = {name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}
     for folder in folders[:1]:
         place = dict(zip(("SGE_ROOT", "SGE_CELL"), os.path.split(folder)))
@@ -69,44 +65,48 @@ def cell_environment(host: Host, folders: Sequence[str]) -> Dict[str, str]:
     return {**env, **_FORCED}
 
 
-def _detect(host: Host, backend: str) -> Optional[Installation]:
+def _detect(host: this_host.Host, backend: str) -> Optional[this_host.Installation]:
     cells = cell_folders(host)
     env = cell_environment(host, cells)
     architecture = _ARCHITECTURES.get(os.uname().machine, "*")
     prefixes = [f"{env['SGE_ROOT']}/bin/{name}" for name in (f"*lx*-{architecture}", "linux-x64", "*")] if cells else []
     # Only Grid Engine has qconf, so the qstat beside it is not that of PBS.
-    folders = [folder for folder in host.folders_with("qconf", prefixes) if find_program("qstat", [folder])]
+    folders = [folder for folder in host.folders_with("qconf", prefixes) if this_host.find_program("qstat", [folder])]
     if not folders:
         host.searched.append("a cell named by SGE_ROOT or /etc/profile.d, or under /opt, /usr/local or /var/lib")
         return None
     fault = None
     if len(cells) > 1:
-        fault = SchedulerError("config", f"This host has the cells {', '.join(cells)}. Set SGE_ROOT and SGE_CELL.")
+        fault = errors.SchedulerError(
+            "config", f"This host has the cells {', '.join(cells)}. Set SGE_ROOT and SGE_CELL."
+        )
     configured = any(host.exists(f"{cell}/common/act_qmaster") for cell in cells)
     folders += host.folders_with("sge_share_mon", [prefix.replace("/bin/", "/utilbin/") for prefix in prefixes])[:1]
-    return Installation(folders=folders, env=env, configured=configured, fault=fault, launchers=munge_launchers(host))
+    return this_host.Installation(
+        folders=folders, env=env, configured=configured, fault=fault, launchers=munge.munge_launchers(host)
+    )
 
 
-def _reader(source: Source, backend: str) -> Reader:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.reader import open_reader
+def _reader(source: sources.Source, backend: str) -> readers.Reader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import reader
 
-    return open_reader(source)
-
-
-def _saved_files() -> SavedFiles:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.saved_files import SAVED_FILES
-
-    return SAVED_FILES
+    return reader.open_reader(source)
 
 
-def _checks() -> Sequence[Check]:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.checks import CHECKS
+def _saved_files() -> entry.SavedFiles:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import saved_files
 
-    return CHECKS
+    return saved_files.SAVED_FILES
 
 
-_STRING_LIST: Data = {"type": "list", "elements": "str"}
-_RAW: Data = {"type": "raw"}
+def _checks() -> Sequence[check.Check]:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import checks
+
+    return checks.CHECKS
+
+
+_STRING_LIST: records.Data = {"type": "list", "elements": "str"}
+_RAW: records.Data = {"type": "raw"}
 _FILTERS = {
     "resources": _RAW,
     "parallel_environments": _STRING_LIST,
@@ -114,7 +114,7 @@ _FILTERS = {
     "queue_states": _STRING_LIST,
 }
 
-GRIDENGINE = Scheduler(
+GRIDENGINE = entry.Scheduler(
     name="gridengine",
     detect=_detect,
     reader=_reader,

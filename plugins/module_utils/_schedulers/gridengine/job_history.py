@@ -7,31 +7,30 @@ import collections
 import re
 from typing import Callable, Collection, Iterable, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.job_history import JobHistory
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Job, Query, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import job_history
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import reader as gridengine_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.reader import GridEngineReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import whole_seconds
 
 _TIME_LIMIT = re.compile(r"(?:-l |,)h_rt=([0-9:]+)")
 _JSON_NUMBER = re.compile(r'"job_number" *: *([0-9]+)')
 _JOBS_KEPT = 20000
 
-_WithSubTasks = Tuple[Record, Sequence[Record]]
+_WithSubTasks = Tuple[accounting.Record, Sequence[accounting.Record]]
 
 
-def _job(record: Record, sub_tasks: Sequence[Record]) -> Job:
+def _job(record: accounting.Record, sub_tasks: Sequence[accounting.Record]) -> records.Job:
     number, _dot, task = record.job_id.partition(".")
     gpus, limit = accounting.gpus(record.category), _TIME_LIMIT.search(record.category)
     instance = f"{record.queue}@{record.host}"
-    return Job(
+    return records.Job(
         id=record.job_id,
         state="completed",
         native_state="z",
         queues=list(dict.fromkeys(each.queue for each in (record, *sub_tasks))),
         nodes=list(dict.fromkeys(each.host for each in (record, *sub_tasks))),
-        array=Array(number, task) if task else None,
+        array=records.Array(number, task) if task else None,
         user=record.user,
         name=record.name,
         account=record.account,
@@ -40,7 +39,7 @@ def _job(record: Record, sub_tasks: Sequence[Record]) -> Job:
         submitted_at=record.submitted_at,
         started_at=record.started_at,
         ended_at=record.ended_at,
-        time_limit_s=whole_seconds(limit.group(1)) if limit else None,
+        time_limit_s=values.whole_seconds(limit.group(1)) if limit else None,
         outcome=record.outcome,
         exit_status=record.exit_status,
         usage=record.usage,
@@ -54,10 +53,10 @@ def _job(record: Record, sub_tasks: Sequence[Record]) -> Job:
     )
 
 
-def _with_sub_tasks(records: Iterable[Record]) -> Iterator[_WithSubTasks]:
+def _with_sub_tasks(accounted: Iterable[accounting.Record]) -> Iterator[_WithSubTasks]:
     """Each run with one sub-task for each further queue instance, where those ended first."""
-    waiting: "collections.OrderedDict[str, List[Record]]" = collections.OrderedDict()
-    for record in records:
+    waiting: "collections.OrderedDict[str, List[accounting.Record]]" = collections.OrderedDict()
+    for record in accounted:
         if not record.sub_task:
             own = waiting.pop(record.job_id, ())
             yield record, [each for each in own if (each.ended_at or 0) >= (record.started_at or 0)]
@@ -68,10 +67,10 @@ def _with_sub_tasks(records: Iterable[Record]) -> Iterator[_WithSubTasks]:
             waiting.popitem(last=False)
 
 
-def _last_runs(records: Iterable[Record], end_at: Optional[int] = None) -> Iterator[Job]:
+def _last_runs(accounted: Iterable[accounting.Record], end_at: Optional[int] = None) -> Iterator[records.Job]:
     """A job that failed may be run again, so it is held back. One that was rescheduled has not finished."""
     failed: "collections.OrderedDict[Tuple[str, Optional[int]], _WithSubTasks]" = collections.OrderedDict()
-    for record, sub_tasks in _with_sub_tasks(records):
+    for record, sub_tasks in _with_sub_tasks(accounted):
         job = (record.job_id, record.submitted_at)
         failed.pop(job, None)
         if not (record.ended_at and record.outcome) or (end_at and record.ended_at >= end_at):
@@ -97,17 +96,17 @@ def _ended_before(line: str, at: int) -> bool:
     return line[0] != "{" and len(end) in (10, 13) and end.isdecimal() and int(end[:10]) < at
 
 
-class GridEngineHistory(JobHistory):
-    def __init__(self, reader: GridEngineReader) -> None:
+class GridEngineHistory(job_history.JobHistory):
+    def __init__(self, reader: gridengine_reader.GridEngineReader) -> None:
         self._reader = reader
 
-    def _records(self, paths: Sequence[str], is_wanted: Callable[[str], bool]) -> Iterator[Record]:
+    def _records(self, paths: Sequence[str], is_wanted: Callable[[str], bool]) -> Iterator[accounting.Record]:
         for reply in self._reader.accounting_files.files(paths, recent=False):
             yield from accounting.read_records(reply, self._reader.notes.skip_malformed, is_wanted)
 
-    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[Job]:
+    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[records.Job]:
         return _last_runs(self._records(paths, lambda line: _number_in(line) in numbers))
 
-    def ended_within(self, window: Window, query: Query) -> Iterator[Job]:
-        records = self._records(window.paths, lambda line: not _ended_before(line, window.start_at))
-        return _last_runs(records, window.end_at)
+    def ended_within(self, window: records.Window, query: records.Query) -> Iterator[records.Job]:
+        accounted = self._records(window.paths, lambda line: not _ended_before(line, window.start_at))
+        return _last_runs(accounted, window.end_at)

@@ -5,62 +5,60 @@
 
 from typing import Collection, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once, unless_absent
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.patterns import matcher
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import ON_NODE_STATES, Job, Query
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import options
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.accounting_files import (
-    AccountingFiles,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, patterns, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+    accounting_files as gridengine_accounting_files,
+    clients,
+    listings as gridengine_listings,
+    options,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import EVERYONE, Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
     job_details,
     qstat,
     reasons,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.listings import (
-    EVERY_FIELD,
-    FOR_DETAIL,
-    FOR_RUNNING,
-    FOR_SUMMARY,
-    LISTING,
-    Listings,
-)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import job_fields, jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
-REASONS = Call("reasons.xml", ("qstat", "-xml", "-j"))
+REASONS = replies.Call("reasons.xml", ("qstat", "-xml", "-j"))
 
 _MOST_IDS = 1000
 
 
-def _row_key(job: Job) -> Tuple[str, str]:
+def _row_key(job: records.Job) -> Tuple[str, str]:
     """An array's pending tasks share their row however they are expanded."""
     return (job.id, "") if job.nodes else (job.array.job_id if job.array else job.id, job.native_state)
 
 
 class JobReader:
-    def __init__(self, client: Client, listings: Listings, accounting_files: AccountingFiles) -> None:
+    def __init__(
+        self,
+        client: clients.Client,
+        listings: gridengine_listings.Listings,
+        accounting_files: gridengine_accounting_files.AccountingFiles,
+    ) -> None:
         self._client = client
         self._listings = listings
         self._accounting_files = accounting_files
         self._rows: Dict[Tuple[str, str], Sequence[qstat.Row]] = {}
         self._skipped_details = False
 
-    @asked_once
+    @asking.asked_once
     def _reasons(self) -> Dict[str, reasons.Reason]:
         try:
             return reasons.read_reasons(self._client.ask(REASONS))
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             if error.kind == "timeout":
                 self._client.notes.warn(f"Could not read why jobs wait: {error}")
             return {}  # the call fails too where the scheduler thread is gone or keeps no messages
 
-    def _queue_names(self, query: Query) -> List[str]:
-        return sorted(filter(matcher(query.queues), {each.queue for each in self._listings.by_instance().instances}))
+    def _queue_names(self, query: records.Query) -> List[str]:
+        return sorted(
+            filter(patterns.matcher(query.queues), {each.queue for each in self._listings.by_instance().instances})
+        )
 
-    def _filtered_rows(self, query: Query) -> Optional[List[qstat.Row]]:
+    def _filtered_rows(self, query: records.Query) -> Optional[List[qstat.Row]]:
         """Only qstat knows which queues would suit a pending job."""
         filters = options.arguments(query.native, *options.QUEUE_FILTERS, "native_states")
         native = bool(filters)
@@ -70,34 +68,55 @@ class JobReader:
         if not filters:
             return None
         states = () if "-s" in filters else ("-s", "a")
-        call = self._client.qstat(narrowed(LISTING, filters), "-f", *EVERY_FIELD, *EVERYONE, *states, *filters)
+        call = self._client.qstat(
+            replies.narrowed(gridengine_listings.LISTING, filters),
+            "-f",
+            *gridengine_listings.EVERY_FIELD,
+            *clients.EVERYONE,
+            *states,
+            *filters,
+        )
         # Without Grid Engine's own filters, the neutral ones are the next best answer.
-        reply = self._client.filtered(call) if native else unless_absent(lambda: self._client.filtered(call))
+        reply = self._client.filtered(call) if native else asking.unless_absent(lambda: self._client.filtered(call))
         if reply is None:
             return None
         rows = qstat.read_listing(reply, True).rows or []
-        return [*rows, *(row for row in self._listings.job_rows(FOR_RUNNING) if row.section == "zombie" and states)]
+        return [
+            *rows,
+            *(
+                row
+                for row in self._listings.job_rows(gridengine_listings.FOR_RUNNING)
+                if row.section == "zombie" and states
+            ),
+        ]
 
-    def _placed_jobs(self, placed: Dict[str, List[qstat.Row]], by_slot: bool) -> Iterator[Job]:
+    def _placed_jobs(self, placed: Dict[str, List[qstat.Row]], by_slot: bool) -> Iterator[records.Job]:
         dead = {each.host for each in self._listings.by_instance().instances if "u" in each.letters}
         slots: Dict[str, List[qstat.Row]] = {}
         if by_slot:
-            call = self._client.qstat("slots.xml", "-f", "-g", "t", *EVERYONE, "-s", "rs")
+            call = self._client.qstat("slots.xml", "-f", "-g", "t", *clients.EVERYONE, "-s", "rs")
             slots = jobs.placed_rows(qstat.read_listing(self._client.filtered(call), True).rows or ())
         for job_id, rows in placed.items():
             job = jobs.placed_job(rows, dead)
             self._rows[_row_key(job)] = rows
             yield from jobs.single_slots(job, slots[job_id]) if job_id in slots else (job,)
 
-    def jobs(self, query: Query) -> Iterator[Job]:
+    def jobs(self, query: records.Query) -> Iterator[records.Job]:
         """Only the details tell a job's account."""
         return iter(self.detailed(list(self._listed(query)))) if query.accounts else self._listed(query)
 
-    def _listed(self, query: Query) -> Iterator[Job]:
+    def _listed(self, query: records.Query) -> Iterator[records.Job]:
         expand = options.expanded(query.native)
-        only_placed = bool(query.states) and ON_NODE_STATES.issuperset(query.states)
-        level = FOR_DETAIL if query.detail else FOR_RUNNING if only_placed else FOR_SUMMARY
-        if self._listings.level < FOR_SUMMARY and not only_placed:  # `prepare` has not started these
+        only_placed = bool(query.states) and records.ON_NODE_STATES.issuperset(query.states)
+        level = (
+            gridengine_listings.FOR_DETAIL
+            if query.detail
+            else gridengine_listings.FOR_RUNNING
+            if only_placed
+            else gridengine_listings.FOR_SUMMARY
+        )
+        # `prepare` has not started these
+        if self._listings.level < gridengine_listings.FOR_SUMMARY and not only_placed:
             self._listings.plan(level)
             self._client.source.start([self._listings.jobs_call(), self._listings.deferred_call(), REASONS])
         rows = self._listings.job_rows(level)
@@ -124,7 +143,7 @@ class JobReader:
 
     def ask_skipped(self) -> None:
         if self._skipped_details:
-            numbers = {row.number for row in self._listings.job_rows(FOR_SUMMARY)[:1]}
+            numbers = {row.number for row in self._listings.job_rows(gridengine_listings.FOR_SUMMARY)[:1]}
             self._accounting_files.latest_of(numbers)
             self._details(numbers)
 
@@ -133,21 +152,22 @@ class JobReader:
             return {}
         widest = ("qstat", "-xml", "-j", "*")
         argv = widest if len(numbers) > _MOST_IDS else (*widest[:-1], ",".join(sorted(numbers)))
-        call = Call("jobs.xml", argv, job_details.without_secrets, widest=widest)
+        call = replies.Call("jobs.xml", argv, job_details.without_secrets, widest=widest)
         try:
-            return unless_absent(lambda: job_details.read_details(self._client.ask(call), numbers)) or {}
-        except SchedulerError as error:
+            return asking.unless_absent(lambda: job_details.read_details(self._client.ask(call), numbers)) or {}
+        except errors.SchedulerError as error:
             if error.kind != "parse":
                 raise
             self._client.notes.warn(f"Could not read the jobs' details: {error}")
             return {}
 
-    def detailed(self, found: Sequence[Job]) -> List[Job]:
+    def detailed(self, found: Sequence[records.Job]) -> List[records.Job]:
         pairs = [(job, self._rows[_row_key(job)]) for job in found]
         details = self._details({rows[0].number for job, rows in pairs if job.state != "completed"})
         tasks = ((job, job_fields.task_of(job, details.get(rows[0].number))) for job, rows in pairs)
         ended = {job.id for job, task in tasks if job.state == "completed" or (task and task.has_ended_sub_tasks)}
-        records = self._accounting_files.latest_of(ended)
+        accounted = self._accounting_files.latest_of(ended)
         return [
-            job_fields.completed(job, rows, details.get(rows[0].number), records.get(job.id, ())) for job, rows in pairs
+            job_fields.completed(job, rows, details.get(rows[0].number), accounted.get(job.id, ()))
+            for job, rows in pairs
         ]

@@ -5,16 +5,12 @@
 
 from typing import Dict, List, Sequence, Set, Tuple, Union
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import (
-    EVERYONE,
-    NO_JOBS,
-    Client,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import clients
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 LISTING = "qstat.xml"
 INSTANCES = "instances.xml"
@@ -25,44 +21,44 @@ FOR_INSTANCES, FOR_RUNNING, FOR_SUMMARY, FOR_DETAIL = range(4)
 
 _FULL = ("-f", "-explain", "aAcE")
 _GPUS = ("-F", ",".join(qstat.GPU_RESOURCES))
-_RUNNING = (*EVERYONE, "-s", "rs")
+_RUNNING = (*clients.EVERYONE, "-s", "rs")
 
 
 class Listings:
     has_every_instance = True
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: clients.Client) -> None:
         self._client = client
         self.level = FOR_INSTANCES
-        self._listings: Dict[Tuple[str, ...], Union[qstat.Listing, SchedulerError]] = {}
+        self._listings: Dict[Tuple[str, ...], Union[qstat.Listing, errors.SchedulerError]] = {}
 
     def plan(self, level: int) -> None:
         self.level = max(self.level, level)
 
-    def instances_call(self) -> Call:
-        running = _RUNNING if self.level > FOR_INSTANCES else NO_JOBS
+    def instances_call(self) -> replies.Call:
+        running = _RUNNING if self.level > FOR_INSTANCES else clients.NO_JOBS
         return self._client.qstat(INSTANCES, *_FULL, *running, *_GPUS, widest=(*_FULL, *_RUNNING, "-F"))
 
-    def jobs_call(self, states: str = "az") -> Call:
+    def jobs_call(self, states: str = "az") -> replies.Call:
         """Not with -f: that makes qstat five times slower on pending jobs."""
-        fields, filters = EVERY_FIELD if self.level == FOR_DETAIL else ("-r",), (*EVERYONE, "-s", states)
+        fields, filters = EVERY_FIELD if self.level == FOR_DETAIL else ("-r",), (*clients.EVERYONE, "-s", states)
         return self._client.qstat(LISTING, *fields, *filters, widest=(*EVERY_FIELD, *filters))
 
-    def deferred_call(self) -> Call:
-        return self._client.qstat("deferred.xml", *EVERYONE, "-s", "ha")
+    def deferred_call(self) -> replies.Call:
+        return self._client.qstat("deferred.xml", *clients.EVERYONE, "-s", "ha")
 
-    def summaries_call(self) -> Call:
-        return self._client.qstat("queues.xml", "-g", "c", "-ext", *NO_JOBS)
+    def summaries_call(self) -> replies.Call:
+        return self._client.qstat("queues.xml", "-g", "c", "-ext", *clients.NO_JOBS)
 
-    def _listing(self, call: Call) -> qstat.Listing:
+    def _listing(self, call: replies.Call) -> qstat.Listing:
         key = tuple(call.argv)
         if key not in self._listings:
             try:
                 self._listings[key] = qstat.read_listing(self._client.ask(call), "-ext" in call.argv)
-            except SchedulerError as error:
+            except errors.SchedulerError as error:
                 self._listings[key] = error
         listing = self._listings[key]
-        if isinstance(listing, SchedulerError):
+        if isinstance(listing, errors.SchedulerError):
             raise listing
         return listing
 
@@ -75,10 +71,12 @@ class Listings:
 
     def instances_on(self, hosts: Sequence[str]) -> List[qstat.QueueInstance]:
         wanted = ",".join(f"*@{name}" for name in hosts)
-        reply = self._client.ask(self._client.qstat(narrowed(INSTANCES, hosts), *_FULL, *NO_JOBS, *_GPUS, "-q", wanted))
+        reply = self._client.ask(
+            self._client.qstat(replies.narrowed(INSTANCES, hosts), *_FULL, *clients.NO_JOBS, *_GPUS, "-q", wanted)
+        )
         try:
             return qstat.read_listing(reply).instances
-        except SchedulerError:
+        except errors.SchedulerError:
             if reply.exit_code != 1 or reply.stderr.strip():  # that is how qstat says that no queue matches
                 raise
             return []
@@ -87,7 +85,7 @@ class Listings:
         """Without queues qstat prints nothing at all."""
         return qstat.read_listing(self._client.ask(self.summaries_call()), may_be_empty=True).summaries
 
-    @asked_once
+    @asking.asked_once
     def deferred(self) -> Set[str]:
         """The numbers of the jobs whose start time lies ahead."""
         return {row.number for row in qstat.read_listing(self._client.ask(self.deferred_call())).rows or ()}
@@ -95,7 +93,7 @@ class Listings:
     def _all_jobs(self) -> qstat.Listing:
         try:
             return self._listing(self.jobs_call())
-        except CommandFailed as error:
+        except errors.CommandFailed as error:
             if error.explained:
                 raise
         return self._listing(self.jobs_call("a"))  # the newest Open Cluster Scheduler has no zombies
@@ -111,5 +109,5 @@ class Listings:
 
 def rows_of(listing: qstat.Listing) -> List[qstat.Row]:
     if listing.rows is None:
-        raise SchedulerError("absent", f"{LISTING} lists no jobs. Save it with `qstat -xml -u '*'`.")
+        raise errors.SchedulerError("absent", f"{LISTING} lists no jobs. Save it with `qstat -xml -u '*'`.")
     return listing.rows

@@ -6,7 +6,7 @@
 import re
 from typing import Any, List, Mapping, Optional, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 _NAME = r"[\w.][\w.@+$-]*"
 # option: switch, the form of one value, what joins several, and an example
@@ -30,7 +30,7 @@ def _values(option: str, given: Any) -> List[str]:
     _switch, form, _glue, example = _SWITCHES[option]
     for value in values:
         if not re.fullmatch(form, value):
-            raise InputError(f"`{option}` holds {excerpt(value)}. Give values such as {example}.")
+            raise errors.InputError(f"`{option}` holds {errors.excerpt(value)}. Give values such as {example}.")
     return values
 
 

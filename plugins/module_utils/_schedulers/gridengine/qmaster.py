@@ -6,23 +6,16 @@
 import re
 from typing import Dict, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S, Probe
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
-    CommandFailed,
-    ParseError,
-    SchedulerError,
-    excerpt,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Controller, Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import clients
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qconf, qping
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
-CLIENTS = Call("clients.txt", ("qconf", "-secl"), limit_s=PROBE_S)
-VERSION = Call("version.txt", ("qconf", "-help"))
-CONFIG = Call("config.txt", ("qconf", "-ssconf", "-sconf"))
-HOST_NAMES = Call("host-names.txt", ("qconf", "-sel"))
+CLIENTS = replies.Call("clients.txt", ("qconf", "-secl"), limit_s=readers.PROBE_S)
+VERSION = replies.Call("version.txt", ("qconf", "-help"))
+CONFIG = replies.Call("config.txt", ("qconf", "-ssconf", "-sconf"))
+HOST_NAMES = replies.Call("host-names.txt", ("qconf", "-sel"))
 HOSTS = "hosts.txt"
 
 _SCHEDULER_CLIENT_ID = 1
@@ -32,61 +25,65 @@ _NO_SUCH_HOST = re.compile(r"resolv|not an execution host")
 
 
 class Qmaster:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: clients.Client) -> None:
         self._client = client
 
-    @asked_once
-    def event_clients(self) -> Optional[List[Data]]:
+    @asking.asked_once
+    def event_clients(self) -> Optional[List[records.Data]]:
         """Raises unless the qmaster answers. None where it answers that this host may not ask."""
         try:
             reply = self._client.ask(CLIENTS)
             text = reply.text()
-        except CommandFailed as error:
+        except errors.CommandFailed as error:
             if error.kind == "permission" and "host" in error.complaint:
                 return None
             raise
-        clients = qconf.event_clients(text)
-        if not clients and "no event client" not in text + reply.stderr:
-            raise ParseError(f"{reply.label} gave no answer. It printed {excerpt(text or reply.stderr, 200)}.")
-        return clients
+        connected = qconf.event_clients(text)
+        if not connected and "no event client" not in text + reply.stderr:
+            raise errors.ParseError(
+                f"{reply.label} gave no answer. It printed {errors.excerpt(text or reply.stderr, 200)}."
+            )
+        return connected
 
-    def probe(self) -> Probe:
+    def probe(self) -> readers.Probe:
         host, failure = self._client.cell().qmaster, None
         try:
             self.event_clients()
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             failure = error
-        return Probe([Controller(host, failure is None)] if host else [], failure)
+        return readers.Probe([records.Controller(host, failure is None)] if host else [], failure)
 
-    @asked_once
+    @asking.asked_once
     def version(self) -> Optional[str]:
         text = self._client.notes.optional("the version", lambda: self._client.source.run(VERSION).text())
         match = _VERSION.search(text or "")
         return match.group(1) if match else None
 
-    def qping_call(self) -> Call:
+    def qping_call(self) -> replies.Call:
         own = self._client.cell()
         if not own.qmaster:
-            raise SchedulerError("config", "qping needs the cell's act_qmaster file. Set SGE_ROOT and SGE_CELL.")
-        return Call("qping.txt", ("qping", "-info", own.qmaster, own.port, "qmaster", "1"), limit_s=PROBE_S)
+            raise errors.SchedulerError("config", "qping needs the cell's act_qmaster file. Set SGE_ROOT and SGE_CELL.")
+        return replies.Call(
+            "qping.txt", ("qping", "-info", own.qmaster, own.port, "qmaster", "1"), limit_s=readers.PROBE_S
+        )
 
-    @asked_once
-    def status(self) -> Data:
+    @asking.asked_once
+    def status(self) -> records.Data:
         reply = self._client.ask(self.qping_call())
         return qping.read_info(reply.text(), reply.label)
 
     def scheduler_lives(self) -> Optional[bool]:
-        clients = self.event_clients()
-        if clients is not None:
-            return any(each["id"] == _SCHEDULER_CLIENT_ID for each in clients)
+        connected = self.event_clients()
+        if connected is not None:
+            return any(each["id"] == _SCHEDULER_CLIENT_ID for each in connected)
         try:
             kinds = {thread["name"].rstrip("-0123456789") for thread in self.status()["threads"]}
-        except SchedulerError:
+        except errors.SchedulerError:
             return None
         return "scheduler" in kinds if "worker" in kinds else None
 
-    @asked_once
-    def config(self) -> Data:
+    @asking.asked_once
+    def config(self) -> records.Data:
         return qconf.config(self._client.ask(CONFIG))
 
     def exec_hosts(self, names: Sequence[str], file: str) -> Dict[str, qconf.ExecHost]:
@@ -96,7 +93,9 @@ class Qmaster:
             if not names:
                 break
             argv = ("qconf", *(word for name in names for word in ("-se", name)))
-            reply = self._client.source.run(Call(narrowed(file, [str(attempt)]) if attempt else file, argv))
+            reply = self._client.source.run(
+                replies.Call(replies.narrowed(file, [str(attempt)]) if attempt else file, argv)
+            )
             found = qconf.exec_hosts(reply)
             hosts.update(found)
             if not _NO_SUCH_HOST.search(reply.stderr):
@@ -104,7 +103,7 @@ class Qmaster:
             names = names[len(found) + 1 :] if reply.exit_code else ()
         return hosts
 
-    @asked_once
+    @asking.asked_once
     def all_hosts(self) -> Dict[str, Optional[qconf.ExecHost]]:
         """None for a host that qconf can't show."""
         reply = self._client.source.run(HOST_NAMES)

@@ -8,129 +8,106 @@ import functools
 import re
 from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import (
-    asked_once,
-    or_next_best,
-    unless_absent,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+    accounting_files as gridengine_accounting_files,
+    clients,
+    host as gridengine_host,
+    job_reader,
+    listings as gridengine_listings,
+    options,
+    qmaster,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
-    InputError,
-    NoAccounting,
-    SchedulerError,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    Data,
-    Ending,
-    Identity,
-    Instance,
-    Job,
-    JobCensus,
-    JobLimit,
-    Node,
-    Query,
-    Queue,
-    Reservation,
-    Run,
-    Window,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import options
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.accounting_files import (
-    AccountingFiles,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.clients import NO_JOBS, Client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
+    accounting,
     qhost,
     qping,
     qrstat,
     qstat,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.host import GridEngineHost
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.job_reader import REASONS, JobReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.listings import (
-    FOR_DETAIL,
-    FOR_INSTANCES,
-    FOR_RUNNING,
-    FOR_SUMMARY,
-    LISTING,
-    Listings,
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import (
+    jobs,
+    nodes as node_mapping,
+    queues,
+    usage,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs, queues, usage
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.nodes import read_nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.qmaster import (
-    CONFIG,
-    HOST_NAMES,
-    HOSTS,
-    Qmaster,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
-_RESERVATIONS = Call("reservations.xml", ("qrstat", "-xml", "-u", "*"))
+_RESERVATIONS = replies.Call("reservations.xml", ("qrstat", "-xml", "-u", "*"))
 _MOST_NAMED = 200
 
 
-class GridEngineReader(Reader):
-    def __init__(self, client: Client, master: Qmaster, listings: Listings, accounting_files: AccountingFiles) -> None:
+class GridEngineReader(readers.Reader):
+    def __init__(
+        self,
+        client: clients.Client,
+        master: qmaster.Qmaster,
+        listings: gridengine_listings.Listings,
+        accounting_files: gridengine_accounting_files.AccountingFiles,
+    ) -> None:
         super().__init__(client.source, client.notes)
         self._client = client
         self._qmaster = master
         self._listings = listings
         self.accounting_files = accounting_files
-        self._jobs = JobReader(client, listings, accounting_files)
+        self._jobs = job_reader.JobReader(client, listings, accounting_files)
         self._selected = functools.lru_cache(maxsize=None)(client.selected)
 
-    def probe(self) -> Probe:
+    def probe(self) -> readers.Probe:
         return self._qmaster.probe()
 
     def prepare(self, needs: Collection[str]) -> None:
         wanted, listings = set(needs), self._listings
-        listings.plan(FOR_DETAIL if "usage" in wanted else FOR_SUMMARY if "jobs" in wanted else FOR_INSTANCES)
-        calls: Sequence[Tuple[Callable[[], Call], Sequence[str]]] = (
+        listings.plan(
+            gridengine_listings.FOR_DETAIL
+            if "usage" in wanted
+            else gridengine_listings.FOR_SUMMARY
+            if "jobs" in wanted
+            else gridengine_listings.FOR_INSTANCES
+        )
+        calls: Sequence[Tuple[Callable[[], replies.Call], Sequence[str]]] = (
             (listings.jobs_call, ("jobs", "usage")),
             (listings.instances_call, ("diag", "queues", "nodes", "jobs", "usage")),
-            (lambda: HOST_NAMES, ("nodes", "usage")),
+            (lambda: qmaster.HOST_NAMES, ("nodes", "usage")),
             (listings.deferred_call, ("jobs",)),
-            (lambda: REASONS, ("jobs",)),
+            (lambda: job_reader.REASONS, ("jobs",)),
             (listings.summaries_call, ("queues",)),
             (self._qmaster.qping_call, ("diag",)),
-            (lambda: CONFIG, ("config", "jobs", "usage")),
+            (lambda: qmaster.CONFIG, ("config", "jobs", "usage")),
             (lambda: _RESERVATIONS, ("reservations",)),
         )
         for make, sections in calls:
-            with contextlib.suppress(SchedulerError):  # the section that needs it meets it again
+            with contextlib.suppress(errors.SchedulerError):  # the section that needs it meets it again
                 self.source.start([make()] if wanted.intersection(sections) else [])
 
-    @asked_once
-    def rules(self) -> RuleReader:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.rules import GridEngineRules
+    @asking.asked_once
+    def rules(self) -> rule_reader.RuleReader:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+            rules as gridengine_rules,
+        )
 
-        return GridEngineRules(self._client, self._qmaster, self._listings)
+        return gridengine_rules.GridEngineRules(self._client, self._qmaster, self._listings)
 
-    def host(self, node_name: Optional[str]) -> HostReader:
-        return GridEngineHost(self._client, self._qmaster)
+    def host(self, node_name: Optional[str]) -> host_reader.HostReader:
+        return gridengine_host.GridEngineHost(self._client, self._qmaster)
 
-    def identity(self) -> Identity:
-        return Identity(
+    def identity(self) -> records.Identity:
+        return records.Identity(
             version=self._qmaster.version(),
             cluster=self._client.cell().name,
             partial_view=False,
             scheduling=self._qmaster.scheduler_lives(),
         )
 
-    def config(self) -> Data:
+    def config(self) -> records.Data:
         return self._qmaster.config()
 
-    def diag(self) -> Data:
+    def diag(self) -> records.Data:
         troubles = self.notes.optional("the queue instances", lambda: queues.troubles(self._listings.instances()))
         try:
             info = {**self._qmaster.status(), "qping_error": None}
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             info = {**qping.NO_ANSWER, "qping_error": str(error)}
         return {
             **info,
@@ -139,7 +116,7 @@ class GridEngineReader(Reader):
             **(troubles or dict.fromkeys(queues.troubles(()))),
         }
 
-    def _chosen(self, query: Query) -> Optional[List[qstat.QueueInstance]]:
+    def _chosen(self, query: records.Query) -> Optional[List[qstat.QueueInstance]]:
         """The instances that pass Grid Engine's own filters, or None where there are no filters."""
         filters = tuple(options.arguments(query.native, *options.QUEUE_FILTERS))
         if not filters and "skip_empty" not in query.native:
@@ -152,12 +129,12 @@ class GridEngineReader(Reader):
             and (each.used or "skip_empty" not in query.native)
         ]
 
-    def queues(self, query: Query) -> List[Queue]:
+    def queues(self, query: records.Query) -> List[records.Queue]:
         if query.detail:
-            self._listings.plan(FOR_SUMMARY)
+            self._listings.plan(gridengine_listings.FOR_SUMMARY)
         for option in ("show_resources", "explain"):
             options.chosen(query.native, option)  # a wrong value fails even where no instance is shown
-        summaries = unless_absent(self._listings.summaries)
+        summaries = asking.unless_absent(self._listings.summaries)
         if summaries is None:
             found = queues.read_queues((), self._listings.instances())
         else:
@@ -168,21 +145,23 @@ class GridEngineReader(Reader):
         return [queue for queue in found if chosen is None or queue.name in names]
 
     def _with_resources(self, names: Optional[List[str]]) -> List[qstat.QueueInstance]:
-        arguments = ("-F", *([",".join(names)] if names else []), "-f", *NO_JOBS)
-        call = self._client.qstat(narrowed("resources.xml", arguments), *arguments)
-        listing = unless_absent(lambda: qstat.read_listing(self._client.ask(call)))
+        arguments = ("-F", *([",".join(names)] if names else []), "-f", *clients.NO_JOBS)
+        call = self._client.qstat(replies.narrowed("resources.xml", arguments), *arguments)
+        listing = asking.unless_absent(lambda: qstat.read_listing(self._client.ask(call)))
         if listing:
             return listing.instances
         instances = self._listings.instances()
         if not any(each.resources for each in instances):
-            raise InputError(f"The recording can't answer `show_resources`. Save {LISTING} with `qstat -F`.")
+            raise errors.InputError(
+                f"The recording can't answer `show_resources`. Save {gridengine_listings.LISTING} with `qstat -F`."
+            )
         return [
             each._replace(resources={key: each.resources[key] for key in each.resources if not names or key in names})
             for each in instances
         ]
 
-    def instances(self, query: Query) -> List[Instance]:
-        self._listings.plan(FOR_RUNNING)
+    def instances(self, query: records.Query) -> List[records.Instance]:
+        self._listings.plan(gridengine_listings.FOR_RUNNING)
         listing = self._listings.by_instance()
         on: Dict[Optional[str], Dict[str, None]] = {}
         for row in listing.rows or ():
@@ -202,82 +181,84 @@ class GridEngineReader(Reader):
         ]
 
     def _reported(self, name: str, *arguments: str) -> Dict[str, Dict[str, str]]:
-        call = Call(name, ("qhost", "-xml", *arguments))
+        call = replies.Call(name, ("qhost", "-xml", *arguments))
         return self.notes.optional("the hosts' load", lambda: qhost.load_values(self._client.ask(call))) or {}
 
-    def nodes(self, query: Query) -> List[Node]:
+    def nodes(self, query: records.Query) -> List[records.Node]:
         if query.detail:
-            self._listings.plan(FOR_RUNNING)
+            self._listings.plan(gridengine_listings.FOR_RUNNING)
         hosts = self.notes.optional("the hosts' settings", self._qmaster.all_hosts)
         reported = self._reported("qhost.xml") if hosts is None else {}
-        found = read_nodes(self._listings.instances(), hosts or {}, reported)
+        found = node_mapping.read_nodes(self._listings.instances(), hosts or {}, reported)
         chosen = self._chosen(query)
         names = {each.host for each in chosen or ()}
         return [node for node in found if chosen is None or node.name in names]
 
-    def _nodes_on(self, names: Sequence[str]) -> List[Node]:
+    def _nodes_on(self, names: Sequence[str]) -> List[records.Node]:
         instances = self._listings.instances_on(names)
         known = list(dict.fromkeys(each.host for each in instances))
         own = ",".join(known)
-        known += [name for name in names if not is_among(name, known)]
+        known += [name for name in names if not host_names.is_among(name, known)]
         hosts = self.notes.optional(
-            "the hosts' settings", lambda: self._qmaster.exec_hosts(known, narrowed(HOSTS, names))
+            "the hosts' settings", lambda: self._qmaster.exec_hosts(known, replies.narrowed(qmaster.HOSTS, names))
         )
-        reported = self._reported(narrowed("qhost.xml", names), "-h", own) if hosts is None and own else {}
-        return read_nodes(instances, hosts or {}, reported)
+        reported = self._reported(replies.narrowed("qhost.xml", names), "-h", own) if hosts is None and own else {}
+        return node_mapping.read_nodes(instances, hosts or {}, reported)
 
-    def named_nodes(self, names: Sequence[str]) -> List[Node]:
+    def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
         names = [name for name in names if re.fullmatch(r"\w[\w.-]*", name) and name not in ("global", "template")]
         if len(names) > _MOST_NAMED:
-            return self.nodes(Query())
-        return or_next_best(lambda: self._nodes_on(names), lambda: self.nodes(Query())) if names else []
+            return self.nodes(records.Query())
+        return asking.or_next_best(lambda: self._nodes_on(names), lambda: self.nodes(records.Query())) if names else []
 
-    def jobs(self, query: Query) -> Iterator[Job]:
+    def jobs(self, query: records.Query) -> Iterator[records.Job]:
         return self._jobs.jobs(query)
 
-    def detailed(self, found: Sequence[Job]) -> List[Job]:
+    def detailed(self, found: Sequence[records.Job]) -> List[records.Job]:
         return self._jobs.detailed(found)
 
-    def endings(self, ids: Sequence[JobId]) -> Iterable[Ending]:
+    def endings(self, ids: Sequence[job_ids.JobId]) -> Iterable[records.Ending]:
         numbers = {each.number for each in ids}
-        latest: Dict[str, Record] = {}
+        latest: Dict[str, accounting.Record] = {}
         for record in self.accounting_files.records(recent=True):
             if not record.sub_task and record.job_id.partition(".")[0] in numbers:
                 latest[record.job_id] = record
-        return [Ending(job_id, each.outcome, each.exit_status) for job_id, each in latest.items() if each.outcome]
+        return [
+            records.Ending(job_id, each.outcome, each.exit_status) for job_id, each in latest.items() if each.outcome
+        ]
 
     def last_end_at(self) -> Optional[int]:
         try:
             return (
                 max((record.ended_at or 0 for record in self.accounting_files.records(recent=True)), default=0) or None
             )
-        except SchedulerError:  # most submit hosts don't see the file
+        except errors.SchedulerError:  # most submit hosts don't see the file
             return None
 
     def ask_skipped(self) -> None:
         self._jobs.ask_skipped()
 
-    def job_limit(self, census: JobCensus) -> Optional[JobLimit]:
+    def job_limit(self, census: records.JobCensus) -> Optional[records.JobLimit]:
         try:
             maximum = self.config()["max_jobs"]
-        except SchedulerError:
+        except errors.SchedulerError:
             maximum = None
         if maximum == 0:
             return None
         known = maximum if isinstance(maximum, int) else None
-        return JobLimit(setting="max_jobs", maximum=known, used=census.unfinished_submissions)
+        return records.JobLimit(setting="max_jobs", maximum=known, used=census.unfinished_submissions)
 
-    def reservations(self) -> List[Reservation]:
+    def reservations(self) -> List[records.Reservation]:
         found = qrstat.read_reservations(self._client.ask(_RESERVATIONS))
         ids = ",".join(each.id for each in found if each.id.isdecimal())
-        call = Call("reservation-hosts.xml", ("qrstat", "-xml", "-ar", ids))
+        call = replies.Call("reservation-hosts.xml", ("qrstat", "-xml", "-ar", ids))
 
         def granted() -> Dict[str, List[str]]:
             return {each.id: each.hosts for each in qrstat.read_reservations(self._client.ask(call))} if ids else {}
 
         hosts = self.notes.optional("the reservations' hosts", granted) or {}
         return [
-            Reservation(
+            records.Reservation(
                 name=each.name or each.id,
                 nodes=hosts.get(each.id) or None,
                 starts_at=each.starts_at,
@@ -287,9 +268,9 @@ class GridEngineReader(Reader):
             for each in found
         ]
 
-    def running_usage(self) -> Iterator[Run]:
+    def running_usage(self) -> Iterator[records.Run]:
         states = ("running", "suspended")
-        running = [job for job in self.jobs(Query(detail=True, states=states)) if job.state in states]
+        running = [job for job in self.jobs(records.Query(detail=True, states=states)) if job.state in states]
         hosts = self.notes.optional("the hosts' usage_scaling", self._qmaster.all_hosts) or {}
         for job in self.detailed(running):
             yield usage.running_run(job, hosts, self.source.now)
@@ -301,28 +282,33 @@ class GridEngineReader(Reader):
     def version(self) -> Optional[str]:
         return self._qmaster.version()
 
-    def require_accounting(self) -> Data:
+    def require_accounting(self) -> records.Data:
         """Returns the settings, or nothing where they can't be read. A stopped qmaster must not use up the time."""
-        settings: Data = {}
-        with contextlib.suppress(SchedulerError):
+        settings: records.Data = {}
+        with contextlib.suppress(errors.SchedulerError):
             self._qmaster.event_clients()
             settings = self.notes.optional("the configuration", self.config) or {}
         if re.search(r"(?i)\baccounting=(false|0)", str(settings.get("reporting_params"))):
-            raise NoAccounting("Accounting is off. Set accounting=true in reporting_params (`qconf -mconf`).")
+            raise errors.NoAccounting("Accounting is off. Set accounting=true in reporting_params (`qconf -mconf`).")
         return settings
 
-    def recent_runs(self, window: Window) -> Iterator[Run]:
+    def recent_runs(self, window: records.Window) -> Iterator[records.Run]:
         settings = self.require_accounting()
-        records = self.accounting_files.records(recent=True)
+        accounted = self.accounting_files.records(recent=True)
         try:
-            yield from usage.ended_runs(each for each in records if window.start_at <= (each.ended_at or 0))
-        except SchedulerError as error:
+            yield from usage.ended_runs(each for each in accounted if window.start_at <= (each.ended_at or 0))
+        except errors.SchedulerError as error:
             # On the qmaster's host no file means that no job has ended since it was installed or rotated.
-            is_master = is_among(self._client.cell().qmaster or "", self.source.host_names())
+            is_master = host_names.is_among(self._client.cell().qmaster or "", self.source.host_names())
             if not (settings and is_master and error.kind == "absent"):
                 raise
 
 
-def open_reader(source: Source) -> Reader:
-    client = Client(source)
-    return GridEngineReader(client, Qmaster(client), Listings(client), AccountingFiles(client))
+def open_reader(source: sources.Source) -> readers.Reader:
+    client = clients.Client(source)
+    return GridEngineReader(
+        client,
+        qmaster.Qmaster(client),
+        gridengine_listings.Listings(client),
+        gridengine_accounting_files.AccountingFiles(client),
+    )

@@ -10,12 +10,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import ask
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import clients, listings, qmaster
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat, quotas
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.quotas import limit_of
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import (
+    quotas as quota_mapping,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
-_RULE_SETS = Call("quota-sets.txt", ("qconf", "-srqs"))
-_QUOTAS = Call("quotas.xml", ("qquota", "-xml", "-u", "*"))
-_SHARES = Call("share-tree.txt", ("sge_share_mon", "-c", "1", "-n"))
+_RULE_SETS = replies.Call("quota-sets.txt", ("qconf", "-srqs"))
+_QUOTAS = replies.Call("quotas.xml", ("qquota", "-xml", "-u", "*"))
+_SHARES = replies.Call("share-tree.txt", ("sge_share_mon", "-c", "1", "-n"))
 
 Resources = Dict[Tuple[str, str], Dict[str, Tuple[Optional[str], str]]]  # by queue and host, as QueueInstance has them
 
@@ -80,7 +82,7 @@ class GridEngineRules(rule_reader.RuleReader):
 
     def limit_of(self, quota: quotas.Quota) -> rules.Limit:
         own = (self.defined_quotas() or {}).get(quota.rule)
-        return limit_of(quota, own[0].filters if own else None)
+        return quota_mapping.limit_of(quota, own[0].filters if own else None)
 
     def job_limit(self, setting: str, unit: str, per: str) -> Optional[rules.Limit]:
         """In these settings 0 means no limit."""
@@ -134,5 +136,5 @@ class GridEngineRules(rule_reader.RuleReader):
     @asking.asked_once
     def counted_per_slot(self) -> Collection[str]:
         """The consumables that a parallel job takes once for each of its slots."""
-        lines = self._client.ask(Call("complexes.txt", ("qconf", "-sc"))).lines()
+        lines = self._client.ask(replies.Call("complexes.txt", ("qconf", "-sc"))).lines()
         return {words[0] for words in map(str.split, lines) if words[5:6] == ["YES"]}

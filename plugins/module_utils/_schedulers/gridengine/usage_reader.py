@@ -7,74 +7,68 @@ import itertools
 import re
 from typing import Any, Collection, Dict, Iterable, Iterator, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.usage_reader import UsageReader, with_running
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Run, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import RUNS_AT_ONCE, Runs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting_columns import (
-    Records,
-    read_columns,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import usage_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, run_columns
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import reader as gridengine_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting_columns
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import (
+    accounted_runs,
+    sub_tasks,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.accounted_runs import (
-    HostScaling,
-    runs_of,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.sub_tasks import with_masters
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.reader import GridEngineReader
 
 
-def _in_large_batches(pieces: Iterable[Records]) -> Iterator[Records]:
-    columns: List[List[Any]] = [[] for _field in Records._fields]
+def _in_large_batches(pieces: Iterable[accounting_columns.Records]) -> Iterator[accounting_columns.Records]:
+    columns: List[List[Any]] = [[] for _field in accounting_columns.Records._fields]
     for piece in pieces:
         for column, more in zip(columns, piece):
             column.extend(more)
-        if len(columns[0]) >= RUNS_AT_ONCE:
-            yield Records._make(columns)
-            columns = [[] for _field in Records._fields]
+        if len(columns[0]) >= run_columns.RUNS_AT_ONCE:
+            yield accounting_columns.Records._make(columns)
+            columns = [[] for _field in accounting_columns.Records._fields]
     if columns[0]:
-        yield Records._make(columns)
+        yield accounting_columns.Records._make(columns)
 
 
-def _of_this_run(run: Run) -> Run:
+def _of_this_run(run: records.Run) -> records.Run:
     """A value without a raw one may include an earlier run, which has its own record. `vmem` is no amount used."""
     names = [name for name in run.raw if name != "vmem"]
     return run._replace(raw={name: run.raw[name] for name in names}, scaled={name: run.scaled[name] for name in names})
 
 
-class GridEngineUsage(UsageReader):
-    reader: GridEngineReader
+class GridEngineUsage(usage_reader.UsageReader):
+    reader: gridengine_reader.GridEngineReader
 
-    def _scaling(self) -> HostScaling:
+    def _scaling(self) -> accounted_runs.HostScaling:
         try:
             hosts = self.reader.scaling_hosts()
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             self.reader.notes.warn(f"Scaled values are null, because the hosts' usage_scaling can't be read: {error}")
-            return HostScaling(None, scales_wallclock=False)
+            return accounted_runs.HostScaling(None, scales_wallclock=False)
         # Son of Grid Engine and its ancestors have no usage value of that name. Univa's 8.2 and all later ones do.
         has_factor = any(host and "wallclock" in (host.usage_scaling or ()) for host in hosts.values())
         is_old = not has_factor or re.match(r"[56]\.|8\.[01]\.|20[0-9]{2}\.11", self.reader.version() or "8.1.")
-        return HostScaling(hosts, scales_wallclock=not is_old)
+        return accounted_runs.HostScaling(hosts, scales_wallclock=not is_old)
 
-    def finished(self, window: Window, running: Collection[str] = ()) -> Iterator[Runs]:
+    def finished(self, window: records.Window, running: Collection[str] = ()) -> Iterator[run_columns.Runs]:
         scaling = self._scaling()
         self.reader.require_accounting()
         replies = self.reader.accounting_files.files(window.paths, recent=False)
         names = {*self.keys, "node"} if scaling.differs_by_host else self.keys
         pieces = itertools.chain.from_iterable(
-            read_columns(reply, window, names, self.reader.notes) for reply in replies
+            accounting_columns.read_columns(reply, window, names, self.reader.notes) for reply in replies
         )
         return (
-            runs_of(records, scaling, "node" in self.keys)
-            for records in with_masters(_in_large_batches(pieces), window.end_at, running)
+            accounted_runs.runs_of(batch, scaling, "node" in self.keys)
+            for batch in sub_tasks.with_masters(_in_large_batches(pieces), window.end_at, running)
         )
 
-    def running(self) -> Dict[str, Run]:
+    def running(self) -> Dict[str, records.Run]:
         return {job_id: _of_this_run(run) for job_id, run in super().running().items()}
 
-    def overlapping(self, window: Window, edges: Sequence[int]) -> Iterator[Runs]:
+    def overlapping(self, window: records.Window, edges: Sequence[int]) -> Iterator[run_columns.Runs]:
         running = self.running()
-        return with_running(self.finished(window, running), running)
+        return usage_reader.with_running(self.finished(window, running), running)
 
-    def slots_of(self, node: Node) -> Optional[int]:
+    def slots_of(self, node: records.Node) -> Optional[int]:
         """Jobs get slots, of which a host may have more or fewer than CPUs."""
         return int(node.native["slots"])

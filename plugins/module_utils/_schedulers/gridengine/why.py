@@ -9,8 +9,7 @@ import functools
 import re
 from typing import Callable, Collection, Dict, List, NamedTuple, Optional, Sequence, Tuple, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
     host_names,
@@ -20,15 +19,16 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     waiting,
     wording,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.waiting import Obstacle
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import listings
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import job_details, qstat
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.quotas import Quota, quantity
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs, quotas
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.rules import (
-    GridEngineRules,
-    Resources,
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+    listings,
+    rules as gridengine_rules,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
+    job_details,
+    qstat,
+    quotas as quota_format,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs, quotas
 
 _NAMED_RULE = re.compile(r'in rule "([^"]+)"')
 _CAUSES = {
@@ -89,22 +89,22 @@ def _hosts(instances: Instances) -> List[str]:
     return list(dict.fromkeys(each.host for each in instances))
 
 
-def _closed(request: _Request, instances: Instances) -> Obstacle:
+def _closed(request: _Request, instances: Instances) -> waiting.Obstacle:
     names = sorted({_STATES.get(letter, f"in state {letter}") for each in instances for letter in each.letters})
     states, queue_names = " or ".join(names), sorted({each.queue for each in instances})
     words = f"Queue {wording.some_of(queue_names)} is {states} on {hostlists.fold(_hosts(instances))[:80]}."
     asks_for_hosts = any("@" in each for each in request.queues) or "hostname" in dict(request.resources)
     if asks_for_hosts or any(set(each.letters) & set("uaA") for each in instances):
-        return Obstacle("nodes", words, nodes=_hosts(instances))
-    return Obstacle("queue", words, nodes=_hosts(instances))
+        return waiting.Obstacle("nodes", words, nodes=_hosts(instances))
+    return waiting.Obstacle("queue", words, nodes=_hosts(instances))
 
 
-class GridEngineExplainer(Explainer):
+class GridEngineExplainer(explainer.Explainer):
     _asked_for: Collection[str] = ()
 
     @property
-    def _rules(self) -> GridEngineRules:
-        return cast(GridEngineRules, self.reader.rules())
+    def _rules(self) -> gridengine_rules.GridEngineRules:
+        return cast(gridengine_rules.GridEngineRules, self.reader.rules())
 
     def prepare(self, pending: List[records.Job]) -> None:
         self._asked_for = {name for job in pending for name, _value in _request(job).resources}
@@ -112,7 +112,7 @@ class GridEngineExplainer(Explainer):
         self._instances = functools.lru_cache(maxsize=None)(self._find_instances)
 
     @asking.asked_once
-    def _resources(self) -> Resources:
+    def _resources(self) -> gridengine_rules.Resources:
         return self._rules.resources(self._asked_for)
 
     @asking.asked_once
@@ -146,24 +146,26 @@ class GridEngineExplainer(Explainer):
     def _needs(self, request: _Request, resource: str) -> float:
         if resource == "slots":
             return request.slots
-        each = quantity(dict(request.resources).get(resource)) or 0
+        each = quota_format.quantity(dict(request.resources).get(resource)) or 0
         return each * request.slots if each and self._is_per_slot(request, resource) else each
 
     def _left(self, instance: qstat.QueueInstance, resource: str, levels: str) -> Optional[float]:
         """Of a consumable. Its dominance is a level, and then `c`, or `l` where a load sensor reports less."""
         dominance, value = self._resources().get(instance[:2], {}).get(resource, (None, ""))
         is_consumable = dominance and dominance[0] in levels and (dominance[1:] == "c" or dominance == "gl")
-        return quantity(value.partition("(")[0]) if is_consumable else None
+        return quota_format.quantity(value.partition("(")[0]) if is_consumable else None
 
-    def _license(self, request: _Request, usable: Instances) -> Optional[Obstacle]:
+    def _license(self, request: _Request, usable: Instances) -> Optional[waiting.Obstacle]:
         for name, _value in request.resources:
             free, needed = self._left(usable[0], name, "g"), self._needs(request, name)
             if free is not None and free < needed:
                 holders = self._holding(("license", name), functools.partial(_asks_for, name))
-                total = quantity((self._rules.capacities() or {}).get(name))
+                total = quota_format.quantity((self._rules.capacities() or {}).get(name))
                 if total is None:
                     words = f"It asks for {needed} of the licence {name}, and {free} are free."
-                    return Obstacle("license", words, jobs=holders, unseen="Only an admin host shows the total.")
+                    return waiting.Obstacle(
+                        "license", words, jobs=holders, unseen="Only an admin host shows the total."
+                    )
                 limit = rules.Limit(
                     scope="license",
                     name=name,
@@ -173,10 +175,10 @@ class GridEngineExplainer(Explainer):
                     maximum=total,
                     used=rules.figure(total - free),
                 )
-                return Obstacle("license", limit=limit, requested=needed, jobs=holders)
+                return waiting.Obstacle("license", limit=limit, requested=needed, jobs=holders)
         return None
 
-    def _reached(self, request: _Request) -> List[Quota]:
+    def _reached(self, request: _Request) -> List[quota_format.Quota]:
         """A parallel job may be spread so that a quota on a host or a queue gets only one of its slots."""
         used = self._rules.quotas_in_use()
         unused = [each for own in (self._rules.defined_quotas() or {}).values() for each in own]
@@ -188,7 +190,7 @@ class GridEngineExplainer(Explainer):
                 reached.append(quota)
         return reached
 
-    def _quota(self, request: _Request, usable: Instances) -> Optional[Obstacle]:
+    def _quota(self, request: _Request, usable: Instances) -> Optional[waiting.Obstacle]:
         """The scheduler also names rules for queues that the job did not ask for, so each is tried on its instances."""
         reached, first = self._reached(request), None
         for instance in usable:
@@ -205,13 +207,13 @@ class GridEngineExplainer(Explainer):
             return None
         holders = self._holding(first[:1] + tuple(first.filters.items()), functools.partial(_counts_against, first))
         limit = self._rules.limit_of(first)
-        return Obstacle("limit", limit=limit, requested=self._needs(request, first.resource), jobs=holders)
+        return waiting.Obstacle("limit", limit=limit, requested=self._needs(request, first.resource), jobs=holders)
 
-    def _room(self, request: _Request, usable: Instances) -> Optional[Obstacle]:
+    def _room(self, request: _Request, usable: Instances) -> Optional[waiting.Obstacle]:
         def slots_on(instance: qstat.QueueInstance, resource: Optional[str] = None) -> float:
             free = max(0, instance.total - instance.used)
             left = self._left(instance, resource, "hq") if resource else None
-            each = quantity(dict(request.resources).get(resource or ""))
+            each = quota_format.quantity(dict(request.resources).get(resource or ""))
             if left is None or not each:
                 return free
             return (
@@ -226,7 +228,7 @@ class GridEngineExplainer(Explainer):
             )
             words += f"{sum(each.total for each in usable)} free."
             holders = self._holding(frozenset(places), lambda row: row.instance in places)
-            return Obstacle("resources", words, nodes=_hosts(usable), jobs=holders)
+            return waiting.Obstacle("resources", words, nodes=_hosts(usable), jobs=holders)
         for name, value in request.resources:
             if sum(slots_on(each, name) for each in usable) < request.slots:
                 most = max(usable, key=lambda each: self._left(each, name, "hq") or 0)
@@ -237,10 +239,10 @@ class GridEngineExplainer(Explainer):
                     (name, frozenset(hosts)),
                     lambda row: _asks_for(name, row) and (row.instance or "").partition("@")[2] in hosts,  # noqa: B023
                 )
-                return Obstacle("resources", words, nodes=_hosts(usable), jobs=holders)
+                return waiting.Obstacle("resources", words, nodes=_hosts(usable), jobs=holders)
         return None
 
-    def _user_limit(self, request: _Request) -> Optional[Obstacle]:
+    def _user_limit(self, request: _Request) -> Optional[waiting.Obstacle]:
         limit = None
         with contextlib.suppress(errors.SchedulerError):  # only an admin host shows it
             limit = self._rules.job_limit("maxujobs", "jobs", "user")
@@ -248,41 +250,45 @@ class GridEngineExplainer(Explainer):
         if not limit or len(own) < limit.maximum:
             return None
         limit = limit._replace(holder=request.user, used=len(own))
-        return Obstacle("limit", limit=limit, requested=1, jobs=waiting.first_ids(own))
+        return waiting.Obstacle("limit", limit=limit, requested=1, jobs=waiting.first_ids(own))
 
-    def _prove(self, request: _Request) -> Optional[Obstacle]:
+    def _prove(self, request: _Request) -> Optional[waiting.Obstacle]:
         asked = dict(request.resources)
         instances = self._instances(request.queues, asked.get("qname"), asked.get("hostname"))
         usable = [each for each in instances if not each.letters]
         if not instances:
-            return Obstacle("queue", "No queue instance with slots matches the queues and hosts that it asks for.")
+            return waiting.Obstacle(
+                "queue", "No queue instance with slots matches the queues and hosts that it asks for."
+            )
         if not usable:
             return _closed(request, instances)
         with_room = [each for each in usable if each.used < each.total]
         found = self._user_limit(request) or self._license(request, usable)
         return found or self._quota(request, with_room) or self._room(request, usable)
 
-    def held(self, job: records.Job) -> Obstacle:
+    def held(self, job: records.Job) -> waiting.Obstacle:
         if job.problem == "in_error":
             words = f"It is in an error state until `qmod -cj {waiting.number_of(job.id)}` clears it: {job.reason}"
-            return Obstacle("hold", words.rstrip(".") + ".")
+            return waiting.Obstacle("hold", words.rstrip(".") + ".")
         if job.dependencies:
             return super().held(job)
-        return Obstacle("hold", f"It is held until `qrls {waiting.number_of(job.id)}` releases it.")
+        return waiting.Obstacle("hold", f"It is held until `qrls {waiting.number_of(job.id)}` releases it.")
 
-    def deferred(self, job: records.Job) -> Obstacle:
-        return Obstacle("begin_time", start_at=job.native.get("begin_at"))
+    def deferred(self, job: records.Job) -> waiting.Obstacle:
+        return waiting.Obstacle("begin_time", start_at=job.native.get("begin_at"))
 
-    def queued(self, job: records.Job) -> Obstacle:
+    def queued(self, job: records.Job) -> waiting.Obstacle:
         number = waiting.number_of(job.id)
         most = job.array and job.array.max_running
         if most and len(self.others.tasks_on_nodes(number)) >= most:
             return self.array_limit(job, "-tc", most)
         if job.native.get("reservation"):
-            return Obstacle("reservation", f"It is to run in advance reservation {job.native['reservation']}.", jobs=[])
+            return waiting.Obstacle(
+                "reservation", f"It is to run in advance reservation {job.native['reservation']}.", jobs=[]
+            )
         if job.waits_for == "TooFewSlots":
             words = f"It asks for {wording.plural(job.slots or 1, 'slot')}, which is more than its queues have."
-            return Obstacle("resources", words, jobs=[], never=True)
+            return waiting.Obstacle("resources", words, jobs=[], never=True)
         unseen = None
         try:
             proven = self._proven(_request(job))
@@ -293,17 +299,17 @@ class GridEngineExplainer(Explainer):
         said = [each for each in job.native.get("scheduler_messages") or () if job_details.NOT_ASKED_FOR not in each]
         if not said:
             words = "No quota, consumable or queue state is seen in its way."
-            return Obstacle("unknown", None if unseen else words, unseen=unseen or _NO_MESSAGES.format(number))
+            return waiting.Obstacle("unknown", None if unseen else words, unseen=unseen or _NO_MESSAGES.format(number))
         words = f"The scheduler says: {'; '.join(said[:3])}{'; and more' if said[3:] else ''}."
-        return Obstacle(_CAUSES.get(job.waits_for or "", "unknown"), words, jobs=[], unseen=unseen)
+        return waiting.Obstacle(_CAUSES.get(job.waits_for or "", "unknown"), words, jobs=[], unseen=unseen)
 
 
 def _asks_for(resource: str, row: qstat.Row) -> bool:
     asked = (pair for tag in qstat.HARD_REQUESTS for pair in row.fields.get(tag, ()))
-    return any(named.get("name") == resource and quantity(value) for named, value in asked)
+    return any(named.get("name") == resource and quota_format.quantity(value) for named, value in asked)
 
 
-def _counts_against(quota: Quota, row: qstat.Row) -> bool:
+def _counts_against(quota: quota_format.Quota, row: qstat.Row) -> bool:
     queue, _at, host = (row.instance or "").partition("@")
     environment = next((named.get("name") for named, _slots in row.fields.get("granted_pe", ())), None)
     subject = {

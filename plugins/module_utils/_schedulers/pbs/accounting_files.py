@@ -7,28 +7,24 @@ import os
 import re
 from typing import Callable, Dict, Iterator, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import unless_absent
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clients import Client
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_log
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MIB, Reply, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import texts
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting, streams
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host
 
-_RECENT_BYTES = 4 * MIB
+_RECENT_BYTES = 4 * replies.MIB
 
 
 class AccountingFiles:
-    def __init__(self, client: Client, home: Callable[[Host], str]) -> None:
+    def __init__(self, client: clients.Client, home: Callable[[this_host.Host], str]) -> None:
         self._client = client
         self._home = home
 
     def _matches(self, pattern: str) -> List[str]:
-        found = self._client.source.about_host_as(f"files {pattern}", lambda host: host.glob(pattern), texts)
+        found = self._client.source.about_host_as(f"files {pattern}", lambda host: host.glob(pattern), sources.texts)
         if found is None:
-            raise SchedulerError("absent", f"The recording has no accounting logs from {pattern}.")
+            raise errors.SchedulerError("absent", f"The recording has no accounting logs from {pattern}.")
         return [os.path.normpath(path) for path in found]
 
     def _daily_logs(self, optional: bool) -> List[str]:
@@ -41,28 +37,30 @@ class AccountingFiles:
                 self._client.source.read(
                     "accounting-today",
                     os.path.join(folder, accounting.log_name(self._client.source.now)),
-                    scrub=scrub_log,
+                    scrub=streams.scrub_log,
                 ).text()
-            except SchedulerError as error:
+            except errors.SchedulerError as error:
                 if error.kind != "absent":
                     raise
             if not optional:
                 advice = "Run this on the server's host as root, or name the logs in `accounting_paths`."
-                raise SchedulerError("absent", f"There are no accounting logs in {folder}. {advice}")
+                raise errors.SchedulerError("absent", f"There are no accounting logs in {folder}. {advice}")
         return logs
 
-    def _recent(self, paths: List[str], window: Window) -> Iterator[Reply]:
+    def _recent(self, paths: List[str], window: records.Window) -> Iterator[replies.Reply]:
         """Just after the server's midnight, most of the window is in the log of the day before."""
         read = self._client.source.read
         by_day = {accounting.day_of(path): path for path in sorted(paths, reverse=True)}  # plain rather than packed
         newest, *older = by_day.values()
         if older and accounting.may_reach(older[0], window.start_at):
-            before = unless_absent(lambda: read("accounting-day-before", older[0], _RECENT_BYTES, scrub_log))
+            before = asking.unless_absent(
+                lambda: read("accounting-day-before", older[0], _RECENT_BYTES, streams.scrub_log)
+            )
             if before:
                 yield before
-        yield read("accounting-recent", newest, _RECENT_BYTES, scrub_log)
+        yield read("accounting-recent", newest, _RECENT_BYTES, streams.scrub_log)
 
-    def files(self, window: Window, newest_first: bool = False) -> Iterator[Reply]:
+    def files(self, window: records.Window, newest_first: bool = False) -> Iterator[replies.Reply]:
         paths = self._daily_logs(optional=bool(window.paths))
         if window.recent:
             yield from self._recent(paths, window)
@@ -70,7 +68,9 @@ class AccountingFiles:
         for pattern in window.paths:
             matches = self._matches(pattern)
             if not matches:
-                raise SchedulerError("absent", f"{pattern} in `accounting_paths` matches no file that this user sees.")
+                raise errors.SchedulerError(
+                    "absent", f"{pattern} in `accounting_paths` matches no file that this user sees."
+                )
             paths.extend(matches)
         # A day that is there twice, plain and packed or live and archived, counts once.
         logs: Dict[object, str] = {}
@@ -82,4 +82,4 @@ class AccountingFiles:
             self._client.notes.covered_from_at = accounting.day_of(oldest)
         for path in reversed(ordered) if newest_first else ordered:
             if accounting.may_hold(path, window):
-                yield self._client.source.read(narrowed("accounting", [path]), path, scrub=scrub_log)
+                yield self._client.source.read(replies.narrowed("accounting", [path]), path, scrub=streams.scrub_log)

@@ -6,33 +6,13 @@
 import re
 from typing import Dict, Iterable, List, Mapping, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import (
-    TIME_LIMIT_S,
-    Drainer,
-    Operator,
-    Order,
-    Sighting,
-    Standing,
-    Submission,
-    Target,
-    in_portions,
-    joined_lines,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Node
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clients import Client
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.listing import text_jobs, xml_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import (
-    OPENPBS_CODES,
-    TORQUE_CODES,
-    JobCodes,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.reasons import wait_of
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands as commands_contract, operator
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import listing, stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import job_codes, reasons, server
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _JOB_ID = r"[0-9]+(?:\.\S+)?"
 _NOT_LISTED = re.compile(r"Unknown Job Id|Job has finished|nonexistent job id|invalid state for job")
@@ -40,28 +20,33 @@ _BEYOND_SIGNALS = 256
 
 _LONGEST_COMMENT = 79
 _MARK_FAULTS = (
-    Fault(
+    commands_contract.Fault(
         r"^Error .*Unauthorized",
         "permission",
         "Only the server's managers and operators may drain and resume. Use `become: true` on the server's host.",
     ),
-    Fault(r"^Error .*Unknown node", "config", "Check that the server's host can resolve this name."),
+    commands_contract.Fault(r"^Error .*Unknown node", "config", "Check that the server's host can resolve this name."),
 )
 
 
-def _sighting(codes: JobCodes, fields: Mapping[str, str]) -> Sighting:
+def _sighting(codes: job_codes.JobCodes, fields: Mapping[str, str]) -> operator.Sighting:
     state, comment = codes.states.get(fields["job_state"], "unknown"), fields.get("comment", "").strip()
-    status = integer(fields.get("Exit_status") or fields.get("exit_status"))
+    status = values.integer(fields.get("Exit_status") or fields.get("exit_status"))
     node = fields.get("exec_host", "").partition("/")[0] or None
-    seen = Sighting(phase="running", queue=fields.get("queue"), node=node, reason=joined_lines(comment) or None)
-    if state in PENDING_STATES:
-        wait = wait_of(state, fields.get("Hold_Types", "n"), False, comment, fields.get("substate", ""))
+    seen = operator.Sighting(
+        phase="running", queue=fields.get("queue"), node=node, reason=operator.joined_lines(comment) or None
+    )
+    if state in records.PENDING_STATES:
+        wait = reasons.wait_of(state, fields.get("Hold_Types", "n"), False, comment, fields.get("substate", ""))
         # A job that its node has refused waits again, and would be tried on the next node.
-        if status in codes.refusals or integer(fields.get("run_count") or fields.get("start_count")):
+        if status in codes.refusals or values.integer(fields.get("run_count") or fields.get("start_count")):
             return seen._replace(phase="failed", listed=True, reason=seen.reason or "its node refused to start it")
         for_room = not (wait.limited or wait.problem or wait.may_fit)
         return seen._replace(phase="waiting", for_room=for_room if comment or state != "queued" else None)
-    queued_at, started_at = epoch(fields.get("qtime")), epoch(fields.get("stime") or fields.get("start_time"))
+    queued_at, started_at = (
+        values.epoch(fields.get("qtime")),
+        values.epoch(fields.get("stime") or fields.get("start_time")),
+    )
     if queued_at and started_at:
         seen = seen._replace(wait_s=max(0, started_at - queued_at))
     if state == "transit":
@@ -74,45 +59,47 @@ def _sighting(codes: JobCodes, fields: Mapping[str, str]) -> Sighting:
         return seen._replace(phase="gone" if node else "failed")
     if 0 < status < _BEYOND_SIGNALS:
         return seen._replace(phase="failed", exit_status=status)
-    return seen._replace(phase="failed", reason=joined_lines(f"{comment}\nexit status {status}"))
+    return seen._replace(phase="failed", reason=operator.joined_lines(f"{comment}\nexit status {status}"))
 
 
-class _PbsOperator(Operator):
-    codes: JobCodes
+class _PbsOperator(operator.Operator):
+    codes: job_codes.JobCodes
 
-    def __init__(self, source: Source, order: Order) -> None:
+    def __init__(self, source: sources.Source, order: operator.Order) -> None:
         super().__init__(source, order)
-        self._client = Client(source)
+        self._client = clients.Client(source)
 
-    def _qsub(self, target: Target, *options: str) -> Call:
+    def _qsub(self, target: operator.Target, *options: str) -> replies.Call:
         """qsub reads directives only up to the script's first command."""
         call = self.call(
-            *("qsub", "-N", self.order.name, "-r", "n", "-m", "n", "-l", f"walltime={TIME_LIMIT_S}"),
+            *("qsub", "-N", self.order.name, "-r", "n", "-m", "n", "-l", f"walltime={operator.TIME_LIMIT_S}"),
             *("-o", "/dev/null", "-e", "/dev/null", *options),
             *(("-q", target.queue) if target.queue else ()),
             *(("-A", self.order.account) if self.order.account else ()),
         )
         return call._replace(stdin=f"#!/bin/sh\nexec {self.shell_line()}\n".encode("utf-8", "replace"))
 
-    def _submitted(self, call: Call) -> str:
-        submission = Submission(self._client, call, _JOB_ID)
+    def _submitted(self, call: replies.Call) -> str:
+        submission = operator.Submission(self._client, call, _JOB_ID)
         submission.ending()
         return submission.job_id
 
-    def _about_jobs(self, *argv: str) -> Reply:
+    def _about_jobs(self, *argv: str) -> replies.Reply:
         """These commands fail if one of several jobs has ended, and still serve the others."""
 
-        def check(reply: Reply) -> None:
+        def check(reply: replies.Reply) -> None:
             complaints = [line for line in reply.stderr.splitlines() if line.strip()]
             if not (complaints and all(map(_NOT_LISTED.search, complaints))):
                 self._client.check(reply)
 
         return self.source.run(self.call(*argv)).checked(check)
 
-    def _sightings(self, ids: Sequence[str], listed: Iterable[Tuple[str, Mapping[str, str]]]) -> Dict[str, Sighting]:
+    def _sightings(
+        self, ids: Sequence[str], listed: Iterable[Tuple[str, Mapping[str, str]]]
+    ) -> Dict[str, operator.Sighting]:
         """qsub and qstat may spell the server's name differently."""
         found = {job_id.partition(".")[0]: _sighting(self.codes, fields) for job_id, fields in listed}
-        return {job_id: found.get(job_id.partition(".")[0], Sighting("gone")) for job_id in ids}
+        return {job_id: found.get(job_id.partition(".")[0], operator.Sighting("gone")) for job_id in ids}
 
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         if ids:
@@ -124,13 +111,13 @@ class _PbsOperator(Operator):
 
 
 class TorqueOperator(_PbsOperator):
-    codes = TORQUE_CODES
+    codes = job_codes.TORQUE_CODES
 
-    def submit(self, target: Target) -> str:
+    def submit(self, target: operator.Target) -> str:
         return self._submitted(self._qsub(target, "-d", "/", *(("-l", f"nodes={target.node}") if target.node else ())))
 
-    def look(self, ids: Sequence[str]) -> Dict[str, Sighting]:
-        found = self._sightings(ids, xml_jobs(self._about_jobs("qstat", "-x", *ids), detail=False))
+    def look(self, ids: Sequence[str]) -> Dict[str, operator.Sighting]:
+        found = self._sightings(ids, listing.xml_jobs(self._about_jobs("qstat", "-x", *ids), detail=False))
         advice = "Have the server keep finished jobs, with `qmgr -c 'set server keep_completed = 300'`."
         return {
             job_id: seen._replace(advice=advice) if seen.phase == "gone" else seen for job_id, seen in found.items()
@@ -138,54 +125,56 @@ class TorqueOperator(_PbsOperator):
 
 
 class OpenPbsOperator(_PbsOperator):
-    codes = OPENPBS_CODES
+    codes = job_codes.OPENPBS_CODES
 
-    def __init__(self, source: Source, order: Order) -> None:
+    def __init__(self, source: sources.Source, order: operator.Order) -> None:
         super().__init__(source, order)
         self._has_history = False
-        self._blocking: Dict[str, Submission] = {}
+        self._blocking: Dict[str, operator.Submission] = {}
 
-    def placed(self, targets: Sequence[Target]) -> List[Target]:
+    def placed(self, targets: Sequence[operator.Target]) -> List[operator.Target]:
         servers = stanzas.stanzas(self._client.ask(self.call("qstat", "-Bf", "-w")), stanzas.SERVER)
         self._has_history = any(server.is_set(fields, "job_history_enable") for _name, fields in servers)
         return list(targets)
 
-    def submit(self, target: Target) -> str:
+    def submit(self, target: operator.Target) -> str:
         """Without job history, only a blocking qsub learns the exit status."""
         where = f"select=1:ncpus=1:{'vnode' if target.is_part else 'host'}={target.node}"
         options = ("-l", where) if target.node else ()
         if self._has_history:
             return self._submitted(self._qsub(target, *options))
         call = self._qsub(target, "-W", "block=true", *options)._replace(limit_s=self.order.lifetime_s)
-        submission = Submission(self._client, call, _JOB_ID)
+        submission = operator.Submission(self._client, call, _JOB_ID)
         self._blocking[submission.job_id] = submission
         return submission.job_id
 
-    def look(self, ids: Sequence[str]) -> Dict[str, Sighting]:
+    def look(self, ids: Sequence[str]) -> Dict[str, operator.Sighting]:
         reply = self._about_jobs("qstat", "-xf" if self._has_history else "-f", "-w", *ids)
-        found = self._sightings(ids, text_jobs(reply, detail=False))
+        found = self._sightings(ids, listing.text_jobs(reply, detail=False))
         for job_id in ids:
             if found[job_id].phase == "gone" and job_id in self._blocking:
                 code, said = self._blocking.pop(job_id).ending()
                 # qsub's own troubles have exit codes too, but they come with a message.
                 status = None if code and said else code
-                found[job_id] = Sighting("failed" if code else "success", reason=said or None, exit_status=status)
+                found[job_id] = operator.Sighting(
+                    "failed" if code else "success", reason=said or None, exit_status=status
+                )
         return found
 
 
-class _PbsDrainer(Drainer):
+class _PbsDrainer(operator.Drainer):
     """pbsnodes changes a host with all of its vnodes, so a host is left whole if someone else holds one of them."""
 
     reason_switch: str
     resume_switch: str
 
-    def standing(self, name: str, nodes: Sequence[Node]) -> Standing:
+    def standing(self, name: str, nodes: Sequence[records.Node]) -> operator.Standing:
         disabled = [node for node in nodes if node.admin_disabled]
         offline = [node for node in disabled if "offline" in node.flags]
         owners = [self.owner(node.reason) if "offline" in node.flags else None for node in disabled]
         shown = next((node for node, owner in zip(disabled, owners) if not owner), (disabled or nodes)[0])
         is_busy = any(node.job_count for node in nodes)
-        return Standing(
+        return operator.Standing(
             name=name,
             state="draining" if shown.state == "drained" and is_busy else shown.state,
             reason=shown.reason,
@@ -196,20 +185,22 @@ class _PbsDrainer(Drainer):
             nodes=nodes,
         )
 
-    def _mark(self, machines: Sequence[Standing], switch: str, reason: str) -> None:
+    def _mark(self, machines: Sequence[operator.Standing], switch: str, reason: str) -> None:
         """Torque exits with 0 when it has refused."""
-        commands = Commands(self.source, _MARK_FAULTS)
-        for portion in in_portions([each.name for each in machines]):
-            reply = self.source.run(Call("pbsnodes", ("pbsnodes", switch, self.reason_switch, reason, *portion)))
+        commands = commands_contract.Commands(self.source, _MARK_FAULTS)
+        for portion in operator.in_portions([each.name for each in machines]):
+            reply = self.source.run(
+                replies.Call("pbsnodes", ("pbsnodes", switch, self.reason_switch, reason, *portion))
+            )
             reply.text()
             if reply.exit_code or re.search(r"(?m)^Error ", reply.stderr):
                 error = commands.failure(reply)
-                raise error if error.explained else Client(self.source).failure(reply)
+                raise error if error.explained else clients.Client(self.source).failure(reply)
 
-    def drain(self, machines: Sequence[Standing]) -> None:
+    def drain(self, machines: Sequence[operator.Standing]) -> None:
         self._mark(machines, "-o", self.forms(self.reasons[0])[0])
 
-    def resume(self, machines: Sequence[Standing], force: bool) -> None:
+    def resume(self, machines: Sequence[operator.Standing], force: bool) -> None:
         self._mark(machines, self.resume_switch, "")
 
 

@@ -6,36 +6,40 @@
 import re
 from typing import Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands, Fault
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, Scrub
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _NO_NODES = re.compile(r"has no node list|Unknown node|cannot locate specified node")
 _FAILED_ANYWAY = re.compile(r"cannot connect to server|not configured to maintain job history")
 _FAULTS = (
     # OpenPBS follows this code, for a host that is not allowed, with a complaint about authentication.
-    Fault(r"error returned: 15008", "permission", "Ask from a host in acl_hosts."),
-    Fault(r"trqauthd", "auth", "Start trqauthd on this host."),
-    Fault(r"pbs_iff|[Mm]unge|[Aa]uthenticat|Invalid credential", "auth", "Check pbs_iff's setuid bit, or munged."),
-    Fault(r"pbsconf error|No default server|[Uu]nknown [Hh]ost\.|resolve", "config", "Check the server's name."),
-    Fault(r"Unauthorized|No Permission|host not allowed", "permission", "Ask from a host in acl_hosts."),
-    Fault(r"Communication failure|Unable to get connection", "timeout", "pbs_server is stopped or overloaded."),
-    Fault(r"cannot connect to server", "unreachable", "Check that pbs_server runs."),
-    Fault(r"Connection refused|End of File", "unreachable", "Check that pbs_server runs."),
-    Fault(r"^usage:", "config", "This release lacks an option. Save its output by hand, and use `replay`."),
+    commands.Fault(r"error returned: 15008", "permission", "Ask from a host in acl_hosts."),
+    commands.Fault(r"trqauthd", "auth", "Start trqauthd on this host."),
+    commands.Fault(
+        r"pbs_iff|[Mm]unge|[Aa]uthenticat|Invalid credential", "auth", "Check pbs_iff's setuid bit, or munged."
+    ),
+    commands.Fault(
+        r"pbsconf error|No default server|[Uu]nknown [Hh]ost\.|resolve", "config", "Check the server's name."
+    ),
+    commands.Fault(r"Unauthorized|No Permission|host not allowed", "permission", "Ask from a host in acl_hosts."),
+    commands.Fault(
+        r"Communication failure|Unable to get connection", "timeout", "pbs_server is stopped or overloaded."
+    ),
+    commands.Fault(r"cannot connect to server", "unreachable", "Check that pbs_server runs."),
+    commands.Fault(r"Connection refused|End of File", "unreachable", "Check that pbs_server runs."),
+    commands.Fault(r"^usage:", "config", "This release lacks an option. Save its output by hand, and use `replay`."),
 )
 
 
-class Client(Commands):
+class Client(commands.Commands):
     """What every part of the reader asks through."""
 
-    def __init__(self, source: Source, decode: Optional[Scrub] = None) -> None:
+    def __init__(self, source: sources.Source, decode: Optional[replies.Scrub] = None) -> None:
         super().__init__(source, _FAULTS)
-        self.notes = Notes()
+        self.notes = asking.Notes()
         self._decode = decode
 
-    def check(self, reply: Reply) -> None:
+    def check(self, reply: replies.Reply) -> None:
         lines = [line for line in reply.stderr.splitlines() if line.strip()]
         nothing = any(map(_NO_NODES.search, lines)) and not any(
             re.search(r"pbsnodes:|^Node: ", line) and not _NO_NODES.search(line) for line in lines
@@ -43,7 +47,7 @@ class Client(Commands):
         if (reply.exit_code and not nothing) or _FAILED_ANYWAY.search(reply.stderr):
             raise self.failure(reply)
 
-    def ask(self, call: Call) -> Reply:
+    def ask(self, call: replies.Call) -> replies.Reply:
         reply = super().ask(call)
         if self._decode:
             reply.chunks = self._decode(reply.chunks)

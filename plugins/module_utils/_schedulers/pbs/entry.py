@@ -7,12 +7,9 @@ import os
 import re
 from typing import Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import SavedFiles, Scheduler
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation, find_program
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract, entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
 _TORQUE_PREFIXES = ("/opt/torque/bin", "/opt/torque*/bin", "/usr/local/torque*/bin", "/cm/shared/apps/torque/*/bin")
 _TORQUE_HOMES = ("/var/spool/torque", "/var/lib/torque", "/cm/shared/apps/torque/var/spool", "/var/spool/pbs")
@@ -20,20 +17,20 @@ _OPENPBS_PREFIXES = ("/opt/pbs/bin", "/opt/pbs/default/bin")
 _DROPPED = ("PBS_QSTAT_", "PBSDEBUG")
 
 
-def _environment(host: Host) -> Dict[str, str]:
+def _environment(host: this_host.Host) -> Dict[str, str]:
     """Times are printed in the client's zone, unlabelled."""
     kept = {name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}
     return {**kept, "TZ": "UTC0", "LC_ALL": "C"}
 
 
-def _is_foreign(host: Host, folder: str) -> bool:
+def _is_foreign(host: this_host.Host, folder: str) -> bool:
     """Grid Engine's qstat and Slurm's Perl wrapper take half a second to refuse `--version`."""
-    if not find_program("pbsnodes", [folder]):
-        return bool(find_program("qconf", [folder]))
+    if not this_host.find_program("pbsnodes", [folder]):
+        return bool(this_host.find_program("qconf", [folder]))
     return bool(re.match(r"#!.*perl(?s:.*)\buse Slurm\b", host.text(os.path.join(folder, "qstat")) or ""))
 
 
-def _folder(host: Host, prefixes: Sequence[str], version: str) -> Optional[str]:
+def _folder(host: this_host.Host, prefixes: Sequence[str], version: str) -> Optional[str]:
     for folder in host.folders_with("qstat", prefixes):
         if not _is_foreign(host, folder):
             code, output = host.ask([os.path.join(folder, "qstat"), "--version"], _environment(host))
@@ -42,32 +39,34 @@ def _folder(host: Host, prefixes: Sequence[str], version: str) -> Optional[str]:
     return None
 
 
-def _torque_folder(host: Host) -> Optional[str]:
+def _torque_folder(host: this_host.Host) -> Optional[str]:
     return _folder(host, _TORQUE_PREFIXES, r"^[Vv]ersion: *[0-9]")
 
 
-def torque_home(host: Host) -> str:
+def torque_home(host: this_host.Host) -> str:
     """It is compiled in, and only `--about` tells it."""
     about = host.ask([os.path.join(_torque_folder(host) or "/", "qstat"), "--about"], _environment(host))[1]
     homes = [*re.findall(r"HomeDir: +(/\S+)", about), *filter(host.exists, _TORQUE_HOMES), _TORQUE_HOMES[0]]
     return host.env.get("PBS_SERVER_HOME") or str(homes[0])
 
 
-def _detect_torque(host: Host, backend: str) -> Optional[Installation]:
+def _detect_torque(host: this_host.Host, backend: str) -> Optional[this_host.Installation]:
     folder = _torque_folder(host)
     if folder is None:
         return None
     named = host.env.get("PBS_DEFAULT") or host.exists(os.path.join(torque_home(host), "server_name"))
-    return Installation([folder, os.path.join(os.path.dirname(folder), "sbin")], _environment(host), bool(named))
+    return this_host.Installation(
+        [folder, os.path.join(os.path.dirname(folder), "sbin")], _environment(host), bool(named)
+    )
 
 
-def pbs_settings(host: Host) -> Dict[str, str]:
+def pbs_settings(host: this_host.Host) -> Dict[str, str]:
     """pbs.conf, which the environment overrides."""
     text = host.text(host.env.get("PBS_CONF_FILE") or "/etc/pbs.conf") or ""
     return {**dict(re.findall(r"(?m)^(PBS_\w+)=(\S+)", text)), **host.env}
 
 
-def _detect_openpbs(host: Host, backend: str) -> Optional[Installation]:
+def _detect_openpbs(host: this_host.Host, backend: str) -> Optional[this_host.Installation]:
     settings = pbs_settings(host)
     own = [os.path.join(settings["PBS_EXEC"], "bin")] if os.path.isabs(settings.get("PBS_EXEC", "")) else []
     folder = _folder(host, [*own, *_OPENPBS_PREFIXES], r"^pbs_version = ")
@@ -75,37 +74,39 @@ def _detect_openpbs(host: Host, backend: str) -> Optional[Installation]:
         return None
     path, fault = host.env.get("PBS_CONF_FILE"), None
     if path and not host.exists(path):
-        fault = SchedulerError("config", f"PBS_CONF_FILE names {path}, which does not exist. Correct it, or unset it.")
+        fault = errors.SchedulerError(
+            "config", f"PBS_CONF_FILE names {path}, which does not exist. Correct it, or unset it."
+        )
     # Sites put a caching qstat of their own ahead of the real one, without the other commands.
-    return Installation(
+    return this_host.Installation(
         folders=[folder, *own], env=_environment(host), configured="PBS_SERVER" in settings, fault=fault
     )
 
 
-def _torque(source: Source, backend: str) -> Reader:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.torque import Torque
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import open_reader
+def _torque(source: sources.Source, backend: str) -> readers.Reader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import reader
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import torque
 
-    return open_reader(Torque(source))
-
-
-def _openpbs(source: Source, backend: str) -> Reader:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.openpbs import OpenPbs
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import open_reader
-
-    return open_reader(OpenPbs(source))
+    return reader.open_reader(torque.Torque(source))
 
 
-def _checks(scheduler: str) -> Sequence[Check]:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.checks import CHECKS
+def _openpbs(source: sources.Source, backend: str) -> readers.Reader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import reader
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import openpbs
 
-    return [check for check in CHECKS if check.id.startswith(scheduler)]
+    return reader.open_reader(openpbs.OpenPbs(source))
 
 
-def _saved_files(scheduler: str) -> SavedFiles:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.saved_files import SAVED_FILES
+def _checks(scheduler: str) -> Sequence[check_contract.Check]:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import checks
 
-    return SAVED_FILES[scheduler]
+    return [check for check in checks.CHECKS if check.id.startswith(scheduler)]
+
+
+def _saved_files(scheduler: str) -> entry.SavedFiles:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import saved_files
+
+    return saved_files.SAVED_FILES[scheduler]
 
 
 _COMMANDS = {
@@ -121,7 +122,7 @@ _COMMANDS = {
     "release_jobs": "qrls -h s {}",
 }
 
-TORQUE = Scheduler(
+TORQUE = entry.Scheduler(
     name="torque",
     detect=_detect_torque,
     reader=_torque,
@@ -130,7 +131,7 @@ TORQUE = Scheduler(
     variables=("PBS_DEFAULT", "PBS_SERVER_HOME"),
     commands={**_COMMANDS, "resume_nodes": "pbsnodes -c {}"},
 )
-OPENPBS = Scheduler(
+OPENPBS = entry.Scheduler(
     name="openpbs",
     detect=_detect_openpbs,
     reader=_openpbs,

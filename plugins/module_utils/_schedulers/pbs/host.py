@@ -6,13 +6,10 @@
 import re
 from typing import Callable, List, NamedTuple, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import Folder, HostReader, Skip
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import is_among
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import DaemonFacts
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.entry import pbs_settings
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
 _MOM_PORT = "15002"
 
@@ -23,15 +20,15 @@ class Layout(NamedTuple):
     mom_runs: bool = False
 
 
-def _mom_runs(host: Host, port: str) -> bool:
+def _mom_runs(host: this_host.Host, port: str) -> bool:
     """Plain users may not see root's processes, and a site may have moved the port."""
     if port.isdecimal() and host.listens(int(port)):
         return True
     return any(host.text(path) == "pbs_mom\n" for path in host.glob("/proc/[0-9]*/comm"))
 
 
-def openpbs_layout(host: Host, home: str) -> Layout:
-    settings = pbs_settings(host)
+def openpbs_layout(host: this_host.Host, home: str) -> Layout:
+    settings = entry.pbs_settings(host)
     is_node = settings.get("PBS_START_MOM") == "1"
     return Layout(
         server_home=home if settings.get("PBS_START_SERVER") == "1" else None,
@@ -40,19 +37,21 @@ def openpbs_layout(host: Host, home: str) -> Layout:
     )
 
 
-def torque_layout(host: Host, home: str) -> Layout:
+def torque_layout(host: this_host.Host, home: str) -> Layout:
     """Every installation has all the folders, but only a pbs_mom that has run leaves its lock file."""
     servers = re.findall(r"(?:^|[\s,])([\w.-]+)", host.text(f"{home}/server_name") or "")
     is_node = host.exists(f"{home}/mom_priv/mom.lock")
     return Layout(
-        server_home=home if any(is_among(server, host.names()) for server in servers) else None,
+        server_home=home if any(host_names.is_among(server, host.names()) for server in servers) else None,
         mom_home=home if is_node else None,
         mom_runs=is_node and _mom_runs(host, _MOM_PORT),
     )
 
 
-class PbsHost(HostReader):
-    def __init__(self, source: Source, layout: Callable[[Host], Layout], is_listed: Callable[[], bool]) -> None:
+class PbsHost(host_reader.HostReader):
+    def __init__(
+        self, source: sources.Source, layout: Callable[[this_host.Host], Layout], is_listed: Callable[[], bool]
+    ) -> None:
         """`is_listed` asks the server whether it has this host as a node."""
         super().__init__()
         self._name = next(iter(source.host_names()), "")
@@ -62,25 +61,27 @@ class PbsHost(HostReader):
             or Layout()
         )
 
-    @asked_once
+    @asking.asked_once
     def _is_node(self) -> bool:
         """A host that once was a node keeps the files of one."""
         if not self._layout.mom_home or self._layout.mom_runs:
             return self._layout.mom_runs
         try:
             return self.from_controller(self._is_listed)
-        except Skip:
+        except host_reader.Skip:
             return True
 
     def roles(self) -> List[str]:
         return ["controller"] * bool(self._layout.server_home) + ["node"] * bool(self._is_node())
 
-    def daemons(self) -> List[DaemonFacts]:
+    def daemons(self) -> List[snapshot.DaemonFacts]:
         return [
-            DaemonFacts(name="pbs_mom", node=self._name, state="up" if self._layout.mom_runs else "dead", error=None)
+            snapshot.DaemonFacts(
+                name="pbs_mom", node=self._name, state="up" if self._layout.mom_runs else "dead", error=None
+            )
         ]
 
-    def folders(self) -> List[Folder]:
+    def folders(self) -> List[host_reader.Folder]:
         server, mom = self._layout.server_home, self._layout.mom_home if self._is_node() else None
         places = (
             ("state", server, "server_priv"),
@@ -89,4 +90,4 @@ class PbsHost(HostReader):
             ("spool", mom, "spool"),
             ("log", mom, "mom_logs"),
         )
-        return [Folder(purpose, f"{home}/{name}") for purpose, home, name in places if home]
+        return [host_reader.Folder(purpose, f"{home}/{name}") for purpose, home, name in places if home]

@@ -7,15 +7,11 @@ import itertools
 import re
 from typing import Collection, Iterator, List, Match, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.job_history import JobHistory
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.accounted_jobs import (
-    Placed,
-    read_finished,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.reader import PbsReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import job_history
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import reader as pbs_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounted_jobs, accounting
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _NUMBER = re.compile(r"[0-9]*")
 _END_OF_TIME = 10**11
@@ -29,21 +25,21 @@ def _is_submission(first: Match[str]) -> bool:
     return kind == "Q" and not (is_task and accounting.clock(first.string) % 86400 < _ARRAY_QUEUED_WITHIN_S)
 
 
-class PbsHistory(JobHistory):
-    def __init__(self, reader: PbsReader) -> None:
+class PbsHistory(job_history.JobHistory):
+    def __init__(self, reader: pbs_reader.PbsReader) -> None:
         self._reader = reader
         self._skip = reader.notes.skip_malformed
 
-    def _records(self, reply: Reply) -> Iterator[Placed]:
-        return ((f"{reply.label} line {number}", record) for number, record in accounting.records(reply, self._skip))
+    def _records(self, reply: replies.Reply) -> Iterator[accounted_jobs.Placed]:
+        return ((f"{reply.label} line {number}", record) for number, record in accounting.records_in(reply, self._skip))
 
-    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[Job]:
+    def numbered(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[records.Job]:
         """Logs are read from the newest back to the day on which the jobs were submitted."""
         unsubmitted = set(numbers)
-        days: List[List[Placed]] = []
-        for reply in self._reader.accounting_files.files(Window(0, _END_OF_TIME, paths), newest_first=True):
-            day: List[Placed] = []
-            start: List[Placed] = []  # the latest of any job, which shows the server's time zone
+        days: List[List[accounted_jobs.Placed]] = []
+        for reply in self._reader.accounting_files.files(records.Window(0, _END_OF_TIME, paths), newest_first=True):
+            day: List[accounted_jobs.Placed] = []
+            start: List[accounted_jobs.Placed] = []  # the latest of any job, which shows the server's time zone
             seen: Set[str] = set()
             for place, record in self._records(reply):
                 kind, job_id = record.groups()
@@ -59,8 +55,10 @@ class PbsHistory(JobHistory):
             days.append([*day, *start])
             if not unsubmitted:
                 break
-        return read_finished(self._reader.codes, itertools.chain.from_iterable(reversed(days)), self._skip)
+        return accounted_jobs.read_finished(
+            self._reader.codes, itertools.chain.from_iterable(reversed(days)), self._skip
+        )
 
-    def ended_within(self, window: Window, query: Query) -> Iterator[Job]:
-        records = map(self._records, self._reader.accounting_files.files(window))
-        return read_finished(self._reader.codes, itertools.chain.from_iterable(records), self._skip)
+    def ended_within(self, window: records.Window, query: records.Query) -> Iterator[records.Job]:
+        logs = map(self._records, self._reader.accounting_files.files(window))
+        return accounted_jobs.read_finished(self._reader.codes, itertools.chain.from_iterable(logs), self._skip)

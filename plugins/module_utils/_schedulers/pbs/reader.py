@@ -7,48 +7,25 @@ import functools
 import re
 from typing import Collection, Dict, Iterator, List, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import (
-    asked_once,
-    or_next_best,
-    unless_absent,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
+    accounting_files as pbs_accounting_files,
+    host as pbs_host,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import CommandFailed, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import spellings
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    Controller,
-    Data,
-    Identity,
-    Job,
-    JobCensus,
-    JobLimit,
-    Node,
-    Query,
-    Queue,
-    Reservation,
-    Run,
-    Window,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.accounting_files import AccountingFiles
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.interface import Dialect
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting, stanzas
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import PbsHost
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import owner, read_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.membership import Membership
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import (
-    VARIOUS,
-    with_one_name_per_host,
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
+    jobs as job_mapping,
+    membership as membership_mapping,
+    nodes as node_mapping,
+    server,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch
 
 
-class PbsReader(Reader):
-    def __init__(self, dialect: Dialect, accounting_files: AccountingFiles) -> None:
+class PbsReader(readers.Reader):
+    def __init__(self, dialect: interface.Dialect, accounting_files: pbs_accounting_files.AccountingFiles) -> None:
         super().__init__(dialect.client.source, dialect.client.notes)
         self._dialect = dialect
         self.codes = dialect.codes
@@ -58,28 +35,30 @@ class PbsReader(Reader):
         name, fields = self._dialect.named_server()
         return fields.get("server_host") or name.partition(":")[0]
 
-    def probe(self) -> Probe:
+    def probe(self) -> readers.Probe:
         try:
-            return Probe([Controller(self._server_host(), True)])
-        except CommandFailed as error:
+            return readers.Probe([records.Controller(self._server_host(), True)])
+        except errors.CommandFailed as error:
             hosts = re.findall(r"cannot connect to server ([\w.-]*\w)", error.complaint)
-            return Probe([Controller(host, False if error.kind == "unreachable" else None) for host in hosts], error)
-        except SchedulerError as error:
-            return Probe((), error)
+            return readers.Probe(
+                [records.Controller(host, False if error.kind == "unreachable" else None) for host in hosts], error
+            )
+        except errors.SchedulerError as error:
+            return readers.Probe((), error)
 
     def prepare(self, needs: Collection[str]) -> None:
         queues = [self._dialect.queues_call] if {"queues", "nodes"} & set(needs) else []
         self.source.start([*(call for need in sorted(needs) for call in self._dialect.calls(need)), *queues])
 
-    @asked_once
-    def rules(self) -> RuleReader:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.rules import PbsRules
+    @asking.asked_once
+    def rules(self) -> rule_reader.RuleReader:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import rules as pbs_rules
 
-        return PbsRules(self, self._dialect, self._queues)
+        return pbs_rules.PbsRules(self, self._dialect, self._queues)
 
-    def host(self, node_name: Optional[str]) -> HostReader:
-        names = spellings([*filter(None, [node_name]), *self.source.host_names()])
-        return PbsHost(self.source, self._dialect.layout, lambda: any(self._dialect.named_nodes(names)))
+    def host(self, node_name: Optional[str]) -> host_reader.HostReader:
+        names = host_names.spellings([*filter(None, [node_name]), *self.source.host_names()])
+        return pbs_host.PbsHost(self.source, self._dialect.layout, lambda: any(self._dialect.named_nodes(names)))
 
     def _is_privileged(self) -> Optional[bool]:
         user = self.source.user()
@@ -91,9 +70,9 @@ class PbsReader(Reader):
         """On a server that shows plain users only their own jobs."""
         return self._is_privileged()
 
-    @asked_once
+    @asking.asked_once
     def _hides_jobs(self) -> Optional[bool]:
-        fields = unless_absent(self._dialect.server)
+        fields = asking.unless_absent(self._dialect.server)
         if fields is None:
             return None
         if server.is_set(fields, "query_other_jobs") or fields.get("total_jobs") == "0":
@@ -101,38 +80,38 @@ class PbsReader(Reader):
         sees_others = self._sees_others()
         return None if sees_others is None else not sees_others
 
-    def identity(self) -> Identity:
-        fields = unless_absent(self._dialect.server)
+    def identity(self) -> records.Identity:
+        fields = asking.unless_absent(self._dialect.server)
         if fields is None:
-            return Identity()
-        return Identity(
+            return records.Identity()
+        return records.Identity(
             version=fields.get("pbs_version"),
             cluster=self._dialect.named_server()[0],
             scheduling=self._dialect.is_scheduling() and not fields["server_state"].startswith("Terminating"),
             partial_view=self._hides_jobs(),
         )
 
-    def diag(self) -> Data:
+    def diag(self) -> records.Data:
         return self._dialect.diag()
 
-    def config(self) -> Data:
+    def config(self) -> records.Data:
         return server.settings(self._dialect.server())
 
-    @asked_once
-    def _queues(self) -> Dict[str, Fields]:
+    @asking.asked_once
+    def _queues(self) -> Dict[str, stanzas.Fields]:
         return dict(stanzas.stanzas(self._dialect.client.ask(self._dialect.queues_call), stanzas.QUEUES))
 
     def _with_unseen_nodes(self) -> Set[str]:
-        membership = Membership(self._queues())
+        membership = membership_mapping.Membership(self._queues())
         if not membership.is_narrowed:
             return set()
         try:
-            return membership.unseen(self._dialect.all_nodes(), bool(unless_absent(self._is_privileged)))
-        except SchedulerError:  # whoever needs the nodes gets the same error
+            return membership.unseen(self._dialect.all_nodes(), bool(asking.unless_absent(self._is_privileged)))
+        except errors.SchedulerError:  # whoever needs the nodes gets the same error
             return set()
 
-    def queues(self, query: Query) -> List[Queue]:
-        own, unseen = unless_absent(self._dialect.server), self._with_unseen_nodes()
+    def queues(self, query: records.Query) -> List[records.Queue]:
+        own, unseen = asking.unless_absent(self._dialect.server), self._with_unseen_nodes()
         queues = []
         for name, fields in self._queues().items():
             queue = server.queue(name, fields, own, query.detail)
@@ -140,32 +119,33 @@ class PbsReader(Reader):
             queues.append(queue._replace(scheduling=queue.scheduling and not stranded, has_unseen_nodes=name in unseen))
         return queues
 
-    def _nodes(self, found: Dict[str, Fields], query: Query) -> List[Node]:
+    def _nodes(self, found: Dict[str, stanzas.Fields], query: records.Query) -> List[records.Node]:
         if not found:
             return []
         queues = self._queues() if query.queues else self.notes.optional("which queues the nodes serve", self._queues)
-        membership = Membership(queues or {})
-        if any(fields.get("state") == VARIOUS for fields in found.values()):
+        membership = membership_mapping.Membership(queues or {})
+        if any(fields.get("state") == node_mapping.VARIOUS for fields in found.values()):
             self.notes.warn("The listing does not show the states of each host's vnodes. Save it with `pbsnodes -av`.")
-        return with_one_name_per_host(
+        return node_mapping.with_one_name_per_host(
             [
                 self._dialect.node(name, fields)._replace(queues=membership.of(name, fields))
                 for name, fields in found.items()
             ]
         )
 
-    def nodes(self, query: Query) -> List[Node]:
+    def nodes(self, query: records.Query) -> List[records.Node]:
         nodes = self._nodes(self._dialect.all_nodes(), query)
         if all(node.gpus.used is not None for node in nodes) or self._hides_jobs():
             return nodes
         return self._dialect.with_gpu_use(nodes)
 
-    def named_nodes(self, names: Sequence[str]) -> List[Node]:
-        return or_next_best(
-            lambda: self._nodes(dict(self._dialect.named_nodes(names)), Query()), lambda: self.nodes(Query())
+    def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
+        return asking.or_next_best(
+            lambda: self._nodes(dict(self._dialect.named_nodes(names)), records.Query()),
+            lambda: self.nodes(records.Query()),
         )
 
-    def _awaits_reservation(self, job: Job) -> bool:
+    def _awaits_reservation(self, job: records.Job) -> bool:
         """A reservation's queue is started only while the reservation runs."""
         name = job.queues[0]
         fields = (self.notes.optional("which reservations have begun", self._queues) or {}).get(name)
@@ -173,16 +153,16 @@ class PbsReader(Reader):
             return job.waits_for in ("None", "Queue not started")
         return server.queue_kind(name, fields) == "reservation" and not server.is_set(fields, "started")
 
-    def jobs(self, query: Query) -> Iterator[Job]:
+    def jobs(self, query: records.Query) -> Iterator[records.Job]:
         is_reservation = functools.lru_cache(maxsize=1024)(server.RESERVATION_QUEUE.match)
-        for job in read_jobs(self._dialect.codes, self._dialect.jobs(query), query.detail, self.notes.warn):
+        for job in job_mapping.read_jobs(self._dialect.codes, self._dialect.jobs(query), query.detail, self.notes.warn):
             if job.state == "queued" and job.queues and is_reservation(job.queues[0]) and self._awaits_reservation(job):
                 yield job._replace(deferred=True, limited=True, demand=None)
             else:
                 yield job
 
-    def why_unseen(self, job: JobId) -> Optional[str]:
-        named = unless_absent(self._dialect.named_server)
+    def why_unseen(self, job: job_ids.JobId) -> Optional[str]:
+        named = asking.unless_absent(self._dialect.named_server)
         if not job.server or not named or server.is_own_suffix(job.server, *named):
             return None
         return f"it belongs to the server {job.server}, and this is {named[0]}. Ask that server."
@@ -190,24 +170,24 @@ class PbsReader(Reader):
     def last_end_at(self) -> Optional[int]:
         return self._dialect.last_end_at()
 
-    def job_limit(self, census: JobCensus) -> Optional[JobLimit]:
+    def job_limit(self, census: records.JobCensus) -> Optional[records.JobLimit]:
         return self._dialect.job_limit(census)
 
-    def reservations(self) -> List[Reservation]:
+    def reservations(self) -> List[records.Reservation]:
         return self._dialect.reservations()
 
     def _elapsed_s(self, started_at: int) -> Optional[int]:
         return max(0, self.source.now - started_at)
 
-    def running_usage(self) -> Iterator[Run]:
+    def running_usage(self) -> Iterator[records.Run]:
         active = ("running", "suspended")
-        for job_id, fields in self._dialect.jobs(Query(detail=True, states=active)):
+        for job_id, fields in self._dialect.jobs(records.Query(detail=True, states=active)):
             if self._dialect.codes.states.get(fields["job_state"]) in active and "[]" not in job_id:
-                started_at = epoch(fields.get("stime") or fields.get("start_time"))
+                started_at = values.epoch(fields.get("stime") or fields.get("start_time"))
                 yield accounting.run_of(
                     job_id,
                     fields,
-                    user=fields.get("euser") or owner(fields),
+                    user=fields.get("euser") or job_mapping.owner(fields),
                     account=fields.get("Account_Name"),
                     project=fields.get("project"),
                     started_at=started_at,
@@ -215,9 +195,9 @@ class PbsReader(Reader):
                     elapsed_s=self._elapsed_s(started_at) if started_at else None,
                 )
 
-    def finished_usage(self, window: Window) -> Iterator[Run]:
+    def finished_usage(self, window: records.Window) -> Iterator[records.Run]:
         return accounting.read_runs(self.codes, self.accounting_files.files(window), window, self.notes.skip_malformed)
 
 
-def open_reader(dialect: Dialect) -> Reader:
-    return PbsReader(dialect, AccountingFiles(dialect.client, dialect.home))
+def open_reader(dialect: interface.Dialect) -> readers.Reader:
+    return PbsReader(dialect, pbs_accounting_files.AccountingFiles(dialect.client, dialect.home))

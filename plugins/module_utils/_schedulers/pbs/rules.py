@@ -6,11 +6,10 @@
 import collections
 from typing import Callable, Dict, Iterator, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, rule_reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects.interface import Dialect
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import limits
 
 _HARDWARE = ("ncpus", "mem", "vmem", "nodect", "nodes", "procct", "ngpus", "walltime", "cput", "mpiprocs", "file")
@@ -23,7 +22,9 @@ def is_license(limit: rules.Limit) -> bool:
 
 
 class PbsRules(rule_reader.RuleReader):
-    def __init__(self, reader: Reader, dialect: Dialect, queues: Callable[[], Dict[str, Fields]]) -> None:
+    def __init__(
+        self, reader: readers.Reader, dialect: interface.Dialect, queues: Callable[[], Dict[str, stanzas.Fields]]
+    ) -> None:
         self._reader = reader
         self._dialect = dialect
         self._queues = queues

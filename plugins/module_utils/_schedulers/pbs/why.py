@@ -7,13 +7,10 @@ import re
 import shlex
 from typing import Dict, Optional, Tuple, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, waiting
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.waiting import Obstacle
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import limits, reasons
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.demand import demand_of
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.rules import PbsRules, is_license
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import rules as pbs_rules
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import demand, limits, reasons
 
 # The first that matches the comment decides.
 _CAUSES = (
@@ -34,14 +31,14 @@ _PER = re.compile(r"(?i)^(user|group|project) |(?:per-|exceed |reached for )(use
 
 def _demand(job: records.Job) -> Optional[records.Demand]:
     asked = job.native.get("Resource_List", {})
-    return demand_of("".join(f"\n    Resource_List.{name} = {value}" for name, value in asked.items()))
+    return demand.demand_of("".join(f"\n    Resource_List.{name} = {value}" for name, value in asked.items()))
 
 
-class PbsExplainer(Explainer):
+class PbsExplainer(explainer.Explainer):
     @asking.asked_once
     def _limits(self) -> Dict[Tuple[Optional[str], str, str, Optional[str]], rules.Limit]:
         """Those on running jobs, by queue, resource, what they hold for, and its name."""
-        defined = cast(PbsRules, self.reader.rules()).defined()
+        defined = cast(pbs_rules.PbsRules, self.reader.rules()).defined()
         running = [each for each in defined if each.setting.startswith("max_") and not limits.counts_waiting_jobs(each)]
         return {(each.name, each.resource, each.per, each.holder): each for each in running}
 
@@ -49,29 +46,29 @@ class PbsExplainer(Explainer):
     def _uses(self) -> Dict[rules.Limit, Optional[float]]:
         return {}
 
-    def held(self, job: records.Job) -> Obstacle:
+    def held(self, job: records.Job) -> waiting.Obstacle:
         if job.waits_for == reasons.ARRAY_LIMIT.reason:
             return self._array(job)
         if job.waits_for == "Dependency":
-            return Obstacle("dependency")
+            return waiting.Obstacle("dependency")
         comment = job.native.get("comment")
         said = f" Its comment is: {comment.rstrip('.')}." if comment and job.problem else ""
         kinds = re.sub("[^uos]", "", job.native.get("Hold_Types") or "")
         command = " ".join(("qrls", *([f"-h {kinds}"] if kinds.strip("u") else []), shlex.quote(job.id)))
-        return Obstacle("hold", f"It is held ({job.waits_for}) until `{command}` releases it.{said}")
+        return waiting.Obstacle("hold", f"It is held ({job.waits_for}) until `{command}` releases it.{said}")
 
-    def deferred(self, job: records.Job) -> Obstacle:
+    def deferred(self, job: records.Job) -> waiting.Obstacle:
         words = "Its files could not be staged in, so it is tried again later." if job.problem else None
-        return Obstacle("begin_time", words, start_at=job.native.get("Execution_Time"))
+        return waiting.Obstacle("begin_time", words, start_at=job.native.get("Execution_Time"))
 
-    def _array(self, job: records.Job) -> Obstacle:
+    def _array(self, job: records.Job) -> waiting.Obstacle:
         most = job.array and job.array.max_running
         if most:
             return self.array_limit(job, "max_run_subjobs", most)
         running = self.others.tasks_on_nodes(waiting.number_of(job.id))[: waiting.MOST_BLOCKING_JOBS]
-        return Obstacle("limit", "Its array has as many running tasks as its slot limit allows.", jobs=running)
+        return waiting.Obstacle("limit", "Its array has as many running tasks as its slot limit allows.", jobs=running)
 
-    def _with_holders(self, cause: str, limit: rules.Limit, requested: Optional[float]) -> Obstacle:
+    def _with_holders(self, cause: str, limit: rules.Limit, requested: Optional[float]) -> waiting.Obstacle:
         def counts(other: records.Job) -> bool:
             return limits.counts_against(other, limit) and limits.holder_of(other, limit.per) == limit.holder
 
@@ -83,9 +80,9 @@ class PbsExplainer(Explainer):
         shown = limit._replace(used=uses.get(limit, limit.used))
         has_room = shown.used is not None and shown.used + (requested or 1) <= shown.maximum
         doubt = "These figures would let it start, so the scheduler's comment may be out of date." if has_room else None
-        return Obstacle(cause, limit=shown, requested=requested, jobs=self.holders(limit, counts), unseen=doubt)
+        return waiting.Obstacle(cause, limit=shown, requested=requested, jobs=self.holders(limit, counts), unseen=doubt)
 
-    def _short(self, job: records.Job, said: str) -> Optional[Obstacle]:
+    def _short(self, job: records.Job, said: str) -> Optional[waiting.Obstacle]:
         """The comment has what is requested, available and there in total."""
         match = _SHORT.search(said)
         requested, free, total = map(limits.quantity, match.groups()[2:] if match else (None,) * 3)
@@ -101,14 +98,14 @@ class PbsExplainer(Explainer):
             maximum=total,
             used=total - free,
         )
-        if not is_license(limit):
+        if not pbs_rules.is_license(limit):
             return self._with_holders("limit", limit, requested)
         found = self._with_holders("license", limit, requested)
         return found._replace(limit=limit._replace(scope="license", name=resource, unit="licences"))
 
-    def _limit(self, job: records.Job, said: str) -> Obstacle:
+    def _limit(self, job: records.Job, said: str) -> waiting.Obstacle:
         if _SHORT.search(said):
-            return self._short(job, said) or Obstacle("limit")
+            return self._short(job, said) or waiting.Obstacle("limit")
         queue = job.queues[0] if job.queues and _QUEUE.search(said) else None
         on, named = _ON_RESOURCE.search(said), _PER.search(said)
         resource = on.group(1) if on else "jobs"
@@ -116,21 +113,21 @@ class PbsExplainer(Explainer):
         holder = limits.holder_of(job, per)
         limit = self._limits().get((queue, resource, per, holder)) or self._limits().get((queue, resource, per, None))
         if not limit or (per != "total" and not holder):
-            return Obstacle("limit", unseen="No such limit can be seen now, so the comment may be out of date.")
+            return waiting.Obstacle("limit", unseen="No such limit can be seen now, so the comment may be out of date.")
         return self._with_holders("limit", limit._replace(holder=holder), limits.requested(job, resource))
 
-    def queued(self, job: records.Job) -> Obstacle:
+    def queued(self, job: records.Job) -> waiting.Obstacle:
         if job.waits_for == reasons.ARRAY_LIMIT.reason:
             return self._array(job)
         if job.deferred:
-            return Obstacle("reservation", f"It waits for its reservation, {job.queues[0]}, to begin.", jobs=[])
+            return waiting.Obstacle("reservation", f"It waits for its reservation, {job.queues[0]}, to begin.", jobs=[])
         comment = job.native.get("comment") or ""
         if not reasons.is_verdict(comment):
-            return Obstacle("unknown", "The scheduler has left no comment on why it does not start.")
+            return waiting.Obstacle("unknown", "The scheduler has left no comment on why it does not start.")
         said = re.split(r": | - ", comment, maxsplit=1)[1]
         cause = next((cause for pattern, cause in _CAUSES if re.search(pattern, said)), "unknown")
         words = f"The scheduler says: {comment.strip().rstrip('.')}."
-        obstacle = Obstacle(cause, words, jobs=None if cause == "resources" else [], demand=_demand(job))
+        obstacle = waiting.Obstacle(cause, words, jobs=None if cause == "resources" else [], demand=_demand(job))
         if cause == "limit":
             try:
                 obstacle = self._limit(job, said)

@@ -8,25 +8,22 @@ import operator
 import time
 from typing import Iterable, Iterator, List, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.capacity import Capacity, Span
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands as commands_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import capacity, errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, sacct
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.events import Event
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
-_SIZES = Call("cluster-events.txt", events.arguments("event=cluster", "all_time"))
+_SIZES = replies.Call("cluster-events.txt", events.arguments("event=cluster", "all_time"))
 
 
-def _configured(sizes: Sequence[Event], window: Window) -> List[Span]:
+def _configured(sizes: Sequence[events.Event], window: records.Window) -> List[capacity.Span]:
     """Each size holds until the next, and the first also for the time before it."""
     starts = [min(window.start_at, sizes[0].start_at), *(size.start_at for size in sizes[1:])]
     ends = [*starts[1:], window.end_at]
-    return [Span(start_at=start, end_at=end, slots=size.cpus) for start, end, size in zip(starts, ends, sizes)]
+    return [capacity.Span(start_at=start, end_at=end, slots=size.cpus) for start, end, size in zip(starts, ends, sizes)]
 
 
-def _down(outages: Iterable[Event], window: Window) -> Iterator[Span]:
+def _down(outages: Iterable[events.Event], window: records.Window) -> Iterator[capacity.Span]:
     """A node may have several events at once."""
     by_time = sorted(outages, key=operator.attrgetter("node", "start_at"))
     for _node, own in itertools.groupby(by_time, key=operator.attrgetter("node")):
@@ -34,13 +31,13 @@ def _down(outages: Iterable[Event], window: Window) -> Iterator[Span]:
         for event in own:
             end_at = event.end_at or window.end_at
             if end_at > counted_until:
-                yield Span(start_at=max(event.start_at, counted_until), end_at=end_at, slots=event.cpus)
+                yield capacity.Span(start_at=max(event.start_at, counted_until), end_at=end_at, slots=event.cpus)
                 counted_until = end_at
 
 
-def recorded_capacity(commands: Commands, window: Window) -> Capacity:
+def recorded_capacity(commands: commands_contract.Commands, window: records.Window) -> capacity.Capacity:
     start, end = map(sacct.moment, sacct.bounds(window))
-    outages = Call("outage-events.txt", events.arguments("event=node", f"start={start}", f"end={end}"))
+    outages = replies.Call("outage-events.txt", events.arguments("event=node", f"start={start}", f"end={end}"))
     commands.source.start([outages])
     # An event of the cluster that has a state tells only that slurmdbd had lost the controller.
     sizes = [event for event in events.read_events(commands.ask(_SIZES)) if not event.node and not event.state]
@@ -49,7 +46,7 @@ def recorded_capacity(commands: Commands, window: Window) -> Capacity:
         _down((each for each in events.read_events(commands.ask(outages)) if each.node and each.is_outage), window)
     )
     if not sizes:
-        raise SchedulerError("absent", "Accounting has no record of the cluster's size.")
+        raise errors.SchedulerError("absent", "Accounting has no record of the cluster's size.")
     first, note = sizes[0], None
     if first.start_at > window.start_at:
         since = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(first.start_at))
@@ -58,6 +55,6 @@ def recorded_capacity(commands: Commands, window: Window) -> Capacity:
             f"For the time before, capacity rests on the {first.cpus} CPUs that it had then."
         )
     is_recorded = down or first.start_at < window.end_at
-    return Capacity(
+    return capacity.Capacity(
         configured=_configured(sizes, window), down=down if is_recorded else None, basis="history", note=note
     )

@@ -6,24 +6,10 @@
 import re
 from typing import Iterable, Iterator, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import (
-    Check,
-    Evidence,
-    Finding,
-    LeftOut,
-    NotApplicable,
-    Unknown,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NodeGroup
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import (
-    duration,
-    listed,
-    named_groups,
-    plural,
-    some_of,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.scontrol import parameter
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.nodes import is_own
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes as node_mapping
 
 _OLD_POOL = 256
 _OWN_REQUESTS = 8
@@ -33,22 +19,25 @@ _BACKFILL_PARAMETERS = {"state_changed": "bf_continue"}
 _IRREGULAR_RELEASES = ((17, 2), (17, 11), (18, 8), (19, 5), (20, 2), (20, 11), (21, 8), (22, 5), (23, 2), (23, 11))
 
 
-def _pool_size(evidence: Evidence) -> Optional[int]:
+def _pool_size(evidence: check.Evidence) -> Optional[int]:
     """Since 24.11 a fixed number of threads serves requests. None before, or where it can't be told."""
     release = str(evidence.scheduler["version"] or "")[:5]
     if release < "24.11":
         return None
-    chosen = parameter(evidence.get("config", {}), "conmgr_threads", "SlurmctldParameters")
+    chosen = scontrol.parameter(evidence.get("config", {}), "conmgr_threads", "SlurmctldParameters")
     cpus = evidence.get("diag.controller_cpus")
     if chosen or release == "24.11":
         return chosen or 64
     return (cpus and 2 * cpus) if release == "25.05" else min(32, 2 * (cpus or 16))
 
 
-def _server_threads(evidence: Evidence) -> Iterable[Finding]:
+def _server_threads(evidence: check.Evidence) -> Iterable[check.Finding]:
     threads, settings = evidence.need("diag.server_thread_count"), evidence.get("config", {})
-    limit, pool = parameter(settings, "max_rpc_cnt") or parameter(settings, "max_rpc_count"), _pool_size(evidence)
-    message = f"slurmctld is serving {plural(threads, 'request')} at once"
+    limit, pool = (
+        scontrol.parameter(settings, "max_rpc_cnt") or scontrol.parameter(settings, "max_rpc_count"),
+        _pool_size(evidence),
+    )
+    message = f"slurmctld is serving {wording.plural(threads, 'request')} at once"
     limits = {"warning": limit} if limit else {}
     if pool and pool < _OLD_POOL:
         # The same shares as of the old limit, but above what one snapshot of ours asks for at once.
@@ -61,47 +50,48 @@ def _server_threads(evidence: Evidence) -> Iterable[Finding]:
     return evidence.defaulting(**limits).grade(threads, message, advice)
 
 
-def _agent_queue(evidence: Evidence) -> Iterable[Finding]:
+def _agent_queue(evidence: check.Evidence) -> Iterable[check.Finding]:
     size = evidence.need("diag.agent_queue_size")
     hosts = list(dict.fromkeys(row["hostlist"] for row in evidence.get("diag.pending_rpc_hosts", ())))
     return evidence.grade(
         size,
-        f"{plural(size, 'message')} from slurmctld wait to be sent" + (f" to {listed(hosts)}" if hosts else ""),
+        f"{wording.plural(size, 'message')} from slurmctld wait to be sent"
+        + (f" to {wording.listed(hosts)}" if hosts else ""),
         "List the nodes that don't answer with `sinfo --dead`, and check their network and slurmd.",
     )
 
 
-def _require_dbd(evidence: Evidence) -> None:
+def _require_dbd(evidence: check.Evidence) -> None:
     if "slurmdbd" not in str(evidence.need("config").get("AccountingStorageType")):
-        raise NotApplicable
+        raise check.NotApplicable
 
 
-def _dbd_queue(evidence: Evidence) -> Iterable[Finding]:
+def _dbd_queue(evidence: check.Evidence) -> Iterable[check.Finding]:
     _require_dbd(evidence)
     size, limit = evidence.need("diag.dbd_agent_queue_size"), evidence.need("config.MaxDBDMsgs")
     if not isinstance(limit, int) or limit <= 0:
-        raise Unknown("MaxDBDMsgs is not a positive number.")
+        raise check.Unknown("MaxDBDMsgs is not a positive number.")
     return evidence.grade(
         size / limit,
-        f"{plural(size, 'accounting record')} wait for slurmdbd, and past MaxDBDMsgs={limit} they are lost",
+        f"{wording.plural(size, 'accounting record')} wait for slurmdbd, and past MaxDBDMsgs={limit} they are lost",
         "Check slurmdbd and its database with `systemctl status slurmdbd`, before the queue is full.",
     )
 
 
-def _dbd_reachable(evidence: Evidence) -> Iterator[Finding]:
+def _dbd_reachable(evidence: check.Evidence) -> Iterator[check.Finding]:
     """It needs `config`, except through slurmrestd, which says itself whether there is a slurmdbd to ask."""
     host, is_rest = "its host", evidence.scheduler["backend"] == "rest"
     if is_rest and evidence.get("diag.dbd_reachable") is None:
         if evidence.get("diag.dbd_error"):
-            raise Unknown(evidence.get("diag.dbd_error"))
-        raise NotApplicable  # slurmrestd may be set up without accounting's paths
+            raise check.Unknown(evidence.get("diag.dbd_error"))
+        raise check.NotApplicable  # slurmrestd may be set up without accounting's paths
     if "config" in evidence.facts["gathered"]:
         _require_dbd(evidence)
         host = evidence.get("config.AccountingStorageHost", host)
     elif not is_rest:
-        raise LeftOut
+        raise check.LeftOut
     if not evidence.need("diag.dbd_reachable"):
-        yield Finding(
+        yield check.Finding(
             "warning",
             f"slurmdbd is unreachable: {evidence.get('diag.dbd_error')}",
             f"Run `systemctl status slurmdbd` on {host}. "
@@ -110,26 +100,26 @@ def _dbd_reachable(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
-def _backup_controller(evidence: Evidence) -> Iterator[Finding]:
+def _backup_controller(evidence: check.Evidence) -> Iterator[check.Finding]:
     controllers = evidence.scheduler["controllers"]
     down = [controller["host"] for controller in controllers if controller["up"] is False]
     if len(controllers) < 2:
-        raise NotApplicable
+        raise check.NotApplicable
     if down:
-        yield Finding(
+        yield check.Finding(
             "warning",
-            f"slurmctld is down on {listed(down)}: {len(controllers) - len(down)} of {len(controllers)} remain",
+            f"slurmctld is down on {wording.listed(down)}: {len(controllers) - len(down)} of {len(controllers)} remain",
             "Run `systemctl start slurmctld` there, so that the cluster survives the next failure.",
             len(down),
             1,
         )
     elif not all(controller["up"] for controller in controllers):
-        raise Unknown(
+        raise check.Unknown(
             "slurmctld limits the rate of this user's requests, so a ping proves nothing. Use `become: true`."
         )
 
 
-def _mean_cycle_us(evidence: Evidence) -> float:
+def _mean_cycle_us(evidence: check.Evidence) -> float:
     """Before 25.11 the sum of the cycles has 32 bits. Of the means that it allows, take that nearest the last cycle."""
     mean, cycles = evidence.need("diag.schedule_cycle_mean"), evidence.need("diag.schedule_cycle_counter")
     exits = evidence.get("diag.schedule_exit", {})
@@ -145,11 +135,14 @@ def _mean_cycle_us(evidence: Evidence) -> float:
     return float(mean + max(0, wraps) * step)
 
 
-def _main_cycle(evidence: Evidence) -> Iterable[Finding]:
+def _main_cycle(evidence: check.Evidence) -> Iterable[check.Finding]:
     if evidence.need("diag.schedule_cycle_counter") < max(evidence.limit("min_cycles"), 1):
-        raise NotApplicable
+        raise check.NotApplicable
     mean_s, settings = _mean_cycle_us(evidence) / 1e6, evidence.need("config")
-    most_s, chosen_s = evidence.get("config.MessageTimeout", 10) // 2, parameter(settings, "max_sched_time") or 0
+    most_s, chosen_s = (
+        evidence.get("config.MessageTimeout", 10) // 2,
+        scontrol.parameter(settings, "max_sched_time") or 0,
+    )
     limit_s = chosen_s if 0 < chosen_s <= most_s else min(max(most_s, 1), 2)  # Slurm ignores any other value
     return evidence.grade(
         mean_s / limit_s,
@@ -158,15 +151,15 @@ def _main_cycle(evidence: Evidence) -> Iterable[Finding]:
     )
 
 
-def _require_backfill(evidence: Evidence) -> int:
-    interval = parameter(evidence.need("config"), "bf_interval")
+def _require_backfill(evidence: check.Evidence) -> int:
+    interval = scontrol.parameter(evidence.need("config"), "bf_interval")
     if evidence.get("config.SchedulerType") != "sched/backfill" or interval == -1:
-        raise NotApplicable
+        raise check.NotApplicable
     return interval or 30
 
 
-def _backfill_stalled(evidence: Evidence) -> Iterable[Finding]:
-    cycle_s = max(_require_backfill(evidence), parameter(evidence.need("config"), "bf_max_time") or 0)
+def _backfill_stalled(evidence: check.Evidence) -> Iterable[check.Finding]:
+    cycle_s = max(_require_backfill(evidence), scontrol.parameter(evidence.need("config"), "bf_max_time") or 0)
     quiet_s = evidence.need("diag.req_time") - max(
         evidence.get("diag.bf_when_last_cycle", 0), evidence.need("diag.req_time_start")
     )
@@ -175,18 +168,18 @@ def _backfill_stalled(evidence: Evidence) -> Iterable[Finding]:
         return []
     return evidence.defaulting(warning=max(evidence.defaults["warning"] or 0, 10 * cycle_s)).grade(
         min(quiet_s, max(waits)),
-        f"No backfill cycle has ended for {duration(quiet_s)}, though jobs are waiting",
+        f"No backfill cycle has ended for {wording.duration(quiet_s)}, though jobs are waiting",
         "Look in slurmctld's log; it skips backfill while it has more than max_rpc_cnt requests.",
     )
 
 
-def _backfill_limits(evidence: Evidence) -> Iterable[Finding]:
+def _backfill_limits(evidence: check.Evidence) -> Iterable[check.Finding]:
     _require_backfill(evidence)
     exits = evidence.get("diag.bf_exit", {})  # Slurm counts them since 23.11
     cycles = sum(exits.values())
     cut = {name: count for name, count in exits.items() if name != "end_job_queue"}
     if cycles < max(evidence.limit("min_cycles"), 1) or not cut:
-        raise NotApplicable
+        raise check.NotApplicable
     worst = max(cut, key=lambda name: cut[name])
     name = _BACKFILL_PARAMETERS.get(worst, worst)
     return evidence.grade(
@@ -197,11 +190,11 @@ def _backfill_limits(evidence: Evidence) -> Iterable[Finding]:
     )
 
 
-def _rpc_user(evidence: Evidence) -> Iterable[Finding]:
+def _rpc_user(evidence: check.Evidence) -> Iterable[check.Finding]:
     own = ("root", str(evidence.get("config.SlurmUser")).partition("(")[0])
     top = next((row for row in evidence.need("diag.rpcs_by_user") if row["user"] not in own), None)
     if top is None and evidence.get("diag.rpcs_by_user_count", 0) > len(evidence.need("diag.rpcs_by_user")):
-        raise Unknown("diag.rpcs_by_user is cut short. Gather with a larger `max_items`.")
+        raise check.Unknown("diag.rpcs_by_user is cut short. Gather with a larger `max_items`.")
     if top is None:
         return []
     # These counters run since the daemon started, so a quiet cluster's largest user also adds up in time.
@@ -211,12 +204,13 @@ def _rpc_user(evidence: Evidence) -> Iterable[Finding]:
     share = top["total_time"] / evidence.need("diag.rpc_total_time")
     return evidence.grade(
         share,
-        f"{top['user']} accounts for {share:.0%} of the time that slurmctld spends on requests ({duration(used_s)})",
+        f"{top['user']} accounts for {share:.0%} of the time that slurmctld spends on requests "
+        f"({wording.duration(used_s)})",
         "Ask them to poll less often, or set rl_enable in SlurmctldParameters.",
     )
 
 
-def _clock_latency(evidence: Evidence) -> Iterable[Finding]:
+def _clock_latency(evidence: check.Evidence) -> Iterable[check.Finding]:
     latency = evidence.need("diag.gettimeofday_latency")
     return evidence.grade(
         min(latency, evidence.get("diag.gettimeofday_latency_now", latency)),
@@ -225,28 +219,28 @@ def _clock_latency(evidence: Evidence) -> Iterable[Finding]:
     )
 
 
-def _launch_failures(evidence: Evidence) -> Iterable[Finding]:
+def _launch_failures(evidence: check.Evidence) -> Iterable[check.Finding]:
     held, failed = evidence.jobs["problems"]["launch_failed"], evidence.need("diag.jobs_failed")
-    parts = [f"{plural(held['count'], 'job')} held after a failed launch ({some_of(held['ids'])})"] * bool(
-        held["count"]
-    )
-    parts += [f"{plural(failed, 'job')} failed in slurmd since the counters were reset"] * bool(failed)
+    parts = [
+        f"{wording.plural(held['count'], 'job')} held after a failed launch ({wording.some_of(held['ids'])})"
+    ] * bool(held["count"])
+    parts += [f"{wording.plural(failed, 'job')} failed in slurmd since the counters were reset"] * bool(failed)
     advice = "Read slurmd's log on their nodes, check the prolog, then release the jobs"
     advice += f"{evidence.with_command('release_jobs', held['ids'])}."
     return evidence.grade(held["count"] + failed, "; ".join(parts), advice) if parts else []
 
 
-def _self_drained(evidence: Evidence) -> Iterable[Finding]:
+def _self_drained(evidence: check.Evidence) -> Iterable[check.Finding]:
     listed_groups = evidence.unavailable_nodes
-    groups = evidence.unwaived_nodes(group for group in listed_groups if is_own(group.reason))
+    groups = evidence.unwaived_nodes(group for group in listed_groups if node_mapping.is_own(group.reason))
     count = sum(group.size for group in groups)
     # Such groups come first, so a cut hides one only if the last that is listed is one too.
     cut = evidence.nodes["unavailable_count"] > len(listed_groups)
-    if not count and cut and all(is_own(group.reason) for group in listed_groups):
-        raise Unknown("nodes.unavailable is cut short. Gather with a larger `max_items`.")
+    if not count and cut and all(node_mapping.is_own(group.reason) for group in listed_groups):
+        raise check.Unknown("nodes.unavailable is cut short. Gather with a larger `max_items`.")
     advice = "No admin did this. Read slurmd's log there, fix the cause, then resume them"
     advice += f"{evidence.with_command('resume_nodes', [group.hostlist for group in groups])}."
-    message = f"Slurm itself took {plural(count, 'node')} out of service: {named_groups(groups)}"
+    message = f"Slurm itself took {wording.plural(count, 'node')} out of service: {wording.named_groups(groups)}"
     return evidence.grade(count, message, advice) if count else []
 
 
@@ -260,60 +254,62 @@ def _release(version: str) -> Optional[int]:
     return irregular + (2 * (year - 24) + 1 + (month > 5) if year >= 24 else 0)
 
 
-def _version_skew(evidence: Evidence) -> Iterator[Finding]:
+def _version_skew(evidence: check.Evidence) -> Iterator[check.Finding]:
     version, rows = evidence.known(evidence.scheduler["version"], "scheduler.version"), evidence.nodes["versions"]
     own = _release(version)
     if not rows:  # no slurmd has registered
-        raise NotApplicable
+        raise check.NotApplicable
     for row in rows:
         theirs = _release(row["version"])
         if own is None or theirs is None:
-            raise Unknown(f"The versions {version} and {row['version']} can't be compared.")
+            raise check.Unknown(f"The versions {version} and {row['version']} can't be compared.")
         window = 3 if version >= "24.11" else 2
-        nodes = NodeGroup(hostlist=row["hostlist"], size=row["count"], reason=f"slurmd {row['version']}")
+        nodes = records.NodeGroup(hostlist=row["hostlist"], size=row["count"], reason=f"slurmd {row['version']}")
         for group in evidence.unwaived_nodes([nodes] if theirs != own else []):
             supported = 0 < own - theirs <= window
-            yield Finding(
+            yield check.Finding(
                 "warning" if supported else "critical",
-                f"slurmctld {version} serves {named_groups([group])}"
+                f"slurmctld {version} serves {wording.named_groups([group])}"
                 + ("" if supported else ", which it does not support"),
                 "Upgrade in the order slurmdbd, slurmctld, slurmd, and finish with every node on one release.",
                 own - theirs,
                 window,
             )
     if evidence.nodes["versions_count"] > len(rows):
-        raise Unknown("nodes.versions is cut short. Gather with a larger `max_items`.")
+        raise check.Unknown("nodes.versions is cut short. Gather with a larger `max_items`.")
 
 
 CHECKS = (
-    Check("slurm_server_threads", ("diag",), _server_threads, {"warning": 150, "critical": 240}),
-    Check("slurm_agent_queue", ("diag",), _agent_queue, {"warning": 200, "critical": 2000}),
-    Check("slurm_dbd_queue", ("diag", "config"), _dbd_queue, {"warning": 0.1, "critical": 0.5}, _BOTH),
-    Check("slurm_dbd_reachable", ("diag",), _dbd_reachable),
-    Check("slurm_backup_controller", ("scheduler",), _backup_controller),
-    Check("slurm_main_cycle", ("diag", "config"), _main_cycle, {"warning": 0.75, "critical": None, "min_cycles": 20}),
-    Check(
+    check.Check("slurm_server_threads", ("diag",), _server_threads, {"warning": 150, "critical": 240}),
+    check.Check("slurm_agent_queue", ("diag",), _agent_queue, {"warning": 200, "critical": 2000}),
+    check.Check("slurm_dbd_queue", ("diag", "config"), _dbd_queue, {"warning": 0.1, "critical": 0.5}, _BOTH),
+    check.Check("slurm_dbd_reachable", ("diag",), _dbd_reachable),
+    check.Check("slurm_backup_controller", ("scheduler",), _backup_controller),
+    check.Check(
+        "slurm_main_cycle", ("diag", "config"), _main_cycle, {"warning": 0.75, "critical": None, "min_cycles": 20}
+    ),
+    check.Check(
         "slurm_backfill_stalled",
         ("diag", "config", "queues", "jobs"),
         _backfill_stalled,
         {"warning": 1800, "critical": None},
     ),
-    Check(
+    check.Check(
         "slurm_backfill_limits",
         ("diag", "config"),
         _backfill_limits,
         {"warning": 0.5, "critical": None, "min_cycles": 20},
         _BOTH,
     ),
-    Check(
+    check.Check(
         "slurm_rpc_user",
         ("diag", "config"),
         _rpc_user,
         {"warning": 0.5, "critical": None, "min_seconds": 60, "min_uptime_share": 0.05},
         (*_BOTH, "min_uptime_share"),
     ),
-    Check("slurm_clock_latency", ("diag",), _clock_latency, {"warning": 201, "critical": None}),
-    Check("slurm_launch_failures", ("diag", "jobs"), _launch_failures, {"warning": 1, "critical": None}),
-    Check("slurm_self_drained", ("nodes",), _self_drained, {"warning": 1, "critical": None}),
-    Check("slurm_version_skew", ("nodes",), _version_skew),
+    check.Check("slurm_clock_latency", ("diag",), _clock_latency, {"warning": 201, "critical": None}),
+    check.Check("slurm_launch_failures", ("diag", "jobs"), _launch_failures, {"warning": 1, "critical": None}),
+    check.Check("slurm_self_drained", ("nodes",), _self_drained, {"warning": 1, "critical": None}),
+    check.Check("slurm_version_skew", ("nodes",), _version_skew),
 )

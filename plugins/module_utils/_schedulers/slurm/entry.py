@@ -9,18 +9,10 @@ import re
 import sys
 from typing import Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.entry import (
-    Api,
-    ApiOptions,
-    SavedFiles,
-    Scheduler,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.munge import munge_launchers
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host, Installation
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
 _PREFIXES = (
     "/opt/slurm/bin",
@@ -50,22 +42,24 @@ _FORCED = {"SLURM_TIME_FORMAT": "%s", "SLURM_BITSTR_LEN": "0", "TZ": "UTC0", "LC
 _RUN_SCRIPT = "import sys; sys.path[:] = filter(None, sys.path); import os; exec(os.environ['HPC_PYSLURM_SCRIPT'])"
 
 
-def config_path(host: Host) -> Optional[str]:
+def config_path(host: this_host.Host) -> Optional[str]:
     """The slurm.conf that the commands most likely read."""
     beside = [os.path.join(os.path.dirname(folder), "etc") for folder in host.folders_with("scontrol", _PREFIXES)[:1]]
     paths = (os.path.join(folder, "slurm.conf") for folder in (*beside, *_CONFIG_FOLDERS))
     return host.env.get("SLURM_CONF") or next(filter(host.exists, paths), None)
 
 
-def _config_fault(host: Host) -> Optional[SchedulerError]:
+def _config_fault(host: this_host.Host) -> Optional[errors.SchedulerError]:
     """The commands would wait a minute for the file to appear."""
     path = host.env.get("SLURM_CONF")
     if path and not host.exists(path):
-        return SchedulerError("config", f"SLURM_CONF names {path}, which does not exist. Correct it, or unset it.")
+        return errors.SchedulerError(
+            "config", f"SLURM_CONF names {path}, which does not exist. Correct it, or unset it."
+        )
     return None
 
 
-def _environment(host: Host) -> Dict[str, str]:
+def _environment(host: this_host.Host) -> Dict[str, str]:
     return {**{name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}, **_FORCED}
 
 
@@ -74,7 +68,7 @@ def version_in(output: str) -> Optional[str]:
     return match.group(1) if match else None
 
 
-def local_version(host: Host) -> Optional[str]:
+def local_version(host: this_host.Host) -> Optional[str]:
     """The version of the commands, for a message about pyslurm."""
     folders = host.folders_with("scontrol", _PREFIXES)
     if not folders or not config_path(host) or _config_fault(host):
@@ -82,7 +76,7 @@ def local_version(host: Host) -> Optional[str]:
     return version_in(host.ask((os.path.join(folders[0], "scontrol"), "--version"), _environment(host))[1])
 
 
-def _through_pyslurm(installation: Installation) -> Installation:
+def _through_pyslurm(installation: this_host.Installation) -> this_host.Installation:
     import inspect
 
     from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import pyslurm_child
@@ -94,7 +88,7 @@ def _through_pyslurm(installation: Installation) -> Installation:
     )
 
 
-def _detect(host: Host, backend: str) -> Optional[Installation]:
+def _detect(host: this_host.Host, backend: str) -> Optional[this_host.Installation]:
     folders = host.folders_with("scontrol", _PREFIXES)
     wants_pyslurm = backend == "pyslurm" or (backend == "auto" and not folders)
     spec = importlib.util.find_spec("pyslurm") if wants_pyslurm else None  # finds it without running it
@@ -102,12 +96,12 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     if not folders and not has_pyslurm and backend != "pyslurm":
         return None
     configured = bool(config_path(host) or host.env.get("SLURM_CONF_SERVER"))
-    installation = Installation(
+    installation = this_host.Installation(
         folders=folders,
         env=_environment(host),
         configured=configured,
         fault=_config_fault(host),
-        launchers=munge_launchers(host),
+        launchers=munge.munge_launchers(host),
     )
     if not wants_pyslurm:
         return installation
@@ -116,56 +110,54 @@ def _detect(host: Host, backend: str) -> Optional[Installation]:
     if not folders and not configured:
         host.searched.append(f"and for pyslurm in {sys.executable}")
         return None
-    raise InputError(
+    raise errors.InputError(
         f"pyslurm is not installed for {sys.executable} (Python {sys.version.split()[0]}), and this host has Slurm "
         f"{local_version(host) or 'of unknown version'}. Install the pyslurm of that release, or leave `backend` out."
     )
 
 
-def _connect(options: ApiOptions, host: Host) -> Source:
+def _connect(options: entry.ApiOptions, host: this_host.Host) -> sources.Source:
     from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest_client
 
     return rest_client.connect(options, host)
 
 
-def _reader(source: Source, backend: str) -> Reader:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmReader
+def _reader(source: sources.Source, backend: str) -> readers.Reader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import reader
 
     if backend == "rest":
         from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest
 
-        return SlurmReader(source, rest.RestBackend)
+        return reader.SlurmReader(source, rest.RestBackend)
     if backend == "pyslurm":
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.pyslurm import (
-            PyslurmBackend,
-        )
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import pyslurm
 
-        return SlurmReader(source, PyslurmBackend)
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
+        return reader.SlurmReader(source, pyslurm.PyslurmBackend)
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import cli
 
-    return SlurmReader(source, CliBackend)
+    return reader.SlurmReader(source, cli.CliBackend)
 
 
-def _saved_files() -> SavedFiles:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.saved_files import SAVED_FILES
+def _saved_files() -> entry.SavedFiles:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import saved_files
 
-    return SAVED_FILES
-
-
-def _checks() -> Sequence[Check]:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.checks import CHECKS
-
-    return CHECKS
+    return saved_files.SAVED_FILES
 
 
-SLURM = Scheduler(
+def _checks() -> Sequence[check.Check]:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import checks
+
+    return checks.CHECKS
+
+
+SLURM = entry.Scheduler(
     name="slurm",
     detect=_detect,
     reader=_reader,
     checks=_checks,
     saved_files=_saved_files,
     backends=("cli", "pyslurm", "rest"),
-    api=Api(
+    api=entry.Api(
         connect=_connect,
         variables={
             "rest_user": "SLURMRESTD_USER",

@@ -7,17 +7,16 @@ import functools
 import itertools
 from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 
 IDS_AT_ONCE = 5000  # one argument may hold 128 KiB
 
 
-def with_all_steps(backend: Backend, notes: Notes, window: Window) -> Iterator[Run]:
+def with_all_steps(backend: interface.Backend, notes: asking.Notes, window: records.Window) -> Iterator[records.Run]:
     """Accounting drops the steps that lie outside a window, and their CPU time. Those jobs are read again by id."""
-    held: Dict[str, List[Run]] = {}
+    held: Dict[str, List[records.Run]] = {}
     for run in backend.accounted_runs(window):
         began_earlier = run.started_at and run.ended_at and run.started_at < window.start_at and not window.recent
         ended_later = window.clip and run.started_at and (run.ended_at or 0) > window.end_at
@@ -35,16 +34,18 @@ def with_all_steps(backend: Backend, notes: Notes, window: Window) -> Iterator[R
             yield (again or {}).get((run.job_id, run.started_at), run)
 
 
-def _by_start(backend: Backend, ids: Sequence[str], batch: int) -> Dict[Tuple[str, Optional[int]], Run]:
+def _by_start(
+    backend: interface.Backend, ids: Sequence[str], batch: int
+) -> Dict[Tuple[str, Optional[int]], records.Run]:
     return {(run.job_id, run.started_at): run for run in backend.runs_of(ids, batch)}
 
 
-def tracks_gpus(backend: Backend) -> bool:
+def tracks_gpus(backend: interface.Backend) -> bool:
     """The database keeps whatever was once tracked, so the controller has the last word if it answers."""
     ever = backend.has_ever_tracked_gpus()
     if ever is False:
         return False
     try:
         return "gres/gpu" in str(backend.config().get("AccountingStorageTRES")).split(",")
-    except SchedulerError:
+    except errors.SchedulerError:
         return bool(ever)

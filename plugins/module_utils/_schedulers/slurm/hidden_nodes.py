@@ -6,47 +6,43 @@
 import re
 from typing import Collection, Dict, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Node, Use
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import Outage
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.nodes import (
-    drained_by_admin,
-    is_own,
-    read_state,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import accounting_tables, fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
 
 
-def hides_nodes(settings: Data) -> bool:
+def hides_nodes(settings: records.Data) -> bool:
     release = re.match(r"[0-9]{2}\.[0-9]{2}", str(settings.get("SLURM_VERSION")))
     shows_them = re.search(r"(?i)cloud|\ball\b", str(settings.get("PrivateData")))
     return bool(release and release.group() < "23.02" and settings.get("SuspendProgram") and not shows_them)
 
 
-def _hidden_node(name: str, queues: Sequence[str], outage: Optional[Outage]) -> Node:
-    state, flags = read_state(outage.native_state, False, False) if outage else ("unknown", ())
+def _hidden_node(name: str, queues: Sequence[str], outage: Optional[accounting_tables.Outage]) -> records.Node:
+    state, flags = nodes.read_state(outage.native_state, False, False) if outage else ("unknown", ())
     if outage is None or state not in ("down", "drained"):
-        return Node(name=name, state="powered_down", flags=("CLOUD", "POWERED_DOWN"), queues=queues, cpus=Use(None, 0))
-    return Node(
+        return records.Node(
+            name=name, state="powered_down", flags=("CLOUD", "POWERED_DOWN"), queues=queues, cpus=records.Use(None, 0)
+        )
+    return records.Node(
         name=name,
         state=state,
         native_state=outage.native_state,
         flags=flags,
-        admin_disabled=drained_by_admin(flags, outage.reason),
+        admin_disabled=nodes.drained_by_admin(flags, outage.reason),
         queues=queues,
-        cpus=Use(None, 0),
+        cpus=records.Use(None, 0),
         reason=outage.reason,
         reason_by=outage.user,
         reason_at=outage.since_at,
-        urgent=is_own(outage.reason),
+        urgent=nodes.is_own(outage.reason),
     )
 
 
 def hidden_nodes(
-    backend: Backend, notes: Notes, listed: Collection[str], among: Optional[Collection[str]] = None
-) -> List[Node]:
+    backend: interface.Backend, notes: asking.Notes, listed: Collection[str], among: Optional[Collection[str]] = None
+) -> List[records.Node]:
     """Only accounting tells the failed ones from those that sleep."""
     queues: Dict[str, List[str]] = {}
     for partition in backend.partitions(True):
@@ -57,10 +53,10 @@ def hidden_nodes(
         return []
     for name in notes.optional("which nodes are only planned", backend.future_nodes) or ():
         queues.pop(name, None)
-    outages: Dict[str, Outage] = {}
+    outages: Dict[str, accounting_tables.Outage] = {}
     try:
         outages = {each.node: each for each in backend.outages(backend.settings()["ClusterName"])} if queues else {}
-    except SchedulerError:
+    except errors.SchedulerError:
         notes.warn(
             "This Slurm hides cloud nodes that are powered down, and accounting does not tell whether any has failed. "
             "They count as asleep. Add `cloud` to PrivateData in slurm.conf to show them."

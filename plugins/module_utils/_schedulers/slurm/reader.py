@@ -8,76 +8,40 @@ import functools
 import re
 from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import (
-    Notes,
-    asked_once,
-    or_next_best,
-    unless_absent,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.host_reader import HostReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.rule_reader import RuleReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
-    CommandFailed,
-    InputError,
-    NoAccounting,
-    SchedulerError,
-    Unsupported,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.job_ids import JobId
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    Data,
-    Ending,
-    Identity,
-    Job,
-    JobCensus,
-    JobLimit,
-    Node,
-    Query,
-    Queue,
-    Reservation,
-    Run,
-    Window,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.finished_runs import (
-    tracks_gpus,
-    with_all_steps,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol, sdiag
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.hidden_nodes import (
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
+    finished_runs,
     hidden_nodes,
-    hides_nodes,
+    host as slurm_host,
+    local_conf,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.host import SlurmHost
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.jobs import (
-    OUTCOMES,
-    allocated_run,
-    without_gpus,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol, sdiag
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs as job_mapping
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 _SLOW_CLOCK_US = 200
 _FIRST_FEDERATED_ID = 1 << 26  # the bits above hold the number of the cluster that took the job
 
 
-class SlurmReader(Reader):
+class SlurmReader(readers.Reader):
     tells_boot_time = True
 
-    def __init__(self, source: Source, backend: Callable[[Source, Notes], Backend]) -> None:
-        super().__init__(source, Notes())
+    def __init__(
+        self, source: sources.Source, backend: Callable[[sources.Source, asking.Notes], interface.Backend]
+    ) -> None:
+        super().__init__(source, asking.Notes())
         self.backend = backend(source, self.notes)
         self.more_rights = self.backend.more_rights
         self._completing: Set[str] = set()  # of the nodes that were listed
 
-    def probe(self) -> Probe:
+    def probe(self) -> readers.Probe:
         try:
             probe = self.backend.ping()
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             if error.kind == "timeout" and self.source.about_host("munged is dead", local_conf.munged_is_dead):
-                raise SchedulerError(
+                raise errors.SchedulerError(
                     "auth", "munged has died on this host, so no request is sent. Start it."
                 ) from error
             raise
@@ -92,40 +56,42 @@ class SlurmReader(Reader):
             return self._probe_again(probe)
         return probe
 
-    def _probe_again(self, probe: Probe) -> Probe:
+    def _probe_again(self, probe: readers.Probe) -> readers.Probe:
         """To a user who is past their rate limit a ping says DOWN, whereas other requests wait and try again."""
         first, *backups = probe.controllers
         try:
             limits_rates = "rl_enable" in str(self.config().get("SlurmctldParameters")).lower()
-        except CommandFailed:
+        except errors.CommandFailed:
             return probe
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             if error.kind != "timeout":
                 return probe
             cause = (
                 f"slurmctld may be limiting the rate of this user's requests (rl_enable): {error} Use `become: true`."
             )
-            return Probe([first._replace(up=None), *backups], SchedulerError("timeout", cause), undecided=True)
+            return readers.Probe(
+                [first._replace(up=None), *backups], errors.SchedulerError("timeout", cause), undecided=True
+            )
         if probe.error:
-            return Probe([first._replace(up=True), *backups])
-        return Probe([first._replace(up=None), *backups]) if limits_rates else probe
+            return readers.Probe([first._replace(up=True), *backups])
+        return readers.Probe([first._replace(up=None), *backups]) if limits_rates else probe
 
     def prepare(self, needs: Collection[str]) -> None:
         self.backend.prepare(needs)
 
-    @asked_once
-    def rules(self) -> RuleReader:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.rules import SlurmRules
+    @asking.asked_once
+    def rules(self) -> rule_reader.RuleReader:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import rules as slurm_rules
 
-        return SlurmRules(self.source, self.notes, self.backend, self._hides)
+        return slurm_rules.SlurmRules(self.source, self.notes, self.backend, self._hides)
 
-    def host(self, node_name: Optional[str]) -> HostReader:
-        return SlurmHost(self.source, self.backend, node_name)
+    def host(self, node_name: Optional[str]) -> host_reader.HostReader:
+        return slurm_host.SlurmHost(self.source, self.backend, node_name)
 
-    def config(self) -> Data:
+    def config(self) -> records.Data:
         return self.backend.config()
 
-    @asked_once
+    @asking.asked_once
     def _is_privileged(self) -> Optional[bool]:
         user = self.source.user()
         if user is None:
@@ -142,12 +108,12 @@ class SlurmReader(Reader):
         privileged = self._is_privileged()
         return None if privileged is None else not privileged
 
-    def identity(self) -> Identity:
-        settings = unless_absent(self.backend.settings)
+    def identity(self) -> records.Identity:
+        settings = asking.unless_absent(self.backend.settings)
         if settings is None:
-            return Identity()
+            return records.Identity()
         withheld = self.backend.has_withheld_jobs()
-        identity = Identity(version=settings.get("SLURM_VERSION"), cluster=settings.get("ClusterName"))
+        identity = records.Identity(version=settings.get("SLURM_VERSION"), cluster=settings.get("ClusterName"))
         if not self.backend.shows_settings():
             return identity._replace(partial_view=self._hides("job") if withheld is None else withheld)
         hidden = withheld or self._hides("job")
@@ -159,16 +125,18 @@ class SlurmReader(Reader):
             scheduling=not (no_backfill and scontrol.parameter(settings, "sched_interval") == -1),
         )
 
-    def _dbd_state(self) -> Data:
+    def _dbd_state(self) -> records.Data:
         try:
             self.backend.ask_dbd()
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             down = error.kind in ("unreachable", "timeout", "auth")
-            is_fault = down or (self.backend.is_rest and error.kind != "absent" and not isinstance(error, NoAccounting))
+            is_fault = down or (
+                self.backend.is_rest and error.kind != "absent" and not isinstance(error, errors.NoAccounting)
+            )
             return {"dbd_reachable": False if down else None, "dbd_error": str(error) if is_fault else None}
         return {"dbd_reachable": True, "dbd_error": None}
 
-    def diag(self) -> Data:
+    def diag(self) -> records.Data:
         diag = sdiag.merged(self.backend.statistics())
         # slurmctld times its clock once, as it starts, and on a busy host that one try may be preempted.
         slow = (diag["gettimeofday_latency"] or 0) > _SLOW_CLOCK_US
@@ -182,45 +150,49 @@ class SlurmReader(Reader):
             **self._dbd_state(),
         }
 
-    def queues(self, query: Query) -> List[Queue]:
+    def queues(self, query: records.Query) -> List[records.Queue]:
         return self.backend.partitions(query.detail)
 
-    def _with_hidden(self, nodes: List[Node], among: Optional[Collection[str]] = None) -> List[Node]:
+    def _with_hidden(self, nodes: List[records.Node], among: Optional[Collection[str]] = None) -> List[records.Node]:
         self._completing.update(node.name for node in nodes if "COMPLETING" in node.flags)
         listed = {node.name for node in nodes}
-        index = HostIndex((name, name) for name in (listed if among else ()))
+        index = host_names.HostIndex((name, name) for name in (listed if among else ()))
         if among is not None and all(map(index.closest, among)):
             return nodes
         try:
-            hides = hides_nodes(self.backend.settings())
-        except SchedulerError:  # another section reports that
+            hides = hidden_nodes.hides_nodes(self.backend.settings())
+        except errors.SchedulerError:  # another section reports that
             return nodes
-        find = functools.partial(hidden_nodes, self.backend, self.notes, listed, among)
+        find = functools.partial(hidden_nodes.hidden_nodes, self.backend, self.notes, listed, among)
         return nodes + ((self.notes.optional("the cloud nodes that are powered down", find) if hides else None) or [])
 
-    def nodes(self, query: Query) -> List[Node]:
+    def nodes(self, query: records.Query) -> List[records.Node]:
         return self._with_hidden(self.backend.nodes())
 
-    def named_nodes(self, names: Sequence[str]) -> List[Node]:
-        return self._with_hidden(or_next_best(lambda: self.backend.named_nodes(names), self.backend.nodes), names)
+    def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
+        return self._with_hidden(
+            asking.or_next_best(lambda: self.backend.named_nodes(names), self.backend.nodes), names
+        )
 
-    def reservations(self) -> List[Reservation]:
+    def reservations(self) -> List[records.Reservation]:
         found = self.backend.reservations()
-        if unless_absent(lambda: self._hides("reservation")):
-            raise SchedulerError("permission", f"PrivateData hides reservations from this user. {self.more_rights}")
+        if asking.unless_absent(lambda: self._hides("reservation")):
+            raise errors.SchedulerError(
+                "permission", f"PrivateData hides reservations from this user. {self.more_rights}"
+            )
         return found
 
-    def _timed(self, requeued: Sequence[Job]) -> Iterator[Job]:
+    def _timed(self, requeued: Sequence[records.Job]) -> Iterator[records.Job]:
         """A job that is requeued while its epilog runs has no end time. Accounting has that of its run."""
         ends: Dict[str, Optional[int]] = {}
-        with contextlib.suppress(SchedulerError):  # their check is then unknown
+        with contextlib.suppress(errors.SchedulerError):  # their check is then unknown
             numbers = {job.array.job_id if job.array else job.id for job in requeued}
             ends = (
                 {end.job_id: end.ended_at for end in self.backend.run_ends(numbers) if end.ended_at} if numbers else {}
             )
         return (job._replace(since_at=ends.get(job.id)) for job in requeued)
 
-    def jobs(self, query: Query) -> Iterator[Job]:
+    def jobs(self, query: records.Query) -> Iterator[records.Job]:
         unexplained, untimed, exiting = set(self._completing), [], set()
         for job in self.backend.jobs(query):
             if job.state == "exiting":
@@ -231,28 +203,28 @@ class SlurmReader(Reader):
                     continue
             yield job
         if unexplained and not query.detail:
-            with contextlib.suppress(SchedulerError):
+            with contextlib.suppress(errors.SchedulerError):
                 # Each is counted already, in its array's pending row.
                 tasks = (task for task in self.backend.completing_tasks() if task.array and task.id not in exiting)
                 untimed += [task._replace(task_count=0) for task in tasks]
         yield from self._timed(untimed)
 
-    def job_limit(self, census: JobCensus) -> Optional[JobLimit]:
+    def job_limit(self, census: records.JobCensus) -> Optional[records.JobLimit]:
         """Every array task counts, and so do finished jobs until MinJobAge has passed."""
         try:
             maximum = self.config().get("MaxJobCount")
-        except Unsupported:
+        except errors.Unsupported:
             return None
-        except SchedulerError:
+        except errors.SchedulerError:
             maximum = None
-        return JobLimit(
+        return records.JobLimit(
             setting="MaxJobCount", maximum=maximum if isinstance(maximum, int) else None, used=census.listed
         )
 
-    def running_usage(self) -> Iterator[Run]:
-        for job in self.jobs(Query(detail=True, states=("running", "suspended"))):
+    def running_usage(self) -> Iterator[records.Run]:
+        for job in self.jobs(records.Query(detail=True, states=("running", "suspended"))):
             if job.state in ("running", "suspended") and job.usage:
-                yield allocated_run(
+                yield job_mapping.allocated_run(
                     job_id=job.id,
                     user=job.user,
                     account=job.account,
@@ -267,33 +239,33 @@ class SlurmReader(Reader):
                     eligible_at=job.submitted_at,
                 )
 
-    def finished_usage(self, window: Window) -> Iterator[Run]:
+    def finished_usage(self, window: records.Window) -> Iterator[records.Run]:
         if window.paths:
-            raise InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
+            raise errors.InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
         has_gpus = None
         try:
-            for run in with_all_steps(self.backend, self.notes, window):
-                has_gpus = tracks_gpus(self.backend) if has_gpus is None else has_gpus
-                yield run if has_gpus else without_gpus(run)
-        except CommandFailed as error:
+            for run in finished_runs.with_all_steps(self.backend, self.notes, window):
+                has_gpus = finished_runs.tracks_gpus(self.backend) if has_gpus is None else has_gpus
+                yield run if has_gpus else job_mapping.without_gpus(run)
+        except errors.CommandFailed as error:
             settings = self.notes.optional("the settings", self.config) if error.kind == "config" else None
             if settings and "slurmdbd" not in str(settings.get("AccountingStorageType")):
-                raise NoAccounting(str(error)) from error
+                raise errors.NoAccounting(str(error)) from error
             raise
         private = self.source.user() != "root" and self.backend.dbd_hides_jobs()
         if private and not self.notes.optional("this user's rights", self._is_privileged):
             self.notes.warn("PrivateData hides other users' finished jobs. Use `become: true`.")
 
-    def endings(self, ids: Sequence[JobId]) -> Iterable[Ending]:
+    def endings(self, ids: Sequence[job_ids.JobId]) -> Iterable[records.Ending]:
         last_runs = {end.job_id: end for end in self.backend.run_ends({each.number for each in ids})}
-        ended = [end for end in last_runs.values() if end.state in OUTCOMES]
+        ended = [end for end in last_runs.values() if end.state in job_mapping.OUTCOMES]
         return [
-            Ending(job_id, OUTCOMES[end.state], end.exit_status)
+            records.Ending(job_id, job_mapping.OUTCOMES[end.state], end.exit_status)
             for end in ended
             for job_id in ([end.job_id] if end.job_id.partition("_")[0] == end.raw_id else [end.job_id, end.raw_id])
         ]
 
-    def why_unseen(self, job: JobId) -> Optional[str]:
+    def why_unseen(self, job: job_ids.JobId) -> Optional[str]:
         if int(job.number) >= _FIRST_FEDERATED_ID:
             return "it belongs to a federation, and may be on another of its clusters. Ask a host of that cluster."
         return None

@@ -9,29 +9,28 @@ from typing import Callable, Iterator, List, Optional, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.rule_calls import (
-    RuleCalls,
-    RuleCommands,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import cli, interface, rule_calls
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 
-def _calls_for(source: Source, backend: Backend) -> RuleCalls:
+def _calls_for(source: sources.Source, backend: interface.Backend) -> rule_calls.RuleCalls:
     if backend.is_rest:
         from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest, rest_rules
 
         return rest_rules.RestRules(cast(rest.RestBackend, backend))
-    return RuleCommands(source) if isinstance(backend, CliBackend) else RuleCalls()
+    return rule_calls.RuleCommands(source) if isinstance(backend, cli.CliBackend) else rule_calls.RuleCalls()
 
 
 class SlurmRules(rule_reader.RuleReader):
     has_qos = True
 
     def __init__(
-        self, source: Source, notes: asking.Notes, backend: Backend, hides: Callable[[str], Optional[bool]]
+        self,
+        source: sources.Source,
+        notes: asking.Notes,
+        backend: interface.Backend,
+        hides: Callable[[str], Optional[bool]],
     ) -> None:
         self._notes = notes
         self._backend = backend

@@ -7,37 +7,35 @@ import bisect
 import collections
 from typing import Dict, Iterator, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.usage_reader import UsageReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.capacity import Capacity
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import (
-    InputError,
-    SchedulerError,
-    Unsupported,
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands as commands_contract, usage_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    capacity as capacity_model,
+    errors,
+    records,
+    run_columns,
+    wording,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import Runs, in_columns
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed, plural
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.capacity import recorded_capacity
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.finished_runs import IDS_AT_ONCE
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
+    capacity as slurm_capacity,
+    finished_runs,
+    reader as slurm_reader,
+    runaways,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import cli, faults
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import sacct, squeue
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.reader import SlurmReader
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.runaways import runaways
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _ALLOCATED = ("wallclock", "slot_seconds", "gpu_seconds", "billing")
 
 
-def _as_if_ended(run: Run, now: int) -> Run:
+def _as_if_ended(run: records.Run, now: int) -> records.Run:
     """Accounting has the CPU time and the memory of only those steps that have ended, so these are not known yet."""
     raw, scaled = ({name: side[name] for name in _ALLOCATED if name in side} for side in (run.raw, run.scaled))
     counted_until = (run.started_at or now) + int(raw["wallclock"])
     return run._replace(ended_at=max(counted_until, now) if run.paused else counted_until, raw=raw, scaled=scaled)
 
 
-def _part(run: Run, truncated: Run) -> Run:
+def _part(run: records.Run, truncated: records.Run) -> records.Run:
     """What it held is as accounting tells it for the period. What it used is shared by the time that it could run."""
     share = truncated.raw["wallclock"] / run.raw["wallclock"] if run.raw["wallclock"] else 0
 
@@ -62,37 +60,39 @@ def _part(run: Run, truncated: Run) -> Run:
     )
 
 
-def _periods(run: Run, edges: Sequence[int]) -> range:
+def _periods(run: records.Run, edges: Sequence[int]) -> range:
     first, last = bisect.bisect_right(edges, run.started_at or 0) - 1, bisect.bisect_left(edges, run.ended_at or 0)
     return range(max(first, 0), min(last, len(edges) - 1))
 
 
-class SlurmUsage(UsageReader):
-    reader: SlurmReader
+class SlurmUsage(usage_reader.UsageReader):
+    reader: slurm_reader.SlurmReader
 
-    def _commands(self, what: str) -> Commands:
-        if not isinstance(self.reader.backend, CliBackend):
-            raise Unsupported(f"{what} with this backend. Set `backend: cli`")
-        return Commands(self.reader.source, FAULTS)
+    def _commands(self, what: str) -> commands_contract.Commands:
+        if not isinstance(self.reader.backend, cli.CliBackend):
+            raise errors.Unsupported(f"{what} with this backend. Set `backend: cli`")
+        return commands_contract.Commands(self.reader.source, faults.FAULTS)
 
-    def _truncated(self, ids: Sequence[str], start_at: int, end_at: int) -> Dict[Tuple[str, Optional[int]], Run]:
+    def _truncated(
+        self, ids: Sequence[str], start_at: int, end_at: int
+    ) -> Dict[Tuple[str, Optional[int]], records.Run]:
         """By id and start. Of a run that ended as the period began and its successor, the successor is kept."""
         commands = self._commands("tell when a job was suspended")
-        found: List[Run] = []
-        for first in range(0, len(ids), IDS_AT_ONCE):
-            jobs = "--jobs=" + ",".join(ids[first : first + IDS_AT_ONCE])
-            filters = ("--allocations", "--truncate", *sacct.times(Window(start_at, end_at - 1)), jobs)
-            call = Call(
-                narrowed("truncated.txt", filters),
+        found: List[records.Run] = []
+        for first in range(0, len(ids), finished_runs.IDS_AT_ONCE):
+            jobs = "--jobs=" + ",".join(ids[first : first + finished_runs.IDS_AT_ONCE])
+            filters = ("--allocations", "--truncate", *sacct.times(records.Window(start_at, end_at - 1)), jobs)
+            call = replies.Call(
+                replies.narrowed("truncated.txt", filters),
                 sacct.arguments_for(squeue.delimiter(), *filters),
                 has_user_filters=True,
             )
             found += sacct.read_runs(commands.ask(call), lambda _place: None)  # they were counted the first time
         return {(run.job_id, run.started_at): run for run in sorted(found, key=lambda run: run.ended_at or 0)}
 
-    def _in_parts(self, runs: Sequence[Run], edges: Sequence[int]) -> List[Run]:
+    def _in_parts(self, runs: Sequence[records.Run], edges: Sequence[int]) -> List[records.Run]:
         """Only `sacct --truncate` knows when a job was suspended. It is asked once for each period."""
-        within: Dict[int, List[Run]] = collections.defaultdict(list)
+        within: Dict[int, List[records.Run]] = collections.defaultdict(list)
         for run in runs:
             for period in _periods(run, edges):
                 within[period].append(run)
@@ -102,24 +102,24 @@ class SlurmUsage(UsageReader):
             for run in own:
                 found = truncated.get((run.job_id, max(run.started_at or 0, edges[period])))
                 if not found:
-                    raise SchedulerError("parse", f"`sacct --truncate` does not list job {run.job_id}.")
+                    raise errors.SchedulerError("parse", f"`sacct --truncate` does not list job {run.job_id}.")
                 parts.append(_part(run, found))
         return parts
 
-    def _paused(self, runs: Sequence[Run], edges: Sequence[int]) -> Sequence[Run]:
+    def _paused(self, runs: Sequence[records.Run], edges: Sequence[int]) -> Sequence[records.Run]:
         try:
             return self._in_parts(runs, edges)
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             self.reader.notes.warn(
-                f"The usage of {plural(len(runs), 'suspended job')} is spread evenly from start to end: {error}"
+                f"The usage of {wording.plural(len(runs), 'suspended job')} is spread evenly from start to end: {error}"
             )
             return runs
 
-    def _warn_of_runaways(self, open_runs: Sequence[Run], window: Window) -> None:
+    def _warn_of_runaways(self, open_runs: Sequence[records.Run], window: records.Window) -> None:
         try:
             self.require_controller()
-            found = runaways(self.reader, open_runs)
-        except SchedulerError as error:
+            found = runaways.runaways(self.reader, open_runs)
+        except errors.SchedulerError as error:
             self.reader.notes.warn(
                 f"Could not check whether the jobs that accounting shows as running still run: {error}"
             )
@@ -134,13 +134,14 @@ class SlurmUsage(UsageReader):
             ids = list(dict.fromkeys(run.job_id for run in found))
             self.reader.notes.warn(
                 f"Usage is too high by up to {seconds / 3600:,.1f} slot hours because of "
-                f"{plural(len(ids), 'runaway job')}: {listed(ids)}. Accounting shows such a job as running, but the "
-                "scheduler's controller does not run it. Run `sacctmgr show runawayjobs` to correct the records."
+                f"{wording.plural(len(ids), 'runaway job')}: {wording.listed(ids)}. Accounting shows such a job as "
+                "running, but the scheduler's controller does not run it. "
+                "Run `sacctmgr show runawayjobs` to correct the records."
             )
 
-    def _overlapping(self, window: Window, edges: Sequence[int]) -> Iterator[Run]:
-        open_runs: List[Run] = []
-        paused: Dict[str, List[Run]] = {}
+    def _overlapping(self, window: records.Window, edges: Sequence[int]) -> Iterator[records.Run]:
+        open_runs: List[records.Run] = []
+        paused: Dict[str, List[records.Run]] = {}
         for told in self.reader.finished_usage(window):
             is_open = not told.ended_at
             if is_open and not (told.started_at and told.nodes and told.started_at < window.end_at):
@@ -161,17 +162,17 @@ class SlurmUsage(UsageReader):
         if open_runs:
             self._warn_of_runaways(open_runs, window)
 
-    def overlapping(self, window: Window, edges: Sequence[int]) -> Iterator[Runs]:
+    def overlapping(self, window: records.Window, edges: Sequence[int]) -> Iterator[run_columns.Runs]:
         if not self.reader.backend.lists_overlapping_runs():
-            raise InputError(
+            raise errors.InputError(
                 "`clip` needs the jobs that ran past the window's end, which this backend does not read. "
                 "Set `backend: cli`, or set `clip: false` to count each job where it ended."
             )
-        return in_columns(self._overlapping(window, edges))
+        return run_columns.in_columns(self._overlapping(window, edges))
 
-    def capacity(self, window: Window) -> Capacity:
+    def capacity(self, window: records.Window) -> capacity_model.Capacity:
         try:
-            return recorded_capacity(self._commands("read the cluster's history"), window)
-        except SchedulerError as error:
+            return slurm_capacity.recorded_capacity(self._commands("read the cluster's history"), window)
+        except errors.SchedulerError as error:
             today = super().capacity(window)
             return today._replace(note=f"{today.note} {error}")

@@ -6,15 +6,12 @@
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.explainer import Explainer
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, wording
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.waiting import Obstacle
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, waiting, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import rules as slurm_rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.rules import SlurmRules
 
 _LIMIT_REASON = re.compile(
     r"(?P<owner>QOS|Assoc)?(?P<bound>Grp|Max|Min)"
@@ -85,14 +82,14 @@ def _licenses(job: records.Job) -> Dict[str, int]:
     return {name: int(count or 1) for name, count in asked}
 
 
-class SlurmExplainer(Explainer):
-    def __init__(self, reader: Reader) -> None:
+class SlurmExplainer(explainer.Explainer):
+    def __init__(self, reader: readers.Reader) -> None:
         super().__init__(reader)
         self._uses: Dict[Tuple[rules.Limit, Optional[str]], Optional[float]] = {}
 
     @property
-    def _rules(self) -> SlurmRules:
-        return cast(SlurmRules, self.reader.rules())
+    def _rules(self) -> slurm_rules.SlurmRules:
+        return cast(slurm_rules.SlurmRules, self.reader.rules())
 
     @asking.asked_once
     def _partitions(self) -> Dict[str, records.Queue]:
@@ -105,22 +102,22 @@ class SlurmExplainer(Explainer):
     def needs_all_dependencies(self, job: records.Job) -> bool:
         return "?" not in (job.native.get("dependency") or "?")
 
-    def obstacle(self, job: records.Job) -> Obstacle:
+    def obstacle(self, job: records.Job) -> waiting.Obstacle:
         return super().obstacle(job)._replace(start_at=job.native.get("expected_start_at"))
 
-    def held(self, job: records.Job) -> Obstacle:
+    def held(self, job: records.Job) -> waiting.Obstacle:
         reason, text = job.waits_for or "", job.native.get("dependency") or ""
         if not reason.startswith("Dependency"):
-            return Obstacle("hold", _HOLDS.get(reason, "").format(re.sub(r"_\[.*", "", job.id)))
+            return waiting.Obstacle("hold", _HOLDS.get(reason, "").format(re.sub(r"_\[.*", "", job.id)))
         if text.startswith("singleton") and not job.dependencies:
             alike = (job.user, job.name)
             twins = self.holders(alike, lambda other: (other.user, other.name) == alike)
-            return Obstacle(
+            return waiting.Obstacle(
                 "dependency", "It waits until its owner's earlier jobs of the same name have ended.", jobs=twins
             )
         failed = [job_id for job_id, state in _DEPENDENCY.findall(text) if state == "failed"]
         never = reason == "DependencyNeverSatisfied" or (bool(failed) and "?" not in text)
-        return Obstacle("dependency", jobs=failed if never and failed else None, never=never)
+        return waiting.Obstacle("dependency", jobs=failed if never and failed else None, never=never)
 
     def _candidates(self, job: records.Job, kind: _Kind) -> Iterator[rules.Limit]:
         """In the order in which Slurm tries them."""
@@ -161,35 +158,37 @@ class SlurmExplainer(Explainer):
             self._uses[limit, account] = None if self.reader.identity().partial_view else used
         return limit._replace(used=self._uses[limit, account])
 
-    def _limit(self, job: records.Job, kind: _Kind) -> Obstacle:
+    def _limit(self, job: records.Job, kind: _Kind) -> waiting.Obstacle:
         candidates = (self._with_use(limit, job.account) for limit in self._candidates(job, kind))
         found = [(limit, _requested(job, limit)) for limit in candidates]
         binding = [pair for pair in found if _binds(*pair)]
         untold = [pair for pair in found if pair[0].used is None and pair[0].per not in ("job", "node")]
         if untold and not binding and not self._rules.tells_use:
             limit, requested = untold[0] if len(untold) == 1 else (None, None)
-            return Obstacle(
+            return waiting.Obstacle(
                 "limit", limit=limit, requested=requested, unseen="slurmrestd does not tell how much is used."
             )
         hidden = not kind.of_qos and self._rules.hides_accounts()
         if not binding and (hidden or len(found) != 1):
             unseen = "No limit of that kind is reached now, so the reason may be out of date."
-            return Obstacle(
+            return waiting.Obstacle(
                 "limit", unseen="PrivateData hides the accounts' limits from this user." if hidden else unseen
             )
         limit, requested = (binding or found)[0]
         if limit.setting.startswith("Min"):
             words = f"QOS {limit.name} takes only jobs with at least {rules.amount(limit.maximum, limit.unit)}"
-            return Obstacle("limit", f"{words} ({limit.setting}), and this job asks for {requested}.", never=True)
+            return waiting.Obstacle(
+                "limit", f"{words} ({limit.setting}), and this job asks for {requested}.", never=True
+            )
         doubt = None if binding else "These figures would let it start, so Slurm counts more, or has yet to look again."
         if hidden and limit.per != "total":
             doubt = "PrivateData hides whether that limit comes from an account."
         holders: List[str] = []
         if limit.per not in ("job", "node"):
             holders = self.holders((limit, job.account), lambda other: self._counts_against(other, limit, job.account))
-        return Obstacle("limit", limit=limit, requested=requested, jobs=holders, unseen=doubt)
+        return waiting.Obstacle("limit", limit=limit, requested=requested, jobs=holders, unseen=doubt)
 
-    def _license(self, job: records.Job) -> Obstacle:
+    def _license(self, job: records.Job) -> waiting.Obstacle:
         known = {each.name: each for each in self._rules.licenses()}
         for name, count in _licenses(job).items():
             each = known.get(name)
@@ -207,28 +206,34 @@ class SlurmExplainer(Explainer):
                 notes = [f"Reservations keep {each.reserved}."] if each.reserved else []
                 outside = (each.total or 0) - (each.used or 0) - (each.free or 0)
                 notes += [f"{outside} more are in use outside this cluster."] if outside > 0 else []
-                return Obstacle("license", limit=limit, requested=count, jobs=holders, unseen=" ".join(notes) or None)
+                return waiting.Obstacle(
+                    "license", limit=limit, requested=count, jobs=holders, unseen=" ".join(notes) or None
+                )
         if not job.native.get("licenses"):
-            return Obstacle("license", unseen="Which licences it asks for can't be seen.")
-        return Obstacle("license", unseen="None of its licences is short now. They may be kept for a job ahead of it.")
+            return waiting.Obstacle("license", unseen="Which licences it asks for can't be seen.")
+        return waiting.Obstacle(
+            "license", unseen="None of its licences is short now. They may be kept for a job ahead of it."
+        )
 
-    def _partition(self, job: records.Job, reason: str) -> Obstacle:
+    def _partition(self, job: records.Job, reason: str) -> waiting.Obstacle:
         partitions = [self._partitions()[name] for name in job.queues if name in self._partitions()]
         if reason in ("PartitionDown", "PartitionInactive"):
             closed = [f"{each.name} is {each.native['state']}" for each in partitions if each.scheduling is False]
-            return Obstacle("queue", f"Partition {wording.some_of(closed)}, so it starts no jobs." if closed else None)
+            return waiting.Obstacle(
+                "queue", f"Partition {wording.some_of(closed)}, so it starts no jobs." if closed else None
+            )
         setting = {"PartitionTimeLimit": "MaxTime", "PartitionNodeLimit": "MaxNodes"}.get(reason)
         for limit in (limit for each in partitions for limit in limits.partition_limits(each)):
             if limit.setting == setting and _binds(limit, _requested(job, limit)):
-                return Obstacle("limit", limit=limit, requested=_requested(job, limit))
+                return waiting.Obstacle("limit", limit=limit, requested=_requested(job, limit))
         for each in partitions if reason == "PartitionNodeLimit" else ():
             least, asked = values.integer(str(each.native.get("MinNodes"))) or 0, _count(job, "node")
             if asked and not least <= asked <= (each.node_count or 0):
                 words = f"It asks for {wording.plural(int(asked), 'node')}, and partition {each.name} "
-                return Obstacle(
+                return waiting.Obstacle(
                     "queue", words + (f"needs at least {least}." if asked < least else f"has {each.node_count}.")
                 )
-        return Obstacle("queue", f"Partition {', '.join(job.queues)} does not take it: {job.reason}.")
+        return waiting.Obstacle("queue", f"Partition {', '.join(job.queues)} does not take it: {job.reason}.")
 
     def _cause(self, job: records.Job, reason: str) -> Tuple[str, Optional[_Kind]]:
         kind = _kind(reason)
@@ -242,15 +247,17 @@ class SlurmExplainer(Explainer):
             return "nodes", None
         return {"Licenses": "license", "Resources": "resources", "Priority": "priority"}.get(reason, "unknown"), None
 
-    def queued(self, job: records.Job) -> Obstacle:
+    def queued(self, job: records.Job) -> waiting.Obstacle:
         reason = job.waits_for or "None"
         if reason == "JobArrayTaskLimit":
             most = job.array and job.array.max_running
-            return self.array_limit(job, "ArrayTaskThrottle", most) if most else Obstacle("limit")
+            return self.array_limit(job, "ArrayTaskThrottle", most) if most else waiting.Obstacle("limit")
         if reason in ("BadConstraints", "Constraints"):
-            return Obstacle("resources", f"No set of nodes has what it asks for ({reason}).", jobs=[])
+            return waiting.Obstacle("resources", f"No set of nodes has what it asks for ({reason}).", jobs=[])
         if reason == "None":
-            return Obstacle("unknown", "Slurm has given no reason yet. It gives one when it first tries the job.")
+            return waiting.Obstacle(
+                "unknown", "Slurm has given no reason yet. It gives one when it first tries the job."
+            )
         cause, kind = self._cause(job, reason)
         try:
             if kind:
@@ -258,10 +265,10 @@ class SlurmExplainer(Explainer):
             if cause in ("license", "queue"):
                 return self._license(job) if cause == "license" else self._partition(job, reason)
         except errors.SchedulerError as error:
-            return Obstacle(cause, unseen=f"The evidence could not be seen: {error}")
+            return waiting.Obstacle(cause, unseen=f"The evidence could not be seen: {error}")
         hosts = fields.hosts(job.native.get("required_nodes"))
         demand = job.demand or (records.Demand(cpus=job.slots or 1, nodes=len(hosts), hosts=hosts) if hosts else None)
         own = job.native.get("reservation")
         if own and cause in ("reservation", "nodes") and not hosts:
             cause = "reservation"
-        return Obstacle(cause, demand=demand, reservation=own if cause == "reservation" else None)
+        return waiting.Obstacle(cause, demand=demand, reservation=own if cause == "reservation" else None)

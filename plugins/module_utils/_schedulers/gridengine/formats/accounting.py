@@ -8,13 +8,13 @@ import json
 import re
 from typing import Any, Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import GPU_RESOURCES
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply, in_whole_records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 CATEGORY = 39
 _SUB_TASK = re.compile(r"NONE$|[0-9]+\.[^\s=]+$")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]+)?$")
-_GPUS = re.compile(rf"(?:-l |,)(?:{'|'.join(GPU_RESOURCES)})=([0-9]{{1,6}})")
+_GPUS = re.compile(rf"(?:-l |,)(?:{'|'.join(qstat.GPU_RESOURCES)})=([0-9]{{1,6}})")
 _COMMAND_LINE = re.compile(r'("submit_cmd\w*" *: *)"(?:[^"\\]|\\.)*(?:"|$)')
 _REQUEUED = (24, 25)
 _OVER_LIMIT = 37
@@ -157,7 +157,7 @@ def without_command_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
     def edit(lines: bytes) -> bytes:
         return "\n".join(map(_without_command_line, lines.decode("latin-1").split("\n"))).encode("latin-1")
 
-    return in_whole_records(chunks, b"\n", edit)
+    return replies.in_whole_records(chunks, b"\n", edit)
 
 
 def is_record(line: str) -> bool:
@@ -188,7 +188,7 @@ def records_in(
 
 
 def read_records(
-    reply: Reply, skip: Callable[[str], None], is_wanted: Callable[[str], bool] = bool
+    reply: replies.Reply, skip: Callable[[str], None], is_wanted: Callable[[str], bool] = bool
 ) -> Iterator[Record]:
     """The qmaster may be writing the last line, so one without its end is only a malformed record."""
     return records_in(itertools.chain.from_iterable(reply.split("\n")), 1, reply.label, skip, is_wanted)

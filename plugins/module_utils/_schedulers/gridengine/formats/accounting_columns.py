@@ -12,11 +12,10 @@ import itertools
 import operator
 from typing import Any, Callable, Collection, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import UNKNOWN, Column
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, run_columns
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MAX_RECORD_BYTES, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 USAGE = ("wallclock", "cpu", "mem", "io", "iow", "maxvmem")
 
@@ -46,12 +45,12 @@ class Records(NamedTuple):
     started_at: Sequence[int]
     ended_at: Sequence[int]
     failed: Sequence[bool]  # it ended badly, and not by cancellation
-    wallclock: Column
-    cpu: Column
-    mem: Column
-    io: Column
-    iow: Column
-    maxvmem: Column
+    wallclock: run_columns.Column
+    cpu: run_columns.Column
+    mem: run_columns.Column
+    io: run_columns.Column
+    iow: run_columns.Column
+    maxvmem: run_columns.Column
 
 
 def _row(record: accounting.Record) -> Tuple[Any, ...]:
@@ -60,7 +59,7 @@ def _row(record: accounting.Record) -> Tuple[Any, ...]:
         *(record.host, record.slots, record.category),
         *(record.submitted_at or 0, record.started_at or 0, record.ended_at or 0),
         record.outcome in ("failed", "timeout"),
-        *(record.usage.get(name, UNKNOWN) for name in USAGE),
+        *(record.usage.get(name, run_columns.UNKNOWN) for name in USAGE),
     )
 
 
@@ -170,7 +169,7 @@ def _converted(piece: str, count: int, names: Collection[str]) -> Records:
     )
 
 
-def _outside(lines: Sequence[str], window: Window) -> Optional[int]:
+def _outside(lines: Sequence[str], window: records.Window) -> Optional[int]:
     """The earliest end, if the times alone show that no line is wanted. Otherwise None."""
     try:
         if "{" in map(operator.itemgetter(0), lines):
@@ -186,20 +185,22 @@ def _outside(lines: Sequence[str], window: Window) -> Optional[int]:
     return min(known) if min(filter(None, (*known, *starts))) >= window.end_at else None
 
 
-def _pieces(reply: Reply) -> Iterator[str]:
+def _pieces(reply: replies.Reply) -> Iterator[str]:
     """Runs of whole lines, each without its last line end."""
     rest = ""
     for text in reply.decoded():
         piece, line_end, rest = (rest + text).rpartition("\n")
-        if len(rest) > MAX_RECORD_BYTES:
-            raise reply.too_large("One record", MAX_RECORD_BYTES)
+        if len(rest) > replies.MAX_RECORD_BYTES:
+            raise reply.too_large("One record", replies.MAX_RECORD_BYTES)
         if line_end:
             yield piece
     if rest:
         yield rest
 
 
-def read_columns(reply: Reply, window: Window, names: Collection[str], notes: Notes) -> Iterator[Records]:
+def read_columns(
+    reply: replies.Reply, window: records.Window, names: Collection[str], notes: asking.Notes
+) -> Iterator[Records]:
     """At least the window's records. A file is roughly in the order of their ends, so most pieces are in or out.
 
     Of user, account, project, queue and node, those that are not in `names` may be empty.
@@ -208,17 +209,17 @@ def read_columns(reply: Reply, window: Window, names: Collection[str], notes: No
     for piece in _pieces(reply):
         count = piece.count("\n") + 1
         earliest = _outside([piece[: piece.find("\n")]], window) and _outside(piece.split("\n"), window)
-        records = None
+        batch = None
         if not earliest:
             try:
-                records = _converted(piece, count, names)
+                batch = _converted(piece, count, names)
             except (ValueError, LookupError, OverflowError):
                 found = accounting.records_in(piece.split("\n"), first, reply.label, notes.skip_malformed)
                 rows = list(map(_row, found))
-                records = Records._make(zip(*rows)) if rows else None
-            earliest = min(filter(None, records.ended_at), default=None) if records else None
+                batch = Records._make(zip(*rows)) if rows else None
+            earliest = min(filter(None, batch.ended_at), default=None) if batch else None
         if earliest:
             notes.covered_from_at = min(earliest, notes.covered_from_at or earliest)
-        if records:
-            yield records
+        if batch:
+            yield batch
         first += count

@@ -7,14 +7,10 @@ import re
 from typing import Collection, Dict, Iterable, Iterator, List, NamedTuple, Optional, Tuple
 from xml.etree.ElementTree import Element
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
-    blocks,
-    moment,
-    plain,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, number
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 MEASURES = ("cpu", "mem", "io", "iow", "vmem", "maxvmem")
 NOT_ASKED_FOR = "not contained in its hard queue list"
@@ -27,7 +23,7 @@ _SUB_TASK_STATES = {"128": "running", "512": "transit", "65536": "completed"}
 
 class Task(NamedTuple):
     usage: Dict[str, float]  # scaled, of the master and all sub-tasks
-    sub_tasks: List[Data]
+    sub_tasks: List[records.Data]
     has_ended_sub_tasks: bool
     errors: List[str]
 
@@ -36,7 +32,7 @@ class Details(NamedTuple):
     account: Optional[str]
     submitted_at: Optional[int]
     max_running: Optional[int]
-    native: Data
+    native: records.Data
     tasks: Dict[str, Task]
     messages: List[str]
 
@@ -64,8 +60,8 @@ def without_secrets(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _usage(items: Iterable[Element]) -> Dict[str, float]:
-    values = ((item.findtext("UA_name", ""), number(item.findtext("UA_value"))) for item in items)
-    return {name: value for name, value in values if name in MEASURES and value is not None}
+    measured = ((item.findtext("UA_name", ""), values.number(item.findtext("UA_value"))) for item in items)
+    return {name: value for name, value in measured if name in MEASURES and value is not None}
 
 
 def _task(element: Element) -> Task:
@@ -86,7 +82,7 @@ def _task(element: Element) -> Task:
                     "exit_status": None,
                 }
             )
-    errors = [plain(message.text) or "" for message in element.iterfind("JAT_message_list/*/QIM_message")]
+    errors = [qstat.plain(message.text) or "" for message in element.iterfind("JAT_message_list/*/QIM_message")]
     return Task(usage=usage, sub_tasks=sub_tasks, has_ended_sub_tasks=len(parts) > len(sub_tasks), errors=errors)
 
 
@@ -94,15 +90,15 @@ def _details(job: Element, tasks: Iterable[Tuple[str, Element]]) -> Details:
     text = job.findtext
     native = {
         "group": text("JB_group"),
-        "job_share": integer(text("JB_jobshare")),
+        "job_share": values.integer(text("JB_jobshare")),
         "checkpoint_environment": text("JB_checkpoint_name"),
-        "reservation": text("JB_ar") if integer(text("JB_ar")) else None,
-        "begin_at": moment(text("JB_execution_time")),
+        "reservation": text("JB_ar") if values.integer(text("JB_ar")) else None,
+        "begin_at": qstat.moment(text("JB_execution_time")),
     }
     return Details(
-        account=plain(text("JB_account")),
-        submitted_at=moment(text("JB_submission_time")),
-        max_running=integer(text("JB_ja_task_concurrency")) or None,
+        account=qstat.plain(text("JB_account")),
+        submitted_at=qstat.moment(text("JB_submission_time")),
+        max_running=values.integer(text("JB_ja_task_concurrency")) or None,
         native=native,
         tasks={task: _task(element) for task, element in tasks},
         messages=[],
@@ -118,7 +114,7 @@ def _keep(messages: List[str], message: str) -> None:
         messages.append(message)
 
 
-def read_details(reply: Reply, wanted: Collection[str]) -> Dict[str, Details]:
+def read_details(reply: replies.Reply, wanted: Collection[str]) -> Dict[str, Details]:
     """A job has no tag of its own. It is the parent of its number, and complete when the next one begins."""
     found: Dict[str, Details] = {}
     job_number, job = "", Element("")
@@ -130,7 +126,7 @@ def read_details(reply: Reply, wanted: Collection[str]) -> Dict[str, Details]:
         job.clear()
 
     tags = ("JB_job_number", "JAT_task_number", "MES_message")
-    for element, parent in blocks(reply, ("detailed_job_info", "unknown_jobs"), tags):
+    for element, parent in qstat.blocks(reply, ("detailed_job_info", "unknown_jobs"), tags):
         if element.tag == "JAT_task_number":
             tasks.append((element.text or "", parent))
             continue
@@ -141,7 +137,7 @@ def read_details(reply: Reply, wanted: Collection[str]) -> Dict[str, Details]:
         for concerned in parent.iter("ULNG_value"):
             details = found.get(concerned.text or "")
             if details:
-                _keep(details.messages, plain(element.text) or "")
+                _keep(details.messages, qstat.plain(element.text) or "")
         parent[0].clear()  # the list of jobs
     finish()
     return found

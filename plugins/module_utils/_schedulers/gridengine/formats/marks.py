@@ -9,7 +9,7 @@ A mark reads `kernel+update/all.q/long.q`: the reason, and the queues whose inst
 from typing import Collection, NamedTuple, Optional, Sequence
 from urllib.parse import quote_plus, unquote_plus
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import secrets
 
 COMPLEX = "hpc_drain"
 
@@ -31,4 +31,4 @@ def read_mark(value: Optional[str]) -> Optional[Mark]:
     if not value:
         return None
     reason, *queues = map(unquote_plus, value.split("/"))
-    return Mark(masked_text(reason), [queue for queue in queues if queue])
+    return Mark(secrets.masked_text(reason), [queue for queue in queues if queue])

@@ -6,10 +6,9 @@
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import number, typed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _SETTING = re.compile(r"([a-z][a-z_0-9]*)[ \t]+(\S.*?)\s*$")
 _PAIR = re.compile(r"([^\s,=]+)=([^\s,(]*)")
@@ -22,7 +21,7 @@ class ExecHost(NamedTuple):
     usage_scaling: Optional[Dict[str, float]]  # None for NONE: the qmaster treats that unlike a list
 
 
-def _settings(reply: Reply) -> Iterator[Tuple[str, str]]:
+def _settings(reply: replies.Reply) -> Iterator[Tuple[str, str]]:
     held = ""
     for line in reply.lines():
         line = held + line.lstrip() if held else line  # noqa: PLW2901
@@ -34,14 +33,14 @@ def _settings(reply: Reply) -> Iterator[Tuple[str, str]]:
         raise reply.cut_off()
 
 
-def config(reply: Reply) -> Data:
-    settings = {name: None if value.lower() == "none" else typed(value) for name, value in _settings(reply)}
+def config(reply: replies.Reply) -> records.Data:
+    settings = {name: None if value.lower() == "none" else values.typed(value) for name, value in _settings(reply)}
     if "max_jobs" not in settings:
-        raise ParseError(f"{reply.label} lacks max_jobs, so it is cut off or not the global configuration.")
+        raise errors.ParseError(f"{reply.label} lacks max_jobs, so it is cut off or not the global configuration.")
     return settings
 
 
-def exec_hosts(reply: Reply) -> Dict[str, ExecHost]:
+def exec_hosts(reply: replies.Reply) -> Dict[str, ExecHost]:
     found: Dict[str, Dict[str, str]] = {}
     current: Dict[str, str] = {}
     for name, value in _settings(reply):
@@ -55,10 +54,12 @@ def exec_hosts(reply: Reply) -> Dict[str, ExecHost]:
         capacities, loads, scaling = (
             dict(_PAIR.findall(settings.get(key, ""))) for key in ("complex_values", "load_values", "usage_scaling")
         )
-        factors = {key: factor for key, value in scaling.items() for factor in [number(value)] if factor is not None}
+        factors = {
+            key: factor for key, value in scaling.items() for factor in [values.number(value)] if factor is not None
+        }
         hosts[name] = ExecHost(capacities, loads, factors or None)
     return hosts
 
 
-def event_clients(text: str) -> List[Data]:
+def event_clients(text: str) -> List[records.Data]:
     return [{"id": int(client), "name": name, "host": host} for client, name, host in _CLIENT.findall(text)]

@@ -5,13 +5,13 @@
 
 from typing import Dict
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import blocks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 
-def load_values(reply: Reply) -> Dict[str, Dict[str, str]]:
+def load_values(reply: replies.Reply) -> Dict[str, Dict[str, str]]:
     return {
         host.get("name", ""): {value.get("name", ""): value.text or "" for value in host if value.text != "-"}
-        for host, _parent in blocks(reply, ("qhost",), ("host",))
+        for host, _parent in qstat.blocks(reply, ("qhost",), ("host",))
         if host.get("name") != "global"
     }

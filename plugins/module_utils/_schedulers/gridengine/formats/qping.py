@@ -5,10 +5,9 @@
 
 import re
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import moment
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import number
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
 
 _FIGURES = {
     "start_time": r"start time:.*\(([0-9]{1,18})\)",
@@ -21,27 +20,27 @@ _FIGURES = {
 _THREAD = re.compile(r"([\w-]+): (\w) \(([0-9.]+)\)")
 _MONITOR = re.compile(r"(?m)^[^|\n]+ \| ([\w-]+): (runs: .*)")
 
-NO_ANSWER: Data = dict.fromkeys((*_FIGURES, "info", "threads"))
+NO_ANSWER: records.Data = dict.fromkeys((*_FIGURES, "info", "threads"))
 
 
-def read_info(text: str, label: str) -> Data:
+def read_info(text: str, label: str) -> records.Data:
     matches = {name: re.search(f"(?m)^{pattern}", text) for name, pattern in _FIGURES.items()}
     info = re.search(r"(?m)^info: *(.*)\n", text)
     if not matches["status"] or not info:
-        raise ParseError(f"{label} tells no status. It printed {excerpt(text)}.")
+        raise errors.ParseError(f"{label} tells no status. It printed {errors.excerpt(text)}.")
     monitor = dict(_MONITOR.findall(text))
     threads = [
-        {"name": name, "state": state, "silent_for": number(age), "monitor": monitor.get(name)}
+        {"name": name, "state": state, "silent_for": values.number(age), "monitor": monitor.get(name)}
         for name, state, age in _THREAD.findall(info.group(1))
     ]
     return {
         **{name: int(match.group(1)) if match else None for name, match in matches.items()},
-        "start_time": moment(matches["start_time"].group(1)) if matches["start_time"] else None,
+        "start_time": qstat.moment(matches["start_time"].group(1)) if matches["start_time"] else None,
         "info": info.group(1).rpartition("|")[2].strip()[:200],
         # The longest silent first, so that they survive a cap.
         "threads": sorted(threads, key=lambda row: (is_dormant(row), -(row["silent_for"] or 0))),
     }
 
 
-def is_dormant(thread: Data) -> bool:
+def is_dormant(thread: records.Data) -> bool:
     return str(thread["name"]).lower().startswith(("main", "signal"))

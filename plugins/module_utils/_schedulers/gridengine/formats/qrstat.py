@@ -5,8 +5,8 @@
 
 from typing import List, NamedTuple, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import blocks, moment
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 
 class AdvanceReservation(NamedTuple):
@@ -17,9 +17,9 @@ class AdvanceReservation(NamedTuple):
     hosts: List[str]  # only `-ar` tells them
 
 
-def read_reservations(reply: Reply) -> List[AdvanceReservation]:
+def read_reservations(reply: replies.Reply) -> List[AdvanceReservation]:
     found = []
-    for element, _parent in blocks(reply, ("qrstat",), ("ar_summary",)):
+    for element, _parent in qstat.blocks(reply, ("qrstat",), ("ar_summary",)):
         instances = [slots.get("queue_instance", "") for slots in element.iter("granted_slots")]
         # Open Cluster Scheduler 9.1 has elements instead.
         instances += [name.text or "" for name in element.iterfind("exec_queue_list/*/queue_instance")]
@@ -27,8 +27,8 @@ def read_reservations(reply: Reply) -> List[AdvanceReservation]:
             AdvanceReservation(
                 id=element.findtext("id") or "",
                 name=element.findtext("name"),
-                starts_at=moment(element.findtext("start_time")),
-                ends_at=moment(element.findtext("end_time")),
+                starts_at=qstat.moment(element.findtext("start_time")),
+                ends_at=qstat.moment(element.findtext("end_time")),
                 hosts=list(dict.fromkeys(instance.partition("@")[2] for instance in instances)),
             )
         )

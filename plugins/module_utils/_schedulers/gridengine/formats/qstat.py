@@ -7,11 +7,9 @@ import re
 from typing import Any, Collection, Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 from xml.etree.ElementTree import Element
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, number
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.xml_stream import elements
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, xml_stream
 
 GPU_RESOURCES = ("gpu", "gpus", "ngpus", "GPU", "gpu_card", "cuda")
 
@@ -57,7 +55,7 @@ class Row(NamedTuple):
     wanted: Sequence[Optional[str]]  # its hard queue requests
     predecessors: Sequence[str]
     requests: Sequence[Tuple[str, str]]  # the hard requests of a job that waits, in any scope
-    fields: Data  # every element, where asked for; those that repeat as lists of (attributes, text)
+    fields: records.Data  # every element, where asked for; those that repeat as lists of (attributes, text)
 
 
 class Listing(NamedTuple):
@@ -68,13 +66,13 @@ class Listing(NamedTuple):
 
 
 def blocks(
-    reply: Reply, roots: Sequence[str], tags: Collection[str], may_be_empty: bool = False
+    reply: replies.Reply, roots: Sequence[str], tags: Collection[str], may_be_empty: bool = False
 ) -> Iterator[Tuple[Element, Element]]:
     """Some commands report a dead qmaster as XML, and exit with 0."""
-    for element, parent in elements(reply, (*roots, *_FAILURES), {"AN_text", *tags}, may_be_empty):
+    for element, parent in xml_stream.elements(reply, (*roots, *_FAILURES), {"AN_text", *tags}, may_be_empty):
         if element.tag == "AN_text":
             said = (element.text or "")[:300]
-            raise SchedulerError("unreachable", f"{reply.label} failed: {said}. Check that sge_qmaster runs.")
+            raise errors.SchedulerError("unreachable", f"{reply.label} failed: {said}. Check that sge_qmaster runs.")
         yield element, parent
 
 
@@ -85,7 +83,7 @@ def plain(text: Optional[str]) -> Optional[str]:
 
 def moment(text: Optional[str]) -> Optional[int]:
     """Univa counts milliseconds, and Open Cluster Scheduler microseconds."""
-    at = epoch(text)
+    at = values.epoch(text)
     while at and at > 10**11:
         at //= 1000
     return at
@@ -94,7 +92,7 @@ def moment(text: Optional[str]) -> Optional[int]:
 def size(text: Optional[str]) -> Optional[int]:
     """Capital letters are powers of 1024, small ones of 1000."""
     match = _SIZE.match(text or "")
-    value = number(match.group(1)) if match else None
+    value = values.number(match.group(1)) if match else None
     if not match or value is None:
         return None
     unit = match.group(2)
@@ -103,20 +101,22 @@ def size(text: Optional[str]) -> Optional[int]:
 
 def _load(element: Element, resources: Mapping[str, Tuple[Optional[str], str]]) -> Optional[float]:
     """Some variants print the load for each CPU in its place."""
-    load = number(element.findtext("load_avg"))
+    load = values.number(element.findtext("load_avg"))
     if load is None and "load_avg" in resources:
-        load = number(resources["load_avg"][1])
-    per_cpu = number(element.findtext("np_load_avg")) if load is None else None
-    cpus = number(resources["num_proc"][1]) if "num_proc" in resources else None
+        load = values.number(resources["load_avg"][1])
+    per_cpu = values.number(element.findtext("np_load_avg")) if load is None else None
+    cpus = values.number(resources["num_proc"][1]) if "num_proc" in resources else None
     return round(per_cpu * cpus, 5) if per_cpu is not None and cpus else load
 
 
 def _instance(element: Element, label: str) -> QueueInstance:
     text = element.findtext
     queue, _at, host = (text("name") or "").partition("@")
-    used, total = integer(text("slots_used")), integer(text("slots_total"))
+    used, total = values.integer(text("slots_used")), values.integer(text("slots_total"))
     if not host or used is None or total is None:
-        raise ParseError(f"{label} has a queue instance without its name or slots. Save all of the output again.")
+        raise errors.ParseError(
+            f"{label} has a queue instance without its name or slots. Save all of the output again."
+        )
     resources = {
         item.get("name", ""): (item.get("type"), plain(item.text) or "") for item in element.findall("resource")
     }
@@ -125,7 +125,7 @@ def _instance(element: Element, label: str) -> QueueInstance:
         host=host,
         letters=(text("state") or "").strip(),
         used=used,
-        reserved=integer(text("slots_resv")),
+        reserved=values.integer(text("slots_resv")),
         total=total,
         load=_load(element, resources),
         arch=text("arch") or None,
@@ -137,7 +137,7 @@ def _instance(element: Element, label: str) -> QueueInstance:
     )
 
 
-def _fields(element: Element) -> Data:
+def _fields(element: Element) -> records.Data:
     fields: Dict[str, Any] = {}
     for child in element:
         tag = child.tag
@@ -156,7 +156,7 @@ def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
     text = element.findtext
     job_number = text("JB_job_number") or ""
     if not job_number.isdecimal():
-        raise ParseError(f"{label} has a job without a number. Save all of the output again.")
+        raise errors.ParseError(f"{label} has a job without a number. Save all of the output again.")
     section = element.get("state", "")
     letters = text("state") or ""
     waits_for = (
@@ -168,7 +168,7 @@ def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
         letters=letters,
         section="zombie" if section.startswith("finished") else section,
         instance=(parent.findtext("name") if parent.tag == "Queue-List" else text("queue_name")) or None,
-        slots=integer(text("slots")),
+        slots=values.integer(text("slots")),
         at=text("JB_submission_time") or text("JAT_start_time") or text("JAT_submission_time"),
         name=text("JB_name"),
         user=text("JB_owner"),
@@ -179,7 +179,7 @@ def _row(element: Element, parent: Element, detail: bool, label: str) -> Row:
     )
 
 
-def read_listing(reply: Reply, detail: bool = False, may_be_empty: bool = False) -> Listing:
+def read_listing(reply: replies.Reply, detail: bool = False, may_be_empty: bool = False) -> Listing:
     summaries, instances, rows = [], [], []
     lists_jobs = False
     for element, parent in blocks(reply, ("job_info",), _BLOCKS, may_be_empty):

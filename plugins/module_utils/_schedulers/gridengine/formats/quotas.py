@@ -9,7 +9,7 @@ from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 FILTERS = ("users", "projects", "pes", "queues", "hosts")
 
@@ -39,7 +39,7 @@ def quantity(text: Optional[str]) -> Optional[float]:
     return qstat.size(text) if plain is None else rules.figure(plain)
 
 
-def defined(reply: Reply) -> Dict[str, List[Quota]]:
+def defined(reply: replies.Reply) -> Dict[str, List[Quota]]:
     """By rule, those of the sets that are enabled."""
     text = re.sub(r"\\\n *", "", reply.text())
     sets = _SET.findall(text)
@@ -69,7 +69,7 @@ def defined(reply: Reply) -> Dict[str, List[Quota]]:
     return found
 
 
-def in_use(reply: Reply) -> Iterator[Quota]:
+def in_use(reply: replies.Reply) -> Iterator[Quota]:
     """qquota gives a rule once for each user, host or the like that it counts, and leaves out what is unused."""
     text = reply.text()
     if text.strip() and "</qquota_result>" not in text:
@@ -87,7 +87,7 @@ def in_use(reply: Reply) -> Iterator[Quota]:
                 )
 
 
-def shares(reply: Reply) -> List[rules.Share]:
+def shares(reply: replies.Reply) -> List[rules.Share]:
     nodes = [dict(re.findall(r"([\w%]+)=([^\t]*)", line)) for line in reply.lines() if "node_name=" in line]
     if not nodes:
         raise errors.ParseError(f"{reply.label} printed no share tree: {errors.excerpt(reply.stderr)}.")

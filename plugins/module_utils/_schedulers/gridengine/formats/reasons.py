@@ -6,8 +6,8 @@
 import re
 from typing import Dict, NamedTuple, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import blocks
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 
 class Reason(NamedTuple):
@@ -32,10 +32,10 @@ _RANKED = (
 )
 
 
-def read_reasons(reply: Reply) -> Dict[str, Reason]:
+def read_reasons(reply: replies.Reply) -> Dict[str, Reason]:
     rank_of: Dict[str, int] = {}
     ranks: Dict[str, int] = {}
-    for element, parent in blocks(reply, ("message",), ("MES_message",)):
+    for element, parent in qstat.blocks(reply, ("message",), ("MES_message",)):
         text = element.text or ""
         if text not in rank_of:
             rank_of[text] = next(rank for rank, (pattern, _reason) in enumerate(_RANKED) if re.search(pattern, text))

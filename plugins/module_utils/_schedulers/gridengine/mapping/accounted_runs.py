@@ -10,45 +10,45 @@ import operator
 import re
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import UNKNOWN, Column, Runs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting_columns import (
-    USAGE,
-    Records,
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import run_columns
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
+    accounting,
+    accounting_columns,
+    qstat,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import size
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.usage import Hosts
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import usage
 
 # The qmaster scales a value by the factor of exactly its name, and accounting is written from values with these.
-_ACCOUNTED_AS = {**{name: f"acct_{name}" for name in USAGE}, "wallclock": "ru_wallclock"}
+_ACCOUNTED_AS = {**{name: f"acct_{name}" for name in accounting_columns.USAGE}, "wallclock": "ru_wallclock"}
 _VIRTUAL_MEMORY = [re.compile(rf"(?:-l |,){name}=([^,\s]+)") for name in ("h_vmem", "s_vmem", "virtual_free")]
 
 
-def _product(first: Column, second: Iterable[float]) -> List[float]:
+def _product(first: run_columns.Column, second: Iterable[float]) -> List[float]:
     return list(map(operator.mul, first, second))
 
 
 class HostScaling:
     """Today's factors: Grid Engine keeps no others. `hosts` is None where they can't be read."""
 
-    def __init__(self, hosts: Optional[Hosts], scales_wallclock: bool) -> None:
+    def __init__(self, hosts: Optional[usage.Hosts], scales_wallclock: bool) -> None:
         self._are_known = hosts is not None
-        self._applied: Dict[str, Dict[str, float]] = {name: {} for name in USAGE}  # by value and host
-        self._to_apply: Dict[str, Dict[str, float]] = {name: {} for name in USAGE}
+        # by value and host
+        self._applied: Dict[str, Dict[str, float]] = {name: {} for name in accounting_columns.USAGE}
+        self._to_apply: Dict[str, Dict[str, float]] = {name: {} for name in accounting_columns.USAGE}
         for host, settings in (hosts or {}).items():
             factors = (settings.usage_scaling if settings else None) or {}
-            for name in USAGE:
+            for name in accounting_columns.USAGE:
                 if settings is None and name != "wallclock":
-                    self._to_apply[name][host] = UNKNOWN
+                    self._to_apply[name][host] = run_columns.UNKNOWN
                 elif _ACCOUNTED_AS[name] in factors:
-                    self._applied[name][host] = factors[_ACCOUNTED_AS[name]] or UNKNOWN
+                    self._applied[name][host] = factors[_ACCOUNTED_AS[name]] or run_columns.UNKNOWN
                 elif name in factors and (scales_wallclock or name != "wallclock"):
                     self._to_apply[name][host] = factors[name]
         self.differs_by_host = any(self._applied.values()) or any(self._to_apply.values())
 
     def sides(
-        self, hosts: Sequence[str], accounted: Mapping[str, Column]
-    ) -> Tuple[Dict[str, Column], Dict[str, Column]]:
+        self, hosts: Sequence[str], accounted: Mapping[str, run_columns.Column]
+    ) -> Tuple[Dict[str, run_columns.Column], Dict[str, run_columns.Column]]:
         """Raw and scaled."""
         raw, scaled, present = dict(accounted), dict(accounted), set(hosts if self.differs_by_host else ())
         for name, column in accounted.items():
@@ -64,19 +64,21 @@ class HostScaling:
 def _memory_bytes(category: str) -> int:
     """The virtual memory that was asked for each slot, or 0."""
     found = (pattern.search(category) for pattern in _VIRTUAL_MEMORY)
-    return next(filter(None, (size(match.group(1)) for match in found if match)), 0)
+    return next(filter(None, (qstat.size(match.group(1)) for match in found if match)), 0)
 
 
-def _gpu_seconds(records: Records, categories: Iterable[str], wallclock: Column) -> Column:
+def _gpu_seconds(
+    records: accounting_columns.Records, categories: Iterable[str], wallclock: run_columns.Column
+) -> run_columns.Column:
     """A request may count for each slot, host or job, so it tells the GPUs of only a job with one slot."""
     asked = {category: accounting.gpus(category) for category in categories}
     if not any(asked.values()) and not math.isnan(sum(wallclock)):
         return [0.0] * len(wallclock)
     counts = zip(map(asked.__getitem__, records.category), records.slots)
-    return _product(wallclock, (gpus if slots == 1 or not gpus else UNKNOWN for gpus, slots in counts))
+    return _product(wallclock, (gpus if slots == 1 or not gpus else run_columns.UNKNOWN for gpus, slots in counts))
 
 
-def _use(used: Column, held: Column) -> Tuple[Column, Column]:
+def _use(used: run_columns.Column, held: run_columns.Column) -> Tuple[run_columns.Column, run_columns.Column]:
     if not math.isnan(sum(used) + sum(held)):
         return used, held
     is_told = [not math.isnan(first + second) for first, second in zip(used, held)]
@@ -84,7 +86,9 @@ def _use(used: Column, held: Column) -> Tuple[Column, Column]:
     return used, held
 
 
-def _memory_use(asked: Column, peaks: Column, own_s: Column, slot_seconds: Column) -> Tuple[Column, Column]:
+def _memory_use(
+    asked: run_columns.Column, peaks: run_columns.Column, own_s: run_columns.Column, slot_seconds: run_columns.Column
+) -> Tuple[run_columns.Column, run_columns.Column]:
     """A job that ends before it is measured has a peak of 0."""
     used, held = _product(peaks, own_s), _product(asked, slot_seconds)
     return _use(
@@ -93,20 +97,20 @@ def _memory_use(asked: Column, peaks: Column, own_s: Column, slot_seconds: Colum
     )
 
 
-def _waits(records: Records) -> Column:
+def _waits(records: accounting_columns.Records) -> run_columns.Column:
     waits: List[float] = list(map(operator.sub, records.started_at, records.submitted_at))
     if min(waits) >= 0 and all(records.submitted_at) and not any(records.is_sub_task):
         return waits
     return [
-        (wait_s if wait_s > 0 else 0) if started_at and submitted_at and not is_sub_task else UNKNOWN
+        (wait_s if wait_s > 0 else 0) if started_at and submitted_at and not is_sub_task else run_columns.UNKNOWN
         for wait_s, started_at, submitted_at, is_sub_task in zip(
             waits, records.started_at, records.submitted_at, records.is_sub_task
         )
     ]
 
 
-def runs_of(records: Records, scaling: HostScaling, with_nodes: bool) -> Runs:
-    raw, scaled = scaling.sides(records.host, {name: getattr(records, name) for name in USAGE})
+def runs_of(records: accounting_columns.Records, scaling: HostScaling, with_nodes: bool) -> run_columns.Runs:
+    raw, scaled = scaling.sides(records.host, {name: getattr(records, name) for name in accounting_columns.USAGE})
     own_s = raw["wallclock"]
     wait_s = _waits(records)
     if any(records.is_sub_task):  # their time and their slots are those of the master's record
@@ -117,13 +121,13 @@ def runs_of(records: Records, scaling: HostScaling, with_nodes: bool) -> Runs:
     categories = set(records.category)
     raw["slot_seconds"] = scaled["slot_seconds"] = _product(raw["wallclock"], records.slots)
     raw["gpu_seconds"] = scaled["gpu_seconds"] = _gpu_seconds(records, categories, raw["wallclock"])
-    use: Dict[str, Column] = {}
+    use: Dict[str, run_columns.Column] = {}
     use["cpu_used"], use["cpu_held"] = _use(raw["cpu"], raw["slot_seconds"])
     memory = {category: _memory_bytes(category) for category in categories}
     if any(memory.values()):
         asked = list(map(memory.__getitem__, records.category))
         use["memory_used"], use["memory_held"] = _memory_use(asked, raw["maxvmem"], own_s, raw["slot_seconds"])
-    return Runs(
+    return run_columns.Runs(
         job_id=records.job_id,
         submitted_at=records.submitted_at,
         user=records.user,

@@ -5,40 +5,32 @@
 
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Job
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.job_details import (
-    Details,
-    Task,
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
+    accounting,
+    job_details,
+    qstat,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
-    GPU_RESOURCES,
-    HARD_REQUESTS,
-    Row,
-    moment,
-    plain,
-    size,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, number, whole_seconds
 
 _VALUES: Dict[str, Tuple[str, Callable[[Optional[str]], Any]]] = {
-    "full_name": ("full_job_name", plain),
-    "project": ("JB_project", plain),
-    "department": ("JB_department", plain),
-    "posix_priority": ("JB_priority", integer),
-    "normalized_posix_priority": ("JB_nppri", number),
-    "normalized_urgency": ("JB_nurg", number),
-    "normalized_tickets": ("JAT_ntix", number),
-    "resource_contribution": ("JB_rrcontr", number),
-    "wait_contribution": ("JB_wtcontr", number),
-    "deadline_contribution": ("JB_dlcontr", number),
-    "deadline_at": ("JB_deadline", moment),
-    "tickets": ("tickets", number),
-    "job_override_tickets": ("JB_override_tickets", number),
-    "override_tickets": ("otickets", number),
-    "functional_tickets": ("ftickets", number),
-    "share_tree_tickets": ("stickets", number),
-    "share": ("JAT_share", number),
+    "full_name": ("full_job_name", qstat.plain),
+    "project": ("JB_project", qstat.plain),
+    "department": ("JB_department", qstat.plain),
+    "posix_priority": ("JB_priority", values.integer),
+    "normalized_posix_priority": ("JB_nppri", values.number),
+    "normalized_urgency": ("JB_nurg", values.number),
+    "normalized_tickets": ("JAT_ntix", values.number),
+    "resource_contribution": ("JB_rrcontr", values.number),
+    "wait_contribution": ("JB_wtcontr", values.number),
+    "deadline_contribution": ("JB_dlcontr", values.number),
+    "deadline_at": ("JB_deadline", qstat.moment),
+    "tickets": ("tickets", values.number),
+    "job_override_tickets": ("JB_override_tickets", values.number),
+    "override_tickets": ("otickets", values.number),
+    "functional_tickets": ("ftickets", values.number),
+    "share_tree_tickets": ("stickets", values.number),
+    "share": ("JAT_share", values.number),
     "binding": ("binding", lambda text: None if text == "NONE" else text),
 }
 _LISTS = {
@@ -54,18 +46,20 @@ _REQUESTS = {"default_requests": "def_hard_request", "hard_requests": "hard_requ
 _FROM_DETAILS = ("group", "job_share", "checkpoint_environment", "reservation", "begin_at")
 
 
-def _listed(fields: Data) -> Data:
+def _listed(fields: records.Data) -> records.Data:
     native = {key: read(fields.get(tag)) for key, (tag, read) in _VALUES.items()}
     parts = [native[f"{part}_contribution"] for part in ("resource", "wait", "deadline")]
     native["urgency"] = None if None in parts else sum(parts)
-    requests: Data = {key: [plain(text) for _named, text in fields.get(tag, ())] for key, tag in _LISTS.items()}
+    requests: records.Data = {
+        key: [qstat.plain(text) for _named, text in fields.get(tag, ())] for key, tag in _LISTS.items()
+    }
     for key, tag in _REQUESTS.items():
-        requests[key] = {named.get("name", ""): plain(text) for named, text in fields.get(tag, ())}
+        requests[key] = {named.get("name", ""): qstat.plain(text) for named, text in fields.get(tag, ())}
     requests["hard_request_contributions"] = {
-        named.get("name", ""): number(named.get("resource_contribution"))
+        named.get("name", ""): values.number(named.get("resource_contribution"))
         for named, _text in fields.get("hard_request", ())
     }
-    for key, read in (("requested_pe", plain), ("granted_pe", integer)):
+    for key, read in (("requested_pe", qstat.plain), ("granted_pe", values.integer)):
         requests[key] = next(
             ({"name": named.get("name"), "slots": read(text)} for named, text in fields.get(key, ())), None
         )
@@ -73,13 +67,13 @@ def _listed(fields: Data) -> Data:
     return {**native, **(requests if native["full_name"] else dict.fromkeys(requests))}
 
 
-def _listed_usage(rows: Sequence[Row]) -> Dict[str, float]:
+def _listed_usage(rows: Sequence[qstat.Row]) -> Dict[str, float]:
     """The master's row has the whole job's usage, and the others repeat parts of it."""
-    values = [(name, number(row.fields.get(f"{name}_usage"))) for name in ("cpu", "mem", "io") for row in rows]
-    return dict(sorted((name, value) for name, value in values if value is not None))
+    measured = [(name, values.number(row.fields.get(f"{name}_usage"))) for name in ("cpu", "mem", "io") for row in rows]
+    return dict(sorted((name, value) for name, value in measured if value is not None))
 
 
-def _ended_sub_task(record: Record) -> Data:
+def _ended_sub_task(record: accounting.Record) -> records.Data:
     return {
         "id": record.sub_task,
         "state": "completed",
@@ -90,9 +84,9 @@ def _ended_sub_task(record: Record) -> Data:
     }
 
 
-def _ended(job: Job, records: Sequence[Record]) -> Job:
+def _ended(job: records.Job, accounted: Sequence[accounting.Record]) -> records.Job:
     """qstat keeps nothing of how a job ended. A range of tasks has no one outcome."""
-    runs = [record for record in records if not record.sub_task and record.ended_at]
+    runs = [record for record in accounted if not record.sub_task and record.ended_at]
     runs = [record for record in runs if (record.ended_at or 0) >= (job.submitted_at or 0)]  # numbers are used again
     if job.state != "completed" or job.task_count != 1 or not runs:
         return job
@@ -108,11 +102,16 @@ def _ended(job: Job, records: Sequence[Record]) -> Job:
     )
 
 
-def task_of(job: Job, details: Optional[Details]) -> Optional[Task]:
+def task_of(job: records.Job, details: Optional[job_details.Details]) -> Optional[job_details.Task]:
     return details.tasks.get(job.array.tasks if job.array else "1") if details else None
 
 
-def completed(job: Job, rows: Sequence[Row], details: Optional[Details], records: Sequence[Record]) -> Job:
+def completed(
+    job: records.Job,
+    rows: Sequence[qstat.Row],
+    details: Optional[job_details.Details],
+    accounted: Sequence[accounting.Record],
+) -> records.Job:
     native = _listed(rows[0].fields)
     task = task_of(job, details)
     master = rows[0].fields.get("master_queue")
@@ -128,7 +127,7 @@ def completed(job: Job, rows: Sequence[Row], details: Optional[Details], records
         errors = task.errors if task else [error for each in details.tasks.values() for error in each.errors]
     sub_tasks = None
     if details:
-        ended = [record for record in records if record.sub_task and (record.ended_at or 0) >= (job.started_at or 0)]
+        ended = [record for record in accounted if record.sub_task and (record.ended_at or 0) >= (job.started_at or 0)]
         sub_tasks = [*(task.sub_tasks if task else ()), *map(_ended_sub_task, ended)]
     native.update(
         details.native if details else dict.fromkeys(_FROM_DETAILS),
@@ -142,19 +141,28 @@ def completed(job: Job, rows: Sequence[Row], details: Optional[Details], records
     )
     native.update(job.native)
     requests = {**(native["default_requests"] or {}), **(native["hard_requests"] or {})}
-    scoped = {named.get("name", ""): text for tag in HARD_REQUESTS[2:] for named, text in rows[0].fields.get(tag, ())}
-    gpus = next((size({**requests, **scoped}[name]) for name in GPU_RESOURCES if name in requests or name in scoped), 0)
+    scoped = {
+        named.get("name", ""): text for tag in qstat.HARD_REQUESTS[2:] for named, text in rows[0].fields.get(tag, ())
+    }
+    gpus = next(
+        (
+            qstat.size({**requests, **scoped}[name])
+            for name in qstat.GPU_RESOURCES
+            if name in requests or name in scoped
+        ),
+        0,
+    )
     usage = (task and task.usage) or _listed_usage(rows)
     job = job._replace(
         account=details.account if details else None,
         reason=native["error_reason"] or job.reason,
-        priority=number(rows[0].fields.get("JAT_prio")),
+        priority=values.number(rows[0].fields.get("JAT_prio")),
         # A consumable may count per slot, per host or per job, and the listing does not say which.
         gpus=gpus if native["full_name"] and (not gpus or job.slots == 1) else None,
         array=job.array and job.array._replace(max_running=details.max_running if details else None),
         submitted_at=job.submitted_at or (details.submitted_at if details else None),
-        time_limit_s=whole_seconds(requests.get("h_rt")),
+        time_limit_s=values.whole_seconds(requests.get("h_rt")),
         usage=usage if usage and job.nodes and job.task_count else None,
         native=native,
     )
-    return _ended(job, records)
+    return _ended(job, accounted)

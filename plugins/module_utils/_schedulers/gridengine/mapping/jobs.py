@@ -7,18 +7,11 @@ import fnmatch
 import functools
 from typing import Collection, Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import task_ranges
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Demand, Job
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
-    GPU_RESOURCES,
-    QueueInstance,
-    Row,
-    moment,
-    plain,
-    size,
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
+    qstat,
+    reasons as reason_format,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.reasons import Reason
 
 MAX_EXPANDED_TASKS = 1000000
 
@@ -34,8 +27,8 @@ _STATES = (
     ("qw", "queued"),
 )
 _RANKS = (*(state for _letters, state in _STATES), "unknown")
-_NOT_TOLD = Reason(None)
-_moment = functools.lru_cache(4096)(moment)  # jobs come in bursts
+_NOT_TOLD = reason_format.Reason(None)
+_moment = functools.lru_cache(4096)(qstat.moment)  # jobs come in bursts
 
 
 @functools.lru_cache(256)
@@ -43,20 +36,20 @@ def state_of(letters: str) -> str:
     return next((state for known, state in _STATES if any(letter in letters for letter in known)), "unknown")
 
 
-def id_of(row: Row) -> str:
+def id_of(row: qstat.Row) -> str:
     return f"{row.number}.{row.tasks}" if row.tasks else row.number
 
 
-def placed_rows(rows: Iterable[Row]) -> Dict[str, List[Row]]:
+def placed_rows(rows: Iterable[qstat.Row]) -> Dict[str, List[qstat.Row]]:
     """The rows of each job or array task that has started."""
-    placed: Dict[str, List[Row]] = {}
+    placed: Dict[str, List[qstat.Row]] = {}
     for row in rows:
         if row.section == "running":
             placed.setdefault(id_of(row), []).append(row)
     return placed
 
 
-def spread(rows: Iterable[Row], by_instance: Iterable[Row]) -> List[Row]:
+def spread(rows: Iterable[qstat.Row], by_instance: Iterable[qstat.Row]) -> List[qstat.Row]:
     """Give each running job of a listing without -f, which shows only its master queue, a row in each instance.
 
     That listing alone decides which jobs there are, so one that starts between the two calls is not lost.
@@ -76,25 +69,25 @@ def spread(rows: Iterable[Row], by_instance: Iterable[Row]) -> List[Row]:
     return result
 
 
-def _distinct(rows: Iterable[Row], part: int) -> List[str]:
+def _distinct(rows: Iterable[qstat.Row], part: int) -> List[str]:
     return list(dict.fromkeys(row.instance.partition("@")[part] for row in rows if row.instance))
 
 
-def placed_job(rows: Sequence[Row], dead_hosts: Collection[str] = ()) -> Job:
+def placed_job(rows: Sequence[qstat.Row], dead_hosts: Collection[str] = ()) -> records.Job:
     # A parallel job shows S only in the queue instance that is suspended.
     row = rows[0] if len(rows) == 1 else min(rows, key=lambda each: _RANKS.index(state_of(each.letters)))
     state, nodes = state_of(row.letters), _distinct(rows, 2)
     stuck = state == "exiting" and any(node in dead_hosts for node in nodes)
     granted = row.fields.get("granted_pe")  # with `-g t` the master can have a row without a slot
-    return Job(
+    return records.Job(
         id=id_of(row),
         state=state,
         native_state=row.letters,
         queues=_distinct(rows, 0),
         nodes=nodes,
         problem="stuck_exiting" if stuck else "in_error" if "E" in row.letters else None,
-        array=Array(row.number, row.tasks) if row.tasks else None,
-        name=plain(row.name),
+        array=records.Array(row.number, row.tasks) if row.tasks else None,
+        name=qstat.plain(row.name),
         user=row.user,
         reason="Deleted while its host does not respond" if stuck else None,
         slots=int(granted[0][1])
@@ -106,12 +99,14 @@ def placed_job(rows: Sequence[Row], dead_hosts: Collection[str] = ()) -> Job:
 
 
 @functools.lru_cache(1024)
-def _demand(slots: int, requests: Sequence[Tuple[str, str]]) -> Optional[Demand]:
+def _demand(slots: int, requests: Sequence[Tuple[str, str]]) -> Optional[records.Demand]:
     """None for a request of anything but time and GPUs: only the scheduler knows what is left of a consumable."""
     asked = dict(requests)
-    if set(asked) - {*GPU_RESOURCES, "h_rt", "s_rt", "d_rt", "h_cpu", "s_cpu"}:
+    if set(asked) - {*qstat.GPU_RESOURCES, "h_rt", "s_rt", "d_rt", "h_cpu", "s_cpu"}:
         return None
-    return Demand(cpus=slots, gpus=sum(size(asked[name]) or 0 for name in GPU_RESOURCES if name in asked))
+    return records.Demand(
+        cpus=slots, gpus=sum(qstat.size(asked[name]) or 0 for name in qstat.GPU_RESOURCES if name in asked)
+    )
 
 
 class Backlog:
@@ -119,11 +114,11 @@ class Backlog:
 
     def __init__(
         self,
-        instances: Sequence[QueueInstance],
+        instances: Sequence[qstat.QueueInstance],
         complete: bool,
         deferred: Collection[str],
-        reasons: Mapping[str, Reason],
-        running: Sequence[Row],
+        reasons: Mapping[str, reason_format.Reason],
+        running: Sequence[qstat.Row],
     ) -> None:
         """`complete`: these are all instances. `deferred` and `reasons` go by job number."""
         self._complete = complete and bool(instances)  # a cloud cell that has scaled to zero has none
@@ -131,7 +126,7 @@ class Backlog:
         self._reasons = reasons
         self._started = {row.number for row in running}
         self._served_users = {row.user for row in running}
-        members: Dict[str, List[QueueInstance]] = {}
+        members: Dict[str, List[qstat.QueueInstance]] = {}
         for each in instances:
             members.setdefault(each.queue, []).append(each)
         self._members = members
@@ -153,20 +148,20 @@ class Backlog:
         named = [pattern for pattern in patterns if not set(pattern) & set("*?[")]
         return tuple(dict.fromkeys((*named, *filter(slots.get, slots)))), sum(map(sum, slots.values()))
 
-    def _why(self, row: Row, state: str, capacity: int) -> Reason:
+    def _why(self, row: qstat.Row, state: str, capacity: int) -> reason_format.Reason:
         if state == "held":
             if "E" in row.letters:
-                return Reason("Error", False, "in_error")
-            return Reason("Dependency" if row.predecessors else "Hold")
+                return reason_format.Reason("Error", False, "in_error")
+            return reason_format.Reason("Dependency" if row.predecessors else "Hold")
         if state != "queued":
-            return Reason("BeginTime") if state == "waiting" else _NOT_TOLD
+            return reason_format.Reason("BeginTime") if state == "waiting" else _NOT_TOLD
         if self._complete and (row.slots or 0) > capacity:
-            return Reason("TooFewSlots", True, "never_runnable")
+            return reason_format.Reason("TooFewSlots", True, "never_runnable")
         reason = self._reasons.get(row.number, _NOT_TOLD)
         # An array that has running tasks is being served, whatever keeps the rest waiting.
         return reason._replace(limited=True) if row.number in self._started else reason
 
-    def _demand(self, row: Row, reason: Optional[str]) -> Optional[Demand]:
+    def _demand(self, row: qstat.Row, reason: Optional[str]) -> Optional[records.Demand]:
         """A job of which the scheduler has said anything was found not to fit.
 
         Without its messages a quota is invisible, so a user who has running jobs is taken to have reached one.
@@ -176,14 +171,14 @@ class Backlog:
         names_hosts = any("@" in (request or "") for request in row.wanted)
         return None if names_hosts else _demand(row.slots or 1, row.requests)
 
-    def job(self, row: Row) -> Job:
+    def job(self, row: qstat.Row) -> records.Job:
         state = "completed" if row.section == "zombie" else state_of(row.letters)
         if state == "queued" and row.number in self._deferred:
             state = "waiting"
         queues, capacity = self._place(row.wanted, (row.slots or 1) > 1)
         name, limited, problem = self._why(row, state, capacity)
         submitted_at = _moment(row.at)
-        return Job(
+        return records.Job(
             id=id_of(row),
             state=state,
             native_state=row.letters,
@@ -194,9 +189,9 @@ class Backlog:
             limited=limited or (not row.wanted and self._crowded),
             problem=problem,
             since_at=submitted_at if state == "queued" else None,
-            array=Array(row.number, row.tasks) if row.tasks else None,
+            array=records.Array(row.number, row.tasks) if row.tasks else None,
             aliases=(),
-            name=plain(row.name),
+            name=qstat.plain(row.name),
             user=row.user,
             deferred=name == "Reservation",
             demand=self._demand(row, name) if state == "queued" else None,
@@ -207,19 +202,23 @@ class Backlog:
         )
 
 
-def single_tasks(job: Job) -> Iterator[Job]:
+def single_tasks(job: records.Job) -> Iterator[records.Job]:
     """As `qstat -g d`."""
     if job.array is None:
         yield job
         return
     if job.task_count > MAX_EXPANDED_TASKS:
-        raise InputError(f"Array {job.array.job_id} has more than {MAX_EXPANDED_TASKS:,} tasks. Leave `expand` out.")
+        raise errors.InputError(
+            f"Array {job.array.job_id} has more than {MAX_EXPANDED_TASKS:,} tasks. Leave `expand` out."
+        )
     for numbers in task_ranges.parse(job.array.tasks):
         for task in map(str, numbers):
-            yield job._replace(id=f"{job.array.job_id}.{task}", task_count=1, array=Array(job.array.job_id, task))
+            yield job._replace(
+                id=f"{job.array.job_id}.{task}", task_count=1, array=records.Array(job.array.job_id, task)
+            )
 
 
-def single_slots(job: Job, rows: Sequence[Row]) -> Iterator[Job]:
+def single_slots(job: records.Job, rows: Sequence[qstat.Row]) -> Iterator[records.Job]:
     """The rows of `qstat -g t`, of which only the master's counts."""
     for index, row in enumerate(sorted(rows, key=lambda each: each.fields.get("master") != "MASTER")):
         yield job._replace(

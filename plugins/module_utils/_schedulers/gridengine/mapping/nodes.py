@@ -5,42 +5,29 @@
 
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES, Node, Use
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.marks import (
-    COMPLEX,
-    read_mark,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qconf import ExecHost
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import (
-    GPU_RESOURCES,
-    QueueInstance,
-    size,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping.queues import (
-    STATE_NAMES,
-    fault_of,
-    state_of,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import number
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import marks, qconf, qstat
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import queues
 
 
-def _gpus(host: Optional[ExecHost], instances: Sequence[QueueInstance]) -> Use:
+def _gpus(host: Optional[qconf.ExecHost], instances: Sequence[qstat.QueueInstance]) -> records.Use:
     """Grid Engine knows GPUs only as a consumable, whose name the site chooses. qstat shows what is left of it."""
     if host is None:
-        return Use(None, None)
-    for name in GPU_RESOURCES:
-        total = size(host.capacities.get(name))
+        return records.Use(None, None)
+    for name in qstat.GPU_RESOURCES:
+        total = qstat.size(host.capacities.get(name))
         if total:
             left = [each.resources.get(name, (None, "")) for each in instances]
-            free = next((size(value.partition("(")[0]) for dominance, value in left if dominance == "hc"), None)
+            free = next((qstat.size(value.partition("(")[0]) for dominance, value in left if dominance == "hc"), None)
             if not any(each.used for each in instances):
                 free = total
-            return Use(total, None if free is None else total - free)
-    return Use(0, 0)
+            return records.Use(total, None if free is None else total - free)
+    return records.Use(0, 0)
 
 
-def _drain_reason(instances: Sequence[QueueInstance], host: Optional[ExecHost]) -> Optional[str]:
-    mark = read_mark(host.capacities.get(COMPLEX)) if host else None
+def _drain_reason(instances: Sequence[qstat.QueueInstance], host: Optional[qconf.ExecHost]) -> Optional[str]:
+    mark = marks.read_mark(host.capacities.get(marks.COMPLEX)) if host else None
     if mark is None:
         return None
     disabled = [each.queue for each in instances if "d" in each.letters]
@@ -48,10 +35,10 @@ def _drain_reason(instances: Sequence[QueueInstance], host: Optional[ExecHost]) 
     return mark.reason if mark.is_in_force(disabled, enabled) else None
 
 
-def _reason(instances: Sequence[QueueInstance], host: Optional[ExecHost]) -> Optional[str]:
+def _reason(instances: Sequence[qstat.QueueInstance], host: Optional[qconf.ExecHost]) -> Optional[str]:
     if not instances:
         return "execd does not respond"
-    faults = sorted(filter(None, map(fault_of, instances)), key=lambda fault: "uEco".index(fault[0]))
+    faults = sorted(filter(None, map(queues.fault_of, instances)), key=lambda fault: "uEco".index(fault[0]))
     drain = _drain_reason(instances, host)
     if faults:
         return f"{drain} : {faults[0][1]}" if drain else faults[0][1]
@@ -59,49 +46,52 @@ def _reason(instances: Sequence[QueueInstance], host: Optional[ExecHost]) -> Opt
     return drain or explanation or (None if all("d" in each.letters for each in instances) else "queues suspended")
 
 
-def _free_slots(instances: Sequence[QueueInstance], limit: Optional[int]) -> int:
+def _free_slots(instances: Sequence[qstat.QueueInstance], limit: Optional[int]) -> int:
     """Jobs get slots, of which a host may have more or fewer than CPUs."""
     free = sum(max(0, each.total - each.used) for each in instances if not each.letters)
     return free if limit is None else max(0, min(free, limit - sum(each.used for each in instances)))
 
 
 def _node(
-    name: str, instances: Sequence[QueueInstance], host: Optional[ExecHost], reported: Optional[Mapping[str, str]]
-) -> Node:
+    name: str,
+    instances: Sequence[qstat.QueueInstance],
+    host: Optional[qconf.ExecHost],
+    reported: Optional[Mapping[str, str]],
+) -> records.Node:
     shown = {key: value for each in instances[:1] for key, (_dominance, value) in each.resources.items()}
-    values = host.load_values if host else reported or shown
-    limit = size(host.capacities.get("slots")) if host else None
+    sensors = host.load_values if host else reported or shown
+    limit = qstat.size(host.capacities.get("slots")) if host else None
     load = next((each.load for each in instances if each.load is not None), None)
     if load is None and not any("u" in each.letters for each in instances):
-        load = number(values.get("load_avg"))
+        load = values.number(sensors.get("load_avg"))
     if instances:
-        state = state_of(instances, limit)
+        state = queues.state_of(instances, limit)
     else:
-        state = "unknown" if host is None and reported is None else "idle" if "mem_used" in values else "down"
+        state = "unknown" if host is None and reported is None else "idle" if "mem_used" in sensors else "down"
     letters = "".join(sorted({letter for each in instances for letter in each.letters}))
     current = [each for each in instances if "o" not in each.letters]
     slots = sum(each.total for each in current)
-    return Node(
+    return records.Node(
         name=name,
         state=state,
         native_state=letters,
-        flags=[STATE_NAMES.get(letter, letter) for letter in letters],
+        flags=[queues.STATE_NAMES.get(letter, letter) for letter in letters],
         admin_disabled=bool(current) and all("d" in each.letters for each in current),
         job_count=None,
         queues=[each.queue for each in instances],
-        cpus=Use(size(values.get("num_proc")) or None, sum(each.used for each in instances)),
+        cpus=records.Use(qstat.size(sensors.get("num_proc")) or None, sum(each.used for each in instances)),
         gpus=_gpus(host, instances),
-        memory_bytes=size(values.get("mem_total")),
+        memory_bytes=qstat.size(sensors.get("mem_total")),
         load=load,
         free_cpus=_free_slots(instances, limit),
-        reason=_reason(instances, host) if state in NEEDS_A_PERSON_STATES and state != "unknown" else None,
+        reason=_reason(instances, host) if state in records.NEEDS_A_PERSON_STATES and state != "unknown" else None,
         native={
-            "arch": values.get("arch") or next((each.arch for each in instances), None),
+            "arch": sensors.get("arch") or next((each.arch for each in instances), None),
             "slots": slots if limit is None else min(slots, limit),
-            "sockets": size(values.get("m_socket")) or None,
-            "cores": size(values.get("m_core")) or None,
-            "threads": size(values.get("m_thread")) or None,
-            **{f"{key}_bytes": size(values.get(key)) for key in ("mem_used", "swap_total", "swap_used")},
+            "sockets": qstat.size(sensors.get("m_socket")) or None,
+            "cores": qstat.size(sensors.get("m_core")) or None,
+            "threads": qstat.size(sensors.get("m_thread")) or None,
+            **{f"{key}_bytes": qstat.size(sensors.get(key)) for key in ("mem_used", "swap_total", "swap_used")},
             "instance_states": {each.queue: each.letters for each in instances},
             "complex_values": dict(host.capacities) if host else None,
             "usage_scaling": dict(host.usage_scaling or {}) if host else None,
@@ -110,12 +100,12 @@ def _node(
 
 
 def read_nodes(
-    instances: Iterable[QueueInstance],
-    hosts: Mapping[str, Optional[ExecHost]],
+    instances: Iterable[qstat.QueueInstance],
+    hosts: Mapping[str, Optional[qconf.ExecHost]],
     reported: Mapping[str, Mapping[str, str]],
-) -> List[Node]:
+) -> List[records.Node]:
     """`reported` holds load values from qhost, for where qconf does not answer."""
-    on: Dict[str, List[QueueInstance]] = {name: [] for name in (*hosts, *reported)}
+    on: Dict[str, List[qstat.QueueInstance]] = {name: [] for name in (*hosts, *reported)}
     for instance in instances:
         on.setdefault(instance.host, []).append(instance)
     return [_node(name, found, hosts.get(name), reported.get(name)) for name, found in on.items()]

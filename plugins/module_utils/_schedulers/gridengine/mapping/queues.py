@@ -7,11 +7,9 @@ import collections
 import re
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Instance, Queue, Slots
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qstat import QueueInstance
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, number
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
 
 STATE_NAMES = {
     "s": "suspend_manual",
@@ -33,11 +31,11 @@ FAULTS = {
     "o": "orphaned: removed from its queue while jobs run",
 }
 _NEEDS_A_PERSON = frozenset("cdsuE")
-_SLOT_ELEMENTS = {field: "resv" if field == "reserved" else field for field in Slots._fields}
+_SLOT_ELEMENTS = {field: "resv" if field == "reserved" else field for field in records.Slots._fields}
 _THRESHOLD = re.compile(r"(?:\w\w:)?([\w.-]+)=\S+ \w+-threshold=(\S+)")
 
 
-def slots_of(instances: Iterable[QueueInstance]) -> Slots:
+def slots_of(instances: Iterable[qstat.QueueInstance]) -> records.Slots:
     """As `qstat -g c` counts: all of an instance's slots go into one of three buckets."""
     total = used = available = temporary = manual = 0
     reserved: Optional[int] = 0
@@ -51,7 +49,7 @@ def slots_of(instances: Iterable[QueueInstance]) -> Slots:
             temporary += instance.total
         else:
             manual += instance.total
-    return Slots(
+    return records.Slots(
         total=total,
         used=used,
         reserved=reserved,
@@ -61,15 +59,17 @@ def slots_of(instances: Iterable[QueueInstance]) -> Slots:
     )
 
 
-def _load(instances: Sequence[QueueInstance]) -> Optional[float]:
-    loads = [(number(each.resources.get("np_load_avg", ("", ""))[1]), each.total) for each in instances]
+def _load(instances: Sequence[qstat.QueueInstance]) -> Optional[float]:
+    loads = [(values.number(each.resources.get("np_load_avg", ("", ""))[1]), each.total) for each in instances]
     known = [(load, slots) for load, slots in loads if load is not None and slots]
     return (
         round(sum(load * slots for load, slots in known) / sum(slots for _load, slots in known), 5) if known else None
     )
 
 
-def _blocked_by(slots: Slots, by_state: Mapping[str, Optional[int]], members: Sequence[QueueInstance]) -> Optional[str]:
+def _blocked_by(
+    slots: records.Slots, by_state: Mapping[str, Optional[int]], members: Sequence[qstat.QueueInstance]
+) -> Optional[str]:
     if slots.total == 0:
         return "no_nodes"
     serving = [each for each in members if each.total and _NEEDS_A_PERSON.isdisjoint(each.letters)]
@@ -83,7 +83,9 @@ def _blocked_by(slots: Slots, by_state: Mapping[str, Optional[int]], members: Se
     return "reservation" if unused and len({each.host for each in (*off, *unused)}) == len(serving) else None
 
 
-def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: Sequence[QueueInstance]) -> Queue:
+def _queue(
+    name: str, summary: Optional[Mapping[str, Optional[str]]], members: Sequence[qstat.QueueInstance]
+) -> records.Queue:
     native: Dict[str, Optional[int]] = {
         key: sum(each.total for each in members if letter in each.letters) if members else None
         for letter, key in STATE_NAMES.items()
@@ -92,14 +94,14 @@ def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: S
         slots, load = slots_of(members), _load(members)
     else:
         slots, load = (
-            Slots(**{field: integer(summary.get(key)) for field, key in _SLOT_ELEMENTS.items()}),
-            number(summary.get("load")),
+            records.Slots(**{field: values.integer(summary.get(key)) for field, key in _SLOT_ELEMENTS.items()}),
+            values.number(summary.get("load")),
         )
         if (slots.available or 0) >= 2**31:  # it is unsigned, and more slots can be in use than exist
             slots = slots._replace(
                 available=(slots.available or 0) - 2 ** (32 if (slots.available or 0) < 2**32 else 64)
             )
-        native.update({key: integer(summary[key]) for key in native if key in summary})
+        native.update({key: values.integer(summary[key]) for key in native if key in summary})
     scheduling: Optional[bool] = True
     if members:
         scheduling = not all("d" in each.letters or "s" in each.letters for each in members)
@@ -107,7 +109,7 @@ def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: S
         stopped = (native["disabled_manual"], native["suspend_manual"])
         scheduling = None if None in stopped else slots.total not in stopped
     # Any queue takes submissions, and none is the default: a job that names no queue may run in all.
-    return Queue(
+    return records.Queue(
         name=name,
         kind="execution",
         accepting=True,
@@ -121,17 +123,19 @@ def _queue(name: str, summary: Optional[Mapping[str, Optional[str]]], members: S
     )
 
 
-def read_queues(summaries: Sequence[Mapping[str, Optional[str]]], instances: Iterable[QueueInstance]) -> List[Queue]:
-    members: Dict[str, List[QueueInstance]] = collections.defaultdict(list)
+def read_queues(
+    summaries: Sequence[Mapping[str, Optional[str]]], instances: Iterable[qstat.QueueInstance]
+) -> List[records.Queue]:
+    members: Dict[str, List[qstat.QueueInstance]] = collections.defaultdict(list)
     for instance in instances:
         members[instance.queue].append(instance)
     named = {summary.get("name") or "": summary for summary in summaries}
-    if any(not name or integer(summary.get("available")) is None for name, summary in named.items()):
-        raise ParseError("A cluster queue's summary lacks its name or slots. Save `qstat -g c -xml` again.")
+    if any(not name or values.integer(summary.get("available")) is None for name, summary in named.items()):
+        raise errors.ParseError("A cluster queue's summary lacks its name or slots. Save `qstat -g c -xml` again.")
     return [_queue(name, named.get(name), members.get(name, ())) for name in {**named, **members}]
 
 
-def state_of(instances: Sequence[QueueInstance], slot_limit: Optional[int] = None) -> str:
+def state_of(instances: Sequence[qstat.QueueInstance], slot_limit: Optional[int] = None) -> str:
     """The node state of one instance, or of all on a host. A host is out only if all of them are."""
     used = sum(each.used for each in instances)
     serving = [each for each in instances if _NEEDS_A_PERSON.isdisjoint(each.letters) and "o" not in each.letters]
@@ -149,7 +153,7 @@ def state_of(instances: Sequence[QueueInstance], slot_limit: Optional[int] = Non
     return "mixed" if has_room and (slot_limit is None or used < slot_limit) else "allocated"
 
 
-def fault_of(instance: QueueInstance) -> Optional[Tuple[str, str]]:
+def fault_of(instance: qstat.QueueInstance) -> Optional[Tuple[str, str]]:
     """The worst letter of a broken instance, and the reason."""
     for letter, meaning in FAULTS.items():
         if letter in instance.letters:
@@ -158,7 +162,7 @@ def fault_of(instance: QueueInstance) -> Optional[Tuple[str, str]]:
     return None
 
 
-def alarm_of(instance: QueueInstance) -> Optional[Tuple[str, str]]:
+def alarm_of(instance: qstat.QueueInstance) -> Optional[Tuple[str, str]]:
     """A load alarm that keeps no slot from use is a full node's normal state. A dead host's is no news."""
     letter = "A" if "A" in instance.letters else "a"
     if letter not in instance.letters or "u" in instance.letters:
@@ -170,8 +174,8 @@ def alarm_of(instance: QueueInstance) -> Optional[Tuple[str, str]]:
     return letter, f"{kind} threshold {thresholds}" if thresholds else (explanation or f"{kind} alarm")[:300]
 
 
-def troubles(instances: Sequence[QueueInstance]) -> Data:
-    section: Data = {"instance_count": len(instances)}
+def troubles(instances: Sequence[qstat.QueueInstance]) -> records.Data:
+    section: records.Data = {"instance_count": len(instances)}
     for key, judge in (("broken_instances", fault_of), ("alarms", alarm_of)):
         groups: Dict[Tuple[str, str, str], List[str]] = collections.defaultdict(list)
         for instance in instances:
@@ -192,11 +196,11 @@ def troubles(instances: Sequence[QueueInstance]) -> Data:
 
 
 def instance_record(
-    instance: QueueInstance,
+    instance: qstat.QueueInstance,
     jobs: Optional[Sequence[str]],
     explain: str,
     resources: Optional[Mapping[str, Tuple[Optional[str], str]]],
-) -> Instance:
+) -> records.Instance:
     explained = any(letter in explain and letter in instance.letters for letter in "cE") or explain == "aAcE"
     native = {
         "type": instance.type,
@@ -209,7 +213,7 @@ def instance_record(
         else [{"name": name, "value": value, "dominance": dominance} for name, (dominance, value) in resources.items()],
     }
     state, slots = state_of([instance]), slots_of([instance])
-    return Instance(
+    return records.Instance(
         queue=instance.queue,
         node=instance.host,
         state=state,

@@ -7,19 +7,19 @@ import collections
 import itertools
 from typing import Any, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import RUNS_AT_ONCE, picked
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting_columns import (
-    Records,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import run_columns
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting_columns
 
 _MOST_WAITING = 20000
 
 _Master = Tuple[int, int, bool]  # its end, its submission and whether it failed
 _Row = Tuple[Any, ...]
-_STARTED, _SUBMITTED, _FAILED = map(Records._fields.index, ("started_at", "submitted_at", "failed"))
+_STARTED, _SUBMITTED, _FAILED = map(accounting_columns.Records._fields.index, ("started_at", "submitted_at", "failed"))
 
 
-def _masters(batches: Sequence[Records], ids: Collection[str], end_at: int) -> Dict[str, List[_Master]]:
+def _masters(
+    batches: Sequence[accounting_columns.Records], ids: Collection[str], end_at: int
+) -> Dict[str, List[_Master]]:
     found: Dict[str, List[_Master]] = {}
     for records in batches:
         for row in itertools.compress(itertools.count(), map(ids.__contains__, records.job_id)):
@@ -41,10 +41,10 @@ def _joined(row: _Row, master: _Master) -> _Row:
     return tuple(fields)
 
 
-def _as_records(rows: Iterable[_Row]) -> Iterator[Records]:
+def _as_records(rows: Iterable[_Row]) -> Iterator[accounting_columns.Records]:
     rest = iter(rows)
-    for batch in iter(lambda: list(itertools.islice(rest, RUNS_AT_ONCE)), []):
-        yield Records._make(zip(*batch))
+    for batch in iter(lambda: list(itertools.islice(rest, run_columns.RUNS_AT_ONCE)), []):
+        yield accounting_columns.Records._make(zip(*batch))
 
 
 class _Waiting:
@@ -68,14 +68,16 @@ class _Waiting:
                 yield from (_joined(row, (0, rows[0][_SUBMITTED], False)) for row in rows)
 
 
-def with_masters(batches: Iterable[Records], end_at: int, running: Collection[str] = ()) -> Iterator[Records]:
+def with_masters(
+    batches: Iterable[accounting_columns.Records], end_at: int, running: Collection[str] = ()
+) -> Iterator[accounting_columns.Records]:
     """A sub-task has a submission time of its own, and mostly ends first. It gets its master's.
 
     It shares its master's failure, if that came before `end_at`. The sub-tasks of `running` jobs are left out,
     because those jobs' usage includes them.
     """
     waiting = _Waiting(running)
-    before: List[Records] = []
+    before: List[accounting_columns.Records] = []
     for records in batches:
         sub_tasks = list(itertools.compress(itertools.count(), records.is_sub_task)) if any(records.is_sub_task) else []
         if waiting.by_job:
@@ -93,7 +95,7 @@ def with_masters(batches: Iterable[Records], end_at: int, running: Collection[st
             joined = records._replace(submitted_at=submitted_at, failed=failed)
             rows = [row for row in range(len(failed)) if row not in held]
             if rows:
-                yield Records._make(picked(joined, rows)) if held else joined
+                yield accounting_columns.Records._make(run_columns.picked(joined, rows)) if held else joined
             yield from _as_records(waiting.given_up(keep=_MOST_WAITING))
         else:
             yield records

@@ -6,16 +6,15 @@
 import collections
 from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Run
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.accounting import Record
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.qconf import ExecHost
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting, qconf
 
 _MASTERS_KEPT = 10000
 
-Hosts = Mapping[str, Optional[ExecHost]]
+Hosts = Mapping[str, Optional[qconf.ExecHost]]
 
 
-def _unscaled(job: Job, hosts: Hosts) -> Dict[str, float]:
+def _unscaled(job: records.Job, hosts: Hosts) -> Dict[str, float]:
     """Division undoes the scaling only where all hosts have one factor and no earlier run's usage was added."""
     known = [hosts.get(node) for node in job.nodes]
     scalings = [host.usage_scaling or {} for host in known if host]
@@ -29,7 +28,7 @@ def _unscaled(job: Job, hosts: Hosts) -> Dict[str, float]:
     return raw
 
 
-def running_run(job: Job, hosts: Hosts, now: int) -> Run:
+def running_run(job: records.Job, hosts: Hosts, now: int) -> records.Run:
     times: Dict[str, float] = {}
     if job.started_at:
         times["wallclock"] = max(0, now - job.started_at)
@@ -42,7 +41,7 @@ def running_run(job: Job, hosts: Hosts, now: int) -> Run:
         slots[host] = slots.get(host, 0) + count
     queue = (job.native["master_queue"] or next(iter(job.queues), "")).partition("@")[0] or None
     raw, scaled = {**_unscaled(job, hosts), **times}, {**(job.usage or {}), **times}
-    return Run(
+    return records.Run(
         job_id=job.id,
         user=job.user,
         account=job.account,
@@ -60,15 +59,15 @@ def running_run(job: Job, hosts: Hosts, now: int) -> Run:
     )
 
 
-def _without_master(sub_tasks: Sequence[Record]) -> Iterator[Tuple[Record, Record]]:
+def _without_master(sub_tasks: Sequence[accounting.Record]) -> Iterator[Tuple[accounting.Record, accounting.Record]]:
     return ((sub_task, sub_tasks[0]._replace(outcome=None)) for sub_task in sub_tasks)
 
 
-def _with_masters(records: Iterable[Record]) -> Iterator[Tuple[Record, Record]]:
+def _with_masters(accounted: Iterable[accounting.Record]) -> Iterator[Tuple[accounting.Record, accounting.Record]]:
     """Each record with that of its job. A sub-task has a submission time of its own, and mostly ends first."""
-    waiting: "collections.OrderedDict[str, List[Record]]" = collections.OrderedDict()
-    masters: "collections.OrderedDict[str, Record]" = collections.OrderedDict()
-    for record in records:
+    waiting: "collections.OrderedDict[str, List[accounting.Record]]" = collections.OrderedDict()
+    masters: "collections.OrderedDict[str, accounting.Record]" = collections.OrderedDict()
+    for record in accounted:
         if not record.sub_task:
             if record.slots > 1 or record.job_id in waiting:
                 yield from ((sub_task, record) for sub_task in waiting.pop(record.job_id, ()))
@@ -88,10 +87,10 @@ def _with_masters(records: Iterable[Record]) -> Iterator[Tuple[Record, Record]]:
         yield from _without_master(sub_tasks)
 
 
-def ended_runs(records: Iterable[Record]) -> Iterator[Run]:
+def ended_runs(accounted: Iterable[accounting.Record]) -> Iterator[records.Run]:
     """Where and how they ended, without what they used."""
-    for record, master in _with_masters(records):
-        yield Run(
+    for record, master in _with_masters(accounted):
+        yield records.Run(
             job_id=record.job_id,
             user=record.user,
             account=record.account,

@@ -6,75 +6,64 @@
 import abc
 from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    Data,
-    JobCensus,
-    JobLimit,
-    Node,
-    Query,
-    Reservation,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.clients import Client
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, host as pbs_host
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.host import Layout
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import server
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import job_codes, server
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, this_host
 
-Records = Iterator[Tuple[str, Fields]]  # each job's or node's name, with its attributes
+Records = Iterator[Tuple[str, stanzas.Fields]]  # each job's or node's name, with its attributes
 
 
 class Dialect(abc.ABC):
-    codes: JobCodes
-    server_call: Call
-    queues_call: Call
+    codes: job_codes.JobCodes
+    server_call: replies.Call
+    queues_call: replies.Call
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: clients.Client) -> None:
         self.client = client
 
-    @asked_once
-    def named_server(self) -> Tuple[str, Fields]:
+    @asking.asked_once
+    def named_server(self) -> Tuple[str, stanzas.Fields]:
         reply = self.client.ask(self.server_call)
         for name, fields in stanzas.stanzas(reply, stanzas.SERVER):
             if "server_state" in fields:
                 return name, fields
         raise stanzas.no_records(reply, "server", "")
 
-    def server(self) -> Fields:
+    def server(self) -> stanzas.Fields:
         return self.named_server()[1]
 
     def is_scheduling(self) -> bool:
         return server.is_set(self.server(), "scheduling")
 
-    def lacks_scheduler(self, queue: Fields) -> bool:
+    def lacks_scheduler(self, queue: stanzas.Fields) -> bool:
         """Whether no scheduler starts this queue's jobs, for a reason that does not stop the whole cluster."""
         return False
 
     def last_end_at(self) -> Optional[int]:
         return None
 
-    @asked_once
-    def all_nodes(self) -> Dict[str, Fields]:
+    @asking.asked_once
+    def all_nodes(self) -> Dict[str, stanzas.Fields]:
         return dict(self.nodes())
 
     @abc.abstractmethod
-    def calls(self, need: str) -> Sequence[Call]:
+    def calls(self, need: str) -> Sequence[replies.Call]:
         """Those behind a section, but for the server's and the queues'."""
 
     @abc.abstractmethod
-    def home(self, host: Host) -> str: ...
+    def home(self, host: this_host.Host) -> str: ...
 
     @abc.abstractmethod
-    def layout(self, host: Host) -> Layout: ...
+    def layout(self, host: this_host.Host) -> pbs_host.Layout: ...
 
     @abc.abstractmethod
-    def diag(self) -> Data: ...
+    def diag(self) -> records.Data: ...
 
     @abc.abstractmethod
-    def jobs(self, query: Query) -> Records: ...
+    def jobs(self, query: records.Query) -> Records: ...
 
     @abc.abstractmethod
     def nodes(self) -> Records: ...
@@ -83,14 +72,14 @@ class Dialect(abc.ABC):
     def named_nodes(self, names: Sequence[str]) -> Records: ...
 
     @abc.abstractmethod
-    def node(self, name: str, fields: Fields) -> Node: ...
+    def node(self, name: str, fields: stanzas.Fields) -> records.Node: ...
 
-    def with_gpu_use(self, nodes: List[Node]) -> List[Node]:
+    def with_gpu_use(self, nodes: List[records.Node]) -> List[records.Node]:
         """For nodes that don't tell it themselves."""
         return nodes
 
     @abc.abstractmethod
-    def job_limit(self, census: JobCensus) -> Optional[JobLimit]: ...
+    def job_limit(self, census: records.JobCensus) -> Optional[records.JobLimit]: ...
 
     @abc.abstractmethod
-    def reservations(self) -> List[Reservation]: ...
+    def reservations(self) -> List[records.Reservation]: ...

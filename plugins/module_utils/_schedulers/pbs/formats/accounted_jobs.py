@@ -8,13 +8,15 @@ import re
 from itertools import islice
 from typing import Callable, Iterable, Iterator, Match, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import outcomes, resources
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.jobs import read_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting, stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
+    job_codes,
+    jobs,
+    outcomes,
+    resources,
+)
 
 Placed = Tuple[str, Match[str]]  # a record, after its place for a message
 
@@ -25,7 +27,7 @@ _ZONE_STEP_S = 900
 _JOBS_KEPT = 20000
 
 
-def _attributes(message: str) -> Fields:
+def _attributes(message: str) -> stanzas.Fields:
     """Under the names that qstat gives them. Users' own text comes first, and is not searched for attributes."""
     head, found, rest = f" {message}".rpartition(" jobname=")
     fields = {_LISTED_AS.get(name, name): value for name, value in _ATTRIBUTE.findall(rest)}
@@ -42,10 +44,10 @@ def _attributes(message: str) -> Fields:
     return {**fields, **{name: value for name, value in own.items() if value}}
 
 
-def _job(codes: JobCodes, job_id: str, fields: Fields, deleted: Optional[bool]) -> Job:
+def _job(codes: job_codes.JobCodes, job_id: str, fields: stanzas.Fields, deleted: Optional[bool]) -> records.Job:
     letter = next(letter for letter, state in codes.states.items() if state == "completed")
     listed = {name: value for name, value in fields.items() if not name.startswith("Resource_Request")}
-    (job,) = read_jobs(codes, [(job_id, {**listed, "job_state": letter})], True, lambda _warning: None)
+    (job,) = jobs.read_jobs(codes, [(job_id, {**listed, "job_state": letter})], True, lambda _warning: None)
     return job._replace(
         slots=resources.slots(fields),
         gpus=resources.gpus(fields) if fields else None,
@@ -56,7 +58,7 @@ def _job(codes: JobCodes, job_id: str, fields: Fields, deleted: Optional[bool]) 
 class _Unended:
     """A job that is deleted or aborted before it runs gets no E record, and its last record holds no attributes."""
 
-    def __init__(self, codes: JobCodes) -> None:
+    def __init__(self, codes: job_codes.JobCodes) -> None:
         self._codes = codes
         self._queued: "collections.OrderedDict[str, Optional[str]]" = collections.OrderedDict()  # None once it runs
         self._removed: "collections.OrderedDict[str, Tuple[str, int, Optional[int]]]" = collections.OrderedDict()
@@ -74,13 +76,13 @@ class _Unended:
         at = re.search(rf" {name}=([0-9]{{9,10}})\b", line.rpartition(" jobname=")[2])
         return round((accounting.clock(line) - int(at.group(1))) / _ZONE_STEP_S) * _ZONE_STEP_S if at else None
 
-    def _cancelled(self, job_id: str) -> Job:
+    def _cancelled(self, job_id: str) -> records.Job:
         message, clock, zone_s = self._removed.pop(job_id)
         zone_s = self._zone_s() if zone_s is None else zone_s
         job = _job(self._codes, job_id, _attributes(message), deleted=True)
         return job._replace(ended_at=None if zone_s is None else clock - zone_s)
 
-    def after(self, kind: str, job_id: str, record: Match[str]) -> Iterator[Job]:
+    def after(self, kind: str, job_id: str, record: Match[str]) -> Iterator[records.Job]:
         if kind == "Q" and job_id in self._removed:  # its id is used again
             yield self._cancelled(job_id)
         if kind in "QS":
@@ -101,13 +103,15 @@ class _Unended:
         if len(self._removed) > _JOBS_KEPT:
             yield from map(self._cancelled, list(islice(self._removed, 1)))
 
-    def rest(self) -> Iterator[Job]:
+    def rest(self) -> Iterator[records.Job]:
         return map(self._cancelled, list(self._removed))
 
 
-def read_finished(codes: JobCodes, records: Iterable[Placed], skip: Callable[[str], None]) -> Iterator[Job]:
+def read_finished(
+    codes: job_codes.JobCodes, placed: Iterable[Placed], skip: Callable[[str], None]
+) -> Iterator[records.Job]:
     deletions, unended = accounting.Deletions(codes), _Unended(codes)
-    for place, record in records:
+    for place, record in placed:
         kind, job_id = record.groups()
         if kind in _OWN_TIME:
             unended.note_zone(record)
@@ -116,7 +120,7 @@ def read_finished(codes: JobCodes, records: Iterable[Placed], skip: Callable[[st
             yield from unended.after(kind, job_id, record)
         if is_one_job and kind == "E":
             fields = _attributes(record.string[record.end() :].rstrip())
-            if integer(fields.get("obittime")) and "euser" in fields:
+            if values.integer(fields.get("obittime")) and "euser" in fields:
                 yield _job(codes, job_id, fields, deletions.has(job_id))
             else:
                 skip(place)

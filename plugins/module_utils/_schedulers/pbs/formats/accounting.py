@@ -9,15 +9,16 @@ import re
 import time
 from typing import Callable, Dict, Iterator, Match, Optional, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.outcomes import exit_status, outcome
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.phases import Phases
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
+    job_codes,
+    outcomes,
+    phases as phase_mapping,
+    resources,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _RECORD = re.compile(r"[0-9/]{10} [0-9:.]{8,15};(\w);([^;]*);")
 _FIELD = re.compile(
@@ -36,14 +37,14 @@ _NOTHING: Dict[str, float] = dict.fromkeys(("cpu", "maxvmem", "wallclock", "slot
 def day_of(path: str) -> Optional[int]:
     """The start, as if in UTC, of the day that a log is named for."""
     match = _DAILY.match(os.path.basename(path))
-    return epoch("{}-{}-{}T00:00:00".format(*match.groups())) if match else None
+    return values.epoch("{}-{}-{}T00:00:00".format(*match.groups())) if match else None
 
 
 def log_name(now: int) -> str:
     return time.strftime("%Y%m%d", time.gmtime(now))
 
 
-def may_hold(path: str, window: Window) -> bool:
+def may_hold(path: str, window: records.Window) -> bool:
     """Days are the server's local ones, and a job's record may be written a while after its end.
 
     A run that reaches into the window may have ended on any later day.
@@ -59,10 +60,10 @@ def may_reach(path: str, since_at: int) -> bool:
 
 def clock(line: str) -> int:
     """A record's local time, as if in UTC."""
-    return epoch(f"{line[6:10]}-{line[:2]}-{line[3:5]}T{line[11:19]}") or 0
+    return values.epoch(f"{line[6:10]}-{line[:2]}-{line[3:5]}T{line[11:19]}") or 0
 
 
-def fields_in(text: str) -> Fields:
+def fields_in(text: str) -> stanzas.Fields:
     fields = dict(_FIELD.findall(text))
     tasks = _TASKS.search(text)
     if tasks:
@@ -92,7 +93,7 @@ def owners(head: str) -> Tuple[Optional[str], Optional[str], Optional[str]]:
 
 def run_of(
     job_id: str,
-    fields: Fields,
+    fields: stanzas.Fields,
     *,
     user: Optional[str],
     account: Optional[str],
@@ -100,12 +101,12 @@ def run_of(
     started_at: Optional[int],
     ended_at: Optional[int],
     elapsed_s: Optional[int],
-) -> Run:
+) -> records.Run:
     nodes = resources.host_placement(fields)
     raw, scaled = resources.usage(fields, elapsed_s)
     if not (started_at or nodes or scaled):  # deleted before it began
         raw = scaled = _NOTHING
-    return Run(
+    return records.Run(
         job_id=job_id,
         user=user,
         account=account,
@@ -117,19 +118,21 @@ def run_of(
         failed=False,
         raw=raw,
         scaled=scaled,
-        submitted_at=epoch(fields.get("ctime")),
-        eligible_at=epoch(fields.get("etime")) or epoch(fields.get("ctime")),
+        submitted_at=values.epoch(fields.get("ctime")),
+        eligible_at=values.epoch(fields.get("etime")) or values.epoch(fields.get("ctime")),
         cpu_use=resources.cpu_use(raw, scaled),
         memory_use=resources.memory_use(fields, raw),
     )
 
 
-def _run(codes: JobCodes, kind: str, job_id: str, message: str, deleted: Optional[bool]) -> Optional[Run]:
+def _run(
+    codes: job_codes.JobCodes, kind: str, job_id: str, message: str, deleted: Optional[bool]
+) -> Optional[records.Run]:
     # Users' own text comes first, so nothing in it is taken for a later field.
     head, found, rest = f" {message}".rpartition(" jobname=")
     fields = fields_in(rest)
     user, account, project = owners(head if found else before_fields(rest))
-    started_at, ended_at = integer(fields.get("start")) or None, integer(fields.get("end"))
+    started_at, ended_at = values.integer(fields.get("start")) or None, values.integer(fields.get("end"))
     if not ended_at or not user:
         return None
     run = run_of(
@@ -143,15 +146,15 @@ def _run(codes: JobCodes, kind: str, job_id: str, message: str, deleted: Optiona
         elapsed_s=ended_at - started_at if started_at else None,
     )
     if kind == "R":
-        return run._replace(refused=exit_status(fields) in codes.refusals)
-    failed = fields.get("Exit_status") != "0" and outcome(codes, fields, deleted) != "cancelled"
+        return run._replace(refused=outcomes.exit_status(fields) in codes.refusals)
+    failed = fields.get("Exit_status") != "0" and outcomes.outcome(codes, fields, deleted) != "cancelled"
     return run._replace(failed=True) if failed else run
 
 
 class Deletions:
     """Only an earlier D record tells that an end was a qdel. It counts for one end, since ids are used again."""
 
-    def __init__(self, codes: JobCodes) -> None:
+    def __init__(self, codes: job_codes.JobCodes) -> None:
         self._codes = codes
         self._newer: Set[str] = set()
         self._older: Set[str] = set()
@@ -174,7 +177,7 @@ class Deletions:
         return False if self._codes.logs_every_qdel or (self._log_is_whole and whole == job_id) else None
 
 
-def records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, Match[str]]]:
+def records_in(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, Match[str]]]:
     kind = first = ""
     for number, line in enumerate(itertools.chain.from_iterable(reply.split("\n")), 1):
         record = _RECORD.match(line)
@@ -185,29 +188,31 @@ def records(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, Ma
             first = first or line
             skip(f"{reply.label} line {number}")
     if first and not kind:
-        raise ParseError(f"{reply.label} is not a PBS accounting log. It begins {excerpt(first)}.")
+        raise errors.ParseError(f"{reply.label} is not a PBS accounting log. It begins {errors.excerpt(first)}.")
 
 
-def _own_fields(line: str) -> Fields:
+def _own_fields(line: str) -> stanzas.Fields:
     return fields_in(line.rpartition(" jobname=")[2])
 
 
-def _began_after(line: str, window: Window) -> bool:
+def _began_after(line: str, window: records.Window) -> bool:
     start = _START.search(line.rpartition(" jobname=")[2])
     return bool(start and int(start.group(1)) >= window.end_at)
 
 
-def read_runs(codes: JobCodes, replies: Iterator[Reply], window: Window, skip: Callable[[str], None]) -> Iterator[Run]:
+def read_runs(
+    codes: job_codes.JobCodes, logs: Iterator[replies.Reply], window: records.Window, skip: Callable[[str], None]
+) -> Iterator[records.Run]:
     """E ends a job, and on OpenPBS R ends a run that is requeued."""
     deletions = Deletions(codes)
-    phased: Dict[str, Phases] = {}
-    for reply in replies:
-        for number, record in records(reply, skip):
+    phased: Dict[str, phase_mapping.Phases] = {}
+    for reply in logs:
+        for number, record in records_in(reply, skip):
             (kind, job_id), line = record.groups(), record.string
             if kind in "QS" or (window.clip and kind in "ER" and _began_after(line, window)):
                 phased.pop(job_id, None)
             elif kind in "uce" and "[]" not in job_id:
-                phased.setdefault(job_id, Phases()).add(kind, clock(line), _own_fields(line))
+                phased.setdefault(job_id, phase_mapping.Phases()).add(kind, clock(line), _own_fields(line))
             elif (kind == "E" or (kind == "R" and " start=" in line)) and "[]" not in job_id:
                 run = _run(codes, kind, job_id, line[record.end() :].rstrip(), deletions.has(job_id))
                 phases = phased.pop(job_id, None)

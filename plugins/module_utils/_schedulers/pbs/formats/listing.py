@@ -7,14 +7,9 @@ import itertools
 import re
 from typing import Iterator, Match, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import (
-    Fields,
-    is_finished,
-    no_records,
-    unwrapped,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 # The key of a queued job's Resource_List as it was printed. Most are alike, so each is parsed only once.
 REQUEST = "Resource_List"
@@ -56,21 +51,21 @@ def _is_forged(before: str, record: str) -> bool:
 
 
 def _without_environment(record: str) -> str:
-    head, _found, rest = unwrapped(record).partition(_ENVIRONMENT)
+    head, _found, rest = stanzas.unwrapped(record).partition(_ENVIRONMENT)
     escaped = _ESCAPED_LINES.match(rest) if "\\\n" in rest else None
     # OpenPBS marks no newline, but it appends these two variables to the user's.
     end = max(escaped.end() if escaped else 0, rest.rfind(",PBS_O_QUEUE="), rest.rfind(",PBS_O_HOST="))
     return head + "\n" + rest[end:].partition("\n")[2]
 
 
-def _text_records(reply: Reply) -> Iterator[str]:
+def _text_records(reply: replies.Reply) -> Iterator[str]:
     reply.chunks = itertools.chain([b"\n"], reply.chunks)
     records = itertools.chain.from_iterable(reply.split(_HEADER))
     preamble = next(records, "")
     before, last = "", next(records, None)
     if last is None:
         if preamble.strip():
-            raise no_records(reply, "job", preamble)
+            raise stanzas.no_records(reply, "job", preamble)
         return
     newest = last
     for newest in records:
@@ -79,7 +74,7 @@ def _text_records(reply: Reply) -> Iterator[str]:
         else:
             yield last
             before, last = last, newest
-    if is_finished(reply, newest):
+    if stanzas.is_finished(reply, newest):
         cut = bool(re.search(r"\n\nJ(?:o(?:b(?: (?:I(?:d:?)?)?)?)?)?\n?\Z", newest))
     else:
         closing = ("\n    submit_host = ", "\n    Submit_Host = ", "\n    project = ")
@@ -91,20 +86,24 @@ def _text_records(reply: Reply) -> Iterator[str]:
     yield last
 
 
-def _checked(reply: Reply, job_id: Optional[Match[str]], fields: Fields, record: str) -> Tuple[str, Fields]:
+def _checked(
+    reply: replies.Reply, job_id: Optional[Match[str]], fields: stanzas.Fields, record: str
+) -> Tuple[str, stanzas.Fields]:
     if not job_id or not fields.get("job_state"):
         start = record.partition("Variable_List")[0]
-        raise ParseError(f"{reply.label} is damaged or cut off: the job {excerpt(start, 40)} has no id or no state.")
+        raise errors.ParseError(
+            f"{reply.label} is damaged or cut off: the job {errors.excerpt(start, 40)} has no id or no state."
+        )
     return job_id.group(), fields
 
 
-def resource_list(request: str) -> Fields:
+def resource_list(request: str) -> stanzas.Fields:
     """What is under REQUEST, from text or XML."""
     pattern = r"<([\w-]+)>([^<]*)" if request.startswith("<") else r"\n    Resource_List\.([\w-]+) = (.*)"
     return {name: value.strip() for name, value in re.findall(pattern, request)}
 
 
-def text_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
+def text_jobs(reply: replies.Reply, detail: bool) -> Iterator[Tuple[str, stanzas.Fields]]:
     attributes = re.compile(_LINES[detail]).findall
     for record in _text_records(reply):
         if reply.verbatim:
@@ -124,14 +123,14 @@ def _character(match: Match[str]) -> str:
     return _ENTITIES[match.group(1)]
 
 
-def xml_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
+def xml_jobs(reply: replies.Reply, detail: bool) -> Iterator[Tuple[str, stanzas.Fields]]:
     """Torque escapes `<` in values, so patterns are safe, and several times as fast as an XML parser."""
     attributes = re.compile(_ELEMENTS[detail]).findall
     opening = re.compile(r"<Job>\s*(?:<Job_Id>\s*)?")  # old releases put the id straight into <Job>
     records = itertools.chain.from_iterable(reply.split("</Job>"))
     record, listed = next(records, ""), False
     if "<!DOCTYPE" in record:
-        raise ParseError(f"{reply.label} declares a DOCTYPE or entities, which no scheduler does. Remove them.")
+        raise errors.ParseError(f"{reply.label} declares a DOCTYPE or entities, which no scheduler does. Remove them.")
     for following in records:
         pairs = attributes(record)
         if detail:
@@ -150,7 +149,7 @@ def xml_jobs(reply: Reply, detail: bool) -> Iterator[Tuple[str, Fields]]:
         yield _checked(reply, _JOB_ID.match(record, start.end()) if start and whole else None, fields, record)
         record, listed = following, True
     if record.strip() and not listed and "<Data" not in record:
-        raise no_records(reply, "job", record)
+        raise stanzas.no_records(reply, "job", record)
     closed = re.search(r"(?:</Data>|<Data ?/>)(?!(?s:.*)<(?:Data|\?xml))", record)
     if "<Job>" in record or not (closed or not (listed or record.strip())):  # with no jobs, some print nothing
         raise reply.cut_off()

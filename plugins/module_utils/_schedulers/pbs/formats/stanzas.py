@@ -6,8 +6,8 @@
 import re
 from typing import Dict, Iterator, NamedTuple, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 Fields = Dict[str, str]
 
@@ -35,7 +35,7 @@ def unwrapped(text: str) -> str:
     return text.replace("\n\t", "").replace("\n        ", "")
 
 
-def is_finished(reply: Reply, text: str) -> bool:
+def is_finished(reply: replies.Reply, text: str) -> bool:
     """Every record ends with a blank line. People drop the last one, but the commands never do."""
     finished = bool(re.search(r"\n *\n(?:\S.*\n| *\n)*\Z", text[-4096:]))
     if not finished and (reply.verbatim or _HALF_A_LINE.search(text)):
@@ -43,8 +43,8 @@ def is_finished(reply: Reply, text: str) -> bool:
     return finished
 
 
-def no_records(reply: Reply, what: str, text: str) -> ParseError:
-    return ParseError(f"{reply.label} describes no {what} in full. It begins {excerpt(text)}.")
+def no_records(reply: replies.Reply, what: str, text: str) -> errors.ParseError:
+    return errors.ParseError(f"{reply.label} describes no {what} in full. It begins {errors.excerpt(text)}.")
 
 
 def _fields(form: Form, body: str) -> Fields:
@@ -58,7 +58,7 @@ def _fields(form: Form, body: str) -> Fields:
     return fields
 
 
-def stanzas(reply: Reply, form: Form) -> Iterator[Tuple[str, Fields]]:
+def stanzas(reply: replies.Reply, form: Form) -> Iterator[Tuple[str, Fields]]:
     """Whatever stands before the first record or after the last, such as a banner or a prompt, is dropped."""
     text = reply.text()
     parts = re.split("(?m)^" + form.header, text if form is NODES else unwrapped(text))

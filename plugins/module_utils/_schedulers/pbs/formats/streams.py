@@ -6,7 +6,7 @@
 import re
 from typing import Iterator, Match
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import in_whole_records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 # The arguments of qsub hold whatever was passed with -v.
 _SECRET = rb"(Variable_List|[Ss]ubmit_arg\w+|job_arguments|argument_list|executable)"
@@ -17,11 +17,11 @@ _CARETS = re.compile(rb"\^[\x02-\x34](?:\^[\xc0-\xff]){1,3}")
 
 
 def scrub_text(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    return in_whole_records(chunks, b"\n\n", lambda records: _SECRET_LINE.sub(b"", records))
+    return replies.in_whole_records(chunks, b"\n\n", lambda records: _SECRET_LINE.sub(b"", records))
 
 
 def scrub_xml(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    return in_whole_records(chunks, b"</Job>", lambda records: _SECRET_ELEMENT.sub(b"", records))
+    return replies.in_whole_records(chunks, b"</Job>", lambda records: _SECRET_ELEMENT.sub(b"", records))
 
 
 def scrub_log(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -33,7 +33,7 @@ def scrub_log(chunks: Iterator[bytes]) -> Iterator[bytes]:
         in_altered = match.group(2) == b"a" if match.group(1) else in_altered
         return (match.group(1) or b"") if in_altered else match.group()
 
-    return in_whole_records(chunks, b"\n", lambda lines: _LOG_LINE.sub(line, lines))
+    return replies.in_whole_records(chunks, b"\n", lambda lines: _LOG_LINE.sub(line, lines))
 
 
 def _character(match: Match[bytes]) -> bytes:
@@ -42,4 +42,6 @@ def _character(match: Match[bytes]) -> bytes:
 
 def restore_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """OpenPBS on x86 prints each byte above 127 as `^` and that byte plus 64."""
-    return in_whole_records(chunks, b"\n    ", lambda text: _CARETS.sub(_character, text) if b"^" in text else text)
+    return replies.in_whole_records(
+        chunks, b"\n    ", lambda text: _CARETS.sub(_character, text) if b"^" in text else text
+    )

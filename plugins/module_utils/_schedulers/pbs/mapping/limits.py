@@ -9,7 +9,7 @@ from typing import Iterator, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources
 
 _OLD_STYLE = {
@@ -43,7 +43,7 @@ def unit_of(resource: str, text: str) -> str:
     return f"seconds of {resource}" if ":" in text else f"bytes of {resource}" if text.lower().endswith("b") else plain
 
 
-def read_limits(queue: Optional[str], fields: Fields) -> Iterator[rules.Limit]:
+def read_limits(queue: Optional[str], fields: stanzas.Fields) -> Iterator[rules.Limit]:
     """`queue` is None for the server. A `holder` of None stands for everyone who has no entry of their own."""
     for attribute, value in fields.items():
         setting, _dot, resource = attribute.partition(".")

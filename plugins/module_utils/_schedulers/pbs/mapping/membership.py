@@ -6,14 +6,9 @@
 import re
 from typing import List, Mapping, NamedTuple, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.nodes import VARIOUS, words_of
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.server import (
-    DEFAULT_PARTITION,
-    partition_of,
-    queue_kind,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import nodes as node_mapping, server
 
 _Wants = List[Tuple[str, str]]  # a node's attributes, each with a word that it must hold
 
@@ -24,13 +19,13 @@ class _Rule(NamedTuple):
     choices: Sequence[_Wants]  # a node must meet one of them
 
 
-def _choices(queue: Fields) -> List[_Wants]:
+def _choices(queue: stanzas.Fields) -> List[_Wants]:
     """Amounts, such as ncpus and mem, choose no nodes."""
     chunk = [
         (key.replace("default_chunk", "resources_available", 1), word)
         for key, value in queue.items()
         if key.startswith("default_chunk.") and value[:1].isalpha() and value.lower() != "false"
-        for word in words_of(value)
+        for word in node_mapping.words_of(value)
     ]
     specs = re.split(r"[+|]", queue.get("resources_default.neednodes", "").partition("#")[0])
     return [
@@ -39,41 +34,45 @@ def _choices(queue: Fields) -> List[_Wants]:
     ]
 
 
-def _offers(name: str, node: Fields, key: str, word: str) -> bool:
+def _offers(name: str, node: stanzas.Fields, key: str, word: str) -> bool:
     own = node.get(key, "")
-    return own == VARIOUS or word.lower() in words_of(own.lower()) or same_host(word, name)
+    return (
+        own == node_mapping.VARIOUS
+        or word.lower() in node_mapping.words_of(own.lower())
+        or host_names.same_host(word, name)
+    )
 
 
 class Membership:
-    def __init__(self, queues: Mapping[str, Fields]) -> None:
-        self._reservations = [name for name in queues if queue_kind(name, queues[name]) == "reservation"]
-        execution = [name for name in queues if queue_kind(name, queues[name]) == "execution"]
+    def __init__(self, queues: Mapping[str, stanzas.Fields]) -> None:
+        self._reservations = [name for name in queues if server.queue_kind(name, queues[name]) == "reservation"]
+        execution = [name for name in queues if server.queue_kind(name, queues[name]) == "execution"]
         self._with_own_nodes = [name for name in execution if queues[name].get("hasnodes") == "True"]
         self._rules = [
-            _Rule(queue=name, partition=partition_of(queues[name]), choices=_choices(queues[name]))
+            _Rule(queue=name, partition=server.partition_of(queues[name]), choices=_choices(queues[name]))
             for name in execution
             if name not in self._with_own_nodes
         ]
         self._guessed = {*self._with_own_nodes, *(rule.queue for rule in self._rules if all(rule.choices))}
-        self._has_partitions = any(partition_of(queues[name]) != DEFAULT_PARTITION for name in execution)
+        self._has_partitions = any(server.partition_of(queues[name]) != server.DEFAULT_PARTITION for name in execution)
 
     @property
     def is_narrowed(self) -> bool:
         return bool(self._guessed) or self._has_partitions
 
-    def of(self, name: str, node: Fields) -> Sequence[str]:
-        serves = words_of(node.get("queue"))
-        if serves in ([], [VARIOUS]):
+    def of(self, name: str, node: stanzas.Fields) -> Sequence[str]:
+        serves = node_mapping.words_of(node.get("queue"))
+        if serves in ([], [node_mapping.VARIOUS]):
             serves = self._with_own_nodes * len(serves) + [
                 rule.queue
                 for rule in self._rules
-                if partition_of(node) in (rule.partition, VARIOUS)
+                if server.partition_of(node) in (rule.partition, node_mapping.VARIOUS)
                 and any(all(_offers(name, node, *want) for want in wants) for wants in rule.choices)
             ]
-        reserved = [resv.partition(".")[0] for resv in words_of(node.get("resv"))]
+        reserved = [resv.partition(".")[0] for resv in node_mapping.words_of(node.get("resv"))]
         return serves + [queue for queue in self._reservations if queue in reserved]
 
-    def unseen(self, nodes: Mapping[str, Fields], privileged: bool) -> Set[str]:
+    def unseen(self, nodes: Mapping[str, stanzas.Fields], privileged: bool) -> Set[str]:
         """The queues whose nodes can't be told. A default that no node meets proves nothing: it may be ignored."""
         if not nodes:
             return set()

@@ -6,20 +6,10 @@
 import re
 from typing import Any, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex, same_host
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    AVAILABLE_STATES,
-    NEEDS_A_PERSON_STATES,
-    Node,
-    Use,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.resources import (
-    size_bytes,
-    slot_count,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.server import group
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, number, typed
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources, server
 
 VARIOUS = "<various>"  # what `pbsnodes -a` prints where a host's vnodes differ
 
@@ -43,7 +33,9 @@ def words_of(text: Optional[str]) -> List[str]:
     return [word.strip() for word in (text or "").split(",") if word.strip()]
 
 
-def _node(name: str, fields: Fields, jobs: int, cpus: Use, asleep: bool = False, **more: Any) -> Node:
+def _node(
+    name: str, fields: stanzas.Fields, jobs: int, cpus: records.Use, asleep: bool = False, **more: Any
+) -> records.Node:
     flags = words_of(fields.get("state"))
     lowered = {flag.lower() for flag in flags}
     state = "powered_down" if asleep else next((state for state, marks in _STATES if marks & lowered), "unknown")
@@ -51,7 +43,7 @@ def _node(name: str, fields: Fields, jobs: int, cpus: Use, asleep: bool = False,
         state = "draining"
     elif (jobs or cpus.used) and state in ("idle", "mixed", "reserved"):
         state = "allocated" if cpus.total and (cpus.used or 0) >= cpus.total else "mixed"
-    return Node(
+    return records.Node(
         name=name,
         state=state,
         native_state=fields.get("state"),
@@ -64,16 +56,16 @@ def _node(name: str, fields: Fields, jobs: int, cpus: Use, asleep: bool = False,
     )
 
 
-def _torque_gpus(fields: Fields, busy: bool) -> Use:
+def _torque_gpus(fields: stanzas.Fields, busy: bool) -> records.Use:
     """Only a mom that was built with NVML tells which are taken."""
-    total = integer(fields.get("gpus", "0"))
+    total = values.integer(fields.get("gpus", "0"))
     states = re.findall(r"gpu_state=(\w+)", fields.get("gpu_status", ""))
     if states:
-        return Use(total, states.count("Exclusive") + states.count("Shared"))
-    return Use(total, None if total and busy else 0)
+        return records.Use(total, states.count("Exclusive") + states.count("Shared"))
+    return records.Use(total, None if total and busy else 0)
 
 
-def torque_node(name: str, fields: Fields) -> Node:
+def torque_node(name: str, fields: stanzas.Fields) -> records.Node:
     status = {key: value.strip() for key, value in _STATUS.findall(fields.get("status", ""))}
     # In `0-3/10.s,4,6-7/16.s` a comma parts both slots and jobs.
     held = re.findall(r"(?:^|,)\s*([0-9][0-9, -]{0,4000})/([^,\s]+)", fields.get("jobs", ""))
@@ -82,46 +74,49 @@ def torque_node(name: str, fields: Fields) -> Node:
         name,
         fields,
         len({job for _slots, job in held}),
-        Use(integer(fields.get("np")), sum(slot_count(slots) for slots, _job in held)),
+        records.Use(values.integer(fields.get("np")), sum(resources.slot_count(slots) for slots, _job in held)),
         fields.get("power_state", "Running") in ("Standby", "Suspend", "Sleep", "Hibernate", "Shutdown"),
         gpus=_torque_gpus(fields, bool(held)),
-        memory_bytes=size_bytes(status.get("physmem")),
-        free_memory_bytes=None if held else size_bytes(status.get("physmem")),
-        load=number(status.get("loadave")),
+        memory_bytes=resources.size_bytes(status.get("physmem")),
+        free_memory_bytes=None if held else resources.size_bytes(status.get("physmem")),
+        load=values.number(status.get("loadave")),
         features=words_of(fields.get("properties")),
         reason=fields.get("note") or (message.group(1) if message else None),
         version=status.get("version"),
         native={
-            **{key: typed(fields[key]) for key in _TORQUE_NATIVE if key in fields},
-            "status": {key: typed(value) for key, value in status.items() if key not in ("version", "message")},
+            **{key: values.typed(fields[key]) for key in _TORQUE_NATIVE if key in fields},
+            "status": {key: values.typed(value) for key, value in status.items() if key not in ("version", "message")},
         },
     )
 
 
-def host_of(name: str, fields: Fields) -> str:
+def host_of(name: str, fields: stanzas.Fields) -> str:
     """The machine of a vnode. Mom is a full name, or several."""
     told = [word for key in ("resources_available.host", "Mom") for word in words_of(fields.get(key))]
     return next((word for word in told if word != VARIOUS), name.partition("[")[0])
 
 
-def may_have_siblings(fields: Fields) -> bool:
+def may_have_siblings(fields: stanzas.Fields) -> bool:
     """Whether its host may have further vnodes. They then have most of its CPUs, or all."""
-    own, physical = integer(fields.get("resources_available.ncpus")), integer(fields.get("pcpus"))
+    own, physical = values.integer(fields.get("resources_available.ncpus")), values.integer(fields.get("pcpus"))
     return fields.get("in_multivnode_host", "0") != "0" or not own or own < (physical or 0)
 
 
-def with_one_name_per_host(nodes: Sequence[Node]) -> List[Node]:
+def with_one_name_per_host(nodes: Sequence[records.Node]) -> List[records.Node]:
     """A host is called as its own vnode is, whether Mom spells that name in full or not."""
-    names = HostIndex((node.name, node.name) for node in nodes)
+    names = host_names.HostIndex((node.name, node.name) for node in nodes)
     return [node._replace(host=names.find([node.host]) or node.host) if node.host else node for node in nodes]
 
 
-def _free_memory(fields: Fields) -> Optional[int]:
-    total, used = size_bytes(fields.get("resources_available.mem")), size_bytes(fields.get("resources_assigned.mem"))
+def _free_memory(fields: stanzas.Fields) -> Optional[int]:
+    total, used = (
+        resources.size_bytes(fields.get("resources_available.mem")),
+        resources.size_bytes(fields.get("resources_assigned.mem")),
+    )
     return None if total is None else max(0, total - (used or 0))
 
 
-def _without_reservations(node: Node, fields: Fields) -> Node:
+def _without_reservations(node: records.Node, fields: stanzas.Fields) -> records.Node:
     """A running reservation counts in resources_assigned, but `jobs` has one item for each CPU of a real job."""
     total, assigned = node.cpus.total or 0, node.cpus.used or 0
     used = min(assigned, len(words_of(fields.get("jobs"))))
@@ -130,21 +125,31 @@ def _without_reservations(node: Node, fields: Fields) -> Node:
         return node
     free = 0 if exclusive else max(0, total - assigned)
     state = node.state
-    if state in AVAILABLE_STATES and not node.starting and not (node.job_count and "job-exclusive" in node.flags):
+    if (
+        state in records.AVAILABLE_STATES
+        and not node.starting
+        and not (node.job_count and "job-exclusive" in node.flags)
+    ):
         busy = "allocated" if used >= total else "mixed"
         state = busy if node.job_count else "idle" if free else "reserved"
     # Nothing tells whose its assigned GPUs are.
     gpus = (None if node.job_count else 0) if node.gpus.used else node.gpus.used
-    return node._replace(state=state, cpus=Use(node.cpus.total, used), gpus=Use(node.gpus.total, gpus), free_cpus=free)
+    return node._replace(
+        state=state, cpus=records.Use(node.cpus.total, used), gpus=records.Use(node.gpus.total, gpus), free_cpus=free
+    )
 
 
-def openpbs_node(name: str, fields: Fields) -> Node:
-    def use(resource: str, absent: Optional[str]) -> Use:
+def openpbs_node(name: str, fields: stanzas.Fields) -> records.Node:
+    def use(resource: str, absent: Optional[str]) -> records.Use:
         # `@vnode` is a share in another vnode's resource, which is counted there.
         total, used = (fields.get(f"resources_{side}.{resource}") for side in ("available", "assigned"))
-        return Use(0, 0) if (total or "").startswith("@") else Use(integer(total or absent), integer(used or "0"))
+        return (
+            records.Use(0, 0)
+            if (total or "").startswith("@")
+            else records.Use(values.integer(total or absent), values.integer(used or "0"))
+        )
 
-    available = group(fields, "resources_available")
+    available = server.group(fields, "resources_available")
     version, comment, host = fields.get("pbs_version", ""), fields.get("comment"), host_of(name, fields)
     node = _node(
         name,
@@ -152,20 +157,22 @@ def openpbs_node(name: str, fields: Fields) -> Node:
         len({job.partition("/")[0] for job in words_of(fields.get("jobs")) + words_of(fields.get("maintenance_jobs"))}),
         use("ncpus", None),
         gpus=use("ngpus", "0"),
-        memory_bytes=size_bytes(fields.get("resources_available.mem")),
+        memory_bytes=resources.size_bytes(fields.get("resources_available.mem")),
         free_memory_bytes=_free_memory(fields),
-        host=None if same_host(host, name) else host,
+        host=None if host_names.same_host(host, name) else host,
         features=[word for word in words_of(fields.get("resources_available.features")) if word != VARIOUS]
         + [key for key in available if available[key] is True],
         reason=None if comment == VARIOUS else comment or None,
         version=version if re.search(r"[0-9]", version) else None,
         native={
-            **{key: typed(fields[key]) for key in _OPENPBS_NATIVE if key in fields},
+            **{key: values.typed(fields[key]) for key in _OPENPBS_NATIVE if key in fields},
             "resources_available": available,
-            "resources_assigned": group(fields, "resources_assigned"),
+            "resources_assigned": server.group(fields, "resources_assigned"),
         },
     )
     if "resv" in fields or "resv-exclusive" in node.flags:
         node = _without_reservations(node, fields)
-    changed_at = epoch(fields.get("last_state_change_time")) if node.state in NEEDS_A_PERSON_STATES else None
+    changed_at = (
+        values.epoch(fields.get("last_state_change_time")) if node.state in records.NEEDS_A_PERSON_STATES else None
+    )
     return node._replace(reason_at=changed_at) if changed_at else node

@@ -5,9 +5,9 @@
 
 from typing import Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.job_codes import JobCodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, seconds
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import job_codes
 
 _TERMINATED, _FINISHED, _FAILED = "91", "92", "93"
 _KILLED = (265, 271)  # 256 plus SIGKILL or SIGTERM
@@ -17,48 +17,48 @@ _PURGED_SUBJOBS = {"Subjob finished": None, "Subjob failed": "failed", "Subjob t
 _LEAST_BOUNCES = 2
 
 
-def exit_status(fields: Fields) -> Optional[int]:
-    return integer(fields.get("Exit_status") or fields.get("exit_status"))
+def exit_status(fields: stanzas.Fields) -> Optional[int]:
+    return values.integer(fields.get("Exit_status") or fields.get("exit_status"))
 
 
-def has_ended_elsewhere(fields: Fields) -> bool:
+def has_ended_elsewhere(fields: stanzas.Fields) -> bool:
     """A job that OpenPBS has moved to another server stays in M."""
     return fields["job_state"] == "M" and fields.get("substate") == _FINISHED
 
 
-def tells_its_run(fields: Fields) -> bool:
+def tells_its_run(fields: stanzas.Fields) -> bool:
     """A purged subjob shows its parent's times and exit status, and a moved job nothing of the other server's run."""
     if fields["job_state"] in ("M", "B"):
         return False
     return "exec_host" in fields or fields.get("comment") not in _PURGED_SUBJOBS
 
 
-def has_run(codes: JobCodes, fields: Fields) -> bool:
+def has_run(codes: job_codes.JobCodes, fields: stanzas.Fields) -> bool:
     if not ("exec_host" in fields or "stime" in fields or "start_time" in fields) or not tells_its_run(fields):
         return False
     status = exit_status(fields)
     return status not in _NOT_EXECUTED and status not in codes.refusals
 
 
-def bounces(codes: JobCodes, fields: Fields) -> bool:
+def bounces(codes: job_codes.JobCodes, fields: stanzas.Fields) -> bool:
     """Of a queued job: nodes keep refusing to start it. Torque tries again without end, and leaves no comment."""
-    starts = integer(fields.get("start_count") or fields.get("run_count")) or 0
+    starts = values.integer(fields.get("start_count") or fields.get("run_count")) or 0
     return starts >= _LEAST_BOUNCES and exit_status(fields) in codes.refusals
 
 
-def outcome(codes: JobCodes, fields: Fields, deleted: Optional[bool]) -> Optional[str]:
+def outcome(codes: job_codes.JobCodes, fields: stanzas.Fields, deleted: Optional[bool]) -> Optional[str]:
     """Where `deleted` is not known, the signals that qdel sends stand for it."""
     status = exit_status(fields)
     killed = deleted or status in _KILLED  # which older releases also report at the time limit
-    limit = seconds(fields.get("Resource_List.walltime")) if killed else None
-    if status in codes.timeouts or (limit and (seconds(fields.get("resources_used.walltime")) or 0) > limit):
+    limit = values.seconds(fields.get("Resource_List.walltime")) if killed else None
+    if status in codes.timeouts or (limit and (values.seconds(fields.get("resources_used.walltime")) or 0) > limit):
         return "timeout"
     if deleted or (killed and deleted is None) or status is None:
         return "cancelled"
     return "failed" if status else "success"
 
 
-def listed_outcome(codes: JobCodes, fields: Fields) -> Optional[str]:
+def listed_outcome(codes: job_codes.JobCodes, fields: stanzas.Fields) -> Optional[str]:
     if not tells_its_run(fields):
         return _PURGED_SUBJOBS.get(fields.get("comment", ""))
     status, substate = exit_status(fields), fields.get("substate", "")

@@ -5,8 +5,8 @@
 
 from typing import Dict, List, Mapping, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources
 
 _ZONE_STEP_S = 900
@@ -17,16 +17,18 @@ class Phases:
     """A `u` record ends a phase, `c` begins the next, and `e` ends the last. Their times are on the server's clock."""
 
     def __init__(self) -> None:
-        self._ended: List[Tuple[int, Fields]] = []
-        self._last: Optional[Fields] = None
+        self._ended: List[Tuple[int, stanzas.Fields]] = []
+        self._last: Optional[stanzas.Fields] = None
 
-    def add(self, kind: str, clock: int, fields: Fields) -> None:
+    def add(self, kind: str, clock: int, fields: stanzas.Fields) -> None:
         if kind == "u":
             self._ended.append((clock, fields))
         else:
             self._last = fields
 
-    def _shares(self, run: Run, clock: int, first: Optional[Fields]) -> List[Tuple[float, Fields]]:
+    def _shares(
+        self, run: records.Run, clock: int, first: Optional[stanzas.Fields]
+    ) -> List[Tuple[float, stanzas.Fields]]:
         """Each phase's part of the run. There are none where the logs that were read lack the first or the last."""
         start, end = run.started_at, run.ended_at
         if not (start and end and self._ended and self._last):
@@ -40,7 +42,7 @@ class Phases:
         held = [*(fields for _at, fields in self._ended), self._last]
         return [((until - since) / (end - start), fields) for since, until, fields in zip(edges, edges[1:], held)]
 
-    def applied(self, run: Run, clock: int, first: Optional[Fields]) -> Run:
+    def applied(self, run: records.Run, clock: int, first: Optional[stanzas.Fields]) -> records.Run:
         """`clock` is the time of the run's own record, and `first` what it held at first, if that record tells it."""
         shares = self._shares(run, clock, first)
         hosts: Dict[str, float] = {}

@@ -7,9 +7,9 @@ import functools
 import re
 from typing import Dict, List, Mapping, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import same_host
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, seconds
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 
 Placement = Tuple[Tuple[str, int], ...]
 Usage = Dict[str, float]
@@ -41,12 +41,12 @@ def _placement(exec_vnode: str, exec_host: str) -> Placement:
             count = sum(map(int, re.findall(r"(?:^|:)ncpus=([0-9]{1,9})", rest)))
         else:
             name, _slash, rest = chunk.partition("/")
-            count = (integer(rest.partition("*")[2]) or 0) if "*" in rest else slot_count(rest) or 1
+            count = (values.integer(rest.partition("*")[2]) or 0) if "*" in rest else slot_count(rest) or 1
         slots[name.strip()] = slots.get(name.strip(), 0) + count
     return tuple(slots.items())
 
 
-def placement(fields: Fields) -> Placement:
+def placement(fields: stanzas.Fields) -> Placement:
     """Each node or vnode with its CPUs."""
     return _placement(fields.get("exec_vnode", ""), fields.get("exec_host", ""))
 
@@ -64,12 +64,12 @@ def _by_host(exec_vnode: str, exec_host: str) -> Placement:
     for chunk, host in zip(chunks, hosts):
         for vnode, count in _placement(chunk, ""):
             own = vnode.partition("[")[0]
-            name = host if host and not same_host(host, own) else own
+            name = host if host and not host_names.same_host(host, own) else own
             slots[name] = slots.get(name, 0) + count
     return tuple(slots.items())
 
 
-def host_placement(fields: Fields) -> Placement:
+def host_placement(fields: stanzas.Fields) -> Placement:
     """Each machine with its CPUs."""
     return _by_host(fields.get("exec_vnode", ""), fields.get("exec_host", ""))
 
@@ -81,23 +81,23 @@ def hosts_and_vnodes(exec_vnode: str, exec_host: str) -> Tuple[str, ...]:
     return tuple(dict.fromkeys(name for name, _count in places))
 
 
-def _requested(fields: Fields, each: str, default: int) -> int:
+def _requested(fields: stanzas.Fields, each: str, default: int) -> int:
     """Torque derives no total from `nodes=2:ppn=4:gpus=1+big:ppn=8`."""
     total = 0
     for part in filter(None, fields.get("Resource_List.nodes", "").split("+")):
         count = re.search(rf":{each}=([0-9]{{1,9}})", part)
-        total += (integer(part.partition(":")[0]) or 1) * (int(count.group(1)) if count else default)
+        total += (values.integer(part.partition(":")[0]) or 1) * (int(count.group(1)) if count else default)
     return total
 
 
-def _tasks(fields: Fields) -> Optional[List[Fields]]:
+def _tasks(fields: stanzas.Fields) -> Optional[List[stanzas.Fields]]:
     """The parts of Torque's `-L tasks=2:lprocs=4:gpus=1`. None for other requests, and empty if it is not shown."""
     if "Resource_Request_2.0" in fields:
         specs = re.findall(r"\btasks=\S+", fields["Resource_Request_2.0"])
         return [dict(re.findall(r"(\w+)=([^:]*)", spec)) for spec in specs]
     if fields.get("request_version") != "2":
         return None
-    parts: Dict[str, Fields] = {}
+    parts: Dict[str, stanzas.Fields] = {}
     for key, value in fields.items():
         if key.startswith("req_information."):
             _group, name, index = key.split(".")
@@ -105,25 +105,25 @@ def _tasks(fields: Fields) -> Optional[List[Fields]]:
     return list(parts.values())
 
 
-def _over_tasks(tasks: List[Fields], each: str, default: str) -> Optional[int]:
+def _over_tasks(tasks: List[stanzas.Fields], each: str, default: str) -> Optional[int]:
     """`lprocs=all` has no number until the job is placed."""
     total = 0
     for part in tasks:
-        count, amount = integer(part.get("tasks")), integer(part.get(each, default))
+        count, amount = values.integer(part.get("tasks")), values.integer(part.get(each, default))
         if count is None or amount is None:
             return None
         total += count * amount
     return total if tasks else None
 
 
-def slots(fields: Fields) -> Optional[int]:
+def slots(fields: stanzas.Fields) -> Optional[int]:
     held = sum(count for _name, count in placement(fields))
     if held:
         return held
     tasks = _tasks(fields)
     if tasks is not None:
         return _over_tasks(tasks, "lprocs", "1")
-    ncpus, procs = (integer(fields.get(f"Resource_List.{name}")) or 0 for name in ("ncpus", "procs"))
+    ncpus, procs = (values.integer(fields.get(f"Resource_List.{name}")) or 0 for name in ("ncpus", "procs"))
     if ncpus and "Resource_List.select" in fields:  # OpenPBS sums it up, also from `nodes`
         return ncpus
     # On Torque, an ncpus beside these is only a queue's default.
@@ -132,32 +132,37 @@ def slots(fields: Fields) -> Optional[int]:
     return procs or max(ncpus, _requested(fields, "ppn", 1)) or None
 
 
-def gpus(fields: Fields) -> Optional[int]:
+def gpus(fields: stanzas.Fields) -> Optional[int]:
     if fields.get("exec_gpus"):
         return sum(count for _name, count in _placement("", fields["exec_gpus"]))
     tasks = _tasks(fields)
     if tasks is not None:
         return _over_tasks(tasks, "gpus", "0")
     asked = fields.get("Resource_List.ngpus") or fields.get("Resource_List.gpus")
-    return integer(asked) or (_requested(fields, "gpus", 0) if "gpus=" in fields.get("Resource_List.nodes", "") else 0)
+    return values.integer(asked) or (
+        _requested(fields, "gpus", 0) if "gpus=" in fields.get("Resource_List.nodes", "") else 0
+    )
 
 
-def usage(fields: Fields, elapsed_s: Optional[int]) -> Tuple[Usage, Usage]:
+def usage(fields: stanzas.Fields, elapsed_s: Optional[int]) -> Tuple[Usage, Usage]:
     """Raw and scaled. The moms apply $cputmult and $wallmult before they report, and never show them."""
     cpus, cards = slots(fields), gpus(fields)
     peak = size_bytes(fields.get("resources_used.vmem"))
 
     def over(wall_s: Optional[float]) -> Usage:
-        values: Usage = {} if peak is None else {"maxvmem": peak}
+        used: Usage = {} if peak is None else {"maxvmem": peak}
         if wall_s is not None and wall_s >= 0:
-            values["wallclock"] = wall_s
+            used["wallclock"] = wall_s
             if cards is not None:
-                values["gpu_seconds"] = cards * wall_s
+                used["gpu_seconds"] = cards * wall_s
             if cpus:
-                values["slot_seconds"] = cpus * wall_s
-        return values
+                used["slot_seconds"] = cpus * wall_s
+        return used
 
-    scaled, cpu = over(seconds(fields.get("resources_used.walltime"))), seconds(fields.get("resources_used.cput"))
+    scaled, cpu = (
+        over(values.seconds(fields.get("resources_used.walltime"))),
+        values.seconds(fields.get("resources_used.cput")),
+    )
     if cpu is not None:
         scaled["cpu"] = cpu
     return over(elapsed_s), scaled
@@ -171,7 +176,7 @@ def cpu_use(raw: Mapping[str, float], scaled: Mapping[str, float]) -> Optional[T
     return None if is_scaled else (scaled["cpu"], scaled["slot_seconds"])
 
 
-def memory_use(fields: Fields, raw: Mapping[str, float]) -> Optional[Tuple[float, float]]:
+def memory_use(fields: stanzas.Fields, raw: Mapping[str, float]) -> Optional[Tuple[float, float]]:
     """`mem` is for the whole job, and `pmem` for each CPU. A job that ends before it is measured reports 0."""
     peak, elapsed_s = size_bytes(fields.get("resources_used.mem")), raw.get("wallclock")
     if not (peak and elapsed_s):

@@ -6,11 +6,10 @@
 import re
 from typing import Any, Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import fits, is_among
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Queue, Reservation
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.stanzas import Fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping.resources import placement
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, typed
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources
 
 DEFAULT_PARTITION = "pbs-default"
 RESERVATION_QUEUE = re.compile(r"[RSM][0-9]+$")
@@ -20,7 +19,7 @@ _STATISTICS = ("server_state", "total_jobs", "state_count", "license_count", "ne
 _BRIEF = ("queue_type", "Priority", "total_jobs", "max_running", "route_destinations")
 
 
-def is_set(fields: Fields, name: str) -> bool:
+def is_set(fields: stanzas.Fields, name: str) -> bool:
     """A boolean that was never set is not printed."""
     return fields.get(name, "").lower() == "true"
 
@@ -35,14 +34,14 @@ def setting(name: str, value: str) -> Any:
         return state_count(value)
     if value.startswith("["):
         return re.findall(r"\[[^\[\]]*\]", value) or value
-    return value if name in _TEXT else typed(value)
+    return value if name in _TEXT else values.typed(value)
 
 
-def group(fields: Fields, name: str) -> Data:
-    return {key[len(name) + 1 :]: typed(value) for key, value in fields.items() if key.startswith(f"{name}.")}
+def group(fields: stanzas.Fields, name: str) -> records.Data:
+    return {key[len(name) + 1 :]: values.typed(value) for key, value in fields.items() if key.startswith(f"{name}.")}
 
 
-def statistics(server: Fields) -> Data:
+def statistics(server: stanzas.Fields) -> records.Data:
     figures = {name: setting(name, server[name]) if name in server else None for name in _STATISTICS}
     return {
         **figures,
@@ -51,43 +50,43 @@ def statistics(server: Fields) -> Data:
     }
 
 
-def settings(server: Fields) -> Data:
+def settings(server: stanzas.Fields) -> records.Data:
     passing = (*_STATISTICS, "resources_assigned.")
     return {name: setting(name, value) for name, value in server.items() if not name.startswith(passing)}
 
 
-def is_privileged(server: Fields, server_host: str, user: str, names: Sequence[str]) -> bool:
+def is_privileged(server: stanzas.Fields, server_host: str, user: str, names: Sequence[str]) -> bool:
     """root is nobody special on other hosts than the server's."""
-    local = is_among(server_host, names)
+    local = host_names.is_among(server_host, names)
     hosts = [*names, *["localhost"] * local]
     for entry in f"{server.get('managers')},{server.get('operators')}".split(","):
         who, _at, where = entry.strip().partition("@")
-        if who.lower() == user.lower() and any(fits(host, where) for host in hosts):
+        if who.lower() == user.lower() and any(host_names.fits(host, where) for host in hosts):
             return True
     return local and user == "root"
 
 
-def is_own_suffix(suffix: str, name: str, server: Fields) -> bool:
+def is_own_suffix(suffix: str, name: str, server: stanzas.Fields) -> bool:
     """Whether this server gives out job ids that end so. Torque can append an alias, or put it in the name's place."""
     names = [name.partition(":")[0], server.get("server_host", ""), server.get("server_name", "")]
     alias = server.get("job_suffix_alias")
     own = suffix[: -len(alias) - 1] if alias and suffix.endswith(f".{alias}") else suffix
-    return suffix == alias or is_among(own, names)
+    return suffix == alias or host_names.is_among(own, names)
 
 
-def partition_of(fields: Fields) -> str:
+def partition_of(fields: stanzas.Fields) -> str:
     return fields.get("partition", DEFAULT_PARTITION)
 
 
-def queue_kind(name: str, fields: Fields) -> str:
+def queue_kind(name: str, fields: stanzas.Fields) -> str:
     if fields.get("queue_type", "").lower().startswith("r"):
         return "routing"
     reserved = RESERVATION_QUEUE.match(name) and "acl_users" in fields and "Begun" in fields.get("state_count", "")
     return "reservation" if reserved else "execution"
 
 
-def queue(name: str, fields: Fields, server: Optional[Fields], detail: bool) -> Queue:
-    return Queue(
+def queue(name: str, fields: stanzas.Fields, server: Optional[stanzas.Fields], detail: bool) -> records.Queue:
+    return records.Queue(
         name,
         queue_kind(name, fields),
         accepting=is_set(fields, "enabled"),
@@ -97,16 +96,16 @@ def queue(name: str, fields: Fields, server: Optional[Fields], detail: bool) -> 
     )
 
 
-def scheduler(name: str, fields: Fields) -> Data:
+def scheduler(name: str, fields: stanzas.Fields) -> records.Data:
     keys = ("state", "scheduling", "sched_host", "partition", "scheduler_iteration", "sched_cycle_length")
     return {"name": name, **{key: setting(key, fields[key]) if key in fields else None for key in keys}}
 
 
-def reservation(resv_id: str, fields: Fields) -> Reservation:
+def reservation(resv_id: str, fields: stanzas.Fields) -> records.Reservation:
     name = fields.get("Reserve_Name", "NULL")
-    nodes = [node for node, _cpus in placement({"exec_vnode": fields.get("resv_nodes", "")})]
-    starts_at, ends_at = epoch(fields.get("reserve_start")), epoch(fields.get("reserve_end"))
-    return Reservation(
+    nodes = [node for node, _cpus in resources.placement({"exec_vnode": fields.get("resv_nodes", "")})]
+    starts_at, ends_at = values.epoch(fields.get("reserve_start")), values.epoch(fields.get("reserve_end"))
+    return records.Reservation(
         name=resv_id if name == "NULL" else name,
         nodes=nodes or None,
         starts_at=starts_at,

@@ -7,58 +7,37 @@ import contextlib
 import re
 from typing import Callable, Collection, Iterator, List, Optional, Sequence, Tuple, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes, asked_once, or_next_best
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S, Probe
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    PENDING_STATES,
-    Data,
-    Job,
-    Node,
-    Query,
-    Queue,
-    Reservation,
-    Run,
-    Window,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import FAULTS, no_answer
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import DBD_S, Backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.entry import version_in
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import entry, local_conf
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults, interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    accounting_tables,
     sacct,
     scontrol,
+    scontrol_nodes,
     sdiag,
     squeue,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import (
-    ENDS,
-    ENDS_FORMAT,
-    EVENTS,
-    EVENTS_FORMAT,
-    Outage,
-    RunEnd,
-    read_ends,
-    read_outages,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.scontrol_nodes import read_nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, Reply, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
-PING = Call("ping.txt", ("scontrol", "ping"), limit_s=PROBE_S)
-CONFIG = Call("config.txt", ("scontrol", "show", "config"), scontrol.without_secrets)
-VERSION = Call("version.txt", ("scontrol", "--version"))
-SDIAG_JSON = Call("sdiag.json", ("sdiag", "--json"))
-SDIAG_TEXT = Call("sdiag.txt", ("sdiag",))
-SDIAG_OLDER_JSON = Call("sdiag-v0.0.44.json", ("sdiag", "--json=v0.0.44"))  # 26.05's default lacks parts_packed
-DBD = Call("dbd.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "cluster", "format=cluster"), limit_s=DBD_S)
-DBD_CONFIG = Call("dbd-config.txt", ("sacctmgr", "show", "config"), limit_s=DBD_S)
-TRES = Call("tres.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "tres", "format=type,name"), limit_s=DBD_S)
+PING = replies.Call("ping.txt", ("scontrol", "ping"), limit_s=readers.PROBE_S)
+CONFIG = replies.Call("config.txt", ("scontrol", "show", "config"), scontrol.without_secrets)
+VERSION = replies.Call("version.txt", ("scontrol", "--version"))
+SDIAG_JSON = replies.Call("sdiag.json", ("sdiag", "--json"))
+SDIAG_TEXT = replies.Call("sdiag.txt", ("sdiag",))
+SDIAG_OLDER_JSON = replies.Call("sdiag-v0.0.44.json", ("sdiag", "--json=v0.0.44"))  # 26.05's default lacks parts_packed
+DBD = replies.Call(
+    "dbd.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "cluster", "format=cluster"), limit_s=interface.DBD_S
+)
+DBD_CONFIG = replies.Call("dbd-config.txt", ("sacctmgr", "show", "config"), limit_s=interface.DBD_S)
+TRES = replies.Call(
+    "tres.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "tres", "format=type,name"), limit_s=interface.DBD_S
+)
 # Not with -o: on one line a reason can't be told from the keys after it.
-NODES = Call("nodes.txt", ("scontrol", "--all", "--local", "--details", "show", "node"))
-PARTITIONS = Call("partitions.txt", ("scontrol", "--all", "--local", "--oneliner", "show", "partition"))
-RESERVATIONS = Call("reservations.txt", ("scontrol", "--oneliner", "show", "reservation"))
+NODES = replies.Call("nodes.txt", ("scontrol", "--all", "--local", "--details", "show", "node"))
+PARTITIONS = replies.Call("partitions.txt", ("scontrol", "--all", "--local", "--oneliner", "show", "partition"))
+RESERVATIONS = replies.Call("reservations.txt", ("scontrol", "--oneliner", "show", "reservation"))
 JOBS = "jobs.txt"
 
 _CALLS = {
@@ -78,7 +57,7 @@ class _NothingMatches(Exception):
     """Ends a listing before its missing header is taken for a fault."""
 
 
-def _whole_text(reply: Reply, lists_nodes: bool) -> str:
+def _whole_text(reply: replies.Reply, lists_nodes: bool) -> str:
     """Commands end their last line, and scontrol each node with a blank one. People may not."""
     output = reply.text()
     ending = "\n\n" if lists_nodes and "NodeName=" in output else "\n"
@@ -87,38 +66,38 @@ def _whole_text(reply: Reply, lists_nodes: bool) -> str:
     return output
 
 
-class CliBackend(Backend):
-    def __init__(self, source: Source, notes: Notes) -> None:
+class CliBackend(interface.Backend):
+    def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
         super().__init__(source, notes)
-        self._commands = Commands(source, FAULTS)
+        self._commands = commands.Commands(source, faults.FAULTS)
         self._delimiter = squeue.delimiter()
         self._asks_only_of_itself: Optional[bool] = None
-        self._unsplit: List[Job] = []
+        self._unsplit: List[records.Job] = []
 
-    def _parsed(self, call: Call, parse: Callable[[str, str], _Value]) -> _Value:
+    def _parsed(self, call: replies.Call, parse: Callable[[str, str], _Value]) -> _Value:
         reply = self._commands.ask(call)
         return parse(_whole_text(reply, lists_nodes=call is NODES), reply.label)
 
-    def ping(self) -> Probe:
+    def ping(self) -> readers.Probe:
         reply = self._source.run(PING)
         output = reply.text()
         controllers = scontrol.controllers(output)
         if any(controller.up for controller in controllers):  # 20.11 exits with 0 either way
-            return Probe(controllers)
-        error: SchedulerError = self._commands.failure(reply)
+            return readers.Probe(controllers)
+        error: errors.SchedulerError = self._commands.failure(reply)
         if controllers and error.kind not in ("auth", "config"):
-            error = no_answer(controller.host for controller in controllers)
+            error = faults.no_answer(controller.host for controller in controllers)
         elif not reply.exit_code:
-            error = ParseError(f"{reply.label} names no controller. It printed {excerpt(output)}.")
-        return Probe(controllers, error)
+            error = errors.ParseError(f"{reply.label} names no controller. It printed {errors.excerpt(output)}.")
+        return readers.Probe(controllers, error)
 
     def prepare(self, needs: Collection[str]) -> None:
         self._asks_only_of_itself = set(needs) <= {"scheduler", "node", "host"}
         calls = [call for need in _CALLS if need in needs for call in _CALLS[need]]
-        listing = [self._jobs_call(Query())] if "jobs" in needs else []
+        listing = [self._jobs_call(records.Query())] if "jobs" in needs else []
         self._source.start([*listing, *calls, VERSION if self._asks_only_of_itself else CONFIG])
 
-    @asked_once
+    @asking.asked_once
     def _config_text(self) -> Tuple[str, str]:
         reply = self._source.run(CONFIG)
         output = _whole_text(reply, lists_nodes=False)
@@ -127,23 +106,23 @@ class CliBackend(Backend):
             raise self._commands.failure(reply)
         return output, reply.label
 
-    @asked_once
-    def config(self) -> Data:
+    @asking.asked_once
+    def config(self) -> records.Data:
         return scontrol.config(*self._config_text())
 
     def controller_time(self) -> Optional[int]:
         return scontrol.config_time(self._config_text()[0])
 
-    def _local_settings(self) -> Data:
+    def _local_settings(self) -> records.Data:
         local = self._source.about_host("slurm.conf", local_conf.settings)
         if not isinstance(local, dict) or "clustername" not in local:
-            raise SchedulerError("absent", "This host has no copy of slurm.conf.")
+            raise errors.SchedulerError("absent", "This host has no copy of slurm.conf.")
         settings = {name: local.get(name.lower()) for name in local_conf.SETTINGS}
-        version = version_in(self._commands.ask(VERSION).text())
+        version = entry.version_in(self._commands.ask(VERSION).text())
         return {**settings, "SLURM_VERSION": version, "ClusterName": str(local["clustername"]).lower()}
 
-    @asked_once
-    def settings(self) -> Data:
+    @asking.asked_once
+    def settings(self) -> records.Data:
         """The host's copy of slurm.conf spares the controller two RPCs, but it may be out of date or incomplete.
 
         So it serves only a host that asks about itself, and root, from whom nothing is hidden.
@@ -153,20 +132,20 @@ class CliBackend(Backend):
             may_use_copy = self._source.user() == "root"
         local = self._source.about_host("slurm.conf", local_conf.settings) if may_use_copy else None
         if isinstance(local, dict) and "include" not in local:
-            return or_next_best(self._local_settings, self.config)
-        return or_next_best(self.config, self._local_settings)
+            return asking.or_next_best(self._local_settings, self.config)
+        return asking.or_next_best(self.config, self._local_settings)
 
     def is_operator(self, user: str) -> bool:
         argv = ("sacctmgr", "--noheader", "--parsable2", "list", "user", f"names={user}", "format=adminlevel")
         try:
-            level = self._commands.ask(Call("admin-level.txt", argv, limit_s=DBD_S)).text()
-        except SchedulerError:
+            level = self._commands.ask(replies.Call("admin-level.txt", argv, limit_s=interface.DBD_S)).text()
+        except errors.SchedulerError:
             return False
         return bool(re.search(r"(?m)^(Operator|Admin)", level))
 
-    def statistics(self) -> List[Data]:
-        readings: List[Data] = []
-        errors: List[SchedulerError] = []
+    def statistics(self) -> List[records.Data]:
+        readings: List[records.Data] = []
+        failures: List[errors.SchedulerError] = []
         for call, parse in (
             (SDIAG_JSON, sdiag.from_json),
             (SDIAG_TEXT, sdiag.from_text),
@@ -175,54 +154,60 @@ class CliBackend(Backend):
             if call is not SDIAG_OLDER_JSON or (readings and readings[0].get("parts_packed", 0) is None):
                 try:
                     readings.append(self._parsed(call, parse))
-                except SchedulerError as error:  # there is no JSON before 23.02, or without its plugin
-                    errors.append(error)
+                except errors.SchedulerError as error:  # there is no JSON before 23.02, or without its plugin
+                    failures.append(error)
         if not readings:
-            raise next((error for error in reversed(errors) if error.kind != "absent"), errors[-1])
+            raise next((error for error in reversed(failures) if error.kind != "absent"), failures[-1])
         return readings
 
     def ask_dbd(self) -> None:
         self._commands.ask(DBD).text()
 
-    @asked_once
+    @asking.asked_once
     def _partitions(self) -> Tuple[str, str]:
         return self._parsed(PARTITIONS, lambda text, label: (text, label))
 
-    def partitions(self, detail: bool) -> List[Queue]:
+    def partitions(self, detail: bool) -> List[records.Queue]:
         return scontrol.partitions(*self._partitions(), detail)
 
-    def nodes(self) -> List[Node]:
-        return self._parsed(NODES, read_nodes)
+    def nodes(self) -> List[records.Node]:
+        return self._parsed(NODES, scontrol_nodes.read_nodes)
 
-    def named_nodes(self, names: Sequence[str]) -> List[Node]:
+    def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
         if len(names) > _MOST_NAMED:
             return self.nodes()
-        reply = self._source.run(Call(narrowed(NODES.name, names), (*NODES.argv, ",".join(names))))
+        reply = self._source.run(replies.Call(replies.narrowed(NODES.name, names), (*NODES.argv, ",".join(names))))
         output = _whole_text(reply, lists_nodes=True)
         if reply.exit_code and " not found" not in output + reply.stderr:
             raise self._commands.failure(reply)
-        return read_nodes(output or reply.stderr, reply.label)
+        return scontrol_nodes.read_nodes(output or reply.stderr, reply.label)
 
     def future_nodes(self) -> List[str]:
-        call = Call("future-nodes.txt", ("scontrol", "--all", "--local", "--future", "show", "node"))
-        return [node.name for node in self._parsed(call, read_nodes) if "FUTURE" in str(node.native_state)]
+        call = replies.Call("future-nodes.txt", ("scontrol", "--all", "--local", "--future", "show", "node"))
+        return [
+            node.name for node in self._parsed(call, scontrol_nodes.read_nodes) if "FUTURE" in str(node.native_state)
+        ]
 
-    def outages(self, cluster: str) -> List[Outage]:
-        call = Call("node-events.txt", (*EVENTS, f"clusters={cluster}", EVENTS_FORMAT), limit_s=DBD_S)
-        return list(read_outages(self._commands.ask(call)))
+    def outages(self, cluster: str) -> List[accounting_tables.Outage]:
+        call = replies.Call(
+            "node-events.txt",
+            (*accounting_tables.EVENTS, f"clusters={cluster}", accounting_tables.EVENTS_FORMAT),
+            limit_s=interface.DBD_S,
+        )
+        return list(accounting_tables.read_outages(self._commands.ask(call)))
 
-    def reservations(self) -> List[Reservation]:
+    def reservations(self) -> List[records.Reservation]:
         return self._parsed(RESERVATIONS, scontrol.reservations)
 
     def _squeue(self, detail: bool, filters: Sequence[str]) -> Sequence[str]:
         return ["squeue", "--all", "--local", "--sort=i", *filters, squeue.format_argument(detail, self._delimiter)]
 
-    def _jobs_call(self, query: Query) -> Call:
-        widest = self._squeue(True, squeue.narrowing(Query()))
-        return Call(JOBS, self._squeue(query.detail, squeue.narrowing(query)), widest=widest)
+    def _jobs_call(self, query: records.Query) -> replies.Call:
+        widest = self._squeue(True, squeue.narrowing(records.Query()))
+        return replies.Call(JOBS, self._squeue(query.detail, squeue.narrowing(query)), widest=widest)
 
-    def _listed(self, call: Call, detail: bool, merged: List[Job]) -> Iterator[Job]:
-        def check(reply: Reply) -> None:
+    def _listed(self, call: replies.Call, detail: bool, merged: List[records.Job]) -> Iterator[records.Job]:
+        def check(reply: replies.Reply) -> None:
             if squeue.nothing_matches(reply):
                 raise _NothingMatches
             self._commands.check(reply)
@@ -230,42 +215,52 @@ class CliBackend(Backend):
         with contextlib.suppress(_NothingMatches):
             yield from squeue.read_jobs(self._source.run(call).checked(check), detail, merged)
 
-    def _split_arrays(self, detail: bool) -> Iterator[Job]:
+    def _split_arrays(self, detail: bool) -> Iterator[records.Job]:
         merged, self._unsplit = self._unsplit, []
         if merged:
             filters = ("--array", "--jobs=" + ",".join(job.array.job_id for job in merged if job.array))
-            call = Call("tasks.txt", self._squeue(detail, filters), widest=self._squeue(True, filters))
+            call = replies.Call("tasks.txt", self._squeue(detail, filters), widest=self._squeue(True, filters))
             yield from squeue.unmerged(merged, self._listed(call, detail, []))
 
-    def jobs(self, query: Query) -> Iterator[Job]:
+    def jobs(self, query: records.Query) -> Iterator[records.Job]:
         self._unsplit = []
         yield from self._listed(self._jobs_call(query), query.detail, self._unsplit)
-        if not (query.states and PENDING_STATES.isdisjoint(query.states)):
+        if not (query.states and records.PENDING_STATES.isdisjoint(query.states)):
             yield from self._split_arrays(query.detail)
 
-    def completing_tasks(self) -> Iterator[Job]:
-        return self._listed(Call("completing.txt", self._squeue(False, ["--array", "--states=COMPLETING"])), False, [])
+    def completing_tasks(self) -> Iterator[records.Job]:
+        return self._listed(
+            replies.Call("completing.txt", self._squeue(False, ["--array", "--states=COMPLETING"])), False, []
+        )
 
     def ask_skipped(self) -> None:
         list(self._split_arrays(False))
 
-    def accounted_runs(self, window: Window) -> Iterator[Run]:
+    def accounted_runs(self, window: records.Window) -> Iterator[records.Run]:
         self._source.start([TRES])
-        reply = self._commands.ask(Call("accounting.txt", sacct.arguments_for(self._delimiter, *sacct.times(window))))
+        reply = self._commands.ask(
+            replies.Call("accounting.txt", sacct.arguments_for(self._delimiter, *sacct.times(window)))
+        )
         sacct.require_window(reply, window)
         return sacct.read_runs(reply, self._notes.skip_malformed)
 
     def lists_overlapping_runs(self) -> bool:
         return True
 
-    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
-        call = Call(f"accounting-steps-{batch}.txt", sacct.arguments_for(self._delimiter, "--jobs=" + ",".join(ids)))
+    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[records.Run]:
+        call = replies.Call(
+            f"accounting-steps-{batch}.txt", sacct.arguments_for(self._delimiter, "--jobs=" + ",".join(ids))
+        )
         return sacct.read_runs(self._commands.ask(call), lambda _place: None)  # they were counted the first time
 
-    def run_ends(self, numbers: Collection[str]) -> List[RunEnd]:
+    def run_ends(self, numbers: Collection[str]) -> List[accounting_tables.RunEnd]:
         ids = sorted(numbers)
-        call = Call(narrowed("ends.txt", ids), (*ENDS, ENDS_FORMAT, "--jobs=" + ",".join(ids)), limit_s=DBD_S)
-        return list(read_ends(self._commands.ask(call)))
+        call = replies.Call(
+            replies.narrowed("ends.txt", ids),
+            (*accounting_tables.ENDS, accounting_tables.ENDS_FORMAT, "--jobs=" + ",".join(ids)),
+            limit_s=interface.DBD_S,
+        )
+        return list(accounting_tables.read_ends(self._commands.ask(call)))
 
     def has_ever_tracked_gpus(self) -> Optional[bool]:
         tracked = self._notes.optional("what accounting tracks", lambda: self._commands.ask(TRES).text())
@@ -274,6 +269,6 @@ class CliBackend(Backend):
     def dbd_hides_jobs(self) -> bool:
         try:
             return bool(re.search(r"(?m)^PrivateData += .*(job|all)", self._commands.ask(DBD_CONFIG).text()))
-        except SchedulerError as error:
+        except errors.SchedulerError as error:
             self._notes.warn(f"Could not tell whether other users' finished jobs are hidden: {error}")
             return False

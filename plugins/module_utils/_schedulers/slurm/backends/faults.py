@@ -5,41 +5,43 @@
 
 from typing import Iterable
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Fault
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 FAULTS = (
-    Fault(
+    commands.Fault(
         r"sack sockets?|sack\.socket|slurm\.key",
         "auth",
         "Check that sackd or slurmd runs on this host, with the cluster's slurm.key.",
     ),
-    Fault(
+    commands.Fault(
         r"Too wide of a date range",
         "permission",
         "MaxQueryTimeRange in slurmdbd.conf limits plain users. Ask for a shorter window, or use `become: true`.",
     ),
-    Fault(r"Munge|[Aa]uthentication (error|credential)", "auth", "Check that munged runs, with the cluster's key."),
-    Fault(r"Access/permission denied", "permission", "PrivateData hides this. Use `become: true`."),
-    Fault(r"Invalid user [Ii][Dd]", "permission", "slurmctld does not accept this user. Use `become: true`."),
-    Fault(
+    commands.Fault(
+        r"Munge|[Aa]uthentication (error|credential)", "auth", "Check that munged runs, with the cluster's key."
+    ),
+    commands.Fault(r"Access/permission denied", "permission", "PrivateData hides this. Use `become: true`."),
+    commands.Fault(r"Invalid user [Ii][Dd]", "permission", "slurmctld does not accept this user. Use `become: true`."),
+    commands.Fault(
         r"configuration (file|source)|Unable to (process|establish) config|fetch_config|DNS SRV",
         "config",
         "Check slurm.conf, or name it with SLURM_CONF.",
     ),
-    Fault(
+    commands.Fault(
         r"accounting storage is disabled|supported accounting_storage",
         "config",
         "Finished jobs need AccountingStorageType=accounting_storage/slurmdbd.",
     ),
-    Fault(
+    commands.Fault(
         r"Zero Bytes|Insane message|Incompatible version|[Pp]rotocol.version",
         "config",
         "Use commands of the same version as slurmctld.",
     ),
-    Fault(r"Socket timed out", "timeout", "slurmctld is stopped or overloaded. Check it and its log."),
-    Fault(r"Unable to contact slurm controller", "unreachable", "Check that slurmctld runs."),
-    Fault(
+    commands.Fault(r"Socket timed out", "timeout", "slurmctld is stopped or overloaded. Check it and its log."),
+    commands.Fault(r"Unable to contact slurm controller", "unreachable", "Check that slurmctld runs."),
+    commands.Fault(
         r"persistent connection|talking to the database|Connection refused|temporarily unavailable",
         "unreachable",
         "Check that slurmdbd and its database run.",
@@ -47,7 +49,7 @@ FAULTS = (
 )
 
 
-def no_answer(hosts: Iterable[str]) -> SchedulerError:
+def no_answer(hosts: Iterable[str]) -> errors.SchedulerError:
     listed = ", ".join(hosts)
     where = f" on {listed}" if listed else ""
-    return SchedulerError("unreachable", f"slurmctld{where} does not answer. It is dead, stopped or cut off.")
+    return errors.SchedulerError("unreachable", f"slurmctld{where} does not answer. It is dead, stopped or cut off.")

@@ -6,45 +6,32 @@
 import abc
 from typing import Collection, Iterator, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Probe, Reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    Data,
-    Job,
-    Node,
-    Query,
-    Queue,
-    Reservation,
-    Run,
-    Window,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import (
-    Outage,
-    RunEnd,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import accounting_tables
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 DBD_S = 10  # the most that a small question to slurmdbd may take
 
 
 class Backend(abc.ABC):
-    more_rights = Reader.more_rights
+    more_rights = readers.Reader.more_rights
     is_rest = False  # `isinstance` would make every host compile that backend
 
-    def __init__(self, source: Source, notes: Notes) -> None:
+    def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
         self._source = source
         self._notes = notes
 
     @abc.abstractmethod
-    def ping(self) -> Probe: ...
+    def ping(self) -> readers.Probe: ...
 
     @abc.abstractmethod
     def prepare(self, needs: Collection[str]) -> None: ...
 
     @abc.abstractmethod
-    def config(self) -> Data: ...
+    def config(self) -> records.Data: ...
 
-    def settings(self) -> Data:
+    def settings(self) -> records.Data:
         """At least the version, the cluster's name, PrivateData, SlurmUser, SuspendProgram and the *Parameters."""
         return self.config()
 
@@ -65,7 +52,7 @@ class Backend(abc.ABC):
         return False
 
     @abc.abstractmethod
-    def statistics(self) -> List[Data]:
+    def statistics(self) -> List[records.Data]:
         """Readings for `sdiag.merged`."""
 
     @abc.abstractmethod
@@ -73,39 +60,39 @@ class Backend(abc.ABC):
         """Raises unless slurmdbd answers."""
 
     @abc.abstractmethod
-    def partitions(self, detail: bool) -> List[Queue]: ...
+    def partitions(self, detail: bool) -> List[records.Queue]: ...
 
     @abc.abstractmethod
-    def nodes(self) -> List[Node]: ...
+    def nodes(self) -> List[records.Node]: ...
 
     @abc.abstractmethod
-    def named_nodes(self, names: Sequence[str]) -> List[Node]: ...
+    def named_nodes(self, names: Sequence[str]) -> List[records.Node]: ...
 
     @abc.abstractmethod
-    def reservations(self) -> List[Reservation]: ...
+    def reservations(self) -> List[records.Reservation]: ...
 
     @abc.abstractmethod
-    def jobs(self, query: Query) -> Iterator[Job]: ...
+    def jobs(self, query: records.Query) -> Iterator[records.Job]: ...
 
     @abc.abstractmethod
-    def accounted_runs(self, window: Window) -> Iterator[Run]: ...
+    def accounted_runs(self, window: records.Window) -> Iterator[records.Run]: ...
 
     def lists_overlapping_runs(self) -> bool:
         """Whether `accounted_runs` also gives the runs that go on past the window's end, which clipping needs."""
         return False
 
     @abc.abstractmethod
-    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
+    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[records.Run]:
         """With all their steps. `batch` counts the calls of one task."""
 
     def has_ever_tracked_gpus(self) -> Optional[bool]:
         return None
 
-    def run_ends(self, numbers: Collection[str]) -> List[RunEnd]:
+    def run_ends(self, numbers: Collection[str]) -> List[accounting_tables.RunEnd]:
         """From accounting, the earliest run first."""
         return []
 
-    def completing_tasks(self) -> Iterator[Job]:
+    def completing_tasks(self) -> Iterator[records.Job]:
         """Only needed where `jobs` folds a requeued task into its array's pending row."""
         return iter(())
 
@@ -113,7 +100,7 @@ class Backend(abc.ABC):
         """This and `outages` are needed only before Slurm 23.02."""
         return []
 
-    def outages(self, cluster: str) -> List[Outage]:
+    def outages(self, cluster: str) -> List[accounting_tables.Outage]:
         return []
 
     @abc.abstractmethod

@@ -6,46 +6,32 @@
 import contextlib
 from typing import Collection, Iterable, Iterator, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes, asked_once
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import PROBE_S, Probe
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import SchedulerError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    Controller,
-    Data,
-    Job,
-    Node,
-    Query,
-    Queue,
-    Reservation,
-    Run,
-    Window,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.faults import no_answer
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import DBD_S, Backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.pyslurm_commands import (
-    PyslurmCommands,
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import (
+    faults,
+    interface,
+    pyslurm_commands,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    accounting_tables,
     pyslurm_controller,
     pyslurm_jobs,
     sacct,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import RunEnd
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call, narrowed
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source, texts
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _MAX_NAMED = 8  # each costs two requests, as many as all nodes together
 
 
-def _call(subject: str, names: Iterable[str], *arguments: str, limit_s: Optional[float] = None) -> Call:
-    return Call(f"{subject}.jsonl", ("pyslurm", subject, *arguments, ",".join(names)), limit_s=limit_s)
+def _call(subject: str, names: Iterable[str], *arguments: str, limit_s: Optional[float] = None) -> replies.Call:
+    return replies.Call(f"{subject}.jsonl", ("pyslurm", subject, *arguments, ",".join(names)), limit_s=limit_s)
 
 
 CONFIG = _call("config", pyslurm_controller.SETTINGS.values())
 DIAG = _call("diag", pyslurm_controller.STATISTICS.values())
-DBD = _call("dbd", ("id",), limit_s=DBD_S)
+DBD = _call("dbd", ("id",), limit_s=interface.DBD_S)
 NODES = _call("nodes", pyslurm_controller.NODE)
 PARTITIONS = _call("partitions", pyslurm_controller.PARTITION.values())
 RESERVATIONS = _call("reservations", pyslurm_controller.RESERVATION)
@@ -53,84 +39,88 @@ RESERVATIONS = _call("reservations", pyslurm_controller.RESERVATION)
 _CALLS = {"diag": (DIAG, DBD), "nodes": (NODES,), "queues": (PARTITIONS,), "reservations": (RESERVATIONS,)}
 
 
-def _jobs_call(detail: bool) -> Call:
+def _jobs_call(detail: bool) -> replies.Call:
     widest = _call("jobs", pyslurm_jobs.DETAIL)
     return widest if detail else _call("jobs", pyslurm_jobs.SUMMARY)._replace(widest=widest.argv)
 
 
-class PyslurmBackend(Backend):
-    def __init__(self, source: Source, notes: Notes) -> None:
+class PyslurmBackend(interface.Backend):
+    def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
         super().__init__(source, notes)
-        self._child = PyslurmCommands(source)
+        self._child = pyslurm_commands.PyslurmCommands(source)
 
-    def ping(self) -> Probe:
+    def ping(self) -> readers.Probe:
         # pyslurm counts and names the controllers only while one answers.
-        listed = self._source.about_host_as("controllers", local_conf.controllers, texts) or []
-        ping = _call("ping", ("index", "hostname"), str(len(listed)), limit_s=PROBE_S)
+        listed = self._source.about_host_as("controllers", local_conf.controllers, sources.texts) or []
+        ping = _call("ping", ("index", "hostname"), str(len(listed)), limit_s=readers.PROBE_S)
         self._source.start([ping, CONFIG])
         reply = self._child.ask(ping)
         up = dict(self._child.rows(reply, lambda row: (row["index"], row["hostname"])))
-        settings: Data = {}
+        settings: records.Data = {}
         if up:
-            with contextlib.suppress(SchedulerError):
+            with contextlib.suppress(errors.SchedulerError):
                 settings = self.config()
         hosts = [host for key, host in settings.items() if key.startswith("SlurmctldHost[")]
         known = {**dict(enumerate(map(str, hosts or listed))), **up}
-        controllers = [Controller(known[index], index in up) for index in sorted(known)]
+        controllers = [records.Controller(known[index], index in up) for index in sorted(known)]
         version = str(settings.get("SLURM_VERSION") or "")
         if self._child.differs(version):
-            return Probe(controllers, self._child.mismatch(f"the controller, which runs Slurm {version}"))
+            return readers.Probe(controllers, self._child.mismatch(f"the controller, which runs Slurm {version}"))
         if up:
-            return Probe(controllers)
+            return readers.Probe(controllers)
         error = self._child.failure(reply)
-        return Probe(controllers, error if error.kind in ("auth", "config") else no_answer(known.values()))
+        return readers.Probe(
+            controllers, error if error.kind in ("auth", "config") else faults.no_answer(known.values())
+        )
 
     def prepare(self, needs: Collection[str]) -> None:
         listing = [_jobs_call(detail=False)] if "jobs" in needs else []
         self._source.start([*listing, *(call for need in _CALLS if need in needs for call in _CALLS[need])])
 
-    @asked_once
-    def config(self) -> Data:
+    @asking.asked_once
+    def config(self) -> records.Data:
         rows = self._child.all_rows(CONFIG, dict)
         return pyslurm_controller.config({key: value for row in rows for key, value in row.items()})
 
-    def statistics(self) -> List[Data]:
+    def statistics(self) -> List[records.Data]:
         return self._child.all_rows(DIAG, lambda row: pyslurm_controller.statistics(row, self._child.version))
 
     def ask_dbd(self) -> None:
         self._child.all_rows(DBD, dict)
 
-    def partitions(self, detail: bool) -> List[Queue]:
+    def partitions(self, detail: bool) -> List[records.Queue]:
         return self._child.all_rows(PARTITIONS, lambda row: pyslurm_controller.partition(row, detail))
 
-    def _nodes(self, call: Call) -> List[Node]:
+    def _nodes(self, call: replies.Call) -> List[records.Node]:
         tracked = None
-        with contextlib.suppress(SchedulerError):
+        with contextlib.suppress(errors.SchedulerError):
             tracked = self.config()["AccountingStorageTRES"]
         return self._child.all_rows(call, lambda row: pyslurm_controller.node(row, tracked))
 
-    def nodes(self) -> List[Node]:
+    def nodes(self) -> List[records.Node]:
         return self._nodes(NODES)
 
-    def named_nodes(self, names: Sequence[str]) -> List[Node]:
+    def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
         if len(names) > _MAX_NAMED:
             return self.nodes()
-        return self._nodes(_call("node", pyslurm_controller.NODE, *names)._replace(name=narrowed(NODES.name, names)))
+        return self._nodes(
+            _call("node", pyslurm_controller.NODE, *names)._replace(name=replies.narrowed(NODES.name, names))
+        )
 
-    def reservations(self) -> List[Reservation]:
+    def reservations(self) -> List[records.Reservation]:
         return self._child.all_rows(RESERVATIONS, pyslurm_controller.reservation)
 
-    def jobs(self, query: Query) -> Iterator[Job]:
+    def jobs(self, query: records.Query) -> Iterator[records.Job]:
         reply = self._child.ask(_jobs_call(query.detail))
         return self._child.rows(reply, lambda row: pyslurm_jobs.job(row, query.detail))
 
-    def accounted_runs(self, window: Window) -> Iterator[Run]:
+    def accounted_runs(self, window: records.Window) -> Iterator[records.Run]:
         start, end = (f"{at:010}" for at in sacct.bounds(window))
         reply = self._child.ask(_call("accounting", pyslurm_jobs.RUN, start, end))
         made = reply.argv[2:4]
         if len(made) < 2 or made[0] > start or made[1] < end:
             covers = " to ".join(made) or "an unknown window"
-            raise SchedulerError("absent", f"The recording covers only {covers}. Ask for a window within it.")
+            raise errors.SchedulerError("absent", f"The recording covers only {covers}. Ask for a window within it.")
         requeued = untold = 0
         for run, count in self._child.rows(reply, lambda row: (pyslurm_jobs.run(row), row.get("requeue_count"))):
             requeued += bool(count)
@@ -146,15 +136,15 @@ class PyslurmBackend(Backend):
     def lists_overlapping_runs(self) -> bool:
         return True
 
-    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[Run]:
+    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[records.Run]:
         numbers = ",".join(sorted({wanted.number for wanted in map(job_ids.parse, ids) if wanted}))
         call = _call("runs", pyslurm_jobs.RUN, numbers)._replace(name=f"accounting-steps-{batch}.jsonl")
         return self._child.rows(self._child.ask(call), pyslurm_jobs.run)
 
-    def run_ends(self, numbers: Collection[str]) -> List[RunEnd]:
+    def run_ends(self, numbers: Collection[str]) -> List[accounting_tables.RunEnd]:
         ids = sorted(numbers)
-        call = _call("runs", pyslurm_jobs.END, ",".join(ids), limit_s=DBD_S)
-        return self._child.all_rows(call._replace(name=narrowed("ends.jsonl", ids)), pyslurm_jobs.run_end)
+        call = _call("runs", pyslurm_jobs.END, ",".join(ids), limit_s=interface.DBD_S)
+        return self._child.all_rows(call._replace(name=replies.narrowed("ends.jsonl", ids)), pyslurm_jobs.run_end)
 
     def dbd_hides_jobs(self) -> bool:
         self._notes.warn("pyslurm can't tell whether slurmdbd hides other users' finished jobs. Use `become: true`.")

@@ -18,9 +18,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     accounting_tables,
     rest_controller,
     rest_jobs,
+    rest_replies as rest,
     sacct,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 # By section: the file in a recording, the path, and the key in the reply. Without ALL, hidden partitions are missing.

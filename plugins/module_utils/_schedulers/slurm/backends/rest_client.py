@@ -14,8 +14,10 @@ from typing import Iterable, List, Optional
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, entry, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_controller
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    rest_controller,
+    rest_replies as rest,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host
 
 _VERSIONS = range(45, 39, -1)  # of v0.0.N, newest first

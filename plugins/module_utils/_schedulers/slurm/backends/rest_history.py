@@ -6,10 +6,15 @@
 from typing import Collection, Iterable, Iterator, Optional, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest as rest_backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_jobs, sacct_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import (
+    interface,
+    rest as rest_backend,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    rest_jobs,
+    rest_replies as rest,
+    sacct_jobs,
+)
 
 _TEXT_COLUMNS = {
     "JobName": "name",
@@ -65,9 +70,9 @@ def _runs(replies: Iterable[records.Data]) -> Iterator[records.Job]:
                 yield run
 
 
-def numbered_runs(backend: Backend, numbers: Collection[str]) -> Iterator[records.Job]:
+def numbered_runs(backend: interface.Backend, numbers: Collection[str]) -> Iterator[records.Job]:
     return _runs(cast(rest_backend.RestBackend, backend).of_ids("db-finished.json", numbers))
 
 
-def ended_runs(backend: Backend, window: records.Window) -> Iterator[records.Job]:
+def ended_runs(backend: interface.Backend, window: records.Window) -> Iterator[records.Job]:
     return _runs(found for _start_at, found in cast(rest_backend.RestBackend, backend).ended_within(window))

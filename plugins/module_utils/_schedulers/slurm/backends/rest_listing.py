@@ -12,8 +12,10 @@ from typing import Dict, Iterator, List, Optional, Sequence
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest_client
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    rest_jobs,
+    rest_replies as rest,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _MOST_SINGLES = 50  # each is a request of its own

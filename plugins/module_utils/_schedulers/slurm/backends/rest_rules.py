@@ -8,8 +8,10 @@ from typing import Dict, List, Mapping, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest as rest_backend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rule_calls
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import (
+    rest as rest_backend,
+    rule_calls,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
 

@@ -5,23 +5,24 @@
 
 from typing import Dict, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.commands import Commands
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults, interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rule_tables
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Call
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.sources import Source
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
-_ASSOCIATIONS = Call("assoc-mgr.txt", ("scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc,qos"))
-_LICENSES = Call("licenses.txt", ("scontrol", "--oneliner", "show", "licenses"))
-_SHARES = Call(
+_ASSOCIATIONS = replies.Call("assoc-mgr.txt", ("scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc,qos"))
+_LICENSES = replies.Call("licenses.txt", ("scontrol", "--oneliner", "show", "licenses"))
+_SHARES = replies.Call(
     "sshare.txt",
     ("sshare", "--all", "--parsable2", "--format=Account,User,Partition,RawShares,NormShares,EffectvUsage,FairShare"),
     limit_s=interface.DBD_S,  # it asks slurmdbd too
 )
 _QOS_COLUMNS = "Name,MaxJobsPU,MaxSubmitJobsPU,MaxTRESPU,MaxJobsPA,MaxSubmitJobsPA,MaxTRESPA"
-_QOS = Call("qos.txt", ("sacctmgr", "--parsable2", "list", "qos", f"format={_QOS_COLUMNS}"), limit_s=interface.DBD_S)
+_QOS = replies.Call(
+    "qos.txt", ("sacctmgr", "--parsable2", "list", "qos", f"format={_QOS_COLUMNS}"), limit_s=interface.DBD_S
+)
 
 
 class RuleCalls:
@@ -48,8 +49,8 @@ class RuleCalls:
 
 
 class RuleCommands(RuleCalls):
-    def __init__(self, source: Source) -> None:
-        self._commands = Commands(source, faults.FAULTS)
+    def __init__(self, source: sources.Source) -> None:
+        self._commands = commands.Commands(source, faults.FAULTS)
 
     def licenses(self) -> List[rules.License]:
         return rule_tables.licenses(self._commands.ask(_LICENSES))
@@ -65,4 +66,6 @@ class RuleCommands(RuleCalls):
 
     def default_qos(self, cluster: str) -> List[str]:
         argv = ("sacctmgr", "--parsable2", "list", "associations", f"clusters={cluster}", "format=User,DefaultQOS,QOS")
-        return rule_tables.default_qos(self._commands.ask(Call("default-qos.txt", argv, limit_s=interface.DBD_S)))
+        return rule_tables.default_qos(
+            self._commands.ask(replies.Call("default-qos.txt", argv, limit_s=interface.DBD_S))
+        )

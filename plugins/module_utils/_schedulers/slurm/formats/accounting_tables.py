@@ -6,9 +6,9 @@
 import re
 from typing import Iterator, NamedTuple, Optional
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 ENDS = ("sacct", "--allusers", "--local", "--allocations", "--duplicates", "--noheader", "--parsable2")
 ENDS_FORMAT = "--format=JobID,JobIDRaw,State,ExitCode,Start,End"
@@ -32,19 +32,23 @@ class Outage(NamedTuple):
     reason: str
 
 
-def read_ends(reply: Reply) -> Iterator[RunEnd]:
+def read_ends(reply: replies.Reply) -> Iterator[RunEnd]:
     for row in (line.split("|") for line in reply.lines()):
         if len(row) == len(ENDS_FORMAT.split(",")):
             job_id, raw_id, state, exit_code, start, end = row
             code, _colon, signal = exit_code.partition(":")
-            status = jobs.exit_status(integer(code) or 0, integer(signal) or 0) if epoch(start) else None
-            yield RunEnd(job_id, raw_id, state=state.partition(" ")[0], exit_status=status, ended_at=epoch(end))
+            status = (
+                jobs.exit_status(values.integer(code) or 0, values.integer(signal) or 0)
+                if values.epoch(start)
+                else None
+            )
+            yield RunEnd(job_id, raw_id, state=state.partition(" ")[0], exit_status=status, ended_at=values.epoch(end))
 
 
-def read_outages(reply: Reply) -> Iterator[Outage]:
+def read_outages(reply: replies.Reply) -> Iterator[Outage]:
     """Those that have not ended. A reason may hold `|` and newlines, so its further lines are passed over."""
     for line in reply.lines():
         match = re.match(r"([\w.-]+)\|([A-Z_+]+[~*#%!$@^-]?)\|([0-9]+)\|Unknown\|([^|(]*)[^|]*\|(.*)", line)
         if match:
             node, state, start, user, reason = match.groups()
-            yield Outage(node, native_state=state, since_at=epoch(start), user=user or None, reason=reason)
+            yield Outage(node, native_state=state, since_at=values.epoch(start), user=user or None, reason=reason)

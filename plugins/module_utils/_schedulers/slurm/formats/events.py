@@ -6,9 +6,9 @@
 import re
 from typing import Iterator, List, NamedTuple, Optional
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _ROW = re.compile(r"([^|\s]*)\|([0-9][^|]*)\|([^|]*)\|([0-9]{1,10})\|([^|]*)")
 
@@ -45,14 +45,14 @@ def arguments(*filters: str) -> List[str]:
     ]
 
 
-def read_events(reply: Reply) -> Iterator[Event]:
+def read_events(reply: replies.Reply) -> Iterator[Event]:
     for row in filter(None, map(_ROW.fullmatch, reply.lines())):
         node, start, end, state, resources = row.groups()
-        start_at, cpus = epoch(start), _count(fields.tres(resources).get("cpu"))
+        start_at, cpus = values.epoch(start), _count(fields.tres(resources).get("cpu"))
         if start_at and cpus:
-            yield Event(node=node, start_at=start_at, end_at=epoch(end), state=int(state), cpus=cpus)
+            yield Event(node=node, start_at=start_at, end_at=values.epoch(end), state=int(state), cpus=cpus)
 
 
 def _count(text: Optional[str]) -> int:
     """A release may shorten an exact multiple of 1024, as in `2K`."""
-    return integer(text) or int(fields.size_bytes(text) or 0)
+    return values.integer(text) or int(fields.size_bytes(text) or 0)

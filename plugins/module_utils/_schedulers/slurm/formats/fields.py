@@ -7,9 +7,8 @@ import functools
 import re
 from typing import Dict, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 
 NULLS = frozenset(("", "N/A", "n/a", "(null)", "None", "none", "Unknown", "None assigned"))
 
@@ -33,8 +32,8 @@ def hosts(hostlist: Optional[str]) -> Tuple[str, ...]:
         return tuple(hostlist.split(","))
     try:
         return tuple(hostlists.expand(hostlist))
-    except InputError as error:
-        raise ParseError(f"Slurm's output has a bad node list. {error}") from error
+    except errors.InputError as error:
+        raise errors.ParseError(f"Slurm's output has a bad node list. {error}") from error
 
 
 def tres(value: Optional[str]) -> Dict[str, str]:
@@ -43,8 +42,8 @@ def tres(value: Optional[str]) -> Dict[str, str]:
 
 def tres_gpus(resources: Dict[str, str]) -> Tuple[int, Dict[str, int]]:
     """The count, and the counts by type. The typed entries name the same devices again."""
-    typed = {key[9:]: integer(value) or 0 for key, value in resources.items() if key.startswith("gres/gpu:")}
-    return integer(resources.get("gres/gpu")) or sum(typed.values()), typed
+    typed = {key[9:]: values.integer(value) or 0 for key, value in resources.items() if key.startswith("gres/gpu:")}
+    return values.integer(resources.get("gres/gpu")) or sum(typed.values()), typed
 
 
 def size_bytes(value: Optional[str]) -> Optional[float]:

@@ -8,7 +8,7 @@ pyslurm gives None for most numbers that are 0, and the child leaves those out.
 
 from typing import Any, Dict, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Node, Queue, Reservation, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, scontrol, sdiag
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
 
@@ -85,7 +85,7 @@ def joined(value: Any, sign: str = "=") -> Any:
     return (",".join(map(str, value)) or None) if isinstance(value, list) else value
 
 
-def config(row: Data) -> Data:
+def config(row: records.Data) -> records.Data:
     settings = {key: joined(row.get(name, 0 if key in _ZERO_IF_UNSET else None)) for key, name in SETTINGS.items()}
     settings["SlurmUser"] = f"{settings['SlurmUser']}({settings.pop('SlurmUid')})"
     settings["PrivateData"] = settings["PrivateData"] or "none"
@@ -93,7 +93,7 @@ def config(row: Data) -> Data:
     return settings
 
 
-def statistics(row: Data, version: str) -> Data:
+def statistics(row: records.Data, version: str) -> records.Data:
     """One reading for `sdiag.merged`."""
     found = {key: row.get(name) for key, name in STATISTICS.items()}
     for key in ("bf_when_last_cycle", "job_states_ts"):
@@ -110,7 +110,7 @@ def statistics(row: Data, version: str) -> Data:
     return found
 
 
-def partition(row: Data, detail: bool) -> Queue:
+def partition(row: records.Data, detail: bool) -> records.Queue:
     record = {key: joined(row.get(name, "")) for key, name in PARTITION.items()}
     record.update({key: "YES" if value else "NO" for key, value in record.items() if isinstance(value, bool)})
     record["PriorityTier"] = row.get("priority_tier", 0)
@@ -121,9 +121,9 @@ def partition(row: Data, detail: bool) -> Queue:
     return scontrol.partition({key: str(value) for key, value in record.items()}, detail)
 
 
-def reservation(row: Data) -> Reservation:
+def reservation(row: records.Data) -> records.Reservation:
     hosts = fields.hosts(row.get("nodes"))
-    return Reservation(
+    return records.Reservation(
         name=row["name"],
         nodes=hosts,
         starts_at=row.get("start_time"),
@@ -132,7 +132,7 @@ def reservation(row: Data) -> Reservation:
     )
 
 
-def node(row: Data, tracked: Optional[str]) -> Node:
+def node(row: records.Data, tracked: Optional[str]) -> records.Node:
     """`tracked` is AccountingStorageTRES. pyslurm has no GresUsed, so only GPUs that are tracked show as used."""
     get = row.get
     native = {key: joined(get(name)) for key, name in _NODE_NATIVE.items()}
@@ -140,8 +140,8 @@ def node(row: Data, tracked: Optional[str]) -> Node:
     # Slurm calls a node mixed that holds only a suspended job's memory; pyslurm goes by CPUs alone.
     native_state = row["state"].replace("IDLE", "MIXED", 1) if native["AllocTRES"] else row["state"]
     state, flags = nodes.read_state(native_state, bool(row["allocated_cpus"]), bool(native["AllocMem"]), get("reason"))
-    gpus = Use(None, None)
-    gpu_types: Dict[str, Use] = {}
+    gpus = records.Use(None, None)
+    gpu_types: Dict[str, records.Use] = {}
     if "configured_gres" in row and "allocated_tres" in row:
         counts = {f"gres/{name}": count for name, count in row["configured_gres"].items()}
         counts["gres/gpu"] = sum(count for name, count in counts.items() if name.partition(":")[0] == "gres/gpu")
@@ -152,7 +152,7 @@ def node(row: Data, tracked: Optional[str]) -> Node:
             native["Gres"] or "", None, joined(configured) or "", native["AllocTRES"] or ""
         )
     reason = get("reason")
-    return Node(
+    return records.Node(
         name=row["name"],
         state=state,
         native_state=native_state,
@@ -160,7 +160,7 @@ def node(row: Data, tracked: Optional[str]) -> Node:
         admin_disabled=nodes.drained_by_admin(flags, reason),
         job_count=nodes.least_job_count(flags),
         queues=fields.names(joined(get("partitions"))),
-        cpus=Use(row["total_cpus"], row["allocated_cpus"]),
+        cpus=records.Use(row["total_cpus"], row["allocated_cpus"]),
         gpus=gpus,
         gpu_types=gpu_types,
         memory_bytes=get("real_memory", 0) << 20,

@@ -5,10 +5,8 @@
 
 from typing import Dict, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Data, Demand, Job, Run
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.accounting_tables import RunEnd
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import accounting_tables, fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 
 _BOTH = ("id", "array_id", "array_task_id", "array_tasks_waiting", "state", "partition", "end_time")
@@ -39,13 +37,13 @@ RUN = (
 )
 
 
-def _gpus(gres: Optional[Data]) -> Optional[int]:
+def _gpus(gres: Optional[records.Data]) -> Optional[int]:
     if gres is None:
         return None
     return fields.tres_gpus({f"gres/{name}": str(count) for name, count in gres.items()})[0]
 
 
-def _job_gpus(row: Data) -> Optional[int]:
+def _job_gpus(row: records.Data) -> Optional[int]:
     if "layout" in row:
         held = [(name, entry) for node in row["layout"] for name, entry in node.items() if name.split(":")[0] == "gpu"]
         return sum(entry["count"] if isinstance(entry, dict) else entry for _name, entry in held)
@@ -58,16 +56,16 @@ def _usage(elapsed_s: int, cpus: int, gpus: Optional[int], billing: Optional[flo
     return {name: value for name, value in usage.items() if not unknown.get(name)}
 
 
-def _exit_status(row: Data) -> Optional[int]:
+def _exit_status(row: records.Data) -> Optional[int]:
     """pyslurm takes 128 off a code of 128 or more, so a failed job's 9 may have been 137."""
     if row.get("exit_code") or (row["state"] == "FAILED" and not row.get("exit_code_signal")):
         return None
     return jobs.exit_status(0, row.get("exit_code_signal", 0))
 
 
-def _detailed(job: Job, row: Data) -> Job:
+def _detailed(job: records.Job, row: records.Data) -> records.Job:
     get = row.get
-    started = job.state not in PENDING_STATES and bool(job.nodes or job.state == "exiting")
+    started = job.state not in records.PENDING_STATES and bool(job.nodes or job.state == "exiting")
     finished = job.state == "completed"
     own_id, gpus = str(row["id"]), _job_gpus(row)
     het_id, offset = get("heterogeneous_id"), get("heterogeneous_offset", 0)
@@ -98,13 +96,13 @@ def _detailed(job: Job, row: Data) -> Job:
             "wckey": get("wckey", "").lstrip("*") or None,
             "reservation": get("reservation"),
             "comment": get("comment"),
-            "expected_start_at": get("start_time") if job.state in PENDING_STATES else None,
+            "expected_start_at": get("start_time") if job.state in records.PENDING_STATES else None,
             "exit_code_mod_128": get("exit_code") if finished and started else None,
         },
     )
 
 
-def _demand(row: Data) -> Optional[Demand]:
+def _demand(row: records.Data) -> Optional[records.Demand]:
     nodes, features = row.get("num_nodes", 1), jobs.features(",".join(row.get("constraints", ())))
     asked = {
         name.replace("gres:", "gres/", 1): str(int(count) * nodes)
@@ -115,7 +113,7 @@ def _demand(row: Data) -> Optional[Demand]:
     )
     if features is None:
         return None
-    return Demand(
+    return records.Demand(
         cpus=row.get("cpus", 1),
         nodes=nodes,
         memory_bytes=int(row.get("memory", 0)) << 20,
@@ -127,7 +125,7 @@ def _demand(row: Data) -> Optional[Demand]:
     )
 
 
-def job(row: Data, detail: bool) -> Job:
+def job(row: records.Data, detail: bool) -> records.Job:
     get = row.get
     state, waits_for, limited, problem, deferred = jobs.meaning(
         row["state"], get("state_reason", "None"), get("priority") == 0, "," in get("partition", "")
@@ -138,7 +136,7 @@ def job(row: Data, detail: bool) -> Job:
         if "array_tasks_waiting" in row and "array_tasks_parallel" in row:
             tasks += f"%{row['array_tasks_parallel']}"
         job_id, count, array = jobs.array_of(str(row["array_id"]), tasks)
-    summary = Job(
+    summary = records.Job(
         id=job_id,
         state=state,
         native_state=row["state"],
@@ -157,7 +155,7 @@ def job(row: Data, detail: bool) -> Job:
     return _detailed(summary, row) if detail else summary
 
 
-def _accounted_id(row: Data) -> str:
+def _accounted_id(row: records.Data) -> str:
     if "array_tasks_waiting" in row:  # the database keeps tasks that never started as a bit mask
         bits = bin(int(row["array_tasks_waiting"], 16))[:1:-1]
         return hostlists.fold(f"{row['array_id']}_{task}" for task, bit in enumerate(bits) if bit == "1")
@@ -168,7 +166,7 @@ def _accounted_id(row: Data) -> str:
     return str(row["id"])
 
 
-def run(row: Data) -> Run:
+def run(row: records.Data) -> records.Run:
     get = row.get
     gpus = _gpus(get("allocated_tres.gres"))
     usage = _usage(
@@ -194,8 +192,8 @@ def run(row: Data) -> Run:
     )
 
 
-def run_end(row: Data) -> RunEnd:
+def run_end(row: records.Data) -> accounting_tables.RunEnd:
     status = _exit_status(row) if row.get("start_time") else None
-    return RunEnd(
+    return accounting_tables.RunEnd(
         _accounted_id(row), str(row["id"]), state=row["state"], exit_status=status, ended_at=row.get("end_time")
     )

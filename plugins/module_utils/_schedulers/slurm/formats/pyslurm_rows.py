@@ -6,11 +6,8 @@
 import json
 import math
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats.pyslurm_controller import (
-    RPC_TABLES,
-    STATISTICS,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import pyslurm_controller
 
 _TEXTS = frozenset(
     (
@@ -21,7 +18,7 @@ _TEXTS = frozenset(
 )
 _NUMBERS = frozenset(
     (
-        *STATISTICS.values(),
+        *pyslurm_controller.STATISTICS.values(),
         *("index", "count", "average_time", "time", "total_cpus", "allocated_cpus", "real_memory", "cpu_load"),
         *("boot_time", "slurmd_start_time", "reason_time", "submit_time", "eligible_time", "start_time", "end_time"),
         *("cpus", "priority", "time_limit", "run_time", "elapsed_time", "stats.total_cpu_time", "exit_code_signal"),
@@ -47,7 +44,7 @@ def _finite(text: str) -> float:
 _decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
 
 
-def _checked(row: Data) -> Data:
+def _checked(row: records.Data) -> records.Data:
     """A number that Slurm holds as infinite is left out, like one that is not set."""
     for name in _NUMBERS.intersection(row):
         value = row[name]
@@ -61,9 +58,9 @@ def _checked(row: Data) -> Data:
     return row
 
 
-def read_row(line: str) -> Data:
+def read_row(line: str) -> records.Data:
     row = _checked(_decode(line))
-    for table in RPC_TABLES.values():
+    for table in pyslurm_controller.RPC_TABLES.values():
         for rpc in row.get(table, {}).values():
             _checked(rpc)
     for peak in row.get("step_peaks", ()):

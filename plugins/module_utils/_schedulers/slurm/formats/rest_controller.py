@@ -6,8 +6,12 @@
 from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, scontrol, sdiag
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    fields,
+    rest_replies as rest,
+    scontrol,
+    sdiag,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
 
 _NODE_BASES = ("UNKNOWN", "DOWN", "IDLE", "ALLOCATED", "ERROR", "MIXED", "FUTURE", "INVALID")

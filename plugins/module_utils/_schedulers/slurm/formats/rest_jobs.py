@@ -11,9 +11,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     accounting_tables,
     fields,
+    rest_replies as rest,
     squeue,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 
 # The commands show the first of these flags in place of the state.

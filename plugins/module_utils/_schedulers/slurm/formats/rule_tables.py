@@ -9,7 +9,7 @@ from typing import Dict, Iterable, List, Optional, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _ASSOCIATION = re.compile(
     r"ClusterName=\S* Account=(?P<account>.*?) UserName=(?:(?P<user>\S+)\((?P<uid>[0-9]+)\))? "
@@ -51,7 +51,7 @@ def _qos(line: str, names: Dict[str, str]) -> Optional[limits.Qos]:
     return limits.Qos(name=match.group("name"), limits=own, by_holder=by_holder)
 
 
-def limit_tree(reply: Reply) -> limits.LimitTree:
+def limit_tree(reply: replies.Reply) -> limits.LimitTree:
     associations, qos = [], []
     names: Dict[str, str] = {}
     has_title = False
@@ -76,7 +76,7 @@ def limit_tree(reply: Reply) -> limits.LimitTree:
     return limits.LimitTree(associations, qos)
 
 
-def _table(reply: Reply, required: str) -> Iterable[Dict[str, str]]:
+def _table(reply: replies.Reply, required: str) -> Iterable[Dict[str, str]]:
     header: List[str] = []
     for line in reply.lines():
         row = [cell.strip() for cell in line.split("|")]
@@ -88,7 +88,7 @@ def _table(reply: Reply, required: str) -> Iterable[Dict[str, str]]:
         raise errors.ParseError(f"{reply.label} printed no table with the column {required}. Save it with -P.")
 
 
-def qos_settings(reply: Reply) -> Dict[str, limits.Figures]:
+def qos_settings(reply: replies.Reply) -> Dict[str, limits.Figures]:
     """From sacctmgr, the limits for each user and account."""
     found = {}
     for row in _table(reply, "Name"):
@@ -109,7 +109,7 @@ def _in_megabytes(resources: str) -> str:
     return re.sub(r"([^,=]+)=([0-9]{1,18}(?:\.[0-9]+)?)([KMGTP])", plain, resources)
 
 
-def default_qos(reply: Reply) -> List[str]:
+def default_qos(reply: replies.Reply) -> List[str]:
     """For each user's association. Without a default it has its only QOS, or `normal`."""
     rows = [row for row in _table(reply, "User") if row["User"]]
     allowed = [
@@ -118,7 +118,7 @@ def default_qos(reply: Reply) -> List[str]:
     return [default or (names if names and "," not in names else "normal") for default, names in allowed]
 
 
-def licenses(reply: Reply) -> List[rules.License]:
+def licenses(reply: replies.Reply) -> List[rules.License]:
     text = reply.text()
     found = [
         rules.License(name=name, total=int(total), used=int(used), free=int(free), reserved=values.integer(reserved))
@@ -129,7 +129,7 @@ def licenses(reply: Reply) -> List[rules.License]:
     return found
 
 
-def shares(reply: Reply) -> List[rules.Share]:
+def shares(reply: replies.Reply) -> List[rules.Share]:
     return [
         rules.Share(
             account=row["Account"],

@@ -8,12 +8,11 @@ import re
 import time
 from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run, Window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, seconds
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import MAX_RECORD_BYTES, Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 # Steps are listed because a job's TotalCPU is 0 without them, and only they have MaxVMSize.
 _COLUMNS = (
@@ -24,7 +23,7 @@ _LATER_COLUMNS = ("QOS", "Eligible", "Suspended", "TRESUsageInTot")  # recording
 _STEP_MEMORY = re.compile(r"(?:^|,)mem=([^,]*)")
 
 
-def bounds(window: Window) -> List[int]:
+def bounds(window: records.Window) -> List[int]:
     """Slurm takes time 0 for none, and keeps times in 32 bits."""
     return [min(max(at, 86400), 2**31 - 1) for at in (window.start_at, window.end_at + 1)]
 
@@ -42,7 +41,7 @@ def moment(at: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at))
 
 
-def times(window: Window) -> List[str]:
+def times(window: records.Window) -> List[str]:
     start, end = map(moment, bounds(window))
     return [f"--starttime={start}", f"--endtime={end}"]
 
@@ -51,24 +50,26 @@ def _options(argv: Sequence[str]) -> Dict[str, str]:
     return dict(word.partition("=")[::2] for word in argv)
 
 
-def columns_of(reply: Reply, needed: Sequence[str] = ()) -> List[str]:
+def columns_of(reply: replies.Reply, needed: Sequence[str] = ()) -> List[str]:
     """Those of the command that made the reply, which a recording keeps."""
     made = _options(reply.argv)
     columns = made.get("--format", "").split(",")
     if not made.get("--delimiter") or not set(needed).issubset(columns):
-        raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
+        raise errors.SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
     return columns
 
 
-def require_window(reply: Reply, window: Window) -> None:
+def require_window(reply: replies.Reply, window: records.Window) -> None:
     columns_of(reply)
     made, wanted = _options(reply.argv), _options(times(window))
     start, end = made.get("--starttime", "~"), made.get("--endtime", "")
     if start > wanted["--starttime"] or end < wanted["--endtime"]:
-        raise SchedulerError("absent", f"The recording covers only {start} to {end} UTC. Ask for a window within it.")
+        raise errors.SchedulerError(
+            "absent", f"The recording covers only {start} to {end} UTC. Ask for a window within it."
+        )
 
 
-def rows(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[str]]]:
+def rows(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[str]]]:
     """Each with the number of its line, and with an empty column at its end."""
     width, mark = len(columns_of(reply)) + 1, _options(reply.argv)["--delimiter"]
     header = False
@@ -76,7 +77,7 @@ def rows(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[
     for number, line in enumerate(reply.lines(), 1):
         row = (held + line).split(mark)
         if len(row) < width:  # a banner, or a user's text with a newline
-            held = f"{held}{line}\n" if len(row) > 1 and len(held) < MAX_RECORD_BYTES else ""
+            held = f"{held}{line}\n" if len(row) > 1 and len(held) < replies.MAX_RECORD_BYTES else ""
             continue
         held = ""
         if not header:
@@ -88,7 +89,7 @@ def rows(reply: Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[
     if held:
         raise reply.cut_off()
     if not header:
-        raise ParseError(f"{reply.label} printed no records, not even a header: {excerpt(reply.stderr)}.")
+        raise errors.ParseError(f"{reply.label} printed no records, not even a header: {errors.excerpt(reply.stderr)}.")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -98,10 +99,10 @@ def _allocated(text: str) -> Tuple[Sequence[Tuple[str, float]], Optional[float]]
     return list(jobs.allocation_usage(1, resources).items()), fields.size_bytes(resources.get("mem"))
 
 
-def _run(row: List[str], peak: Optional[float], resident: Optional[float]) -> Optional[Run]:
+def _run(row: List[str], peak: Optional[float], resident: Optional[float]) -> Optional[records.Run]:
     job_id, user, account, wckey, partition, state, start, end, elapsed, cpu, _size, allocated, nodes, *later = row
     qos, eligible, suspended = later[:3] if len(later) > len(_LATER_COLUMNS) else ("", "", "")
-    elapsed_s, cpu_s = integer(elapsed), seconds(cpu)
+    elapsed_s, cpu_s = values.integer(elapsed), values.seconds(cpu)
     if elapsed_s is None or cpu_s is None:
         return None
     rates, memory = _allocated(allocated)
@@ -116,14 +117,14 @@ def _run(row: List[str], peak: Optional[float], resident: Optional[float]) -> Op
         wckey=wckey.lstrip("*") or None,
         partition=partition or None,
         state=state.partition(" ")[0],
-        started_at=epoch(start),
-        ended_at=epoch(end),
+        started_at=values.epoch(start),
+        ended_at=values.epoch(end),
         nodes=fields.hosts(nodes),
         usage=usage,
         qos=qos or None,
-        eligible_at=epoch(eligible),
+        eligible_at=values.epoch(eligible),
         memory_bytes=(resident, memory),
-        suspended_s=0 if suspended == "00:00:00" else seconds(suspended),
+        suspended_s=0 if suspended == "00:00:00" else values.seconds(suspended),
     )
 
 
@@ -132,7 +133,7 @@ def _larger(peak: Optional[float], size: str) -> Optional[float]:
     return peak if value is None else max(value, peak or 0)
 
 
-def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
+def read_runs(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[records.Run]:
     """A job's resident memory is that of its largest step, summed over the step's tasks, as `seff` takes it."""
     tells_memory = columns_of(reply, _COLUMNS)[-1] == _LATER_COLUMNS[-1]
     job: List[str] = []
@@ -140,7 +141,7 @@ def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Run]:
     peak: Optional[float] = None
     resident: Optional[float] = None
 
-    def finished() -> Iterator[Run]:
+    def finished() -> Iterator[records.Run]:
         run = _run(job, peak, resident) if job else None
         if run:
             yield run

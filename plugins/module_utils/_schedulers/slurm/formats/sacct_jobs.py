@@ -5,12 +5,11 @@
 
 from typing import Callable, Iterator, List, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, Job
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, sacct
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _COLUMNS = (
     *("JobID", "JobIDRaw", "JobName", "User", "Account", "QOS", "WCKey", "Reservation", "Comment", "Partition"),
@@ -23,8 +22,8 @@ def arguments(mark: str, *filters: str) -> List[str]:
     return sacct.command(_COLUMNS, mark, "--allocations", *filters)
 
 
-def job_of(row: Data) -> Optional[Job]:
-    own_id, state, elapsed_s = row["JobIDRaw"], row["State"].partition(" ")[0], integer(row["ElapsedRaw"])
+def job_of(row: records.Data) -> Optional[records.Job]:
+    own_id, state, elapsed_s = row["JobIDRaw"], row["State"].partition(" ")[0], values.integer(row["ElapsedRaw"])
     if elapsed_s is None or not own_id.isdecimal():
         return None
     number, _underscore, tasks = row["JobID"].partition("_")
@@ -32,12 +31,12 @@ def job_of(row: Data) -> Optional[Job]:
     het_id, _plus, offset = row["JobID"].partition("+")
     nodes = fields.hosts(row["NodeList"])
     # Depending on the release, a job that was cancelled while it waited has no start, or its end as its start.
-    started_at = epoch(row["Start"]) if nodes else None
+    started_at = values.epoch(row["Start"]) if nodes else None
     held = row["AllocTRES"] or row["ReqTRES"]
     resources = fields.tres(held)
     code, _colon, signal = row["ExitCode"].partition(":")
-    limit = integer(row["TimelimitRaw"])
-    return Job(
+    limit = values.integer(row["TimelimitRaw"])
+    return records.Job(
         id=job_id,
         state="completed" if state in jobs.OUTCOMES else "unknown",
         native_state=state,
@@ -50,20 +49,20 @@ def job_of(row: Data) -> Optional[Job]:
         name=row["JobName"],
         account=row["Account"] or None,
         qos=row["QOS"] or None,
-        priority=integer(row["Priority"]),
-        slots=integer(resources.get("cpu")),
+        priority=values.integer(row["Priority"]),
+        slots=values.integer(resources.get("cpu")),
         gpus=fields.tres_gpus(resources)[0],
-        submitted_at=epoch(row["Submit"]),
+        submitted_at=values.epoch(row["Submit"]),
         started_at=started_at,
-        ended_at=epoch(row["End"]),
+        ended_at=values.epoch(row["End"]),
         time_limit_s=None if limit is None else 60 * limit,
         outcome=jobs.OUTCOMES.get(state),
-        exit_status=jobs.exit_status(integer(code) or 0, integer(signal) or 0) if started_at else None,
+        exit_status=jobs.exit_status(values.integer(code) or 0, values.integer(signal) or 0) if started_at else None,
         usage=jobs.allocation_usage(elapsed_s, resources) if started_at else None,
         native={
             "job_id": own_id,
             "het_job_id": het_id if offset else None,
-            "het_job_offset": integer(offset),
+            "het_job_offset": values.integer(offset),
             "qos": row["QOS"] or None,
             "wckey": row["WCKey"].lstrip("*") or None,
             "reservation": row["Reservation"] or None,
@@ -75,13 +74,13 @@ def job_of(row: Data) -> Optional[Job]:
     )
 
 
-def read_runs(reply: Reply, skip: Callable[[str], None]) -> Iterator[Job]:
+def read_runs(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[records.Job]:
     """A run that did not finish its job is in the state `unknown`."""
     columns = sacct.columns_of(reply, _COLUMNS)
     for number, row in sacct.rows(reply, skip):
         try:
             job = job_of(dict(zip(columns, row)))
-        except ParseError:
+        except errors.ParseError:
             job = None
         if job:
             yield job

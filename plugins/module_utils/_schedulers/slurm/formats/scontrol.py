@@ -6,23 +6,10 @@
 import re
 from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import (
-    Controller,
-    Data,
-    Queue,
-    Reservation,
-    Slots,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import MASK
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, secrets
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import (
-    epoch,
-    integer,
-    typed,
-    whole_seconds,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import in_whole_records
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _NOTHING = re.compile(r"^(No \w+ in the system|Node \S+ not found)", re.MULTILINE)
 _SETTING = re.compile(r"^ {0,4}([A-Za-z][\w\[\]]*) += ?(.*)$", re.MULTILINE)
@@ -36,21 +23,25 @@ _PARTITION_STATES = {"UP": (True, True), "DOWN": (True, False), "DRAIN": (False,
 
 def blocks(output: str, key: str, label: str) -> List[str]:
     """Each record's text, from the value of its first key on."""
-    records = re.split(rf"\n {{0,4}}{key}=", "\n" + output)[1:]
-    if not records and not _NOTHING.search(output):
-        raise ParseError(f"{label} has no {key}= records. It begins {excerpt(output)}. Save `scontrol show` in it.")
+    found = re.split(rf"\n {{0,4}}{key}=", "\n" + output)[1:]
+    if not found and not _NOTHING.search(output):
+        raise errors.ParseError(
+            f"{label} has no {key}= records. It begins {errors.excerpt(output)}. Save `scontrol show` in it."
+        )
     last_line = output.rstrip().rpartition("\n")[2].strip()
     if last_line and f"{key}=".startswith(last_line):
         raise cut_off(label, key, "")
-    return records
+    return found
 
 
 def pairs(key: str, block: str) -> Dict[str, str]:
     return dict(word.split("=", 1) for word in f"{key}={block}".split() if "=" in word)
 
 
-def cut_off(label: str, key: str, block: str) -> ParseError:
-    return ParseError(f"{label} is cut off or damaged at {excerpt(f'{key}={block}', 40)}. Save all of it again.")
+def cut_off(label: str, key: str, block: str) -> errors.ParseError:
+    return errors.ParseError(
+        f"{label} is cut off or damaged at {errors.excerpt(f'{key}={block}', 40)}. Save all of it again."
+    )
 
 
 def _records(output: str, key: str, required: Sequence[str], label: str) -> Iterator[Dict[str, str]]:
@@ -61,37 +52,37 @@ def _records(output: str, key: str, required: Sequence[str], label: str) -> Iter
         yield record
 
 
-def partition(record: Dict[str, str], detail: bool) -> Queue:
+def partition(record: Dict[str, str], detail: bool) -> records.Queue:
     accepting, scheduling = _PARTITION_STATES.get(record["State"], (None, None))
-    native: Data = {"state": record["State"], "max_time_s": whole_seconds(record.get("MaxTime"))}
+    native: records.Data = {"state": record["State"], "max_time_s": values.whole_seconds(record.get("MaxTime"))}
     if detail:
-        native.update({key: None if value in fields.NULLS else typed(value) for key, value in record.items()})
+        native.update({key: None if value in fields.NULLS else values.typed(value) for key, value in record.items()})
         native.update(PartitionName=record["PartitionName"])
-    return Queue(
+    return records.Queue(
         record["PartitionName"],
         accepting=accepting,
         scheduling=scheduling,
         default=record.get("Default") == "YES",
-        node_count=integer(record["TotalNodes"]),
-        slots=Slots(total=integer(record["TotalCPUs"])),
+        node_count=values.integer(record["TotalNodes"]),
+        slots=records.Slots(total=values.integer(record["TotalCPUs"])),
         native=native,
     )
 
 
-def partitions(output: str, label: str, detail: bool) -> List[Queue]:
+def partitions(output: str, label: str, detail: bool) -> List[records.Queue]:
     required = ("State", "TotalCPUs", "TotalNodes", "SelectTypeParameters")
     return [partition(record, detail) for record in _records(output, "PartitionName", required, label)]
 
 
-def reservations(output: str, label: str) -> List[Reservation]:
+def reservations(output: str, label: str) -> List[records.Reservation]:
     # A name may hold spaces.
     names = (block.partition(" StartTime=")[0] for block in blocks(output, "ReservationName", label))
     return [
-        Reservation(
+        records.Reservation(
             name=name,
             nodes=fields.hosts(record["Nodes"]),
-            starts_at=epoch(record["StartTime"]),
-            ends_at=epoch(record["EndTime"]),
+            starts_at=values.epoch(record["StartTime"]),
+            ends_at=values.epoch(record["EndTime"]),
             maintenance="MAINT" in fields.names(record["Flags"]),
         )
         for name, record in zip(
@@ -106,28 +97,30 @@ def _setting(key: str, value: str) -> object:
     if key in ("ClusterName", "SLURM_VERSION"):
         return value
     if key == "BOOT_TIME":
-        return epoch(value)
+        return values.epoch(value)
     with_unit = _WITH_UNIT.match(value)
-    return typed(with_unit.group(1) if with_unit else value)
+    return values.typed(with_unit.group(1) if with_unit else value)
 
 
 def _masked(output: str) -> str:
-    return _SECRET.sub(lambda match: (match.group(1) or match.group(2)) + MASK, output)
+    return _SECRET.sub(lambda match: (match.group(1) or match.group(2)) + secrets.MASK, output)
 
 
 def without_secrets(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Some plugins show their database's password among the settings."""
-    return in_whole_records(chunks, b"\n", lambda lines: _masked(lines.decode("latin-1")).encode("latin-1"))
+    return replies.in_whole_records(chunks, b"\n", lambda lines: _masked(lines.decode("latin-1")).encode("latin-1"))
 
 
-def config(output: str, label: str) -> Data:
-    settings: Data = {}
+def config(output: str, label: str) -> records.Data:
+    settings: records.Data = {}
     for key, value in _SETTING.findall(_masked(output)):
         settings.setdefault(key, _setting(key, value.strip()))  # plugins' sections follow, and repeat names
     if not settings:
-        raise ParseError(f"{label} has no settings. It begins {excerpt(output)}. Save `scontrol show config` in it.")
+        raise errors.ParseError(
+            f"{label} has no settings. It begins {errors.excerpt(output)}. Save `scontrol show config` in it."
+        )
     if "WaitTime" not in settings:  # the last setting that every version prints
-        raise ParseError(f"{label} is cut off. Save all of `scontrol show config` again.")
+        raise errors.ParseError(f"{label} is cut off. Save all of `scontrol show config` again.")
     return settings
 
 
@@ -136,14 +129,14 @@ def config_time(output: str) -> Optional[int]:
     return int(match.group(1)) if match else None
 
 
-def controllers(output: str) -> List[Controller]:
+def controllers(output: str) -> List[records.Controller]:
     """Slurm before 18.08 joins them with slashes."""
     found: List[Tuple[str, str]] = []
     for hosts, states in _PING.findall(output):
         found.extend(zip(hosts.split("/"), states.split("/")))
-    return [Controller(host, state == "UP") for host, state in found if host != "(NULL)"]
+    return [records.Controller(host, state == "UP") for host, state in found if host != "(NULL)"]
 
 
-def parameter(settings: Data, name: str, group: str = "SchedulerParameters") -> Optional[int]:
+def parameter(settings: records.Data, name: str, group: str = "SchedulerParameters") -> Optional[int]:
     """A number from a setting that lists parameters."""
-    return integer(fields.tres(str(settings.get(group) or "").lower()).get(name))
+    return values.integer(fields.tres(str(settings.get(group) or "").lower()).get(name))

@@ -8,18 +8,10 @@ import itertools
 import re
 from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Node, Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, scontrol
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping.nodes import (
-    drained_by_admin,
-    free_cpus,
-    free_memory_bytes,
-    is_own,
-    least_job_count,
-    read_gpus,
-    read_state,
-)
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, number
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes as node_mapping
 
 _REQUIRED = frozenset(("CPUAlloc", "CPUTot", "RealMemory", "State", "SlurmdStartTime", "CurrentWatts"))
 _NATIVE_NUMBERS = (
@@ -54,7 +46,7 @@ def _free_text(tail: str) -> Tuple[Optional[str], Optional[str], Optional[int], 
     if first.startswith("Reason="):
         stamp = _STAMP.match(first, 7)
         if stamp:
-            reason, by, at, rest = stamp.group(1), stamp.group(2), epoch(stamp.group(3)), first[stamp.end() :]
+            reason, by, at, rest = stamp.group(1), stamp.group(2), values.epoch(stamp.group(3)), first[stamp.end() :]
             more = _AFTER_REASON.split(rest)[0].rstrip().split(" " * 8)[1:]
         else:
             reason = _AFTER_REASON.split(first[7:])[0] if one_line else first[7:]
@@ -92,52 +84,58 @@ class _Native(Mapping[str, Any]):
         record, tail = _last_parts(self._block)
         if key == "Comment":
             return _free_text(tail)[3] if tail else None
-        return integer(record.get(key)) if key in _NATIVE_NUMBERS else fields.text(record.get(key))
+        return values.integer(record.get(key)) if key in _NATIVE_NUMBERS else fields.text(record.get(key))
 
 
 _last_parts = functools.lru_cache(maxsize=1)(_parts)
 
 
-def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> Node:
+def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> records.Node:
     get = record.get
-    used = integer(record["CPUAlloc"])
-    gpus, gpu_types = read_gpus(get("Gres", ""), get("GresUsed"), get("CfgTRES", ""), get("AllocTRES", ""))
+    used = values.integer(record["CPUAlloc"])
+    gpus, gpu_types = node_mapping.read_gpus(get("Gres", ""), get("GresUsed"), get("CfgTRES", ""), get("AllocTRES", ""))
     reason, reason_by, reason_at = _free_text(tail)[:3] if tail else (None, None, None)
-    state, flags = read_state(record["State"], bool(used), get("AllocMem", "0") != "0", reason)
-    memory, total = integer(record["RealMemory"]), integer(record["CPUTot"])
-    effective = integer(get("CPUEfctv"))
+    state, flags = node_mapping.read_state(record["State"], bool(used), get("AllocMem", "0") != "0", reason)
+    memory, total = values.integer(record["RealMemory"]), values.integer(record["CPUTot"])
+    effective = values.integer(get("CPUEfctv"))
     if effective is None and total and "CoreSpecCount" in record:  # before 22.05
-        effective = total - (integer(record["CoreSpecCount"]) or 0) * (integer(get("ThreadsPerCore")) or 1)
-    return Node(
+        effective = total - (values.integer(record["CoreSpecCount"]) or 0) * (
+            values.integer(get("ThreadsPerCore")) or 1
+        )
+    return records.Node(
         name=record["NodeName"],
         state=state,
         native_state=record["State"],
         flags=flags,
-        admin_disabled=drained_by_admin(flags, reason),
-        job_count=least_job_count(flags),
+        admin_disabled=node_mapping.drained_by_admin(flags, reason),
+        job_count=node_mapping.least_job_count(flags),
         queues=fields.names(get("Partitions")),
-        cpus=Use(total, used),
+        cpus=records.Use(total, used),
         gpus=gpus,
         gpu_types=gpu_types,
         memory_bytes=None if memory is None else memory << 20,
-        load=None if state in ("down", "powered_down") else number(get("CPULoad")),  # what they last said is stale
+        load=None
+        if state in ("down", "powered_down")
+        else values.number(get("CPULoad")),  # what they last said is stale
         features=fields.names(get("AvailableFeatures") or get("Features")),
         reason=reason,
         reason_by=reason_by,
         reason_at=reason_at,
-        boot_at=epoch(get("BootTime")),
-        daemon_started_at=epoch(record["SlurmdStartTime"]),
+        boot_at=values.epoch(get("BootTime")),
+        daemon_started_at=values.epoch(record["SlurmdStartTime"]),
         version=fields.text(get("Version")),
         native=native,
-        urgent=is_own(reason),
+        urgent=node_mapping.is_own(reason),
         starting="POWERING_UP" in flags,
-        free_cpus=free_cpus(effective, used),
-        free_memory_bytes=free_memory_bytes(memory, integer(get("AllocMem")), integer(get("MemSpecLimit"))),
+        free_cpus=node_mapping.free_cpus(effective, used),
+        free_memory_bytes=node_mapping.free_memory_bytes(
+            memory, values.integer(get("AllocMem")), values.integer(get("MemSpecLimit"))
+        ),
     )
 
 
-def read_nodes(output: str, label: str) -> List[Node]:
-    nodes: Dict[str, Node] = {}
+def read_nodes(output: str, label: str) -> List[records.Node]:
+    nodes: Dict[str, records.Node] = {}
     blocks = scontrol.blocks(output, "NodeName", label)
     in_comment = False
     for block in blocks:

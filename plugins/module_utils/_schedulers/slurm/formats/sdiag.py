@@ -7,9 +7,8 @@ import json
 import re
 from typing import Any, Dict, List, Mapping, Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 
 # Each heading of the text, with its labels.
 _LABELS: Dict[str, Dict[str, str]] = {
@@ -107,20 +106,20 @@ _HEADLINES = {
 
 def _value(name: str, text: str) -> Optional[int]:
     if name not in _TIMES:
-        return integer(text)
+        return values.integer(text)
     exact = re.search(r"\(([0-9]+)\)", text)
-    return epoch(exact.group(1) if exact else text.strip())
+    return values.epoch(exact.group(1) if exact else text.strip())
 
 
-def rpc_row(table: str, name: Any, count: Any, average: Any, total: Any) -> Data:
+def rpc_row(table: str, name: Any, count: Any, average: Any, total: Any) -> records.Data:
     if table == "pending_rpcs":
         return {"message_type": str(name), "count": count or 0}
     key = "user" if table == "rpcs_by_user" else "message_type"
     return {key: str(name), "count": count or 0, "average_time": average, "total_time": total or 0}
 
 
-def from_text(output: str, label: str) -> Data:
-    found: Data = {}
+def from_text(output: str, label: str) -> records.Data:
+    found: records.Data = {}
     section = ""
     for line in map(str.strip, output.split("\n")):
         heading = next((title for title in (*_LABELS, *_TABLES) if title and line.startswith(title)), None)
@@ -139,15 +138,15 @@ def from_text(output: str, label: str) -> Data:
             if table == "pending_rpc_hosts" and pending:
                 found[table].append({"message_type": pending.group(1), "hostlist": pending.group(2)})
             elif table != "pending_rpc_hosts" and rpc:
-                found[table].append(rpc_row(table, rpc.group(1), *map(integer, rpc.group(3, 4, 5))))
+                found[table].append(rpc_row(table, rpc.group(1), *map(values.integer, rpc.group(3, 4, 5))))
         for name, pattern in _HEADLINES.items():
             match = pattern.match(line)
             if match:
                 found[name] = _value(name, match.group(1))
     if "server_thread_count" not in found:
-        raise ParseError(f"{label} is not the output of sdiag. It begins {excerpt(output)}.")
+        raise errors.ParseError(f"{label} is not the output of sdiag. It begins {errors.excerpt(output)}.")
     if "bf_queue_len" not in found:
-        raise ParseError(f"{label} is cut off. Save all of sdiag's output again.")
+        raise errors.ParseError(f"{label} is cut off. Save all of sdiag's output again.")
     if "pending_rpcs" in found:
         found.setdefault("pending_rpc_hosts", [])
     return found
@@ -164,23 +163,25 @@ def _objects(value: Any) -> List[Mapping[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def from_json(output: str, label: str) -> Data:
+def from_json(output: str, label: str) -> records.Data:
     start = re.search(r"^\s*\{", output, re.MULTILINE)  # after a banner, if any
     try:
         document = json.JSONDecoder().raw_decode(output, start.end() - 1 if start else 0)[0]
     except (ValueError, RecursionError) as error:
-        raise ParseError(f"{label} is not complete JSON ({error}). Save `sdiag --json` again.") from error
+        raise errors.ParseError(f"{label} is not complete JSON ({error}). Save `sdiag --json` again.") from error
     return from_document(document, label)
 
 
-def from_document(document: Any, label: str) -> Data:
+def from_document(document: Any, label: str) -> records.Data:
     statistics = document.get("statistics") if isinstance(document, dict) else None
-    errors = _objects(document.get("errors")) if isinstance(document, dict) else []
-    if errors:
-        raise SchedulerError("unreachable", f"{label} reports an error: {excerpt(str(errors[0].get('error')))}.")
+    reported = _objects(document.get("errors")) if isinstance(document, dict) else []
+    if reported:
+        raise errors.SchedulerError(
+            "unreachable", f"{label} reports an error: {errors.excerpt(str(reported[0].get('error')))}."
+        )
     if not isinstance(statistics, dict) or "server_thread_count" not in statistics:
-        raise ParseError(f"{label} has no statistics. Save `sdiag --json` in it.")
-    found: Data = {}
+        raise errors.ParseError(f"{label} has no statistics. Save `sdiag --json` in it.")
+    found: records.Data = {}
     for name in NUMBERS:
         group, _dot, key = name.rpartition(".")
         holder = statistics.get(group) if group else statistics
@@ -209,9 +210,9 @@ def from_document(document: Any, label: str) -> Data:
     return found
 
 
-def merged(readings: List[Data]) -> Data:
+def merged(readings: List[records.Data]) -> records.Data:
     """Every key, from the first reading that tells it. No one form has all on every version."""
-    diag: Data = {"schedule_exit": None, "bf_exit": None}
+    diag: records.Data = {"schedule_exit": None, "bf_exit": None}
     for name in (*NUMBERS, *_TABLES.values()):
         value = next((reading[name] for reading in readings if reading.get(name) is not None), None)
         group, _dot, key = name.rpartition(".")

@@ -13,13 +13,17 @@ import os
 import re
 from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, job_ids, task_ranges
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import ParseError, SchedulerError, excerpt
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import PENDING_STATES, Demand, Job, Query
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    hostlists,
+    job_ids,
+    records,
+    task_ranges,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import epoch, integer, whole_seconds
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 SUMMARY = (
     "ArrayJobID",
@@ -46,7 +50,7 @@ _REQUEST = (
 _GPUS = re.compile(r"gpu(?::([^:,=]*?))??(?:[:=]([0-9]{1,6}))?(?:,|$)")
 _MERGED_REASONS = re.compile(r",[A-Z][A-Za-z]+$")
 
-_moment = functools.lru_cache(maxsize=4096)(epoch)  # jobs come in bursts
+_moment = functools.lru_cache(maxsize=4096)(values.epoch)  # jobs come in bursts
 
 
 def delimiter() -> str:
@@ -59,7 +63,7 @@ def format_argument(detail: bool, mark: str) -> str:
     return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
 
 
-def narrowing(query: Query) -> List[str]:
+def narrowing(query: records.Query) -> List[str]:
     """One job or one user costs the controller far less than all. The other filters only shorten the output."""
     filters = []
     if not query.states or {"completed", "crossrun"} & set(query.states):
@@ -72,7 +76,7 @@ def narrowing(query: Query) -> List[str]:
     return filters
 
 
-def nothing_matches(reply: Reply) -> bool:
+def nothing_matches(reply: replies.Reply) -> bool:
     """squeue takes an unknown job or user for an error. Slurm begins other complaints with the same words."""
     return any(
         complaint in reply.stderr and word.startswith(option)
@@ -81,7 +85,7 @@ def nothing_matches(reply: Reply) -> bool:
     )
 
 
-def _rows(reply: Reply, mark: str, width: int) -> Iterator[List[str]]:
+def _rows(reply: replies.Reply, mark: str, width: int) -> Iterator[List[str]]:
     """The header proves that squeue ran, and takes any banner with it."""
     held: List[str] = []
     header = False
@@ -91,32 +95,34 @@ def _rows(reply: Reply, mark: str, width: int) -> Iterator[List[str]]:
         for record in held:
             row = record.split(mark)
             if len(row) != width:
-                raise ParseError(f"{reply.label} printed a damaged row: {excerpt(record)}.")
+                raise errors.ParseError(f"{reply.label} printed a damaged row: {errors.excerpt(record)}.")
             yield row
         held = batch
     rest = held[0]
     if mark in rest or re.match(r"[0-9]+(<|\s*$)", rest):
         raise reply.cut_off()
     if not header:
-        raise ParseError(f"{reply.label} printed no job listing, but {excerpt(rest or reply.stderr)}.")
+        raise errors.ParseError(f"{reply.label} printed no job listing, but {errors.excerpt(rest or reply.stderr)}.")
     if "Invalid job format" in reply.stderr:
-        raise ParseError(
-            f"This squeue lacks a field that is needed: {excerpt(reply.stderr)}. Use Slurm 20.11 or later."
+        raise errors.ParseError(
+            f"This squeue lacks a field that is needed: {errors.excerpt(reply.stderr)}. Use Slurm 20.11 or later."
         )
 
 
 def _exit_status(text: str) -> int:
     """`CODE:SIGNAL`, or on older versions the raw wait status."""
     code, colon, signal = text.partition(":")
-    status = integer(code) or 0
-    return jobs.exit_status(status, integer(signal) or 0) if colon else jobs.exit_status(status >> 8, status & 127)
+    status = values.integer(code) or 0
+    return (
+        jobs.exit_status(status, values.integer(signal) or 0) if colon else jobs.exit_status(status >> 8, status & 127)
+    )
 
 
 def _gpus(row: Mapping[str, str]) -> Tuple[int, Optional[str]]:
     """Their number, and their type if they have one. TRES show only what AccountingStorageTRES tracks."""
 
     def times(column: str) -> int:
-        return integer(row.get(column, "").partition("-")[0]) or 1
+        return values.integer(row.get(column, "").partition("-")[0]) or 1
 
     tracked, tracked_types = fields.tres_gpus(fields.tres(row.get("tres-alloc")))
     for column, factor in (
@@ -133,15 +139,15 @@ def _gpus(row: Mapping[str, str]) -> Tuple[int, Optional[str]]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _demand(columns: Tuple[str, ...], values: Tuple[str, ...]) -> Optional[Demand]:
-    row = dict(zip(columns, values))
+def _demand(columns: Tuple[str, ...], cells: Tuple[str, ...]) -> Optional[records.Demand]:
+    row = dict(zip(columns, cells))
     resources, features = fields.tres(row.get("tres-alloc")), jobs.features(fields.text(row.get("Feature")))
     gpus, gpu_type = _gpus(row)
     if features is None:
         return None
-    return Demand(
-        cpus=integer(resources.get("cpu")) or 1,
-        nodes=integer(resources.get("node")) or 1,
+    return records.Demand(
+        cpus=values.integer(resources.get("cpu")) or 1,
+        nodes=values.integer(resources.get("node")) or 1,
         memory_bytes=int(fields.size_bytes(resources.get("mem")) or 0),
         gpus=gpus,
         gpu_type=gpu_type,
@@ -151,34 +157,34 @@ def _demand(columns: Tuple[str, ...], values: Tuple[str, ...]) -> Optional[Deman
     )
 
 
-def _detailed(job: Job, row: Dict[str, str]) -> Job:
+def _detailed(job: records.Job, row: Dict[str, str]) -> records.Job:
     resources = fields.tres(row["tres-alloc"])  # of a pending job, what it asks for
-    started = job.state not in PENDING_STATES and bool(job.nodes or job.state == "exiting")
+    started = job.state not in records.PENDING_STATES and bool(job.nodes or job.state == "exiting")
     finished = job.state == "completed"
     gpus = _gpus(row)[0]
     resources["gres/gpu"] = str(gpus)
-    het_id = row["HetJobID"] if integer(row["HetJobID"]) else None
+    het_id = row["HetJobID"] if values.integer(row["HetJobID"]) else None
     return job._replace(
         aliases=(row["JobID"], het_id, f"{het_id}+{row['HetJobOffset']}") if het_id else (row["JobID"],),
         name=row["Name"],
         account=fields.text(row["Account"]),
         qos=fields.text(row["QOS"]),
         reason=fields.text(row["Reason"]),
-        priority=integer(row["PriorityLong"]),
-        slots=integer(row["NumCPUs"]),
+        priority=values.integer(row["PriorityLong"]),
+        slots=values.integer(row["NumCPUs"]),
         gpus=gpus,
         dependencies=jobs.dependencies(row["Dependency"]),
-        submitted_at=epoch(row["SubmitTime"]),
-        started_at=epoch(row["StartTime"]) if started else None,
-        ended_at=epoch(row["EndTime"]) if finished else None,
-        time_limit_s=whole_seconds(row["TimeLimit"]),
+        submitted_at=values.epoch(row["SubmitTime"]),
+        started_at=values.epoch(row["StartTime"]) if started else None,
+        ended_at=values.epoch(row["EndTime"]) if finished else None,
+        time_limit_s=values.whole_seconds(row["TimeLimit"]),
         outcome=jobs.OUTCOMES.get(job.native_state),
         exit_status=_exit_status(row["exit_code"]) if finished and started else None,
-        usage=jobs.allocation_usage(whole_seconds(row["TimeUsed"]) or 0, resources) if started else None,
+        usage=jobs.allocation_usage(values.whole_seconds(row["TimeUsed"]) or 0, resources) if started else None,
         native={
             "job_id": row["JobID"],
             "het_job_id": het_id,
-            "het_job_offset": integer(row["HetJobOffset"]) if het_id else None,
+            "het_job_offset": values.integer(row["HetJobOffset"]) if het_id else None,
             "qos": fields.text(row["QOS"]),
             "wckey": fields.text(row["WCKey"].lstrip("*")),
             "reservation": fields.text(row["Reservation"]),
@@ -187,12 +193,12 @@ def _detailed(job: Job, row: Dict[str, str]) -> Job:
             "tres": fields.text(row["tres-alloc"]),
             "licenses": fields.text(row.get("Licenses")),
             "required_nodes": fields.text(row.get("ReqNodes")),
-            "expected_start_at": epoch(row["StartTime"]) if job.state in PENDING_STATES else None,
+            "expected_start_at": values.epoch(row["StartTime"]) if job.state in records.PENDING_STATES else None,
         },
     )
 
 
-def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
+def read_jobs(reply: replies.Reply, detail: bool, merged: List[records.Job]) -> Iterator[records.Job]:
     """The columns are those of the command that made the reply, which a recording keeps.
 
     squeue folds an array's pending tasks into one row even where their reasons differ. Such rows go to `merged`.
@@ -201,13 +207,13 @@ def read_jobs(reply: Reply, detail: bool, merged: List[Job]) -> Iterator[Job]:
     columns = [column.partition(":")[0] for column in layout.split(",")]
     mark = layout.rpartition(":")[2]
     if not mark or not set(DETAIL if detail else SUMMARY).issubset(columns):
-        raise SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
+        raise errors.SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
     yield from jobs_of(columns, _rows(reply, mark, len(columns)), detail, merged)
 
 
 def jobs_of(
-    columns: Sequence[str], rows: Iterable[Sequence[str]], detail: bool, merged: Optional[List[Job]]
-) -> Iterator[Job]:
+    columns: Sequence[str], rows: Iterable[Sequence[str]], detail: bool, merged: Optional[List[records.Job]]
+) -> Iterator[records.Job]:
     """Without `merged`, each row gives one job."""
     summary_columns = operator.itemgetter(*map(columns.index, SUMMARY))
     asked = tuple(column for column in _REQUEST if column in columns)
@@ -219,7 +225,7 @@ def jobs_of(
             native_state, reason, priority == "0", "," in partitions
         )
         job_id, count, array = (job_id, 1, None) if tasks == "N/A" else jobs.array_of(job_id, tasks)
-        job = Job(
+        job = records.Job(
             id=job_id,
             state=state,
             native_state=native_state,
@@ -243,20 +249,20 @@ def jobs_of(
             yield job
 
 
-def unmerged(merged: Sequence[Job], tasks: Iterable[Job]) -> Iterator[Job]:
+def unmerged(merged: Sequence[records.Job], tasks: Iterable[records.Job]) -> Iterator[records.Job]:
     """A row for each reason, from the listing of single tasks.
 
     That listing drops the last task of a range with a step, so the merged row decides which tasks there are.
     """
     rows = {job.array.job_id: job for job in merged if job.array}
     left = {key: set(itertools.chain(*task_ranges.parse(job.array.tasks))) for key, job in rows.items() if job.array}
-    groups: Dict[Tuple[str, str, Optional[str], Optional[str]], Tuple[Job, List[int]]] = {}
+    groups: Dict[Tuple[str, str, Optional[str], Optional[str]], Tuple[records.Job, List[int]]] = {}
 
-    def add(key: str, job: Job, numbers: Iterable[int]) -> None:
+    def add(key: str, job: records.Job, numbers: Iterable[int]) -> None:
         groups.setdefault((key, job.state, job.waits_for, job.problem), (job, []))[1].extend(numbers)
 
     for task in tasks:
-        number = integer(task.array.tasks) if task.array else None
+        number = values.integer(task.array.tasks) if task.array else None
         if task.array and number is not None and number in left.get(task.array.job_id, ()):
             left[task.array.job_id].remove(number)
             add(task.array.job_id, task, [number])

@@ -7,10 +7,9 @@ import functools
 import re
 from typing import Dict, NamedTuple, Optional, Sequence, Tuple, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import task_ranges
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Run
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer, number
 
 OUTCOMES = {
     "COMPLETED": "success",
@@ -95,18 +94,22 @@ def features(constraint: Optional[str]) -> Optional[Tuple[Tuple[str, ...], ...]]
     return tuple(tuple(either.split("|")) for either in re.split("[&,]", constraint))
 
 
-def array_of(job_id: str, tasks: str) -> Tuple[str, int, Array]:
+def array_of(job_id: str, tasks: str) -> Tuple[str, int, records.Array]:
     """The id as squeue shows it, the number of tasks, and the array. `tasks` is like `3` or `3-100:2%4`."""
     if tasks.isdecimal():
-        return f"{job_id}_{tasks}", 1, Array(job_id, tasks)
+        return f"{job_id}_{tasks}", 1, records.Array(job_id, tasks)
     ranges, _percent, throttle = tasks.partition("%")
-    return f"{job_id}_[{tasks}]", task_ranges.count(ranges), Array(job_id, ranges, max_running=integer(throttle))
+    return (
+        f"{job_id}_[{tasks}]",
+        task_ranges.count(ranges),
+        records.Array(job_id, ranges, max_running=values.integer(throttle)),
+    )
 
 
 def allocation_usage(elapsed_s: float, allocated: Dict[str, str]) -> Dict[str, float]:
     """Slurm bills one for each CPU unless the partition has weights."""
-    cpus = integer(allocated.get("cpu")) or 0
-    billing = number(allocated.get("billing"))
+    cpus = values.integer(allocated.get("cpu")) or 0
+    billing = values.number(allocated.get("billing"))
     return {
         "wallclock": elapsed_s,
         "slot_seconds": cpus * elapsed_s,
@@ -145,14 +148,14 @@ def allocated_run(
     eligible_at: Optional[int] = None,
     memory_bytes: Tuple[Optional[float], Optional[float]] = (None, None),
     suspended_s: Optional[float] = None,
-) -> Run:
+) -> records.Run:
     """Slurm keeps no CPUs by node, so a job's nodes share evenly. `memory_bytes` is its peak and its allocation.
 
     Accounting learns what a step used when it ends. No CPU time at all means that nothing was measured.
     """
     elapsed_s, (peak, allocated) = usage.get("wallclock", 0), memory_bytes
     cpu_s, slot_s = usage.get("cpu"), usage.get("slot_seconds")
-    return Run(
+    return records.Run(
         job_id=job_id,
         user=user,
         account=account,
@@ -174,7 +177,7 @@ def allocated_run(
     )
 
 
-def without_gpus(run: Run) -> Run:
+def without_gpus(run: records.Run) -> records.Run:
     """Where accounting does not track GPUs, a record without any says nothing."""
     if run.raw.get("gpu_seconds"):
         return run

@@ -7,7 +7,7 @@ import functools
 import re
 from typing import Dict, Mapping, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Use
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 
 # In Slurm's own spelling: an admin who writes "reported by a user" or "low memory" must not be taken for it.
@@ -105,7 +105,9 @@ def _shared_gpus(in_use: str, totals: Mapping[str, int]) -> Optional[Dict[str, i
 
 
 @functools.lru_cache(maxsize=1024)
-def read_gpus(gres: str, gres_used: Optional[str], configured: str, allocated: str) -> Tuple[Use, Dict[str, Use]]:
+def read_gpus(
+    gres: str, gres_used: Optional[str], configured: str, allocated: str
+) -> Tuple[records.Use, Dict[str, records.Use]]:
     """GresUsed comes only with `-d`. TRES tell only the kinds that accounting tracks."""
     tracked, tracked_types = fields.tres_gpus(fields.tres(configured))
     totals = _gpu_counts(gres) or {"": tracked}
@@ -128,7 +130,7 @@ def read_gpus(gres: str, gres_used: Optional[str], configured: str, allocated: s
     untold = [kind for kind in totals if kind not in known]
     rest = None if used is None else used - sum(count or 0 for count in by_type.values())
     by_type.update(dict.fromkeys(untold, rest if len(untold) == 1 or rest == 0 else None))
-    return Use(total, used), {kind: Use(count, by_type[kind]) for kind, count in totals.items() if kind}
+    return records.Use(total, used), {kind: records.Use(count, by_type[kind]) for kind, count in totals.items() if kind}
 
 
 def is_own(reason: Optional[str]) -> bool:

@@ -5,8 +5,7 @@ import re
 import shutil
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import judge

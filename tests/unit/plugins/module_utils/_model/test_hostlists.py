@@ -1,8 +1,7 @@
 """Hostlists expand, fold and refuse."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError

@@ -1,8 +1,7 @@
 """The one rule for job ids."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids, task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Array, Job

@@ -6,8 +6,7 @@ import os
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import UTC, read_period, timeline

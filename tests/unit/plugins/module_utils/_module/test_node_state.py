@@ -1,8 +1,7 @@
 """node_state's options, on recordings."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import in_portions
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.marks import Mark, read_mark

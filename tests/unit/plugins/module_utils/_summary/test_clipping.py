@@ -3,8 +3,7 @@
 import itertools
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.capacity import Capacity, Span
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import Timeline

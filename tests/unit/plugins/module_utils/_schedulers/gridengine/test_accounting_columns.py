@@ -1,7 +1,6 @@
 """The quick reader of accounting files gives what the one for single lines gives, also for damaged lines."""
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Window

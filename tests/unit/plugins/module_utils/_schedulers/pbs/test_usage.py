@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats.streams import scrub_log
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import live
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import files
 
 BOTH = pytest.mark.parametrize("scheduler", ["torque", "openpbs"])
 LOG = "awkward/accounting_20261225.log"
@@ -112,7 +112,7 @@ def test_forbidden_logs_are_an_error(pbs, monkeypatch):
     def forbidden(path, _tail):
         raise SchedulerError("permission", f"{path} can't be read")
 
-    monkeypatch.setattr(live, "file_chunks", forbidden)  # tests may run as root, whom no mode stops
+    monkeypatch.setattr(files, "file_chunks", forbidden)  # tests may run as root, whom no mode stops
     with pytest.raises(SchedulerError, match="can't be read"):
         pbs.live("openpbs").run("usage")
 
