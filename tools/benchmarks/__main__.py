@@ -39,6 +39,8 @@ def main() -> None:
     if set(parts) & set(LIVE) and (reason := unavailable_reason()):
         parser.error(f"{reason}; without it there are only: recording gate pbs growth usage")
     os.environ["LC_ALL"] = "C.UTF-8"
+    # A local run would inherit it, and Python would then read each pipelined module a byte at a time. SSH drops it.
+    os.environ.pop("PYTHONUNBUFFERED", None)
     print("| Work | Measured | Target |\n|---|---|---|")
     for part in parts:
         with tempfile.TemporaryDirectory(prefix="hpc-benchmark-") as scratch:
