@@ -60,6 +60,12 @@ msg:
   returned: always
   type: str
   sample: 'WARNING: lab (slurm 24.11.5): 1 of 8 nodes is unavailable: n5 (bad dimm); also queues_unavailable'
+scheduler_found:
+  description: It is false when the task has failed because this host has the commands of no scheduler.
+  returned: on that failure
+  type: bool
+  version_added: 1.1.0
+  sample: false
 verdict:
   description:
     - The verdict for people, as lines of text. It has the status, each finding with its advice, and the counts.

@@ -96,7 +96,7 @@ def add_hosts(
     """`results` holds what hpc_diag returned on each host, and `nodes` the scheduler's record of each."""
     judged = []
     for name, result in results.items():
-        is_outsider = str(result.get("msg")).startswith("No scheduler found") and not nodes.get(name)
+        is_outsider = result.get("scheduler_found") is False and not nodes.get(name)
         if not is_outsider and not result.get("skipped"):
             own = _host_verdict(cluster["collected_at"], policy, name, result, nodes.get(name))
             seen = result.get("host")

@@ -92,6 +92,8 @@ def run_and_exit(module: AnsibleModule, work: Callable[[sessions.SourceOptions, 
         result = {"failed": True, "msg": str(error)}
         if isinstance(error, errors.SchedulerError):
             result["kind"] = error.kind
+        if isinstance(error, sessions.NoScheduler):
+            result["scheduler_found"] = False
     result = _encodable(result)
     recorded = bool(record and (module.check_mode or os.path.exists(os.path.join(record, recorder.MANIFEST))))
     changed = result.pop("changed", False) or recorded

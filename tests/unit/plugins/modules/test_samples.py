@@ -5,6 +5,7 @@ import importlib
 import pytest
 import yaml
 
+from harness.direct import run_module
 from harness.samples import documented_keys, is_part_of, results_of
 
 MODULES = ("hpc_diag", "hpc_facts", "node_info", "queue_info", "job_info", "scheduler_wait", "usage_info")
@@ -12,7 +13,8 @@ MODULES = ("hpc_diag", "hpc_facts", "node_info", "queue_info", "job_info", "sche
 
 def keys_of(module):
     source = importlib.import_module(f"ansible_collections.hpc.scheduler.plugins.modules.{module}")
-    return list(documented_keys(yaml.safe_load(source.RETURN), results_of(module), module))
+    without_a_scheduler = [run_module(module)] if module == "hpc_diag" else []
+    return list(documented_keys(yaml.safe_load(source.RETURN), [*results_of(module), *without_a_scheduler], module))
 
 
 @pytest.mark.parametrize("module", MODULES)

@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.hpc.scheduler.plugins.filter.filters import health_report
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health
-from harness.direct import RECORDINGS, facts_of, statuses
+from harness.direct import RECORDINGS, facts_of, run_module, statuses
 
 QUIET = {"skip": ["nodes_unavailable", "jobs_never_runnable"]}
 
@@ -64,9 +64,12 @@ def test_the_query_host_is_told_of_once_and_waivers_hold(facts):
 
 
 def test_a_host_without_the_commands_matters_only_if_it_is_a_node(facts):
-    hosts = {name: {"msg": "No scheduler found on this host."} for name in ("n1", "storage")}
-    verdict = health({"ansible_facts": {"hpc": facts}, "host_nodes": {"n1": {"name": "n1"}}}, QUIET, hosts)
-    assert [row[:3] for row in rows(verdict)] == [("host_unreachable", "unknown", "n1")]
+    look = run_module("hpc_diag")
+    hosts = {"n1": look, "storage": {**look, "msg": "In other words"}, "other": {"failed": True, "msg": look["msg"]}}
+    verdict = health(
+        {"ansible_facts": {"hpc": facts}, "host_nodes": {"n1": {"name": "n1", "reason": None}}}, QUIET, hosts
+    )
+    assert [row[:3] for row in rows(verdict)] == [("host_unreachable", "unknown", "n1,other")]
 
 
 def test_a_mount_that_was_not_looked_at_is_unknown(facts):
