@@ -17,12 +17,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
     excerpt,
     unknown_name,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.given_numbers import read_numbers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import read_numbers, scale_usage as scaled
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage as scaled
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary import states
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
+from ansible_collections.hpc.scheduler.plugins.plugin_utils import _state_counts
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._healing import drain_plan
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import changes, health, snapshot_of
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._maintenance import (
@@ -81,11 +82,11 @@ def _hosts(value: Any) -> list[str]:
 
 
 def state_counts(jobs: Any) -> Any:
-    return states.state_counts(_items(jobs, "jobs, such as job_info's `jobs`"))
+    return _state_counts.state_counts(_items(jobs, "jobs, such as job_info's `jobs`"))
 
 
 def add_state_counts(counts: Any, *more: Any) -> Any:
-    return states.add_state_counts([*(counts if isinstance(counts, list) else [counts]), *more])
+    return _state_counts.add_state_counts([*(counts if isinstance(counts, list) else [counts]), *more])
 
 
 def scale_usage(usage: Any, scaling: Any = None, previous: Any = None, carry_over: Any = ()) -> Any:

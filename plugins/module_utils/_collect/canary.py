@@ -46,7 +46,7 @@ class Tested(NamedTuple):
     behind_others: bool = False
 
 
-class Report(NamedTuple):
+class CanaryResult(NamedTuple):
     targets: Sequence[operator_contract.Target]
     jobs: Sequence[Tested] = ()
     left_behind: Optional[str] = None  # a sentence, if the clean-up failed
@@ -311,7 +311,7 @@ def _afterwards(options: sessions.SourceOptions, trials: Sequence[_Trial]) -> _C
     return _Cluster(queues={}, nodes=[])
 
 
-def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -> Report:
+def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -> CanaryResult:
     with sessions.open_session(options) as session:
         listings.require_controller(session.reader)
         targets = _targets(_read(session.reader, with_nodes=bool(canary.nodes)), canary)
@@ -327,7 +327,7 @@ def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -
         operator = operators.OPERATORS[options.scheduler](session.reader.source, order)
         targets = operator.placed(targets)
         if not submits:
-            return Report(targets)
+            return CanaryResult(targets)
         trials = [_Trial(target) for target in targets]
         try:
             _submit(operator, trials)
@@ -337,4 +337,6 @@ def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -
             _clean_up(operator, trials)
             raise
     after = _afterwards(options, trials)
-    return Report(targets, [_judged(trial, options.scheduler, canary.wait_s, after) for trial in trials], left_behind)
+    return CanaryResult(
+        targets, [_judged(trial, options.scheduler, canary.wait_s, after) for trial in trials], left_behind
+    )

@@ -5,7 +5,7 @@
 
 from typing import Callable, Dict, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import host as collect_host, listings
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import host as collect_host, job_counts
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import jobs as job_summary, nodes as node_summary
@@ -64,7 +64,7 @@ class Gathering:
     def jobs(self) -> Optional[job_summary.JobTally]:
         if "jobs" not in self.needs:
             return None
-        return self.attempt("jobs", lambda: listings.tally_jobs(self.reader, self.reader.jobs(records.Query())))
+        return self.attempt("jobs", lambda: job_counts.tally_jobs(self.reader, self.reader.jobs(records.Query())))
 
     def counted(self, nodes: Iterable[records.Node]) -> List[records.Node]:
         jobs = self.jobs()

@@ -8,7 +8,7 @@ from typing import Collection, Dict, List, Mapping, NamedTuple, Optional, Sequen
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, given_ids, job_ids, records
 
 _WORST_FIRST = ("failed", "timeout", "cancelled", None, "success")
 
@@ -25,7 +25,7 @@ class AwaitedJob(NamedTuple):
 class JobCondition(condition.Condition):
     """Schedulers forget finished jobs, so one that is not listed has completed, unless it may be hidden."""
 
-    def __init__(self, given: Sequence[job_ids.Given], states: Sequence[str]) -> None:
+    def __init__(self, given: Sequence[given_ids.Given], states: Sequence[str]) -> None:
         self._given = given
         self._ids = list(dict.fromkeys(each.text for each in given))
         self._selection = job_ids.Selection(self._ids)

@@ -6,7 +6,12 @@
 import collections
 from typing import Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import finished_jobs, listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    finished_jobs,
+    job_counts,
+    listings,
+    sessions,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     asking,
     explainer as explainer_contract,
@@ -118,10 +123,10 @@ def list_jobs(session: sessions.Session, request: JobRequest) -> records.Data:
     explainer = explainers.explainer_for(session.scheduler.name, reader) if request.why else None
     listed = _with_others(explainer, query) if explainer else _listed_or_counted(reader, query)
     first = job_listing.FirstJobs(_matching(reader, query, listed), request.limit)
-    listings.warn_of_unknown_states(reader, first.unknown_states)
+    job_counts.warn_of_unknown_states(reader, first.unknown_states)
     partial_view = not listings.sees_all_jobs(reader)
     if partial_view:
-        reader.notes.warn(listings.PARTIAL_VIEW)
+        reader.notes.warn(job_counts.PARTIAL_VIEW)
     jobs = reader.detailed(first.rows)
     result = _result(first, jobs, request, partial_view)
     for row, explanation in zip(result["jobs"], _explained(explainer, jobs, not partial_view) if explainer else ()):

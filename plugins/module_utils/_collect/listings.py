@@ -3,27 +3,22 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What the `_info` modules return. Unlike a snapshot, they fail when their subject can't be read."""
 
-from typing import Collection, Dict, Iterable, Iterator, List, Mapping, Sequence, Set
+from typing import Dict, Iterable, Iterator, List, Mapping, Sequence, Set
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_counts
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
+    given_ids,
     host_names,
     hostlists,
-    job_ids,
     patterns,
     records,
     snapshot,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
-    jobs as job_summary,
     nodes as node_summary,
     queues as queue_summary,
-)
-
-PARTIAL_VIEW = (
-    "The scheduler hides other users' jobs from this user. "
-    "Use `become: true` to see them all or, with `backend: rest`, the token of an operator."
 )
 
 _MOST_REASONS = 20
@@ -40,21 +35,8 @@ def sees_all_jobs(reader: readers.Reader) -> bool:
     return not (identity and identity.partial_view)
 
 
-def warn_of_unknown_states(reader: readers.Reader, states: Collection[str]) -> None:
-    if states:
-        reader.notes.warn(
-            f"Jobs in the state {', '.join(map(errors.excerpt, sorted(states)[:5]))} are counted as unknown."
-        )
-
-
-def tally_jobs(reader: readers.Reader, jobs: Iterable[records.Job]) -> job_summary.JobTally:
-    tally = job_summary.JobTally(jobs, reader.source.now)
-    warn_of_unknown_states(reader, tally.unknown_states)
-    return tally
-
-
 def jobs_on_nodes(reader: readers.Reader) -> Mapping[str, int]:
-    return tally_jobs(reader, reader.jobs(records.Query(states=sorted(records.ON_NODE_STATES)))).on_node
+    return job_counts.tally_jobs(reader, reader.jobs(records.Query(states=sorted(records.ON_NODE_STATES)))).on_node
 
 
 def require_queues(reader: readers.Reader, names: Sequence[str], seen: Set[str]) -> None:
@@ -102,9 +84,9 @@ def list_queues(reader: readers.Reader, query: records.Query, with_instances: bo
             yield job
 
     nodes = reader.notes.optional("the nodes", lambda: reader.nodes(records.Query()))
-    jobs = reader.notes.optional("the jobs", lambda: tally_jobs(reader, keeping_active()))
+    jobs = reader.notes.optional("the jobs", lambda: job_counts.tally_jobs(reader, keeping_active()))
     if jobs and not sees_all_jobs(reader):
-        reader.notes.warn(PARTIAL_VIEW)
+        reader.notes.warn(job_counts.PARTIAL_VIEW)
     if nodes is not None:
         nodes = node_summary.with_job_counts(nodes, jobs.on_node if jobs else None)
     members = queue_summary.members_by_queue(nodes or ())
@@ -136,7 +118,7 @@ def list_queues(reader: readers.Reader, query: records.Query, with_instances: bo
     return rows
 
 
-def require_own_cluster(reader: readers.Reader, ids: Iterable[job_ids.Given]) -> None:
+def require_own_cluster(reader: readers.Reader, ids: Iterable[given_ids.Given]) -> None:
     """The same number may belong to a quite different job here."""
     for each in (each for each in ids if each.cluster):
         own = reader.identity().cluster

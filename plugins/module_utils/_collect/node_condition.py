@@ -5,7 +5,13 @@
 
 from typing import Dict, List, Mapping, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition, listings, node_lookup, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    condition,
+    job_counts,
+    listings,
+    node_lookup,
+    sessions,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
@@ -22,7 +28,7 @@ def _jobs_as_evidence(reader: readers.Reader) -> Mapping[str, int]:
     try:
         return listings.jobs_on_nodes(reader)
     except errors.TooManyJobs:
-        return listings.tally_jobs(reader, reader.jobs(records.Query(states=("suspended", "exiting")))).on_node
+        return job_counts.tally_jobs(reader, reader.jobs(records.Query(states=("suspended", "exiting")))).on_node
 
 
 class NodeCondition(condition.Condition):

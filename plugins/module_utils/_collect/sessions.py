@@ -13,7 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import r
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import (
     live,
     recorder,
-    replay as replaying,
+    replay,
     this_host,
 )
 
@@ -71,9 +71,9 @@ def _with_api(wanted: str) -> entry.Scheduler:
 
 
 def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
-    replay = replaying.Replay(folder)
-    wanted = _with_api(wanted).name if wants_api and not replay.manifest else wanted
-    name = replay.manifest.get("scheduler", wanted)
+    recording = replay.Replay(folder)
+    wanted = _with_api(wanted).name if wants_api and not recording.manifest else wanted
+    name = recording.manifest.get("scheduler", wanted)
     if name == "auto":
         raise errors.InputError(f"{folder} has no {recorder.MANIFEST}. Set `scheduler` to say whose output it holds.")
     if name not in registry.SCHEDULERS:
@@ -81,25 +81,25 @@ def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
     if wanted not in ("auto", name):
         raise errors.InputError(f"{folder} is a recording of {name}, not of {wanted}. Leave `scheduler` out.")
     scheduler = registry.SCHEDULERS[name]
-    if replay.manifest:
-        backend = replay.manifest["backend"]
-        return Session(scheduler, backend, scheduler.reader(replay, backend))
+    if recording.manifest:
+        backend = recording.manifest["backend"]
+        return Session(scheduler, backend, scheduler.reader(recording, backend))
     if scheduler.saved_files is None:
         raise errors.InputError(
             f"{folder} has no {recorder.MANIFEST}, and {name} can't be read without one. Make it with `record`."
         )
     saved = scheduler.saved_files()
     replies = scheduler.api.saved_names if scheduler.api else ()
-    holds_replies = any(file in replay.files for file in replies)
-    of_api = wants_api or (holds_replies and not any(file in replay.files for file in saved.names))
+    holds_replies = any(file in recording.files for file in replies)
+    of_api = wants_api or (holds_replies and not any(file in recording.files for file in saved.names))
     names = replies if of_api else saved.names
-    times = [int(replay.files[file].st_mtime) for file in names if file in replay.files]
+    times = [int(recording.files[file].st_mtime) for file in names if file in recording.files]
     if not times:
         raise errors.InputError(f"{folder} has none of the files of a {name} recording: {', '.join(names)}.")
-    replay.now = max(times)
+    recording.now = max(times)
     if of_api:
-        return Session(scheduler, "rest", scheduler.reader(replay, "rest"))
-    return Session(scheduler, scheduler.backends[0], saved.reader(replay))
+        return Session(scheduler, "rest", scheduler.reader(recording, "rest"))
+    return Session(scheduler, scheduler.backends[0], saved.reader(recording))
 
 
 def _live_session(options: SourceOptions) -> Session:

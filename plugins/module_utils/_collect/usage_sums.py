@@ -5,7 +5,7 @@
 
 from typing import Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_counts, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import usage_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
@@ -127,7 +127,7 @@ def sum_usage(session: sessions.Session, request: UsageRequest) -> Usage:
             _fill(ledger_summary.Ledger(request.groupings, factors), run_columns.in_columns(reader.running_usage()))
         )
         if not listings.sees_all_jobs(reader):
-            notes.warn(listings.PARTIAL_VIEW)
+            notes.warn(job_counts.PARTIAL_VIEW)
     if notes.malformed:
         notes.warn(
             f"Skipped {notes.malformed} malformed accounting record(s). The first is at {notes.first_malformed}."

@@ -48,7 +48,7 @@ class Scheduler(NamedTuple):
     options: Mapping[
         str, Mapping[str, records.Data]
     ] = {}  # its own filters for nodes, queues and jobs, as argument specs
-    submitted: Sequence[str] = ()  # patterns for the sentence with a new job's id, as `job_ids.read_given` takes them
+    submitted: Sequence[str] = ()  # patterns for the sentence with a new job's id, as `given_ids.read_given` takes them
     commands: Mapping[str, str] = {}  # for advice, by purpose. `{}` stands for names
     folds_nodes: bool = False  # whether they take a hostlist
     instances_of: str = "{}"  # how the commands that drain and resume take a node

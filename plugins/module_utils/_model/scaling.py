@@ -4,10 +4,15 @@
 """The scaling rule, and the user's factors by host."""
 
 import functools
-import math
 from typing import Any, Dict, Mapping, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, hostlists, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    given_numbers,
+    host_names,
+    hostlists,
+    records,
+)
 
 CARRIED_OVER = ("cpu", "io", "iow", "vmem", "maxvmem", "mem")
 
@@ -30,23 +35,6 @@ def scale_usage(
     return scaled
 
 
-def read_numbers(values: Any, what: str, nulls: bool = False) -> Dict[str, Any]:
-    """Names with numbers of 0 or more. Text that spells one is taken, since templates often give text."""
-    if not isinstance(values, Mapping):
-        raise errors.InputError(f"{what} is {errors.excerpt(str(values))}. Give a mapping such as {{cpu: 2}}.")
-    numbers: Dict[str, Any] = {}
-    for name, value in values.items():
-        try:
-            number = float(value) if isinstance(value, str) else value
-            valid = not isinstance(number, bool) and math.isfinite(number) and 0 <= number < 1e100
-        except (TypeError, ValueError, OverflowError):
-            number, valid = None, nulls and value is None
-        if not valid:
-            raise errors.InputError(f"{name} in {what} is {errors.excerpt(str(value))}. Give a number of 0 or more.")
-        numbers[str(name)] = number
-    return numbers
-
-
 class HostFactors:
     """`scaling`: factors by hostlist."""
 
@@ -55,7 +43,7 @@ class HostFactors:
         owners: Dict[str, str] = {}
         for key, values in scaling.items():
             hostlist = str(key)
-            self._factors[hostlist] = read_numbers(values, f"`scaling` of {errors.excerpt(hostlist)}")
+            self._factors[hostlist] = given_numbers.read_numbers(values, f"`scaling` of {errors.excerpt(hostlist)}")
             for name in self._factors[hostlist]:
                 if name not in records.USAGE_NAMES:
                     raise errors.unknown_name("usage value in `scaling`:", name, records.USAGE_NAMES)

@@ -5,7 +5,7 @@
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_listing, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import info, options
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import id_options, info, options
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing as job_listing_summary
 
 _LISTS = ("ids", "names", "queues", "nodes", "users", "accounts", "qos", "fields")
@@ -51,7 +51,7 @@ def _finished_request(params: options.Params, request: job_listing.JobRequest) -
 
 
 def job_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
-    ids = options.given_job_ids(params, "ids")
+    ids = id_options.given_job_ids(params, "ids")
     query = info.read_query(params, "jobs")._replace(
         ids=[each.text for each in ids],
         accounts=options.stripped_items(params, "accounts"),

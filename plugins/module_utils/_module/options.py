@@ -9,7 +9,7 @@ from ansible.module_utils.basic import env_fallback
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
 
@@ -97,13 +97,6 @@ def stripped_items(params: Params, name: str) -> List[str]:
     if len(items) < len(params.get(name) or ()) or any("\0" in item for item in items) or (items and not any(items)):
         raise errors.InputError(f"`{name}` holds an empty value or a NUL character. Remove it.")
     return list(filter(None, items))
-
-
-def given_job_ids(params: Params, name: str) -> List[job_ids.Given]:
-    sentences = [sentence for scheduler in registry.SCHEDULERS.values() for sentence in scheduler.submitted]
-    if any(not (item or "").strip() for item in params.get(name) or ()):
-        raise errors.InputError(f"`{name}` holds an empty value, as a failed submission leaves it. Give only job ids.")
-    return job_ids.read_given(params.get(name) or (), sentences, name)
 
 
 def mount_points(paths: Sequence[str], what: str) -> List[str]:

@@ -14,10 +14,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import che
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import catalogue
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
+    given_numbers,
     host_names,
     moments,
     policy as policy_model,
-    scaling,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 
@@ -111,7 +111,7 @@ def _limits(check: check_contract.Check, given: Any) -> policy_model.Thresholds:
             f"{check.id} has no thresholds. Remove {what}; to silence the check use `skip` or `waivers`."
         )
     _validated(given, {name: {"type": "raw"} for name in check.limits}, what)
-    limits = scaling.read_numbers(given or {}, what, nulls=True)
+    limits = given_numbers.read_numbers(given or {}, what, nulls=True)
     for key, limit in limits.items():
         if limit is None and key not in ("warning", "critical"):
             raise errors.InputError(
@@ -146,7 +146,9 @@ def _expectations(given: Any) -> policy_model.Expectations:
     values = _validated(given, POLICY_SPEC["expect"]["options"], "policy.expect")
 
     def least(key: str) -> Optional[int]:
-        return None if values[key] is None else int(scaling.read_numbers({key: values[key]}, "policy.expect")[key])
+        return (
+            None if values[key] is None else int(given_numbers.read_numbers({key: values[key]}, "policy.expect")[key])
+        )
 
     nodes, version = values["nodes"], values["version"]
     if version is not None and not isinstance(version, str):

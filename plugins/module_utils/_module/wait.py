@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
     sessions,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, moments, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import options, policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import id_options, options, policy
 
 
 def _conditions(params: options.Params) -> List[condition.Condition]:
@@ -33,7 +33,7 @@ def _conditions(params: options.Params) -> List[condition.Condition]:
         if not params["job_ids"]:
             raise errors.InputError("`job_ids` is empty. Give at least one job.")
         conditions.append(
-            job_condition.JobCondition(options.given_job_ids(params, "job_ids"), params["job_states"] or ())
+            job_condition.JobCondition(id_options.given_job_ids(params, "job_ids"), params["job_states"] or ())
         )
     if params["health"]:
         conditions.append(health_condition.HealthCondition(params["health"], policy.policy_option(params)))

@@ -3,9 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """StateCounts: the nine job states, `unknown`, and their `total`."""
 
-from typing import Any, Iterable, Mapping
-
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot
 
 
 def no_jobs() -> snapshot.StateCounts:
@@ -15,38 +13,3 @@ def no_jobs() -> snapshot.StateCounts:
 def add_jobs(counts: snapshot.StateCounts, state: str, number: int) -> None:
     counts[state] += number
     counts["total"] += number
-
-
-def _whole(value: Any, what: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or value < 0:
-        raise errors.InputError(f"{what} is {errors.excerpt(str(value))}. It must be a whole number, 0 or more.")
-    return int(value)
-
-
-def state_counts(jobs: Iterable[Any]) -> snapshot.StateCounts:
-    """Of job records, or of bare state names."""
-    counts = no_jobs()
-    for job in jobs:
-        record = {"state": job} if isinstance(job, str) else job
-        if not isinstance(record, Mapping) or "state" not in record:
-            raise errors.InputError(
-                f"{errors.excerpt(str(job))} has no `state`. Pass job_info's `jobs`, with state in `fields`."
-            )
-        state = record["state"] if record["state"] in records.JOB_STATES else "unknown"
-        add_jobs(counts, state, _whole(record.get("task_count", 1), "A job's task_count"))
-    return counts
-
-
-def add_state_counts(addends: Iterable[Any]) -> snapshot.StateCounts:
-    counts = no_jobs()
-    for addend in addends:
-        if not isinstance(addend, Mapping):
-            raise errors.InputError(
-                f"{errors.excerpt(str(addend))} is not a state count. Counts that are null can't be added."
-            )
-        for state, number in addend.items():
-            if state not in counts:
-                raise errors.unknown_name("job state", state, counts)
-            if state != "total":
-                add_jobs(counts, state, _whole(number, f"The count of {state}"))
-    return counts

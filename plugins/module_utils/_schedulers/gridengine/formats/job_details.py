@@ -120,7 +120,7 @@ def read_details(reply: replies.Reply, wanted: Collection[str]) -> Dict[str, Det
     job_number, job = "", Element("")
     tasks: List[Tuple[str, Element]] = []
 
-    def finish() -> None:
+    def keep_job() -> None:
         if job_number in wanted and job_number not in found:
             found[job_number] = _details(job, tasks)
         job.clear()
@@ -130,7 +130,7 @@ def read_details(reply: replies.Reply, wanted: Collection[str]) -> Dict[str, Det
         if element.tag == "JAT_task_number":
             tasks.append((element.text or "", parent))
             continue
-        finish()
+        keep_job()
         if element.tag == "JB_job_number":
             job_number, job, tasks = element.text or "", parent, []
             continue
@@ -139,5 +139,5 @@ def read_details(reply: replies.Reply, wanted: Collection[str]) -> Dict[str, Det
             if details:
                 _keep(details.messages, qstat.plain(element.text) or "")
         parent[0].clear()  # the list of jobs
-    finish()
+    keep_job()
     return found

@@ -115,7 +115,7 @@ class RestBackend(interface.Backend):
             found = self.accounting(self.client.call("db-user.json", path, interface.DBD_S), "users")
         except errors.SchedulerError:
             return False
-        levels = [level for row in rest.rows(found, "users") for level in rest.words(row, "administrator_level")]
+        levels = [level for row in rest.rows(found, "users") for level in rest.strings(row, "administrator_level")]
         return any(level in ("Operator", "Administrator") for level in levels)
 
     def statistics(self) -> List[records.Data]:

@@ -92,7 +92,7 @@ def _fraction(row: records.Data, path: str) -> Optional[float]:
 
 
 def _share(row: records.Data) -> rules.Share:
-    is_user, name = "USER" in rest.words(row, "type"), rest.needed(rest.text(row, "name"), "name")
+    is_user, name = "USER" in rest.strings(row, "type"), rest.needed(rest.text(row, "name"), "name")
     shares, factor = rest.number(row, "shares"), _fraction(row, "fairshare.factor")
     return rules.Share(
         account=rest.text(row, "parent") if is_user else name,
@@ -147,5 +147,5 @@ class RestRules(rule_calls.RuleCalls):
         return [
             rest.text(row, "default.qos") or (allowed[0] if len(allowed) == 1 else "normal")
             for row in [row for row in users if row["user"] != "root"] or users
-            for allowed in [rest.words(row, "qos")]
+            for allowed in [rest.strings(row, "qos")]
         ]

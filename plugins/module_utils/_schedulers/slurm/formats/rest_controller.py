@@ -119,7 +119,7 @@ def partition(row: records.Data, detail: bool) -> records.Queue:
     minutes = rest.number(row, "maximums.time")
     record = {
         "PartitionName": rest.needed(rest.text(row, "name"), "name"),
-        "State": rest.words(row, "partition.state")[0],
+        "State": rest.strings(row, "partition.state")[0],
         "TotalCPUs": str(rest.needed(rest.number(row, "cpus.total"), "CPU count")),
         "TotalNodes": str(rest.needed(rest.number(row, "nodes.total"), "node count")),
         "MaxTime": "UNLIMITED" if minutes is None else _duration(minutes),
@@ -135,7 +135,9 @@ def partition(row: records.Data, detail: bool) -> records.Queue:
         record[key] = "UNLIMITED" if value is None else str(value)
     if "flags" not in row:  # before v0.0.45
         return scontrol.partition(record, detail)._replace(default=None)
-    record.update({key: "YES" if flag in rest.words(row, "flags") else "NO" for key, flag in _PARTITION_FLAGS.items()})
+    record.update(
+        {key: "YES" if flag in rest.strings(row, "flags") else "NO" for key, flag in _PARTITION_FLAGS.items()}
+    )
     return scontrol.partition(record, detail)
 
 
@@ -145,14 +147,14 @@ def reservation(row: records.Data) -> records.Reservation:
         nodes=fields.hosts(rest.text(row, "node_list")),
         starts_at=rest.moment(row, "start_time"),
         ends_at=rest.moment(row, "end_time"),
-        maintenance="MAINT" in rest.words(row, "flags"),
+        maintenance="MAINT" in rest.strings(row, "flags"),
     )
 
 
 def node(row: records.Data) -> records.Node:
     native: records.Data = {key: rest.number(row, name) for key, name in _NODE_NUMBERS.items()}
-    native.update({key: fields.text(",".join(rest.words(row, name))) for key, name in _NODE_TEXTS.items()})
-    told = rest.needed(rest.words(row, "state"), "state")
+    native.update({key: fields.text(",".join(rest.strings(row, name))) for key, name in _NODE_TEXTS.items()})
+    told = rest.needed(rest.strings(row, "state"), "state")
     base = next((word for word in told if word in _NODE_BASES), "UNKNOWN")
     native_state = "+".join([base, *(flag for flag in _NODE_FLAGS if flag in told)])
     total, used = (rest.needed(rest.number(row, name), name) for name in ("cpus", "alloc_cpus"))
@@ -170,13 +172,13 @@ def node(row: records.Data) -> records.Node:
         flags=flags,
         admin_disabled=nodes.drained_by_admin(flags, reason),
         job_count=nodes.least_job_count(flags),
-        queues=tuple(rest.words(row, "partitions")),
+        queues=tuple(rest.strings(row, "partitions")),
         cpus=records.Use(total, used),
         gpus=gpus,
         gpu_types=gpu_types,
         memory_bytes=None if memory is None else memory << 20,
         load=None if load is None or load >= _NO_LOAD or state in ("down", "powered_down") else load / 100,
-        features=tuple(rest.words(row, "features")),
+        features=tuple(rest.strings(row, "features")),
         reason=reason,
         reason_by=(rest.text(row, "reason_set_by_user") or None) if reason else None,
         reason_at=rest.moment(row, "reason_changed_at") if reason else None,

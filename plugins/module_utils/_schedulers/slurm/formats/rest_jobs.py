@@ -88,7 +88,7 @@ def _native_state(told: Sequence[str]) -> str:
 
 def state(row: records.Data) -> State:
     number, tasks = rest.needed(_STATE_ID.match(str(row["job_id"])), "job id").groups()
-    return State(number, tasks, _native_state(rest.words(row, "state")))
+    return State(number, tasks, _native_state(rest.strings(row, "state")))
 
 
 def _task_numbers(rows: Sequence[State]) -> Set[int]:
@@ -136,7 +136,7 @@ def _used_s(row: records.Data, base_state: str, now: int) -> int:
 
 def columns(row: records.Data, now: int) -> Dict[str, str]:
     """The job in the words of squeue, so that one parser gives it its meaning."""
-    told, job_id = rest.words(row, "job_state"), rest.needed(rest.number(row, "job_id"), "job id")
+    told, job_id = rest.strings(row, "job_state"), rest.needed(rest.number(row, "job_id"), "job id")
     array_id, task = rest.number(row, "array_job_id"), rest.number(row, "array_task_id")
     tasks = rest.text(row, "array_task_string") or ("N/A" if task is None else str(task))
     throttle, minutes = rest.number(row, "array_max_tasks"), rest.number(row, "time_limit")
@@ -154,7 +154,7 @@ def columns(row: records.Data, now: int) -> Dict[str, str]:
         "TimeLimit": "UNLIMITED" if minutes is None else str(60 * minutes),
         "TimeUsed": str(_used_s(row, told[0], now)),
         "tres-alloc": rest.text(row, "tres_alloc_str") or rest.text(row, "tres_req_str"),
-        "OverSubscribe": _SHARING.get(rest.text(row, "exclusive") or "".join(rest.words(row, "shared")), "OK"),
+        "OverSubscribe": _SHARING.get(rest.text(row, "exclusive") or "".join(rest.strings(row, "shared")), "OK"),
         "exit_code": "{}:{}".format(*exit_code(row)),
     }
 
@@ -200,7 +200,7 @@ def accounted_id(row: records.Data) -> str:
 
 
 def accounted_state(row: records.Data) -> str:
-    return _native_state(rest.words(row, "state.current"))
+    return _native_state(rest.strings(row, "state.current"))
 
 
 def accounted_end(row: records.Data) -> Optional[int]:

@@ -86,7 +86,7 @@ def moment(data: Any, path: str) -> Optional[int]:
     return value if value and value < _UNSET else None
 
 
-def words(data: Any, path: str) -> List[str]:
+def strings(data: Any, path: str) -> List[str]:
     value = at(data, path)
     return [word for word in (value if isinstance(value, list) else [value]) if word and isinstance(word, str)]
 
@@ -99,7 +99,7 @@ def rows(data: Any, path: str) -> List[records.Data]:
 def resources(data: Any, path: str) -> Dict[str, str]:
     """A list of TRES, as `fields.tres` gives them. Memory is in megabytes."""
     return {
-        "/".join(words(each, "type") + words(each, "name")): str(each["count"])
+        "/".join(strings(each, "type") + strings(each, "name")): str(each["count"])
         for each in rows(data, path)
         if number(each, "count") is not None
     }
