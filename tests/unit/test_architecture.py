@@ -17,7 +17,7 @@ BARRED = {
     "_model": ("os", "io", "subprocess", "socket"),
     "_summary": (*READERS_AND_SOURCES, "_schedulers"),
     "_health": READERS_AND_SOURCES,
-    "_schedulers": ("_transport.live", "_transport.recorder", "_transport.replay"),
+    "_schedulers": ("_transport.live", "_transport.recorder", "_transport.recording_folder", "_transport.replay"),
 }
 SCHEDULER_NAMES = re.compile(r"(?i)slurm|grid ?engine|torque|pbs|qmaster|vnode|MaxJobCount|\bRPC|sge_|qstat|squeue")
 

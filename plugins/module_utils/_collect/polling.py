@@ -9,7 +9,7 @@ from typing import List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition as collect_condition, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recording_folder
 
 _LAST_POLL_S = 5  # the most that is set aside for it
 _LEAST_POLL_S = 1
@@ -59,4 +59,4 @@ def wait_until(options: sessions.SourceOptions, wait: Wait) -> Waited:
         gc.collect()
         time.sleep(max(0, min(wait.sleep_s, spare_s)))
         if options.record:
-            recorder.discard(options.record)
+            recording_folder.discard(options.record)

@@ -1,7 +1,10 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""From the shared options to a reader on a live, recording or replaying source."""
+"""From the shared options to a reader on a live, recording or replaying source.
+
+Each source is imported where it is chosen, since a node compiles what it imports on every run.
+"""
 
 import contextlib
 import os
@@ -10,12 +13,7 @@ from typing import Iterator, NamedTuple, Optional, Sequence, Tuple, cast
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import (
-    live,
-    recorder,
-    replay,
-    this_host,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recording_folder, this_host
 
 _URL_UNUSED = "`rest_url` is used only with `backend: rest`."
 
@@ -71,13 +69,17 @@ def _with_api(wanted: str) -> entry.Scheduler:
 
 
 def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replay
+
     recording = replay.Replay(folder)
     wanted = _with_api(wanted).name if wants_api and not recording.manifest else wanted
     name = recording.manifest.get("scheduler", wanted)
     if name == "auto":
-        raise errors.InputError(f"{folder} has no {recorder.MANIFEST}. Set `scheduler` to say whose output it holds.")
+        raise errors.InputError(
+            f"{folder} has no {recording_folder.MANIFEST}. Set `scheduler` to say whose output it holds."
+        )
     if name not in registry.SCHEDULERS:
-        raise errors.unknown_name(f"scheduler in {recorder.MANIFEST}:", name, registry.SCHEDULERS)
+        raise errors.unknown_name(f"scheduler in {recording_folder.MANIFEST}:", name, registry.SCHEDULERS)
     if wanted not in ("auto", name):
         raise errors.InputError(f"{folder} is a recording of {name}, not of {wanted}. Leave `scheduler` out.")
     scheduler = registry.SCHEDULERS[name]
@@ -86,7 +88,7 @@ def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
         return Session(scheduler, backend, scheduler.reader(recording, backend))
     if scheduler.saved_files is None:
         raise errors.InputError(
-            f"{folder} has no {recorder.MANIFEST}, and {name} can't be read without one. Make it with `record`."
+            f"{folder} has no {recording_folder.MANIFEST}, and {name} can't be read without one. Make it with `record`."
         )
     saved = scheduler.saved_files()
     replies = scheduler.api.saved_names if scheduler.api else ()
@@ -108,9 +110,13 @@ def _live_session(options: SourceOptions) -> Session:
         scheduler, backend = _with_api(options.scheduler), options.backend
         source = cast(entry.Api, scheduler.api).connect(options.api, host)
     else:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._transport import live
+
         scheduler, installation = _detect(host, options)
         source, backend = live.Live(host, installation), installation.backend
     if options.record:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
+
         source = recorder.Recorder(source, options.record, scheduler.name, backend)
     session = Session(scheduler, backend, scheduler.reader(source, backend))
     if options.backend == "auto" and options.api.url:

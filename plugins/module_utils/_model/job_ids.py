@@ -7,12 +7,7 @@ import fnmatch
 import re
 from typing import Collection, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
-    host_names,
-    patterns,
-    records,
-    task_ranges,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, patterns, records, task_ranges
 
 _TASKS = r"[0-9]{1,12}(?:-[0-9]{1,12}(?::[1-9][0-9]{0,11})?)?"
 _RANGES = rf"{_TASKS}(?:,{_TASKS})*"

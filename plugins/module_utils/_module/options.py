@@ -11,7 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sess
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recording_folder
 
 Params = Mapping[str, Any]  # a module's options as Ansible hands them over. They go no further than this package
 Spec = Dict[str, records.Data]
@@ -73,7 +73,7 @@ def source_options(params: Params) -> sessions.SourceOptions:
     if not 0 < params["timeout"] <= 86400:
         raise errors.InputError(f"`timeout` is {params['timeout']:g}. Give seconds, above 0 and up to 86400.")
     if params.get("record"):
-        recorder.require_empty(params["record"])
+        recording_folder.require_empty(params["record"])
     return sessions.SourceOptions(
         scheduler=params["scheduler"],
         backend=params["backend"],

@@ -16,7 +16,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
     given_numbers,
     host_names,
-    moments,
     policy as policy_model,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
@@ -185,6 +184,8 @@ def _shown(value: Any) -> str:
 def _waivers(policy: options.Params, custom: Sequence[policy_model.CustomCheck]) -> Iterator[policy_model.Waiver]:
     """Without those that name something empty, as an inventory group may be. That must not widen a waiver."""
     for what, item, values in _items(policy, "waivers"):
+        from ansible_collections.hpc.scheduler.plugins.module_utils._model import moments
+
         named = [key for key in _WAIVER_SUBJECTS if key in item]
         if not named:
             raise errors.InputError(f"{what} would waive everything. Give it a check, nodes, queues or a reason.")

@@ -16,7 +16,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recording_folder
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -95,7 +95,7 @@ def run_and_exit(module: AnsibleModule, work: Callable[[sessions.SourceOptions, 
         if isinstance(error, sessions.NoScheduler):
             result["scheduler_found"] = False
     result = _encodable(result)
-    recorded = bool(record and (module.check_mode or os.path.exists(os.path.join(record, recorder.MANIFEST))))
+    recorded = bool(record and (module.check_mode or os.path.exists(os.path.join(record, recording_folder.MANIFEST))))
     changed = result.pop("changed", False) or recorded
     for warning in dict.fromkeys(result.pop("warnings", ())):
         module.warn(warning)

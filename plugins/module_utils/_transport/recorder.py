@@ -9,28 +9,7 @@ import os
 from typing import IO, Any, Callable, Dict, Iterator, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, secrets
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import files, replies, sources
-
-MANIFEST = "recording.json"
-FORMAT = 1
-
-
-def require_empty(folder: str) -> None:
-    try:
-        taken = os.path.lexists(folder) and (not os.path.isdir(folder) or os.listdir(folder))
-    except OSError as error:
-        raise errors.InputError(f"`record` can't use {folder}: {error.strerror}. Name another folder.") from error
-    if taken:
-        raise errors.InputError(f"`record` needs a new or empty folder, and {folder} is neither. Name another.")
-
-
-def discard(folder: str) -> None:
-    """Remove the files of a recording that this process made, so that a later one can take its place."""
-    with contextlib.suppress(OSError):
-        with open(os.path.join(folder, MANIFEST), encoding="utf-8") as file:
-            names = [entry["file"] for entry in json.load(file)["calls"] if "bytes" in entry]
-        for name in [*names, MANIFEST]:
-            os.remove(os.path.join(folder, name))
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import files, recording_folder, replies, sources
 
 
 def _widened(call: replies.Call) -> replies.Call:
@@ -47,7 +26,12 @@ class Recorder(sources.Source):
         self._streams: Dict[str, Iterator[bytes]] = {}
         self._made_folder = not os.path.isdir(folder)
         self._write_error: Optional[errors.InputError] = None
-        self._header = {"format": FORMAT, "scheduler": scheduler, "backend": backend, "collected_at": self.now}
+        self._header = {
+            "format": recording_folder.FORMAT,
+            "scheduler": scheduler,
+            "backend": backend,
+            "collected_at": self.now,
+        }
         with self._writing():
             os.makedirs(folder, mode=0o700, exist_ok=True)
 
@@ -135,11 +119,11 @@ class Recorder(sources.Source):
         for name in self._streams:
             self._save_rest(name)
         manifest = {**self._header, "host": self._host, "calls": list(self._calls.values())}
-        with self._writing(), self._create(MANIFEST) as file:
+        with self._writing(), self._create(recording_folder.MANIFEST) as file:
             file.write(secrets.masked_text(json.dumps(manifest, indent=1)).encode() + b"\n")
 
     def _remove(self) -> None:
-        for name in (*self._streams, MANIFEST):
+        for name in (*self._streams, recording_folder.MANIFEST):
             with contextlib.suppress(OSError):
                 os.remove(os.path.join(self._folder, name))
         if self._made_folder:

@@ -8,7 +8,7 @@ import os
 from typing import Any, Callable, Dict, Iterator, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import files, recorder, replies, sources
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import files, recording_folder, replies, sources
 
 _HEADER = {"scheduler": str, "backend": str, "collected_at": int, "host": dict, "calls": list}
 _ENTRY = {"file": str, "command": list, "stderr": str}
@@ -29,15 +29,15 @@ def _is_entry(entry: Any) -> bool:
 
 def _manifest(path: str) -> records.Data:
     fix = "Restore it, or remove it and name the `scheduler`."
-    reply = replies.Reply(recorder.MANIFEST, (), path)
+    reply = replies.Reply(recording_folder.MANIFEST, (), path)
     reply.chunks = files.as_saved_by_hand(path)
     try:
         manifest = json.loads(reply.text())
     except (ValueError, RecursionError) as error:
         raise errors.InputError(f"{path} is not valid JSON ({error}). {fix}") from error
-    if _has(manifest, {"format": int}) and manifest["format"] > recorder.FORMAT:
+    if _has(manifest, {"format": int}) and manifest["format"] > recording_folder.FORMAT:
         raise errors.InputError(
-            f"{path} has format {manifest['format']}; this release reads up to {recorder.FORMAT}. Upgrade."
+            f"{path} has format {manifest['format']}; this release reads up to {recording_folder.FORMAT}. Upgrade."
         )
     has_header = _has(manifest, {"format": int, **_HEADER}) and 0 <= manifest["collected_at"] < _LATEST_AT
     if not has_header or not all(map(_is_entry, manifest["calls"])):
@@ -55,7 +55,7 @@ class Replay(sources.Source):
             raise errors.InputError(
                 f"`replay` can't read the folder {folder}: {error.strerror}. It must be on the managed host."
             ) from error
-        self.manifest = _manifest(paths[recorder.MANIFEST]) if recorder.MANIFEST in self.files else {}
+        self.manifest = _manifest(paths[recording_folder.MANIFEST]) if recording_folder.MANIFEST in self.files else {}
         self._calls = {entry["file"]: entry for entry in self.manifest.get("calls", ())}
         newest = max((int(status.st_mtime) for status in self.files.values()), default=0)
         self.now = self.manifest.get("collected_at", newest)

@@ -11,7 +11,6 @@ from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optiona
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
-    finished_runs,
     hidden_nodes,
     host as slurm_host,
     local_conf,
@@ -240,6 +239,8 @@ class SlurmReader(readers.Reader):
                 )
 
     def finished_usage(self, window: records.Window) -> Iterator[records.Run]:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import finished_runs
+
         if window.paths:
             raise errors.InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
         has_gpus = None

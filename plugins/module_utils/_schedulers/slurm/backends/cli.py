@@ -13,7 +13,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm im
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults, interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     accounting_tables,
-    sacct,
     scontrol,
     scontrol_nodes,
     sdiag,
@@ -237,6 +236,8 @@ class CliBackend(interface.Backend):
         list(self._split_arrays(False))
 
     def accounted_runs(self, window: records.Window) -> Iterator[records.Run]:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import sacct
+
         self._source.start([TRES])
         reply = self._commands.ask(
             replies.Call("accounting.txt", sacct.arguments_for(self._delimiter, *sacct.times(window)))
@@ -248,6 +249,8 @@ class CliBackend(interface.Backend):
         return True
 
     def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[records.Run]:
+        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import sacct
+
         call = replies.Call(
             f"accounting-steps-{batch}.txt", sacct.arguments_for(self._delimiter, "--jobs=" + ",".join(ids))
         )
