@@ -103,6 +103,8 @@ class Ansible:
             "HPC_RESULT_LOG": str(log),
             **(env or {}),
         }
+        if environment["ANSIBLE_COLLECTIONS_PATH"] == str(self.collections):
+            environment["HPC_PACKED_MODULES"] = str(self.scratch / "packed")
         done = subprocess.run(
             [str(self.bin_directory / program), *arguments],
             cwd=cwd or folder,
