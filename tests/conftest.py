@@ -1,4 +1,4 @@
-"""Makes the checkout importable as hpc.scheduler, and offers real Ansible to every test."""
+"""Makes the checkout importable as hpc.scheduler, hides the machine's own scheduler, and offers real Ansible."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import pytest
@@ -16,6 +16,7 @@ from hypothesis import HealthCheck, settings
 sys.path.insert(0, str(Path(__file__).parent))
 
 from harness import toolchain
+from harness.hidden_schedulers import sitecustomize
 from harness.runner import Ansible
 from lab.sandbox import CHECKOUT
 
@@ -66,6 +67,18 @@ def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest
     report = yield
     _forbid_skip(report)
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _hide_own_schedulers() -> Iterator[None]:
+    """From this process and from those that it starts."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(sitecustomize.VARIABLES)]:
+            patch.delenv(name)
+        patch.setenv("PYTHONPATH", os.path.dirname(sitecustomize.__file__))
+        for name, look in sitecustomize.LOOKS.items():
+            patch.setattr(os.path, name, look)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -185,3 +186,15 @@ def test_lab_can_be_started_entered_and_stopped_by_hand():
         tool("stop", name)
     assert not inventory.parent.exists()
     assert "no lab named" in tool("enter", name).stderr
+
+
+def test_the_scheduler_of_the_machine_is_never_run(ansible, tmp_path):
+    def is_run(folder):
+        (folder / "qstat").write_text(f"#!/bin/sh\n: > {folder}/ran\n")
+        (folder / "qstat").chmod(0o755)
+        ansible.module("hpc_diag", {"bin_path": [str(folder)]})
+        return (folder / "ran").exists()
+
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as installed:
+        assert not is_run(Path(installed))
+    assert is_run(tmp_path)

@@ -1,11 +1,9 @@
-"""Unit tests never see the machine's own scheduler, in this process or in those that they start."""
+"""The order of the unit tests, and what they share."""
 
 import os
 from pathlib import Path
 
 import pytest
-
-from harness.hidden_schedulers import sitecustomize
 
 
 def pytest_collection_modifyitems(items):
@@ -14,10 +12,6 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(autouse=True)
-def _hide_own_schedulers(monkeypatch):
-    for name in [name for name in os.environ if name.startswith(sitecustomize.VARIABLES)]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("PYTHONPATH", os.path.dirname(sitecustomize.__file__))
+def _ignore_own_pbs_conf(monkeypatch):
+    """A stand-in for OpenPBS would otherwise get the settings in the machine's /etc/pbs.conf."""
     monkeypatch.setenv("PBS_CONF_FILE", os.devnull)
-    for name, look in sitecustomize.LOOKS.items():
-        monkeypatch.setattr(os.path, name, look)

@@ -14,11 +14,14 @@ from functools import cache
 from pathlib import Path
 
 from harness import toolchain
+from harness.hidden_schedulers import sitecustomize
 from lab.roots import cache_directory
 from lab.sandbox import CHECKOUT, unavailable_reason
 
 _NOT_COLLECTION = (".*", "__pycache__", "*.tar.gz", "ansible.cfg", "tests", "tools")
 _LINTER_SETTINGS = (".ansible-lint", ".ansible-lint-ignore", ".yamllint", "tests/config.yml", "tests/sanity/*")
+# Python's switches slow down each run of Ansible, and a scheduler's variables would follow Molecule into its labs.
+_NOT_INHERITED = ("PYTHONPATH", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", *sitecustomize.VARIABLES)
 
 
 def _controller_python() -> Path:
@@ -37,7 +40,8 @@ def development_tools() -> Path:
 
 def _run(*argv: str | Path, cwd: Path = CHECKOUT, path: Sequence[Path] = (), **variables: str) -> None:
     search = os.pathsep.join(map(str, [*path, development_tools(), os.environ["PATH"]]))
-    environment = {**os.environ, "PATH": search, "LC_ALL": "C.UTF-8", "PYTHONPATH": "", **variables}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+    environment = {**inherited, "PATH": search, "LC_ALL": "C.UTF-8", **variables}
     subprocess.run(argv, cwd=cwd, env=environment, stdin=subprocess.DEVNULL, check=True)
 
 

@@ -1,7 +1,7 @@
 """With this folder on PYTHONPATH, a Python does not find the machine's own scheduler. It must run on 3.6 too.
 
-Detection looks for a few commands and files by name. Outside the folder for temporary files they seem not to exist,
-so they are never run or read.
+Detection looks for a few commands and files by name. Outside the labs and the folder for temporary files they seem
+not to exist, so they are never run or read.
 """
 
 import os
@@ -22,12 +22,13 @@ TELLTALES = frozenset(
     )
 )
 VARIABLES = ("SLURM_", "SGE_", "PBS_")
+_MADE_BY_TESTS = (tempfile.gettempdir() + os.sep, "/var/tmp/hpc-lab-", "/proc/")
 
 
 def hiding(look):
     def look_elsewhere(path, *arguments, **options):
         text = path if isinstance(path, str) else ""
-        if os.path.basename(text) in TELLTALES and not text.startswith(tempfile.gettempdir() + os.sep):
+        if os.path.basename(text) in TELLTALES and not text.startswith(_MADE_BY_TESTS):
             return False
         return look(path, *arguments, **options)
 
@@ -36,5 +37,6 @@ def hiding(look):
 
 LOOKS = {name: hiding(getattr(os.path, name)) for name in ("exists", "lexists", "isfile")}
 
-if __name__ == "sitecustomize":
+# A module inherits PYTHONPATH inside a lab too, where it must find the lab's scheduler.
+if __name__ == "sitecustomize" and not os.path.isdir("/var/log/lab"):
     vars(os.path).update(LOOKS)
