@@ -17,8 +17,8 @@ class DrillLab(GridEngineLab):
         self.write("/var/tmp/quota", f"{{\nname each\nenabled TRUE\nlimit {rule}\n}}\n")
         self.run("qconf", "-Arqs", "/var/tmp/quota")
 
-    def calendar(self, week):
-        self.load_object("-Acal", {"calendar_name": "off", "year": "NONE", "week": week})
+    def calendar(self, *, week="NONE", year="NONE"):
+        self.load_object("-Acal", {"calendar_name": "off", "year": year, "week": week})
 
     def set_queue(self, attribute, value):
         self.run("qconf", "-rattr", "queue", attribute, value, "all.q")
@@ -47,7 +47,7 @@ def queue_setting(attribute, value, usual):
 
 
 def a_calendar_that_is_always_off(lab):
-    lab.calendar("mon-sun=off")
+    lab.calendar(week="mon-sun=off")
     lab.set_queue("calendar", "off")
     yield
     lab.set_queue("calendar", "NONE")
@@ -114,11 +114,11 @@ def only_held_deferred_and_dependent_jobs(lab):
 
 def a_job_that_is_too_long_for_the_calendar(lab):
     lab.start_job("first", "-l", "h_rt=600")
-    hour = (time.gmtime().tm_hour + 2) % 24
-    lab.calendar(f"mon-sun={hour}-{hour}:30=off")
+    # A date, because Grid Engine takes a daily break that begins at midnight to have begun hours earlier.
+    lab.calendar(year=time.strftime("%d.%m.%Y=off", time.gmtime(time.time() + 3 * 86400)))
     lab.configure_scheduler(max_reservation="10")
     lab.set_queue("calendar", "off")
-    lab.submit("long", "-l", "h_rt=5:00:00", user="bob")
+    lab.submit("long", "-l", "h_rt=120:00:00", user="bob")
     time.sleep(2)
     assert lab.job_states()["long"] >= {"qw"}
     yield
