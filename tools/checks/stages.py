@@ -151,10 +151,13 @@ def unit() -> None:
 
 
 def units() -> None:
-    """The plugins' tests again, through ansible-test, which loads them its own way."""
+    """Some of the plugins' tests again, through ansible-test, which loads each kind of plugin its own way."""
+    tests = CHECKOUT / "tests/unit/plugins"
+    kinds = [folder for folder in tests.glob("[a-z]*/") if folder.name != "module_utils"]
+    folders = [f"{folder.relative_to(CHECKOUT)}/" for folder in (*kinds, tests / "module_utils/_module")]
     with _collection_copy(left_out=(".*", "__pycache__")) as copy:
         options = ("--local", "--num-workers=2", *_target(development_tools() / "python"))
-        _run("ansible-test", "units", *options, "tests/unit/plugins/", cwd=copy)
+        _run("ansible-test", "units", *options, *folders, cwd=copy)
 
 
 def live() -> None:
