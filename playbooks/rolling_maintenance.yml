@@ -1,5 +1,5 @@
 ---
-- name: Maintain the nodes, a batch at a time
+- name: Maintain the nodes, a few at a time
   hosts: all
   gather_facts: false
   roles:

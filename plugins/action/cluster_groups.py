@@ -3,29 +3,18 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Groups a play's hosts by cluster in one process. A task that ran for each host would cost a process for each."""
 
-from contextlib import suppress
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleUndefinedVariable
+from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
+
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._host_variables import HostVariables
 
 _OPTIONS = {"variables": {"type": "list", "elements": "str", "default": []}}
 
 
 class ActionModule(ActionBase):
     _requires_connection = False
-
-    def _values_for(self, host: str, names: list[str]) -> dict[str, Any]:
-        """Return what this task would see on another host. `hostvars` lacks the play's and the roles' variables."""
-        manager = self._task.get_variable_manager()
-        # Ansible offers no public way from a host's name to the host.
-        known = manager.get_vars(play=self._task.get_play(), host=manager._inventory.get_host(host), task=self._task)
-        templar = self._templar.copy_with_new_env(available_variables=known)
-        values = dict.fromkeys(names)
-        for name in known.keys() & names:
-            with suppress(AnsibleUndefinedVariable):  # as with Jinja's `default`
-                values[name] = templar.template(known[name])
-        return values
 
     def run(self, tmp: str | None = None, task_vars: Any = None) -> dict[str, Any]:
         wanted = self.validate_argument_spec(_OPTIONS)[1]  # type: ignore[no-untyped-call]
@@ -37,7 +26,11 @@ class ActionModule(ActionBase):
         query_hosts, node_names = {}, {}
         members: dict[str, list[dict[str, Any]]] = {}
         for host in task_vars["ansible_play_batch"]:
-            values = self._values_for(host, ["hpc_query_host", "hpc_node_name", *wanted["variables"]])
+            variables = HostVariables(self._task, self._templar, host)
+            values = {
+                name: variables.value_or_none(name)
+                for name in ("hpc_query_host", "hpc_node_name", *wanted["variables"])
+            }
             query_hosts[host] = str(values.pop("hpc_query_host") or task_vars["ansible_play_hosts"][0])
             node_names[host] = str(values.pop("hpc_node_name") or host)
             members.setdefault(query_hosts[host], []).append({"host": host, "node": node_names[host], **values})

@@ -26,11 +26,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import
 from ansible_collections.hpc.scheduler.plugins.plugin_utils import _state_counts
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._healing import drain_plan
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import changes, health, snapshot_of
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._maintenance import (
-    host_faults,
-    maintenance_plan,
-    maintenance_report,
-)
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
     junit,
@@ -124,11 +119,8 @@ class FilterModule:
             "drain_plan": drain_plan,
             "health": health,
             "health_report": health_report,
-            "host_faults": host_faults,
             "hostlist_expand": _hosts,
             "hostlist_fold": lambda names: hostlists.fold(_hosts(names)),
-            "maintenance_plan": maintenance_plan,
-            "maintenance_report": maintenance_report,
             "scale_usage": scale_usage,
             "snapshot": snapshot,
             "state_counts": state_counts,

@@ -11,7 +11,8 @@ author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Submits a test job as the user who runs the task, and follows it to its end. It asks for one CPU for a minute.
   - The task fails if a job is refused, does not start or finish in time, or fails. It says which step failed, and why.
-  - It cancels its jobs before it ends, also on SIGTERM, and writes no file. It never reports a change.
+  - It never preempts a job. Where a test job could, it is submitted only once there is room for it.
+  - It cancels its jobs before it ends, even if it is killed, and writes no file. It never reports a change.
   - A mistyped queue or node is an error before anything is submitted.
 extends_documentation_fragment:
   - hpc.scheduler.source.acting
@@ -31,6 +32,10 @@ options:
   account:
     description: The account to charge.
     type: str
+  reservation:
+    description: Run the jobs within this Slurm reservation. The task's user must be allowed to use it.
+    type: str
+    version_added: 1.2.0
   command:
     description:
       - What the job runs on its node, with C(/bin/sh). Its output is discarded, and it must exit with 0.
@@ -132,7 +137,10 @@ jobs:
     - {id: "1", queue: batch, node: n1, outcome: success, wait_s: 0, reason: null, message: null, advice: null,
        behind_others: false}
   contains:
-    id: {description: The job's id. It is null if the submission gave none., type: str, sample: "2"}
+    id:
+      description: The job's id. It is null if no job was submitted, or if the submission gave none.
+      type: str
+      sample: "2"
     queue: {description: "The job's queue, or null if that is not known.", type: str, sample: batch}
     node:
       description: The node that ran the job or was asked for. It is null if no node was chosen.
@@ -163,28 +171,20 @@ jobs:
         - What to do about a job that did not succeed. It is null on success.
         - If the job took a node or a queue instance out of service, this has the command that brings it back.
       type: str
-      sample: n2 is drained. Return it to service, and test again.
+      sample: n2 is drained (test). Fix the cause, then resume it with `scontrol update nodename=n2 state=resume`.
     behind_others:
       description: Whether the job only waited behind other jobs, on nodes that are in service and busy.
       type: bool
       sample: false
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.canary import canary_job
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Spec, string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.canary import JOB_SPEC, canary_job, read_canary
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_acting_module, run_and_exit
 
 
 def main() -> None:
-    spec: Spec = {
-        "queues": string_list_option(),
-        "nodes": string_list_option(),
-        "account": {"type": "str"},
-        "command": {"type": "str", "default": "true"},
-        "wait_timeout": {"type": "float", "default": 120},
-    }
-    module = build_acting_module(spec)
-    run_and_exit(module, lambda source, params: canary_job(source, params, module.check_mode))
+    module = build_acting_module({**JOB_SPEC, "reservation": {"type": "str"}})
+    run_and_exit(module, lambda source, params: canary_job(source, read_canary(params), module.check_mode))
 
 
 if __name__ == "__main__":

@@ -161,8 +161,7 @@ health:
         advice:
           description: What to do about it, with the command to type where there is one.
           type: str
-          sample: See why with `scontrol show job 16`. Have their owners correct them, or cancel them
-            with `scancel 16 25 30`.
+          sample: See why with `scontrol show job 16`. Have their owners correct or cancel them.
         value:
           description: The figure that the check measured.
           type: raw
@@ -792,6 +791,11 @@ nodes:
         reserved: 0
         powered_down: 0
         unknown: 0
+    by_condition:
+      description: For each condition that any node is in, the C(hostlist) and the C(count) of those nodes.
+      type: dict
+      version_added: 1.2.0
+      sample: {drained: {hostlist: n5, count: 1}}
     cpus:
       description: The C(total) number of CPUs, and how many are C(used).
       type: dict
@@ -836,6 +840,28 @@ nodes:
           description: Why these nodes are out of service.
           type: str
           sample: bad dimm
+        conditions:
+          description: What is true of these nodes, in the words of M(hpc.scheduler.node_info).
+          type: list
+          elements: str
+          version_added: 1.2.0
+          sample: [drained]
+        out_by:
+          description: Whether an V(admin) or the V(scheduler) took these nodes out of service.
+          type: str
+          version_added: 1.2.0
+          sample: admin
+        claim:
+          description: The claim of the role that drained these nodes, as in M(hpc.scheduler.node_info).
+          type: dict
+          version_added: 1.2.0
+          sample: null
+        drained_queues:
+          description: On Grid Engine, the queues that a resume would enable on these nodes.
+          type: list
+          elements: str
+          version_added: 1.2.0
+          sample: []
         reason_by:
           description: The user who set the reason.
           type: str

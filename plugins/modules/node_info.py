@@ -75,6 +75,30 @@ nodes:
       type: list
       elements: str
       sample: [DRAIN]
+    conditions:
+      description:
+        - What is true of the node, in words that hold on every scheduler. Its state follows from them.
+        - The manual's page on facts explains each.
+      type: list
+      elements: str
+      choices: [not_responding, failed, invalid, unregistered, drained, suspended, reserved, future, booting, asleep,
+                may_sleep, sleep_pending, reboot_pending, resume_pending, old_reason, marked, stale_mark]
+      version_added: 1.2.0
+      sample: [drained]
+    out_by:
+      description: Who took the node out of service. It is null for a node that needs nobody.
+      type: str
+      choices: [admin, scheduler]
+      version_added: 1.2.0
+      sample: admin
+    claim:
+      description:
+        - It is null unless one of this collection's roles has drained the node.
+        - C(owner) is the role, C(work) names the maintenance, C(run) is set while a run holds the node, and
+          C(failed_step) is the step or the check that failed.
+      type: dict
+      version_added: 1.2.0
+      sample: null
     available:
       description: Whether the node is in service. That means idle, mixed or allocated, and not still powering up.
       type: bool

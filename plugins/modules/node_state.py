@@ -11,7 +11,10 @@ author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - A drained node takes no new job, and its running jobs go on. Use M(hpc.scheduler.scheduler_wait) to wait for them.
   - The reason tells whose drain it is. A node that is drained or down for another reason is left as it is, and is
-    listed in RV(left_alone). That does not fail the task.
+    listed in RV(left_alone). That does not fail the task, unless a part of that node still takes jobs.
+  - It refuses a change that would end a job, such as the drain of a Slurm node that is booting for one. It changes
+    the other nodes, and then fails with the cause.
+  - It warns where the scheduler may lift the drain by itself, and where a resumed node does not respond.
   - A name that matches no node is an error before anything is changed.
   - The module reads the nodes again after the change, and fails if the scheduler does not show it.
 extends_documentation_fragment:
@@ -47,6 +50,7 @@ options:
     description:
       - Also change the nodes that are out for another reason. A drain then replaces their reason, and a resume
         returns them to service.
+      - A forced drain is also made where it ends a job.
       - On Grid Engine a forced resume enables every queue instance of the host.
     type: bool
     default: false
@@ -74,7 +78,8 @@ requirements:
   - On Slurm, root or an administrator. On Grid Engine, a manager on an admin host. On PBS, a manager or an operator.
 notes:
   - O(replay) works only in check mode. Every O(backend) other than V(cli) can only read, and is refused.
-  - O(timeout) applies to each of the three steps, which are reading the nodes, changing them and reading them again.
+  - O(timeout) applies to each step, such as reading the nodes, changing them and reading them again.
+  - A node that a run of the role C(hpc.scheduler.rolling_maintenance) holds is changed only with O(force).
   - Grid Engine keeps no reason. So the first drain adds the complex C(hpc_drain) to the cell, and a drained host has
     the reason and its disabled queues in that value. An instance that was already disabled stays disabled.
   - OpenPBS keeps the first 79 characters of a reason, and gets characters outside ASCII as backslash escapes.
@@ -131,7 +136,7 @@ unchanged_nodes:
   elements: str
   sample: [n4]
 failed_nodes:
-  description: The nodes that this task tried to change, and for which the scheduler does not show the change.
+  description: The nodes that this task refused to change, or for which the scheduler does not show the change.
   returned: unless the task failed before it tried a change
   type: list
   elements: str
@@ -152,6 +157,13 @@ left_alone:
       description: Why the node is out of service. It is null if nobody gave a reason.
       type: str
       sample: bad dimm
+commands:
+  description: The scheduler's commands that the task ran. In check mode, these are the commands that it would run.
+  returned: unless the task failed before it tried a change
+  type: list
+  elements: str
+  version_added: 1.2.0
+  sample: ["scontrol update nodename='n[1,3]' state=resume"]
 kind:
   description: Why the scheduler could not be asked or refused the change, such as V(permission) or V(unreachable).
   returned: when one of the scheduler's commands failed

@@ -9,25 +9,31 @@ from collections.abc import Mapping
 from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.host_checks import HOST_CHECKS
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import claims, hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Policy
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Verdict
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import plural
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._merging import node_verdict
 
-REASONS = {check.id: f"health_check: {check.id}" for check in HOST_CHECKS}
+REASONS = {check.id: claims.gate_reason(check.id) for check in HOST_CHECKS}
 
 
-def _has_recovered(verdict: Verdict, policy: Policy, look: Data, check: str | None) -> bool:
-    """A check that could not look has not passed. One that the policy no longer asks for holds no node."""
-    if any(row["status"] != "warning" for row in verdict["findings"]) or not isinstance(look.get("host"), dict):
+def _has_recovered(verdict: Verdict, check: str | None) -> bool:
+    """The check that drained the node must have run there. One that was skipped or waived has not passed."""
+    if any(row["status"] != "warning" for row in verdict["findings"]):
         return False
-    is_dropped = check in policy.skip or (check == "host_mounts" and not look["host"]["mounts"])
-    return check not in verdict["skipped"] or is_dropped
+    has_run = check in verdict["passed"] or any(row["check"] == check for row in verdict["findings"])
+    return has_run and all(row["check"] != check for row in verdict["waived"])
+
+
+def _is_another_machine(look: Data, machine: str, machines: "HostIndex[str]") -> bool:
+    """Whether the inventory has led Ansible to the host of other nodes. What it shows says nothing of this one."""
+    daemons = look["host"]["daemons"] if isinstance(look.get("host"), dict) else []
+    served = {machines.find([daemon["node"]]) for daemon in daemons} - {None}
+    return bool(served) and machine not in served
 
 
 def _limit(max_percent: Any, count: int) -> int:
@@ -43,25 +49,28 @@ def drain_plan(
 ) -> Data:
     """`survey` is what node_state would do to resume the gate's drains on the whole cluster."""
     rules = read_policy(policy)
-    own, in_service = set(survey["changed_nodes"]), set(survey["unchanged_nodes"])
+    own, in_service = {*survey["changed_nodes"], *survey["failed_nodes"]}, set(survey["unchanged_nodes"])
     limit = _limit(max_percent, len(own) + len(in_service))
     machines = HostIndex((name, name) for name in (*own, *in_service, *(row["name"] for row in survey["left_alone"])))
     recovered: set[str] = set()
     kept: set[str] = set()
+    misled: set[str] = set()
     failing: dict[str, str] = {}
     for name, look in looks.items():
         node = nodes.get(name)
         machine = machines.find([node["host"] if node else name])
         if machine is None or (machine not in own and machine not in in_service):
             continue
+        if _is_another_machine(look, machine, machines):
+            misled.add(machine)
+            continue
         verdict = node_verdict(rules, name, look, node)
         critical = [row["check"] for row in verdict["findings"] if row["status"] == "critical"]
-        reason = (node["reason"] if node else None) or ""
-        named = next((check for check, text in REASONS.items() if reason.startswith(text)), None)
+        named = node["claim"]["failed_step"] if node and node["claim"] else None
         if critical:
             failing[machine] = named if named and named in critical else critical[0]
         elif machine in own:
-            (recovered if _has_recovered(verdict, rules, look, named) else kept).add(machine)
+            (recovered if _has_recovered(verdict, named) else kept).add(machine)
     recovered -= {*failing, *kept}
     room = max(0, limit - len(own - recovered))
     over_limit = sorted(set(failing) - own, key=hostlists.natural_key)[room:]
@@ -79,5 +88,10 @@ def drain_plan(
             f"{len(own) + len(in_service)} out of service. Check the policy, or raise health_check_drain_max_percent."
         )
     if kept:
-        notes.append(f"Not resumed: {hostlists.fold(kept)}. The checks could not be judged there.")
+        notes.append(
+            f"Not resumed: {hostlists.fold(kept)}. The check that drained a node must run there and pass. "
+            "Use the policy that drained it, or resume it with node_state."
+        )
+    if misled:
+        notes.append(f"Not changed: {hostlists.fold(misled)}. The inventory leads to another node. Check ansible_host.")
     return {"steps": [step for step in steps if step["nodes"]], "over_limit": over_limit, "notes": notes}

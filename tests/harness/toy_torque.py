@@ -3,6 +3,7 @@
 Its node listing is composed, not captured. Run as a script, this file is `pbsnodes`.
 """
 
+import fcntl
 import json
 import sys
 from pathlib import Path
@@ -30,12 +31,18 @@ class ToyTorque:
         for program in ("qstat", "pbsnodes"):
             (folder / program).chmod(0o755)
 
-    def host(self, **variables):
+    def host(self, name=None, python=sys.executable, **variables):
+        """With a name, the host's modules take that for the machine's own."""
+        if name:
+            launcher = self.folder / f"python-{name}"
+            launcher.write_text(f"#!/bin/sh\nHPC_TEST_HOST_NAME={name}.test exec '{python}' \"$@\"\n")
+            launcher.chmod(0o755)
         return {
             "ansible_connection": "local",
-            "ansible_python_interpreter": sys.executable,
+            "ansible_python_interpreter": str(launcher if name else python),
             "hpc_query_host": "head",
             "facts_options": {"scheduler": "torque", "bin_path": [str(self.folder)]},
+            "rolling_maintenance_state_dir": str(self.folder / "state"),
             **variables,
         }
 
@@ -68,4 +75,6 @@ def _pbsnodes(folder, switch, *words):
 
 
 if __name__ == "__main__":
-    _pbsnodes(Path(sys.argv[1]), *sys.argv[2:])
+    with open(Path(sys.argv[1], "log")) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _pbsnodes(Path(sys.argv[1]), *sys.argv[2:])

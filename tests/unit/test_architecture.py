@@ -101,7 +101,7 @@ def test_files_import_whole_files():
 
 def test_only_the_modules_that_act_import_operators():
     """Ansible packs every file that a module imports, so the modules that only read would get slower."""
-    acting = re.compile(r"\.(operators?|actions|canary|node_state)\b")
+    acting = re.compile(r"\.(operators?|actions|drainer|canary|node_state|maintenance\w*)\b")
     importers = {name for name, source in SOURCES.items() if any(map(acting.search, imports_of(source)))}
     assert {"_collect.canary", "_collect.node_state"} <= importers
     assert [name for name in importers if not acting.search(name)] == []

@@ -79,7 +79,7 @@ def test_modules_roles_and_templates_work_when_installed(request, clone, tmp_pat
         {"import_playbook": "hpc.scheduler.health_check", "vars": {"facts_options": recorded}},
         {"import_playbook": "hpc.scheduler.usage_report", "vars": {"facts_options": recorded}},
     ]
-    host = toy.host(hpc_query_host="n1", ansible_python_interpreter=str(python))
+    host = toy.host("n1", python, hpc_query_host="n1")
     run = ansible.playbook(plays, "-v", "-e", json.dumps(variables), hosts={"n1": host}, env=env)
     assert run.returncode == 0, run
     explained, canary = run.results()[:2]

@@ -6,11 +6,16 @@
 import contextlib
 import os
 import time
-from typing import List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator as operator_contract, readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._health import advice as health_advice, digest
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
+    check,
+    entry,
+    operator as operator_contract,
+    readers,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import digest, node_advice
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import operators
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
@@ -19,6 +24,7 @@ MOST_JOBS = 50
 
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 5
+_LATE_START_S = 60  # how long a job gets that had to wait for room before it was submitted
 _VANISH_S = 10  # how long cancelled jobs get to leave the queue
 _NO_DEADLINE_S = 30 * 86400  # each of the operator's calls has its own limit, so the clean-up always has time
 _UNDER_WAY = ("waiting", "running")
@@ -26,10 +32,13 @@ _UNDER_WAY = ("waiting", "running")
 
 class Canary(NamedTuple):
     queues: Sequence[str]
-    nodes: Sequence[str]
+    nodes: Sequence[str]  # names and hostlists
     account: Optional[str]
     command: str
     wait_s: float
+    reservation: Optional[str] = None
+    hold: Optional[str] = None
+    skips_queues: bool = False  # one of `queues` that has none of the nodes is no mistake
 
 
 class Tested(NamedTuple):
@@ -50,6 +59,7 @@ class CanaryResult(NamedTuple):
     targets: Sequence[operator_contract.Target]
     jobs: Sequence[Tested] = ()
     left_behind: Optional[str] = None  # a sentence, if the clean-up failed
+    certain_refusal: Optional[str] = None  # a sentence, if it is clear without a try that this user can't submit
 
 
 class _Cluster(NamedTuple):
@@ -75,12 +85,13 @@ class _Trial:
         self.target = target
         self.id: Optional[str] = None
         self.unconfirmed = False  # its submission began, and gave neither an id nor a refusal
+        self.lacks_room = False  # it is not submitted, because it could displace a running job
         self.error: Optional[errors.SchedulerError] = None  # of the submission, or of the last poll
-        self.seen = operator_contract.Sighting("waiting", queue=target.queue, node=target.node)
+        self.seen = operator_contract.TestJobStatus("waiting", queue=target.queue, node=target.node)
         self.submitted_at = time.monotonic()
         self.wait_s = 0
 
-    def note(self, seen: operator_contract.Sighting) -> None:
+    def note(self, seen: operator_contract.TestJobStatus) -> None:
         if self.seen.phase == "waiting":
             self.wait_s = round(time.monotonic() - self.submitted_at)
         if seen.wait_s is not None:
@@ -118,9 +129,11 @@ def _on_node(cluster: _Cluster, name: str, queues: Sequence[str]) -> List[operat
             )
         return reaching
     default = cluster.default_queue()
-    if default is None or may_reach(default) or not own:
-        return [target]
     usable = [queue for queue in own if cluster.queues[queue].accepting and cluster.queues[queue].scheduling]
+    if default is None or not own:
+        return [target]
+    if may_reach(default) and (False not in (default.accepting, default.scheduling) or not usable):
+        return [target]
     return [target._replace(queue=(usable or own)[0])]
 
 
@@ -130,14 +143,21 @@ def _targets(cluster: _Cluster, canary: Canary) -> List[operator_contract.Target
             raise errors.unknown_name("queue", name, cluster.queues)
     if not canary.nodes:
         return [operator_contract.Target(queue=name) for name in canary.queues] or [operator_contract.Target()]
-    targets = list(dict.fromkeys(each for name in canary.nodes for each in _on_node(cluster, name, canary.queues)))
+    names = host_names.host_patterns(canary.nodes, (node.name for node in cluster.nodes))
+    targets = list(dict.fromkeys(each for name in names for each in _on_node(cluster, name, canary.queues)))
     unused = [name for name in canary.queues if all(target.queue != name for target in targets)]
-    if unused:
+    if unused and not canary.skips_queues:
         raise errors.InputError(
             f"None of `nodes` is in {wording.listed(unused)}. Remove that from `queues`, or add one of its nodes."
         )
     require_few(len(targets))
     return targets
+
+
+def _require_reservation(reader: readers.Reader, name: str) -> None:
+    names = [each.name for each in reader.notes.optional("the reservations", reader.reservations) or ()]
+    if name not in names and not reader.notes.warnings:
+        raise errors.unknown_name("reservation", name, names)
 
 
 def require_few(count: int) -> None:
@@ -153,9 +173,14 @@ def _is_refusal(error: errors.SchedulerError) -> bool:
 
 def _submit(operator: operator_contract.Operator, trials: Sequence[_Trial]) -> None:
     for index, trial in enumerate(trials):
-        trial.unconfirmed = True
         try:
+            trial.lacks_room = False
+            if operator.would_displace(trial.target):
+                trial.lacks_room = True
+                continue
+            trial.unconfirmed = True
             trial.id = operator.submit(trial.target)
+            operator.cancel_if_killed(trial.id)
         except errors.SchedulerError as error:
             trial.error = error
             if error.kind == "absent" and not index:  # this host has no command to submit with
@@ -163,33 +188,41 @@ def _submit(operator: operator_contract.Operator, trials: Sequence[_Trial]) -> N
                 raise
             if not _is_refusal(error):  # each further one would take as long to fail
                 for other in trials[index + 1 :]:
-                    other.error = error
+                    other.error, other.lacks_room = error, False
                 return
         trial.unconfirmed, trial.submitted_at = False, time.monotonic()
 
 
+def _under_way(trials: Sequence[_Trial]) -> Dict[str, _Trial]:
+    return {trial.id: trial for trial in trials if trial.id and trial.seen.phase in _UNDER_WAY}
+
+
 def _follow(operator: operator_contract.Operator, trials: Sequence[_Trial], wait_s: float) -> None:
-    deadline, pause_s = time.monotonic() + wait_s, _FIRST_PAUSE_S
-    under_way = {trial.id: trial for trial in trials if trial.id}
-    while under_way:
+    deadline = last_submission = time.monotonic() + wait_s
+    pause_s = _FIRST_PAUSE_S
+    while _under_way(trials) or (any(trial.lacks_room for trial in trials) and time.monotonic() < last_submission):
         time.sleep(max(0, min(pause_s, deadline - time.monotonic())))
         pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S)
+        under_way = _under_way(trials)
         try:
-            for job_id, seen in operator.look(list(under_way)).items():
+            for job_id, seen in operator.look(list(under_way)).items() if under_way else ():
                 under_way[job_id].note(seen)
         except errors.SchedulerError as error:
             for trial in under_way.values():
                 trial.error = error
-        under_way = {job_id: trial for job_id, trial in under_way.items() if trial.seen.phase in _UNDER_WAY}
+        outside = [trial for trial in trials if trial.lacks_room and time.monotonic() < last_submission]
+        _submit(operator, outside)
+        if any(trial.id for trial in outside):
+            deadline = max(deadline, time.monotonic() + min(wait_s, _LATE_START_S))
         if time.monotonic() >= deadline:
             break
     with contextlib.suppress(errors.SchedulerError):
-        for job_id, trial in under_way.items():
+        for job_id, trial in _under_way(trials).items():
             if trial.seen.phase == "waiting" and not trial.error:
                 trial.seen = operator.explained(job_id, trial.seen)
 
 
-def _is_in_queue(seen: operator_contract.Sighting) -> bool:
+def _is_in_queue(seen: operator_contract.TestJobStatus) -> bool:
     return seen.phase in _UNDER_WAY or seen.listed
 
 
@@ -213,7 +246,7 @@ def _clean_up(operator: operator_contract.Operator, trials: Sequence[_Trial]) ->
     )
 
 
-def _is_behind_others(seen: operator_contract.Sighting, cluster: _Cluster) -> bool:
+def _is_behind_others(seen: operator_contract.TestJobStatus, cluster: _Cluster) -> bool:
     """Schedulers also report a lack of room where the nodes are out of service, so the nodes must confirm it."""
     queue = cluster.queues.get(seen.queue or "")
     if seen.for_room is False or queue is None or queue.scheduling is False or queue.blocked_by:
@@ -231,17 +264,14 @@ def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[records.
     )
 
 
-def _node_advice(scheduler: str, node: records.Node) -> str:
-    """What revives a node that is down depends on why it is, so only a drained one gets a command."""
+def _node_advice(scheduler: entry.Scheduler, node: records.Node, cluster: _Cluster) -> str:
     why = f" ({digest.one_line(node.reason)[:500]})" if node.reason else ""
-    resume = (
-        None if node.state == "down" else health_advice.command(scheduler, "resume_nodes", [node.host or node.name])
-    )
-    step = f"run `{resume}`" if resume else "return it to service"
-    return f"{node.name} is now {node.state}{why}. Fix the cause, then {step}."
+    rows = node_summary.nodes_section(cluster.named(node.host or node.name))["unavailable"]
+    groups = [check.node_group(row) for row in rows]
+    return f"{node.name} is {node.state}{why}. {node_advice.return_nodes(scheduler, groups, groups)}"
 
 
-def _place(seen: operator_contract.Sighting) -> str:
+def _place(seen: operator_contract.TestJobStatus) -> str:
     return (f" in {seen.queue}" if seen.queue else "") + (f" on {seen.node}" if seen.node else "")
 
 
@@ -262,7 +292,22 @@ def _unsubmitted(trial: _Trial, error: errors.SchedulerError) -> Tested:
     )
 
 
-def _judged(trial: _Trial, scheduler: str, wait_s: float, after: _Cluster) -> Tested:
+def _held_back(trial: _Trial, wait_s: float) -> Tested:
+    return Tested(
+        id=None,
+        queue=trial.seen.queue,
+        node=trial.seen.node,
+        outcome="not_started",
+        message=f"The test job{_place(trial.seen)} was not submitted within {wait_s:g} s, "
+        "because it could have preempted a running job.",
+        advice="Raise `wait_timeout`, or test a queue that has room.",
+        behind_others=True,
+    )
+
+
+def _judged(trial: _Trial, scheduler: entry.Scheduler, wait_s: float, after: _Cluster) -> Tested:
+    if trial.lacks_room:
+        return _held_back(trial, wait_s)
     if trial.error and not trial.id:
         return _unsubmitted(trial, trial.error)
     seen = trial.seen
@@ -289,15 +334,16 @@ def _judged(trial: _Trial, scheduler: str, wait_s: float, after: _Cluster) -> Te
     elif seen.phase == "failed":
         status = f" with exit status {seen.exit_status}" if seen.exit_status else ""
         outcome, message = "failed", f"{subject} failed{status}{why}."
-        advice = "Run `command` on that node by hand." if status else "Read the scheduler's log for this job."
+        by_hand = f"Run `command` by hand{f' on {seen.node}' if seen.node else ''}."
+        advice = by_hand if status else "Read the scheduler's log for this job."
     else:
         outcome, message = "unknown", f"{subject} left the queue, and the scheduler did not say how it ended{why}."
         advice = "Read the scheduler's log for this job."
     node = _out_of_service(after, seen.node)
-    if node and outcome == "not_started":
-        advice = f"{node.name} is {node.state}. Return it to service, and test again."
-    elif node:
-        advice = _node_advice(scheduler, node)
+    if node:
+        advice = _node_advice(scheduler, node, after)
+    elif outcome == "not_started" and any(each.state == "reserved" for each in after.named(seen.node or "")):
+        advice = f"{seen.node} is reserved. Test it within its reservation, or when that has ended."
     return job._replace(
         outcome=outcome, reason=seen.reason, message=message, advice=seen.advice or advice, behind_others=behind_others
     )
@@ -314,6 +360,8 @@ def _afterwards(options: sessions.SourceOptions, trials: Sequence[_Trial]) -> _C
 def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -> CanaryResult:
     with sessions.open_session(options) as session:
         listings.require_controller(session.reader)
+        if canary.reservation:
+            _require_reservation(session.reader, canary.reservation)
         targets = _targets(_read(session.reader, with_nodes=bool(canary.nodes)), canary)
     options = options._replace(scheduler=session.scheduler.name)
     order = operator_contract.Order(
@@ -322,12 +370,16 @@ def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -
         account=canary.account,
         call_s=options.timeout,
         lifetime_s=canary.wait_s + options.timeout,
+        reservation=canary.reservation,
+        hold=canary.hold,
     )
     with sessions.open_session(options._replace(timeout=_NO_DEADLINE_S)) as session:
         operator = operators.OPERATORS[options.scheduler](session.reader.source, order)
+        if canary.reservation and not operator.takes_reservations:
+            raise errors.InputError(f"`reservation` does not work on {options.scheduler}. Remove it.")
         targets = operator.placed(targets)
         if not submits:
-            return CanaryResult(targets)
+            return CanaryResult(targets, certain_refusal=operator.certain_refusal())
         trials = [_Trial(target) for target in targets]
         try:
             _submit(operator, trials)
@@ -338,5 +390,5 @@ def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -
             raise
     after = _afterwards(options, trials)
     return CanaryResult(
-        targets, [_judged(trial, options.scheduler, canary.wait_s, after) for trial in trials], left_behind
+        targets, [_judged(trial, session.scheduler, canary.wait_s, after) for trial in trials], left_behind
     )

@@ -17,7 +17,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     explainer as explainer_contract,
     readers,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records, waiting, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    host_names,
+    job_ids,
+    records,
+    waiting,
+    wording,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import explainers
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, why
 
@@ -71,7 +78,8 @@ def _listed_or_counted(reader: readers.Reader, query: records.Query) -> Iterator
 
 
 def _matching(reader: readers.Reader, query: records.Query, jobs: Iterable[records.Job]) -> Iterator[records.Job]:
-    matches, ids = job_listing.job_filter(query), job_ids.Selection(query.ids)
+    nodes = reader.nodes(records.Query()) if host_names.ambiguous_items(query.nodes) else ()
+    matches, ids = job_listing.job_filter(query, (node.name for node in nodes)), job_ids.Selection(query.ids)
     queues: Set[str] = set()
     unfinished: Set[str] = set()
     for job in jobs:

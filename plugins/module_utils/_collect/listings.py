@@ -47,8 +47,10 @@ def require_queues(reader: readers.Reader, names: Sequence[str], seen: Set[str])
 
 
 def list_nodes(reader: readers.Reader, query: records.Query) -> List[snapshot.NodeFacts]:
-    named, in_queue = host_names.host_matcher(query.names), patterns.matcher(query.queues)
+    host_names.host_patterns(query.names)  # a wrong hostlist fails before anything is listed
     nodes = reader.nodes(query)
+    named = host_names.host_matcher(query.names, (node.name for node in nodes))
+    in_queue = patterns.matcher(query.queues)
     require_queues(reader, query.queues, {name for node in nodes for name in node.queues})
     if query.names and not query.native:
         index = node_summary.node_index(nodes)
@@ -72,7 +74,7 @@ def list_nodes(reader: readers.Reader, query: records.Query) -> List[snapshot.No
 
 def list_queues(reader: readers.Reader, query: records.Query, with_instances: bool) -> List[records.Data]:
     """Filters choose queues and instances. A queue's figures always cover all of it."""
-    named, on_node = patterns.matcher(query.names), host_names.host_matcher(query.nodes)
+    named = patterns.matcher(query.names)
     queues = reader.queues(query)
     require_queues(reader, query.names, {queue.name for queue in queues})
     active: List[records.Job] = []
@@ -97,6 +99,7 @@ def list_queues(reader: readers.Reader, query: records.Query, with_instances: bo
             instances = queue_summary.node_instances(
                 reader.nodes(records.Query()) if nodes is None else nodes, active if jobs else None
             )
+        on_node = host_names.host_matcher(query.nodes, (instance.node for instance in instances))
         for instance in instances:
             if on_node(instance.node) and (not query.states or instance.state in query.states):
                 chosen.setdefault(instance.queue, []).append(instance)

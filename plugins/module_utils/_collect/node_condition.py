@@ -33,18 +33,18 @@ def _jobs_as_evidence(reader: readers.Reader) -> Mapping[str, int]:
 
 class NodeCondition(condition.Condition):
     def __init__(self, given: Sequence[str], states: Sequence[str], empty: bool, booted_after: Optional[int]) -> None:
-        self._patterns = host_names.host_patterns(given)
+        self._given = given
         self._states = states
         self._empty = empty
         self._booted_after = booted_after
         self._all_existed = False
-        if not self._patterns:
+        if not host_names.host_patterns(given):
             raise errors.InputError("`nodes` names no node. Give at least one.")
 
     def _shortfall(self, node: records.Node) -> Optional[str]:
         if self._states and node.state not in self._states:
             return node.state
-        if node.starting and node.state in records.AVAILABLE_STATES.intersection(self._states):
+        if "booting" in node.conditions and node.state in records.AVAILABLE_STATES.intersection(self._states):
             return "powering up"
         if self._empty and (node.job_count or node.cpus.used):
             return "has jobs"
@@ -59,7 +59,7 @@ class NodeCondition(condition.Condition):
             raise errors.InputError("This scheduler does not tell when a node booted. Remove `booted_after`.")
         if self._empty:
             condition.require_whole_view(reader, "Whether nodes are empty")
-        found = node_lookup.find_nodes(reader, self._patterns)
+        found = node_lookup.find_nodes(reader, self._given)
         absent = [pattern for pattern, matches in found.items() if not matches]
         if absent and not self._all_existed:
             raise errors.InputError(f"The scheduler has no node {wording.listed(absent)}. Check `nodes`.")

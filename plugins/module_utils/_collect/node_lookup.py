@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""From names and globs to nodes, if possible without listing all."""
+"""From names, hostlists and globs to nodes, if possible without listing all."""
 
 from typing import Dict, List, Sequence
 
@@ -10,12 +10,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_n
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
 
 
-def _among(nodes: Sequence[records.Node], given: Sequence[str]) -> Dict[str, List[records.Node]]:
-    """A machine's name also stands for its parts."""
+def among(nodes: Sequence[records.Node], given: Sequence[str]) -> Dict[str, List[records.Node]]:
+    """The nodes of each name or glob in `given`. A machine's name also stands for its parts."""
     index = node_summary.node_index(nodes)
     parts = host_names.HostIndex((node.host, node) for node in nodes if node.host)
     found = {}
-    for pattern in given:
+    for pattern in host_names.host_patterns(given, (node.name for node in nodes)):
         node = index.find([pattern])
         if node or not patterns.is_glob(pattern):
             found[pattern] = [*filter(None, [node]), *parts.closest(pattern)]
@@ -29,11 +29,12 @@ def _among(nodes: Sequence[records.Node], given: Sequence[str]) -> Dict[str, Lis
 
 
 def find_nodes(reader: readers.Reader, given: Sequence[str]) -> Dict[str, List[records.Node]]:
-    """The nodes of each pattern. One that matches none has an empty list."""
-    if not any(map(patterns.is_glob, given)):
-        names = host_names.spellings(given)
-        found = _among(reader.named_nodes(names) if names else [], given)
+    """As `among`, of all nodes. A name or glob that matches none has an empty list."""
+    expanded = host_names.host_patterns(given)
+    if not any(map(patterns.is_glob, expanded)) and not host_names.ambiguous_items(given):
+        names = host_names.spellings(expanded)
+        found = among(reader.named_nodes(names) if names else [], given)
         if all(found.values()):
             return found
     # A scheduler finds a name only as it spells it itself.
-    return _among(reader.nodes(records.Query()), given)
+    return among(reader.nodes(records.Query()), given)

@@ -3,55 +3,94 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Drains and resumes the nodes that are the task's to change, and reads back what has become of them."""
 
+import time
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, node_lookup, sessions
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
-    errors,
-    host_names,
-    hostlists,
-    patterns,
-    records,
-    wording,
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    drain_status,
+    listings,
+    node_lookup,
+    sessions,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import drainer as drainer_contract, plans
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, patterns, records, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import operators
 
+_HELD_IN_PART = (
+    "Somebody else has drained a part of it, and the rest still takes jobs. Set `force: true` to take that drain over."
+)
 
-class Wish(NamedTuple):
-    patterns: Sequence[str]
+
+class DesiredState(NamedTuple):
+    nodes: Sequence[str]  # names, hostlists and globs
     drains: bool
     reasons: Sequence[str]  # those that the task owns. A drain gives the first
-    force: bool
-
-    def needs_change(self, machine: operator.Standing) -> bool:
-        if not self.drains:
-            return bool(machine.own_reason) or (self.force and machine.is_resumable)
-        if machine.own_reason:
-            return machine.own_reason != self.reasons[0] or not machine.is_drained
-        return self.force or not machine.is_out
-
-    def is_met(self, machine: operator.Standing) -> bool:
-        if self.drains:
-            return machine.own_reason == self.reasons[0] and machine.is_drained
-        return not self.needs_change(machine)
+    force: bool = False
 
 
 class Change(NamedTuple):
-    before: operator.Standing
-    after: Optional[operator.Standing]  # None in check mode
+    before: drain_status.DrainStatus
+    after: Optional[drain_status.DrainStatus]  # None in check mode
 
 
 class Outcome(NamedTuple):
     changes: Sequence[Change]
-    unchanged: Sequence[operator.Standing]  # they already were as the task wants them
-    left_alone: Sequence[operator.Standing]
+    unchanged: Sequence[drain_status.DrainStatus]  # they already were as the task wants them
+    left_alone: Sequence[drain_status.DrainStatus]
+    plan: plans.Plan
     warnings: Sequence[str]
-    missed: Sequence[operator.Standing] = ()  # they were to change, and nothing shows that they have
+    missed: Sequence[drain_status.DrainStatus] = ()  # they were to change, and nothing shows that they have
     error: Optional[errors.SchedulerError] = None  # why
 
 
-def _require_commands(backend: str) -> None:
+class NodeControl:
+    """The parts of one session's scheduler that drain and resume."""
+
+    def __init__(self, session: sessions.Session) -> None:
+        if session.scheduler.name not in operators.DRAINERS or session.scheduler.planner is None:
+            raise errors.Unsupported("drain or resume nodes")
+        self.drainer: drainer_contract.Drainer = operators.DRAINERS[session.scheduler.name](session.reader)
+        self.planner = session.scheduler.planner()
+
+    def statuses(self, nodes: Sequence[records.Node], reasons: Sequence[str]) -> List[drain_status.DrainStatus]:
+        self.drainer.require_known_owners(nodes)
+        return [
+            drain_status.read_status(self.planner, name, parts, reasons, not self.drainer.response_s)
+            for name, parts in drain_status.by_machine(nodes).items()
+        ]
+
+
+class _Goal(NamedTuple):
+    """Compares machines with the desired state, and plans the change. It asks nothing."""
+
+    desired: DesiredState
+    planner: plans.Planner
+
+    def is_met(self, status: drain_status.DrainStatus) -> bool:
+        if self.desired.drains:
+            return status.own_reason == self.desired.reasons[0] and status.is_drained
+        return not self.needs_change(status)
+
+    def needs_change(self, status: drain_status.DrainStatus) -> bool:
+        desired = self.desired
+        if not desired.drains:
+            return bool(status.own_reason or desired.force) and self.planner.can_resume(status.machine())
+        if status.own_reason:
+            has_timer = "resume_pending" in status.conditions and "reboot_pending" not in status.conditions
+            return has_timer or not self.is_met(status)
+        return desired.force or not status.is_out
+
+    def plan(self, statuses: Sequence[drain_status.DrainStatus]) -> plans.Plan:
+        desired = self.desired
+        due = [status.machine() for status in statuses if self.needs_change(status)]
+        if not desired.drains:
+            return self.planner.resume(due, desired.force)
+        plan = self.planner.drain(due, desired.reasons[0], desired.force)
+        in_part = [each.machine() for each in statuses if each.takes_jobs and not self.needs_change(each)]
+        return plan._replace(refusals=[*plan.refusals, *plans.objections(in_part, _HELD_IN_PART)])
+
+
+def require_commands(backend: str) -> None:
     if backend not in ("auto", "cli"):
         raise errors.InputError(
             f"The backend {backend} can only read. To drain or resume nodes, use `backend: cli` "
@@ -59,21 +98,7 @@ def _require_commands(backend: str) -> None:
         )
 
 
-def _drainer(session: sessions.Session, wish: Wish) -> operator.Drainer:
-    if session.scheduler.name not in operators.DRAINERS:
-        raise errors.Unsupported("drain or resume nodes")
-    return operators.DRAINERS[session.scheduler.name](session.reader.source, wish.reasons)
-
-
-def _by_machine(found: Dict[str, List[records.Node]]) -> Dict[str, List[records.Node]]:
-    machines: Dict[str, Dict[str, records.Node]] = {}
-    for nodes in found.values():
-        for node in nodes:
-            machines.setdefault(node.host or node.name, {})[node.name] = node
-    return {name: list(machines[name].values()) for name in sorted(machines, key=hostlists.natural_key)}
-
-
-def _named_machines(session: sessions.Session, given: Sequence[str]) -> Dict[str, List[records.Node]]:
+def _named_nodes(session: sessions.Session, given: Sequence[str]) -> List[records.Node]:
     found = node_lookup.find_nodes(session.reader, given)
     absent = [pattern for pattern, nodes in found.items() if not nodes]
     if len(absent) == 1 and not patterns.is_glob(absent[0]):
@@ -95,62 +120,81 @@ def _named_machines(session: sessions.Session, given: Sequence[str]) -> Dict[str
             f"{node.name} is only a part of the host {node.host}, and a host is drained and resumed as a whole. "
             f"Put {node.host} in `nodes`."
         )
-    return _by_machine(found)
+    return [node for nodes in found.values() for node in nodes]
 
 
-def _read_back(options: sessions.SourceOptions, wish: Wish, names: Sequence[str]) -> Dict[str, operator.Standing]:
-    with sessions.open_session(options) as session:
-        drainer = _drainer(session, wish)
-        machines = _by_machine(node_lookup.find_nodes(session.reader, names))
-        return {name: drainer.standing(name, nodes) for name, nodes in machines.items()}
+def _read_back(
+    options: sessions.SourceOptions, desired: DesiredState, names: Sequence[str]
+) -> Dict[str, drain_status.DrainStatus]:
+    """A node that was just resumed gets some time to respond."""
+    pause_s, waited_s = 1.0, 0.0
+    while True:
+        with sessions.open_session(options) as session:
+            control = NodeControl(session)
+            found = node_lookup.find_nodes(session.reader, names)
+            statuses = control.statuses([node for nodes in found.values() for node in nodes], desired.reasons)
+        is_silent = any("not_responding" in each.conditions and not each.is_out for each in statuses)
+        if desired.drains or not is_silent or waited_s >= control.drainer.response_s:
+            return {status.name: status for status in statuses}
+        time.sleep(pause_s)
+        pause_s, waited_s = 2 * pause_s, waited_s + pause_s
 
 
-def _carry_out(options: sessions.SourceOptions, wish: Wish, planned: Outcome) -> Outcome:
+def _carry_out(options: sessions.SourceOptions, goal: _Goal, planned: Outcome) -> Outcome:
     """Each step has a session, and so a `timeout`, of its own: a command that hangs leaves time to read back."""
     due = [change.before for change in planned.changes]
     error: Optional[errors.SchedulerError] = None
-    after: Dict[str, operator.Standing] = {}
+    after: Dict[str, drain_status.DrainStatus] = {}
     try:
         with sessions.open_session(options) as session:
-            if wish.drains:
-                _drainer(session, wish).drain(due)
-            else:
-                _drainer(session, wish).resume(due, wish.force)
+            NodeControl(session).drainer.run(planned.plan.steps)
     except errors.SchedulerError as refusal:
         error = refusal
     try:
-        after = _read_back(options, wish, [machine.name for machine in due])
+        after = _read_back(options, goal.desired, [status.name for status in due])
     except errors.SchedulerError as silence:
         error = error or errors.SchedulerError(
             silence.kind, f"The commands were sent, but reading back failed: {silence}"
         )
-    done = {name for name, machine in after.items() if wish.is_met(machine)}
-    missed = [after.get(machine.name, machine) for machine in due if machine.name not in done]
+    done = {name for name, status in after.items() if goal.is_met(status)}
+    missed = [after.get(status.name, status) for status in due if status.name not in done]
     return planned._replace(
-        changes=[Change(machine, after[machine.name]) for machine in due if machine.name in done],
+        changes=[Change(status, after[status.name]) for status in due if status.name in done],
         missed=missed,
         error=error if missed else None,
     )
 
 
-def set_state(options: sessions.SourceOptions, wish: Wish, acts: bool) -> Outcome:
+def set_state(options: sessions.SourceOptions, desired: DesiredState, acts: bool) -> Outcome:
     if options.replay and acts:
         raise errors.InputError("A recording can't be changed, so `replay` works only in check mode. Add `--check`.")
     if not options.replay:
-        _require_commands(options.backend)
+        require_commands(options.backend)
     with sessions.open_session(options) as session:
         if not options.replay:
-            _require_commands(session.backend)
+            require_commands(session.backend)
         listings.require_controller(session.reader)
-        drainer = _drainer(session, wish)
-        machines = [drainer.standing(name, nodes) for name, nodes in _named_machines(session, wish.patterns).items()]
-    staying = [machine for machine in machines if not wish.needs_change(machine)]
-    planned = Outcome(
-        changes=[Change(machine, None) for machine in machines if wish.needs_change(machine)],
-        unchanged=[machine for machine in staying if machine.own_reason or not machine.is_out],
-        left_alone=[machine for machine in staying if machine.is_out and not machine.own_reason],
+        control = NodeControl(session)
+        statuses = control.statuses(_named_nodes(session, desired.nodes), desired.reasons)
+    goal = _Goal(desired, control.planner)
+    plan = goal.plan(statuses)
+    refused = {name for refusal in plan.refusals for name in refusal.nodes}
+    staying = [status for status in statuses if not goal.needs_change(status)]
+    outcome = Outcome(
+        changes=[Change(each, None) for each in statuses if goal.needs_change(each) and each.name not in refused],
+        unchanged=[status for status in staying if status.own_reason or not status.is_out],
+        left_alone=[status for status in staying if status.is_out and not status.own_reason],
+        plan=plan,
         warnings=session.reader.notes.warnings,
     )
-    if not acts or not planned.changes:
-        return planned
-    return _carry_out(options._replace(scheduler=session.scheduler.name), wish, planned)
+    if acts and outcome.changes:
+        return _carry_out(options._replace(scheduler=session.scheduler.name), goal, outcome)
+    return outcome
+
+
+def lifted_drains(
+    options: sessions.SourceOptions, statuses: Sequence[drain_status.DrainStatus]
+) -> Sequence[plans.Objection]:
+    """Asked after a drain, so that nothing comes between reading the nodes and changing them."""
+    with sessions.open_session(options) as session:
+        return NodeControl(session).drainer.lifted_drains([node for status in statuses for node in status.nodes])

@@ -3,7 +3,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a health check is, and what it sees."""
 
-from typing import Any, Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, TypeVar
+import abc
+from typing import Any, Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, TypeVar, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import policy, records, snapshot, wording
 
@@ -33,6 +34,37 @@ class Finding(NamedTuple):
     hostlist: Optional[str] = None
 
 
+class Advisor(abc.ABC):
+    """Puts advice into the words and the commands of the facts' scheduler."""
+
+    @abc.abstractmethod
+    def command(self, purpose: str, names: Sequence[str]) -> Optional[str]:
+        """For the first few names, or hostlists where the purpose ends in `nodes`. None where none is safe."""
+
+    @abc.abstractmethod
+    def return_nodes(self, groups: Sequence[records.NodeGroup], all_out: Sequence[records.NodeGroup]) -> str:
+        """Sentences on how to get these groups back into service. `all_out` also has those that are waived."""
+
+    @abc.abstractmethod
+    def drain_nodes(self, names: Sequence[str]) -> str:
+        """A sentence on how to take these nodes out of service."""
+
+
+def node_group(row: snapshot.UnavailableNodes) -> records.NodeGroup:
+    """Facts of releases before 1.2 have no conditions."""
+    conditions = frozenset(row["conditions"]) if "conditions" in row else None
+    return records.NodeGroup(
+        hostlist=row["hostlist"],
+        size=row["count"],
+        reason=None if "old_reason" in (conditions or ()) else row["reason"],
+        state="not responding" if "not_responding" in (conditions or ()) else row["state"],
+        hosts=row.get("parts") or {},
+        conditions=conditions,
+        claim=cast(Optional[Mapping[str, Optional[str]]], row.get("claim")),
+        drained_queues=row.get("drained_queues") or (),
+    )
+
+
 class Evidence(NamedTuple):
     """One check's view of a snapshot. What it asks for and the facts don't tell makes the check unknown."""
 
@@ -44,11 +76,11 @@ class Evidence(NamedTuple):
     unwaived_nodes: Callable[[Iterable[records.NodeGroup]], Sequence[records.NodeGroup]]
     unwaived_queue: Callable[[str, Optional[str]], bool]  # a queue's name and the reason
     may_waive_nodes: bool
-    command: Callable[[str, Sequence[str]], Optional[str]]  # the scheduler's own, for a purpose and some names
+    advisor: Advisor
 
     def with_command(self, purpose: str, names: Sequence[str] = ()) -> str:
         """To stand after a verb in advice, such as "Resume them". Empty where the scheduler has no such command."""
-        command = self.command(purpose, names)
+        command = self.advisor.command(purpose, names)
         return f" with `{command}`" if command else ""
 
     def known(self, value: Optional[_Value], path: str) -> _Value:
@@ -76,16 +108,7 @@ class Evidence(NamedTuple):
 
     @property
     def unavailable_nodes(self) -> List[records.NodeGroup]:
-        return [
-            records.NodeGroup(
-                hostlist=row["hostlist"],
-                size=row["count"],
-                reason=row["reason"],
-                state=row["state"],
-                hosts=row.get("parts") or {},
-            )
-            for row in self.known(self.nodes["unavailable"], "nodes.unavailable")
-        ]
+        return [node_group(row) for row in self.known(self.nodes["unavailable"], "nodes.unavailable")]
 
     def get(self, path: str, default: Any = None) -> Any:
         """For `diag` and `config`, whose keys are each scheduler's own."""
@@ -125,7 +148,7 @@ class Check(NamedTuple):
     judges_counts: bool = False  # others that need `jobs` are skipped where the jobs were only counted
 
 
-def problem_check(check_id: str, problem: str, predicate: str, advice: str, remedy: str = "release_jobs") -> Check:
+def problem_check(check_id: str, problem: str, predicate: str, advice: str) -> Check:
     """Fires on the jobs that the snapshot lists under one of its `problems`. `advice` has `{show}` and `{remedy}`."""
 
     def judge(evidence: Evidence) -> Iterable[Finding]:
@@ -134,7 +157,7 @@ def problem_check(check_id: str, problem: str, predicate: str, advice: str, reme
         message = f"{wording.plural(jobs['count'], 'job')} {predicate}: {wording.some_of(jobs['ids'])}"
         commands = {
             "show": evidence.with_command("show_job", jobs["ids"]),
-            "remedy": evidence.with_command(remedy, jobs["ids"]),
+            "remedy": evidence.with_command("release_jobs", jobs["ids"]),
         }
         return evidence.grade(jobs["count"], message, advice.format(**commands)) if jobs["count"] else []
 

@@ -5,7 +5,7 @@
 
 from typing import Callable, Mapping, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, plans, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
@@ -51,7 +51,9 @@ class Scheduler(NamedTuple):
     submitted: Sequence[str] = ()  # patterns for the sentence with a new job's id, as `given_ids.read_given` takes them
     commands: Mapping[str, str] = {}  # for advice, by purpose. `{}` stands for names
     folds_nodes: bool = False  # whether they take a hostlist
-    instances_of: str = "{}"  # how the commands that drain and resume take a node
+    node_daemon: str = "the node's daemon"
+    drains_by_queue: bool = False  # whether it drains a node by closing the queues on it
+    planner: Optional[Callable[[], plans.Planner]] = None
     variables: Sequence[str] = ()  # where one of these is set, the user means this scheduler
     times_exiting: bool = True  # whether it tells since when a job has been exiting
     api: Optional[Api] = None

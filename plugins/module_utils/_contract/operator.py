@@ -1,19 +1,18 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What changes a cluster: an operator submits, follows and cancels test jobs, and a drainer drains and resumes."""
+"""What runs test jobs: an operator submits, follows and cancels them."""
 
 import abc
 import re
 import shlex
-from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands as commands_contract
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, secrets
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 TIME_LIMIT_S = 60
-_MOST_CHARACTERS = 100000  # Linux takes 128 KiB in one argument
 
 
 class Order(NamedTuple):
@@ -24,6 +23,8 @@ class Order(NamedTuple):
     account: Optional[str]
     call_s: float  # the limit for each command
     lifetime_s: float  # after this, nobody waits for the jobs any more
+    reservation: Optional[str] = None
+    hold: Optional[str] = None  # the name of the hold on their node, which lets only them in
 
 
 class Target(NamedTuple):
@@ -34,7 +35,7 @@ class Target(NamedTuple):
     is_part: bool = False  # the node is only a part of a machine
 
 
-class Sighting(NamedTuple):
+class TestJobStatus(NamedTuple):
     """What the scheduler says of a test job."""
 
     phase: str  # waiting, running, success, failed, or gone if it left no outcome
@@ -51,6 +52,9 @@ class Sighting(NamedTuple):
 class Operator(abc.ABC):
     """It lives for one task. Every method may raise SchedulerError."""
 
+    cancel_command: str  # it takes the jobs' ids
+    takes_reservations = False
+
     def __init__(self, source: sources.Source, order: Order) -> None:
         self.source = source
         self.order = order
@@ -66,70 +70,33 @@ class Operator(abc.ABC):
         """The targets as they will be submitted. This changes nothing."""
         return list(targets)
 
+    def certain_refusal(self) -> Optional[str]:
+        """A sentence, where the scheduler takes no job of this user."""
+        return None
+
+    def would_displace(self, target: Target) -> bool:
+        """Whether a job that is submitted now could end or suspend a running one."""
+        return False
+
+    def cancel_if_killed(self, job: str) -> None:
+        """Has the job cancelled if this process is killed before it can do that itself."""
+        self.source.run_if_killed(self.cancel_command, job)
+
     @abc.abstractmethod
     def submit(self, target: Target) -> str:
         """The new job's id. A refusal is CommandFailed."""
 
     @abc.abstractmethod
-    def look(self, ids: Sequence[str]) -> Dict[str, Sighting]:
-        """A sighting for each of these jobs."""
+    def look(self, ids: Sequence[str]) -> Dict[str, TestJobStatus]:
+        """The status of each of these jobs."""
 
-    def explained(self, job_id: str, last: Sighting) -> Sighting:
+    def explained(self, job_id: str, last: TestJobStatus) -> TestJobStatus:
         """For a job that still waits at the end, with a reason that is too costly to get in every poll."""
         return last
 
     @abc.abstractmethod
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         """`unconfirmed` means that a submission was cut short, so that a job may be known only by its name."""
-
-
-class Standing(NamedTuple):
-    """Whether a machine is in service, and on whose account it is not."""
-
-    name: str
-    state: str
-    reason: Optional[str]
-    is_out: bool  # a drain would overwrite what a person or the scheduler has decided
-    is_drained: bool  # a drain has nothing left to close
-    is_resumable: bool  # a resume has something to lift
-    own_reason: Optional[str]  # which of the task's reasons holds it
-    nodes: Sequence[records.Node]  # its records: one, or one for each of its parts
-
-
-class Drainer(abc.ABC):
-    """Its commands may do a part of their work, or refuse without failing. Only a new reading tells what they did."""
-
-    def __init__(self, source: sources.Source, reasons: Sequence[str]) -> None:
-        """`reasons` are those that the task owns. A drain gives the first."""
-        self.source = source
-        self.reasons = reasons
-
-    def forms(self, reason: str) -> Sequence[str]:
-        """How the scheduler may keep this reason."""
-        return (reason,)
-
-    def owner(self, shown: Optional[str]) -> Optional[str]:
-        """The first of the task's reasons that the scheduler would show like this."""
-        kept = " ".join((shown or "").split())
-        return next((each for each in self.reasons if kept in map(secrets.masked_text, self.forms(each))), None)
-
-    @abc.abstractmethod
-    def standing(self, name: str, nodes: Sequence[records.Node]) -> Standing:
-        """From the records of one machine. This asks nothing."""
-
-    @abc.abstractmethod
-    def drain(self, machines: Sequence[Standing]) -> None:
-        """Running jobs go on."""
-
-    @abc.abstractmethod
-    def resume(self, machines: Sequence[Standing], force: bool) -> None:
-        """Without `force`, what others have closed on these machines stays closed."""
-
-
-def in_portions(names: Sequence[str]) -> Iterator[Sequence[str]]:
-    """As many names at a time as fit on a command line."""
-    size = max(1, _MOST_CHARACTERS // (max(map(len, names), default=0) + 1))
-    return (names[start : start + size] for start in range(0, len(names), size))
 
 
 class Submission:

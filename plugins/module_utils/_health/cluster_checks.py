@@ -68,8 +68,13 @@ def _nodes_unavailable(evidence: check.Evidence) -> Iterator[check.Finding]:
         message += wording.named_groups(groups, unlisted) or "raise `max_items` to see which"
         names = [group.hostlist for group in groups]
         them, those = ("it", "if it is") if out == 1 else ("them", "for those that are")
-        advice = f"Look at {them}{evidence.with_command('show_nodes', names)}. Fix the cause, then resume {them}"
-        advice += f"{evidence.with_command('resume_nodes', names)}. Add a waiver {those} out on purpose."
+        advice = " ".join(
+            [
+                f"Look at {them}{evidence.with_command('show_nodes', names)}.",
+                *([evidence.advisor.return_nodes(groups, evidence.unavailable_nodes)] if groups else []),
+                f"Add a waiver {those} out on purpose.",
+            ]
+        )
         return evidence.grade(out / nodes["total"], message, advice) if out > 0 else []
 
     def status(out: int) -> str:

@@ -19,7 +19,7 @@ def _absent_nodes(evidence: check.Evidence, expected: Sequence[str]) -> Iterator
     names = hostlists.expand(evidence.known(evidence.nodes["hostlist"], "nodes.hostlist"))
     present = host_names.HostIndex((name, name) for name in names)
     # A short name matches any domain, but one node can stand for only one of the expected names.
-    wanted, exact = list(dict.fromkeys(expected)), {name.lower() for name in names}
+    wanted, exact = host_names.host_patterns(expected, names), {name.lower() for name in names}
     taken = exact.intersection(name.lower() for name in wanted)
     absent = []
     for name in (name for name in wanted if name.lower() not in exact):

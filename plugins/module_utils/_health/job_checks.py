@@ -89,8 +89,8 @@ def _black_hole(evidence: check.Evidence) -> Iterator[check.Finding]:
         yield check.Finding(
             "critical",
             f"Jobs fail within a minute on {wording.named_groups(blamed)}",
-            f"Drain the node{evidence.with_command('drain_nodes', [group.hostlist for group in blamed])} "
-            "before it takes more jobs, then check its mounts, disks and prolog.",
+            f"{evidence.advisor.drain_nodes([group.hostlist for group in blamed])} "
+            "Then check the mounts, disks and prolog there.",
             len(blamed),
             1,
         )
@@ -108,8 +108,7 @@ JOB_CHECKS = (
         "jobs_never_runnable",
         "never_runnable",
         "can never run",
-        "See why{show}. Have their owners correct them, or cancel them{remedy}.",
-        "cancel_jobs",
+        "See why{show}. Have their owners correct or cancel them.",
     ),
     check.problem_check(
         "jobs_in_error",

@@ -3,7 +3,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The verdict: a pure function of a snapshot and a policy."""
 
-import functools
 from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
@@ -72,7 +71,7 @@ def _judged(
     check: check_contract.Check, facts: snapshot.Snapshot, policy: policy_model.Policy, earlier: Optional[Earlier]
 ) -> Tuple[List[snapshot.FindingFacts], List[snapshot.WaivedFacts]]:
     """The findings, and what waivers held back. Raises NotApplicable."""
-    waivers = health_waivers.Waivers(check.id, policy.waivers, facts["collected_at"])
+    waivers = health_waivers.Waivers(check.id, policy.waivers, facts)
     evidence = check_contract.Evidence(
         facts=facts,
         defaults=check.limits,
@@ -81,7 +80,7 @@ def _judged(
         unwaived_nodes=waivers.nodes,
         unwaived_queue=waivers.queue,
         may_waive_nodes=waivers.may_hold_nodes,
-        command=functools.partial(advice.command, facts["scheduler"]["type"]),
+        advisor=advice.Advisor(facts),
     )
     before = [health_waivers.finding_of(record) for record in earlier.findings(check.id)] if earlier else []
     try:

@@ -9,6 +9,7 @@ from typing import Iterable, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    host_names,
     hostlists,
     patterns,
     policy,
@@ -56,11 +57,19 @@ def expired_waivers(waivers: Iterable[policy.Waiver], now: int) -> List[str]:
     ]
 
 
+def _with_exact_names(waiver: policy.Waiver, facts: snapshot.Snapshot) -> policy.Waiver:
+    nodes = facts.get("nodes")
+    if not waiver.node_items or not nodes or not nodes.get("hostlist"):
+        return waiver
+    return waiver._replace(nodes=host_names.host_matcher(waiver.node_items, hostlists.expand(nodes["hostlist"])))
+
+
 class Waivers:
-    def __init__(self, check: str, waivers: Iterable[policy.Waiver], now: int) -> None:
+    def __init__(self, check: str, waivers: Iterable[policy.Waiver], facts: snapshot.Snapshot) -> None:
+        now = facts["collected_at"]
         self._check = check
         self._waivers = [
-            waiver
+            _with_exact_names(waiver, facts)
             for waiver in waivers
             if waiver.check in (None, check) and (waiver.expires_at is None or now < waiver.expires_at)
         ]

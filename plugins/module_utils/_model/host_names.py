@@ -4,11 +4,14 @@
 """The one rule for host names: case does not count, and a short name matches the same name in any domain."""
 
 import fnmatch
+import re
 from typing import Dict, Generic, Iterable, List, Optional, Sequence, Tuple, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, patterns
 
 _Item = TypeVar("_Item")
+
+_AMBIGUOUS = re.compile(r"[^\[\]]+(\[[0-9]+\][^\[\]]*)+")
 
 
 def short_name(name: str) -> str:
@@ -27,7 +30,7 @@ def is_among(name: str, others: Iterable[str]) -> bool:
 
 def fits(name: str, pattern: str) -> bool:
     """Whether a host has this name, or a full or short name that fits this glob."""
-    if not patterns.is_glob(pattern):
+    if not patterns.is_glob(pattern) or _AMBIGUOUS.fullmatch(pattern):
         return same_host(name, pattern)
     return any(fnmatch.fnmatchcase(form, pattern.lower()) for form in (name.lower(), short_name(name)))
 
@@ -60,18 +63,30 @@ class HostIndex(Generic[_Item]):
         return next((found[0] for found in map(self.closest, names) if len(found) == 1), None)
 
 
-def host_patterns(given: Sequence[str]) -> List[str]:
-    """The names and globs in an option's hostlists."""
-    # Ansible splits a string given for a list on commas, also inside brackets.
-    return hostlists.expand(",".join(given))
+def ambiguous_items(given: Sequence[str]) -> List[str]:
+    """Items like `n3[1]`, which is a hostlist for n31, and can be a node's own name too."""
+    return [item for item in hostlists.split(",".join(given)) if _AMBIGUOUS.fullmatch(item)]
 
 
-def host_matcher(given: Sequence[str]) -> patterns.Matcher:
-    """For names, globs and hostlists. None of them match every host."""
+def host_patterns(given: Sequence[str], known: Iterable[str] = ()) -> List[str]:
+    """The names and globs in an option's hostlists. An item that is the exact name of a `known` node is that node."""
+    text = ",".join(given)  # Ansible splits a string given for a list on commas, also inside brackets
+    exact = {item.lower() for item in ambiguous_items(given)}
+    exact = exact and exact.intersection(map(str.lower, known))
+    if exact:
+        items = hostlists.split(text)
+        text = ",".join(item.replace("[", "[[").replace("]", "]]") if item.lower() in exact else item for item in items)
+    return list(dict.fromkeys(hostlists.expand(text)))
+
+
+def host_matcher(given: Sequence[str], known: Iterable[str] = ()) -> patterns.Matcher:
+    """For names, globs and hostlists. None of them match every host.
+
+    Without the `known` nodes, an item like `n3[1]` matches both of its meanings.
+    """
     if not given:
         return patterns.matcher(())
-    expanded = host_patterns(given)
-    # A node's own name may hold brackets, so each item also stands for itself.
+    expanded = host_patterns(given, known)
     names = HostIndex((name, True) for name in (*given, *expanded))
-    globs = list(filter(patterns.is_glob, expanded))
+    globs = [pattern for pattern in expanded if patterns.is_glob(pattern)]
     return lambda name: bool(names.closest(name)) or any(fits(name, pattern) for pattern in globs)

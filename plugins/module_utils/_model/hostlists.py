@@ -12,7 +12,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 MAX_NAMES = 1000000
 MAX_CHARACTERS = 64 * MAX_NAMES
 
-_ITEM = re.compile(r"(?:[^\[\],\s]|\[[^\[\]]*\])+")
+_BRACKETS = r"\[\[[^\[\]]*\]\]|\[[^\[\]]*\]"
+_ITEM = re.compile(rf"(?:[^\[\],\s]|{_BRACKETS})+")
 _BRACKET = re.compile(r"\[([^\]]*)\]")
 _SPAN = re.compile(r"\s*([0-9]{1,18})(?:-([0-9]{1,18}))?\s*$")
 _NUMBER = re.compile(r"([0-9]{1,18})")
@@ -20,7 +21,7 @@ _NUMBER = re.compile(r"([0-9]{1,18})")
 
 def split(hostlist: str) -> List[str]:
     """The items of a hostlist, each still folded."""
-    if not set(re.sub(r"\[[^\[\]]*\]", "", hostlist)).isdisjoint("[]"):
+    if not set(re.sub(_BRACKETS, "", hostlist)).isdisjoint("[]"):
         raise errors.InputError(
             f"The brackets of hostlist {errors.excerpt(hostlist)} don't pair up. Write it like n[01-04,07]."
         )

@@ -14,7 +14,7 @@ class Expectations(NamedTuple):
     """None where nothing is expected."""
 
     node_count: Optional[int] = None
-    node_names: Optional[Sequence[str]] = None
+    node_names: Optional[Sequence[str]] = None  # names and hostlists
     cpus: Optional[int] = None
     gpus: Optional[int] = None
     queues: Optional[Sequence[str]] = None
@@ -32,6 +32,7 @@ class Waiver(NamedTuple):
     expires_at: Optional[int]
     comment: Optional[str]
     subject: str  # what it names, for a message
+    node_items: Sequence[str] = ()  # as written, where the cluster's own names must decide what they mean
 
 
 class CustomCheck(NamedTuple):

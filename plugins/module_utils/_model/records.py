@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What every reader delivers. None means unknown. The docs' facts reference explains each field."""
 
-from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, FrozenSet, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 Data = Dict[str, Any]
 
@@ -55,7 +55,10 @@ class Node(NamedTuple):
     name: str
     state: str
     native_state: Optional[str] = None
-    flags: Sequence[str] = ()
+    flags: Sequence[str] = ()  # the scheduler's own words, which only its mapping reads
+    conditions: FrozenSet[str] = frozenset()
+    out_by: Optional[str] = None  # admin or scheduler
+    drain_reasons: Sequence[str] = ()  # its drain's reason as shown, then without each thing that the scheduler added
     admin_disabled: bool = False
     job_count: Optional[int] = None  # left None, it is filled from the job listing
     queues: Sequence[str] = ()
@@ -74,9 +77,16 @@ class Node(NamedTuple):
     native: Mapping[str, Any] = {}
     urgent: bool = False  # nobody may know of its fault yet, so a summary lists it first
     host: Optional[str] = None  # the machine, where the node is only a part of one
-    starting: bool = False  # it may have been given jobs, but its daemon has not registered yet
     free_cpus: Optional[int] = None  # only where that is not the total less those used
     free_memory_bytes: Optional[int] = None  # what is left for jobs to ask for
+    addresses: Sequence[str] = ()  # further names by which the scheduler reaches its machine, the host's own first
+    has_own_port: bool = False  # its daemon does not listen on the usual port, so its machine may have others
+    sleeps_after_s: Optional[float] = None  # infinite for never. None unless the node itself tells
+    hold: Optional[str] = None  # the name of what keeps all jobs but a test job off it
+    # These three are for a scheduler that drains a node queue by queue. `plans.Machine` explains them.
+    open_queues: Sequence[str] = ()
+    closed_queues: Sequence[str] = ()
+    drained_queues: Sequence[str] = ()
 
 
 class Slots(NamedTuple):
@@ -199,6 +209,9 @@ class NodeGroup(NamedTuple):
     reason: Optional[str] = None
     state: Optional[str] = None
     hosts: Mapping[str, str] = {}  # by machine, the hostlist of those that are its parts
+    conditions: Optional[FrozenSet[str]] = None  # None where the facts don't tell
+    claim: Optional[Mapping[str, Optional[str]]] = None  # as in the facts
+    drained_queues: Sequence[str] = ()
 
 
 class Ending(NamedTuple):

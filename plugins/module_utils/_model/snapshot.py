@@ -48,12 +48,22 @@ class GpuFacts(UseFacts):
     by_type: Dict[str, UseFacts]
 
 
+class ClaimFacts(TypedDict):
+    owner: str
+    work: Optional[str]
+    run: Optional[str]
+    failed_step: Optional[str]
+
+
 class NodeFacts(TypedDict):
     name: str
     host: str
     state: str
     native_state: Optional[str]
     flags: List[str]
+    conditions: List[str]
+    out_by: Optional[str]
+    claim: Optional[ClaimFacts]
     available: bool
     admin_disabled: bool
     job_count: Optional[int]
@@ -80,6 +90,15 @@ class UnavailableNodes(TypedDict):
     reason_by: Optional[str]
     reason_at: Optional[int]
     parts: Dict[str, str]
+    conditions: List[str]
+    out_by: Optional[str]
+    claim: Optional[ClaimFacts]
+    drained_queues: List[str]
+
+
+class NodesInCondition(TypedDict):
+    hostlist: str
+    count: int
 
 
 class NodesOfVersion(TypedDict):
@@ -92,6 +111,7 @@ class NodesSection(TypedDict):
     total: int
     hostlist: str
     by_state: StateCounts
+    by_condition: Dict[str, NodesInCondition]
     cpus: UseFacts
     gpus: GpuFacts
     unavailable: List[UnavailableNodes]

@@ -15,10 +15,17 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 
+JOB_SPEC: options.Spec = {
+    "queues": options.string_list_option(),
+    "nodes": options.string_list_option(),
+    "account": {"type": "str"},
+    "command": {"type": "str", "default": "true"},
+    "wait_timeout": {"type": "float", "default": 120},
+}
 _LONGEST_COMMAND = 4096
 
 
-def _canary(params: options.Params) -> canary.Canary:
+def read_canary(params: options.Params) -> canary.Canary:
     if not 0 < params["wait_timeout"] <= 86400:
         raise errors.InputError(f"`wait_timeout` is {params['wait_timeout']:g}. Give seconds, above 0 and up to 86400.")
     command, account = params["command"] or "", params["account"] or None
@@ -29,9 +36,16 @@ def _canary(params: options.Params) -> canary.Canary:
             f"`account` is {errors.excerpt(account)}, which can't be the name of an account. Correct it."
         )
     queues = list(dict.fromkeys(options.stripped_items(params, "queues")))
-    nodes = list(dict.fromkeys(host_names.host_patterns(options.stripped_items(params, "nodes"))))
-    canary.require_few(max(len(queues), len(nodes)))
-    return canary.Canary(queues=queues, nodes=nodes, account=account, command=command, wait_s=params["wait_timeout"])
+    nodes = options.stripped_items(params, "nodes")
+    canary.require_few(max(len(queues), len(host_names.host_patterns(nodes))))
+    return canary.Canary(
+        queues=queues,
+        nodes=nodes,
+        account=account,
+        command=command,
+        wait_s=params["wait_timeout"],
+        reservation=params.get("reservation") or None,
+    )
 
 
 def _summary(jobs: Sequence[canary.Tested]) -> str:
@@ -45,8 +59,8 @@ def _summary(jobs: Sequence[canary.Tested]) -> str:
     return " ".join([*count, *problems[:3], *list(advice)[:3], *more])
 
 
-def canary_job(source: sessions.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
-    report = canary.run_canary(source, _canary(params), submits=not check_mode)
+def canary_job(source: sessions.SourceOptions, wanted: canary.Canary, check_mode: bool) -> records.Data:
+    report = canary.run_canary(source, wanted, submits=not check_mode)
     if check_mode:
         return {"msg": f"Would submit {wording.plural(len(report.targets), 'test job')}.", "jobs": []}
     warnings = [report.left_behind] if report.left_behind else []

@@ -155,9 +155,11 @@ def _expectations(given: Any) -> policy_model.Expectations:
             f"policy.expect.version is the number {version}, which can lose a zero. Put it in quotes."
         )
     by_name = isinstance(nodes, (str, list)) and not str(nodes).isdecimal()
+    items = _names([nodes] if isinstance(nodes, str) else nodes) if by_name else None
+    host_names.host_patterns(items or ())  # a wrong hostlist fails here
     return policy_model.Expectations(
         node_count=None if by_name else least("nodes"),
-        node_names=host_names.host_patterns(_names([nodes] if isinstance(nodes, str) else nodes)) if by_name else None,
+        node_names=items,
         cpus=least("cpus"),
         gpus=least("gpus"),
         queues=None if values["queues"] is None else _names(values["queues"]),
@@ -193,6 +195,7 @@ def _waivers(policy: options.Params, custom: Sequence[policy_model.CustomCheck])
         waiver = policy_model.Waiver(
             check=_check_id(values["check"], what, custom) if values["check"] else None,
             nodes=host_names.host_matcher(nodes) if nodes else None,
+            node_items=nodes if host_names.ambiguous_items(nodes) else (),
             queues=_names(values["queues"]),
             reason=_pattern(values["reason"], f"{what}.reason"),
             expires_at=None if values["expires"] is None else moments.read_date(values["expires"], f"{what}.expires"),

@@ -3,12 +3,21 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Each scheduler's operator and drainer. They are not in the registry, or Ansible would pack them into every module."""
 
-from typing import Callable, Dict, Sequence
+from typing import Callable, Dict
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import actions as gridengine_actions
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import actions as pbs_actions
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import actions as slurm_actions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import drainer, operator, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+    actions as gridengine_actions,
+    drainer as gridengine_drainer,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
+    actions as pbs_actions,
+    drainer as pbs_drainer,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
+    actions as slurm_actions,
+    drainer as slurm_drainer,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 OPERATORS: Dict[str, Callable[[sources.Source, operator.Order], operator.Operator]] = {
@@ -17,9 +26,9 @@ OPERATORS: Dict[str, Callable[[sources.Source, operator.Order], operator.Operato
     "torque": pbs_actions.TorqueOperator,
     "openpbs": pbs_actions.OpenPbsOperator,
 }
-DRAINERS: Dict[str, Callable[[sources.Source, Sequence[str]], operator.Drainer]] = {
-    "slurm": slurm_actions.SlurmDrainer,
-    "gridengine": gridengine_actions.GridEngineDrainer,
-    "torque": pbs_actions.TorqueDrainer,
-    "openpbs": pbs_actions.OpenPbsDrainer,
+DRAINERS: Dict[str, Callable[[readers.Reader], drainer.Drainer]] = {
+    "slurm": slurm_drainer.SlurmDrainer,
+    "gridengine": gridengine_drainer.GridEngineDrainer,
+    "torque": pbs_drainer.PbsDrainer,
+    "openpbs": pbs_drainer.PbsDrainer,
 }

@@ -14,6 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 _HOSTLIST_CHARACTERS_PER_ITEM = 100
 _NEVER_CAPPED = ("gathered", "controllers", "node", "config", "native", "host", "health", "verdict")
+_WHOLE_LISTS = ("conditions", "drained_queues")  # advice is made from them
 
 
 def capped_hostlist(hostlist: str, max_items: int) -> str:
@@ -32,7 +33,7 @@ def _capped(key: str, value: Any, max_items: int) -> Any:
     if key == "hostlist" and isinstance(value, str):
         with contextlib.suppress(errors.InputError):  # a scheduler's own table may hold anything there
             return capped_hostlist(value, max_items)
-    if key in _NEVER_CAPPED:
+    if key in _NEVER_CAPPED or (key in _WHOLE_LISTS and isinstance(value, list)):
         return value
     if isinstance(value, list):
         return [_capped("", item, max_items) for item in value[:max_items]]

@@ -23,9 +23,9 @@ JOB_FIELDS = (
 UNFINISHED_STATES = tuple(state for state in records.JOB_STATES if state not in ("completed", "crossrun"))
 
 
-def job_filter(query: records.Query) -> Callable[[records.Job], bool]:
+def job_filter(query: records.Query, known_nodes: Iterable[str] = ()) -> Callable[[records.Job], bool]:
     ids, named, owned = job_ids.Selection(query.ids), patterns.matcher(query.names), patterns.matcher(query.users)
-    in_queue, on_node = patterns.matcher(query.queues), host_names.host_matcher(query.nodes)
+    in_queue, on_node = patterns.matcher(query.queues), host_names.host_matcher(query.nodes, known_nodes)
     charged, served = patterns.matcher(query.accounts), patterns.matcher(query.qos)
     return lambda job: (
         (not query.states or job.state in query.states)

@@ -6,7 +6,14 @@
 import collections
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, hostlists, records, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    claims,
+    conditions,
+    host_names,
+    hostlists,
+    records,
+    snapshot,
+)
 
 _WORST_FIRST = ("down", "unknown", "drained", "draining")
 
@@ -41,6 +48,17 @@ def _use_record(use: records.Use) -> snapshot.UseFacts:
     return snapshot.UseFacts(total=use.total, used=use.used)
 
 
+def _condition_list(node: records.Node) -> List[str]:
+    return [name for name in conditions.CONDITIONS if name in node.conditions] if node.conditions else []
+
+
+def claim_record(node: records.Node) -> Optional[snapshot.ClaimFacts]:
+    claim = claims.read_claim(node.drain_reasons)
+    if claim is None or "stale_mark" in node.conditions:
+        return None
+    return snapshot.ClaimFacts(owner=claim.owner, work=claim.work, run=claim.run, failed_step=claim.failed_step)
+
+
 def node_record(node: records.Node) -> snapshot.NodeFacts:
     by_type = {name: _use_record(use) for name, use in node.gpu_types.items()}
     return snapshot.NodeFacts(
@@ -49,7 +67,10 @@ def node_record(node: records.Node) -> snapshot.NodeFacts:
         state=node.state,
         native_state=node.native_state,
         flags=list(node.flags),
-        available=node.state in records.AVAILABLE_STATES and not node.starting,
+        conditions=_condition_list(node),
+        out_by=node.out_by,
+        claim=claim_record(node),
+        available=node.state in records.AVAILABLE_STATES and "booting" not in node.conditions,
         admin_disabled=node.admin_disabled,
         job_count=node.job_count,
         queues=list(node.queues),
@@ -77,10 +98,10 @@ def node_index(nodes: Iterable[records.Node]) -> "host_names.HostIndex[records.N
 
 
 def _unavailable(nodes: Iterable[records.Node]) -> List[List[records.Node]]:
-    groups: Dict[Tuple[Optional[str], ...], List[records.Node]] = collections.defaultdict(list)
+    groups: Dict[Tuple[object, ...], List[records.Node]] = collections.defaultdict(list)
     for node in nodes:
         if node.state in records.NEEDS_A_PERSON_STATES:
-            groups[node.state, node.reason, node.reason_by].append(node)
+            groups[node.state, node.reason, node.reason_by, node.conditions, tuple(node.drained_queues)].append(node)
 
     def urgency(group: List[records.Node]) -> Tuple[object, ...]:
         return (
@@ -106,12 +127,14 @@ def _parts(nodes: Iterable[records.Node]) -> Dict[str, str]:
 
 
 def nodes_section(nodes: Sequence[records.Node]) -> snapshot.NodesSection:
-
     by_state = dict.fromkeys(records.NODE_STATES, 0)
     by_type: Dict[str, List[records.Use]] = collections.defaultdict(list)
     by_version: Dict[str, List[records.Node]] = collections.defaultdict(list)
+    by_condition: Dict[str, List[records.Node]] = collections.defaultdict(list)
     for node in nodes:
         by_state[node.state] += 1
+        for name in node.conditions:
+            by_condition[name].append(node)
         for name, use in node.gpu_types.items():
             by_type[name].append(use)
         if node.version:
@@ -123,6 +146,11 @@ def nodes_section(nodes: Sequence[records.Node]) -> snapshot.NodesSection:
         total=len(nodes),
         hostlist=everything,
         by_state=by_state,
+        by_condition={
+            name: snapshot.NodesInCondition(hostlist=_hostlist_of(by_condition[name]), count=len(by_condition[name]))
+            for name in conditions.CONDITIONS
+            if name in by_condition
+        },
         cpus=summed([node.cpus for node in nodes]),
         gpus=snapshot.GpuFacts(
             total=gpus["total"], used=gpus["used"], by_type={name: summed(uses) for name, uses in by_type.items()}
@@ -136,6 +164,10 @@ def nodes_section(nodes: Sequence[records.Node]) -> snapshot.NodesSection:
                 reason_by=group[0].reason_by,
                 reason_at=min((node.reason_at for node in group if node.reason_at), default=None),
                 parts=_parts(group),
+                conditions=_condition_list(group[0]),
+                out_by=group[0].out_by,
+                claim=claim_record(group[0]),
+                drained_queues=list(group[0].drained_queues),
             )
             for group in unavailable
         ],

@@ -39,6 +39,7 @@ class Live(sources.Source):
         self._children = processes.Children()
         self._started: Dict[Tuple[str, ...], processes.Child] = {}
         self._about: Dict[str, Any] = {}
+        self._watchdog: Optional[processes.Watchdog] = None
 
     def _expired(self, label: str, limit_s: Optional[float] = None) -> str:
         if limit_s is not None and limit_s < self._host.timeout_s:
@@ -60,13 +61,16 @@ class Live(sources.Source):
         launcher = {**paths.PATH_LAUNCHERS, **self._installation.launchers}.get(call.argv[0])
         if launcher:
             return self._children.spawn([*launcher, *call.argv[1:]], env, deadline)
+        return self._children.spawn([self._path_of(call.argv[0]), *call.argv[1:]], env, deadline, call.stdin)
+
+    def _path_of(self, name: str) -> str:
         folders = [*self._installation.folders, *self._host.bin_path]
-        program = this_host.find_program(call.argv[0], folders)
+        program = this_host.find_program(name, folders)
         if program is None:
             raise errors.SchedulerError(
-                "absent", f"{call.argv[0]} is not in {', '.join(folders)}. Install it, or add its folder to `bin_path`."
+                "absent", f"{name} is not in {', '.join(folders)}. Install it, or add its folder to `bin_path`."
             )
-        return self._children.spawn([program, *call.argv[1:]], env, deadline, call.stdin)
+        return program
 
     def start(self, calls: Sequence[replies.Call]) -> None:
         for call in calls:
@@ -116,5 +120,12 @@ class Live(sources.Source):
         child = self._started.get(_key(call))
         return child is not None and child.process.poll() is None
 
+    def run_if_killed(self, program: str, argument: str) -> None:
+        self._watchdog = self._watchdog or processes.Watchdog(self._path_of(program), self._installation.env)
+        self._watchdog.add_argument(argument)
+
     def close(self, finished: bool = True) -> None:
         self._children.close()
+        if self._watchdog:
+            self._watchdog.dismiss()
+            self._watchdog = None

@@ -123,6 +123,31 @@ class Children:
             self._end(child)
 
 
+class Watchdog:
+    """Runs a program if this process ends without dismissing it. It outlives even SIGKILL of the process group."""
+
+    _SCRIPT = 'while read -r word; do [ -n "$word" ] || exit 0; set -- "$@" "$word"; done; exec "$@"'
+
+    def __init__(self, program: str, env: Mapping[str, str]) -> None:
+        self._process = subprocess.Popen(  # pylint: disable=ansible-bad-function
+            ["/bin/sh", "-c", self._SCRIPT, "watchdog", program],
+            env=env,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def add_argument(self, word: str) -> None:
+        if self._process.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                self._process.stdin.write(f"{word}\n".encode())
+
+    def dismiss(self) -> None:
+        self._process.communicate(b"\n")
+
+
 def _hung_up(child: Child) -> bool:
     poller = select.poll()
     for descriptor in child.pipes:

@@ -45,6 +45,9 @@ class Source(abc.ABC):
         """Whether a call that was begun with `start` has yet to end."""
         return False
 
+    def run_if_killed(self, program: str, argument: str) -> None:  # noqa: B027 (a recording runs nothing)
+        """If this process ends before `close`, the program is run with every argument that was given here."""
+
     def user(self) -> Optional[str]:
         name = self.about_host("user", lambda host: host.user()["name"])
         return None if name is None else str(name)

@@ -13,7 +13,7 @@
 
 - name: Run the test job
   ansible.builtin.import_tasks: canary.yml
-  when: health_check_canary | bool
+  when: health_check_tests
 
 - name: Judge the cluster
   ansible.builtin.set_fact:
@@ -21,8 +21,8 @@
       {{ facts_answer | hpc.scheduler.health(
            health_check_policy,
            hosts=(health_check_looks | combine(health_check_lost))
-                 if health_check_hosts | bool or health_check_heals | bool else none,
-           canary=health_check_test_job if health_check_canary | bool else none,
+                 if (health_check_hosts | bool or health_check_heals | bool) and not health_check_is_replayed else none,
+           canary=health_check_test_job if health_check_tests else none,
            baseline=health_check_baseline_text if health_check_baseline else none) }}
     health_check_report_error: ""
   any_errors_fatal: true
@@ -38,5 +38,6 @@
       result: "{{ health_check_result }}"
       text: >-
         {{ facts_snapshot | hpc.scheduler.health_report('text', health_check_result, health_check_name)
-           ~ (health_check_drain_text if health_check_heals | bool else '') }}
+           ~ (health_check_drain_text if health_check_heals | bool else '')
+           ~ (health_check_replay_note if health_check_is_replayed and health_check_needs_the_cluster else '') }}
       error: "{{ health_check_report_error or (health_check_drain_error if health_check_heals | bool else '') }}"

@@ -18,10 +18,10 @@
         backend: "{{ facts_options.backend | default(omit) }}"
         bin_path: "{{ facts_options.bin_path | default(omit) }}"
         timeout: "{{ facts_options.timeout | default(omit) }}"
-        replay: "{{ facts_options.replay | default(omit) }}"
       check_mode: true
       diff: false
       changed_when: false
+      failed_when: health_check_drain_survey.changed_nodes is not defined
       register: health_check_drain_survey
       ignore_errors: true
       when: facts_snapshot.scheduler.reachable is true
@@ -47,7 +47,6 @@
         backend: "{{ facts_options.backend | default(omit) }}"
         bin_path: "{{ facts_options.bin_path | default(omit) }}"
         timeout: "{{ facts_options.timeout | default(omit) }}"
-        replay: "{{ facts_options.replay | default(omit) }}"
       loop: "{{ health_check_drain_plan.steps }}"
       loop_control:
         loop_var: health_check_step

@@ -36,7 +36,7 @@
   register: health_check_look
   ignore_unreachable: true
   failed_when: false
-  when: health_check_hosts | bool or health_check_drain | bool
+  when: (health_check_hosts | bool or health_check_drain | bool) and not health_check_is_replayed
   run_once: "{{ not (health_check_any_look | default(false) or health_check_any_drain | default(false)) }}"
 
 - name: Judge once for each cluster # noqa: run-once[task]

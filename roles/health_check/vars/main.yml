@@ -28,7 +28,12 @@ health_check_not_seen:
 health_check_drainable: >-
   {{ facts_clusters[inventory_hostname] | map(attribute='health_check_drain') | map('bool')
      | zip(facts_clusters[inventory_hostname]) | selectattr(0) | map('last') | list }}
-health_check_heals: "{{ health_check_any_drain | bool and health_check_drainable | length > 0 }}"
+# A recording is not the cluster that the hosts belong to, so nothing may look at them or act on them.
+health_check_is_replayed: "{{ facts_options.replay | default('') is truthy }}"
+health_check_needs_the_cluster: "{{ health_check_any_look | bool or health_check_any_drain | bool or health_check_canary | bool }}"
+health_check_replay_note: "With `replay`, the looks at the hosts, the test job and all drains and resumes are skipped.\n"
+health_check_heals: "{{ health_check_any_drain | bool and health_check_drainable | length > 0 and not health_check_is_replayed }}"
+health_check_tests: "{{ health_check_canary | bool and not health_check_is_replayed }}"
 health_check_drain_reasons:
   - "health_check: host_daemon"
   - "health_check: host_auth"

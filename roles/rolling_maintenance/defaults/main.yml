@@ -1,6 +1,10 @@
 ---
 rolling_maintenance_tasks: ""
 rolling_maintenance_reason: rolling maintenance
+rolling_maintenance_name: ""
+rolling_maintenance_needed: true
+rolling_maintenance_take_over: false
+rolling_maintenance_state_dir: ~/.local/state/hpc.scheduler
 rolling_maintenance_batch_size: 1
 rolling_maintenance_max_failures: 0
 rolling_maintenance_reboot: false

@@ -1,42 +1,16 @@
 ---
 # Ansible looks for what the user's tasks include in this folder first. So every other file is in a folder below it.
-- name: Refuse to be included by the user's tasks
-  ansible.builtin.fail:
-    msg: The tasks include main.yml, which Ansible takes for the role's own file. Include yours by its full path.
-  when: rolling_maintenance_batch is defined
-
+# A task that runs for each host costs a process for each, so one that has nothing to do runs only once.
 - name: Check the inputs and make the plan
   ansible.builtin.import_tasks: rolling_maintenance/plan.yml
-  any_errors_fatal: true
+  any_errors_fatal: "{{ rolling_maintenance_level_0 is not defined }}"
   ignore_errors: false
 
-# Hosts that include a file with the same item run it together, and the files run one after the other.
-# `throttle` keeps them in the order of the inventory, and is lifted again inside.
-- name: Work through the batches
+- name: Work through the nodes # noqa: run-once[task]
+  ansible.builtin.include_tasks: rolling_maintenance/step.yml
   when: not ansible_check_mode
-  throttle: 1
-  vars:
-    rolling_maintenance_own_batch: >-
-      {{ [rolling_maintenance_plan.batch_of[inventory_hostname]] if inventory_hostname in rolling_maintenance_plan.batch_of else [] }}
-  block:
-    - name: Take up the nodes that an earlier run left drained
-      ansible.builtin.include_tasks:
-        file: rolling_maintenance/batch.yml
-        apply:
-          throttle: 0
-      loop: "{{ rolling_maintenance_own_batch if inventory_hostname in rolling_maintenance_plan.picked_up else [] }}"
-      loop_control:
-        loop_var: rolling_maintenance_batch
-
-    - name: Take the other nodes
-      ansible.builtin.include_tasks:
-        file: rolling_maintenance/batch.yml
-        apply:
-          throttle: 0
-      loop: "{{ [] if inventory_hostname in rolling_maintenance_plan.picked_up else rolling_maintenance_own_batch }}"
-      loop_control:
-        loop_var: rolling_maintenance_batch
+  run_once: "{{ ansible_check_mode }}"
 
 - name: Give the account
-  ansible.builtin.import_tasks: rolling_maintenance/report.yml
+  ansible.builtin.import_tasks: rolling_maintenance/account.yml
   when: not ansible_check_mode

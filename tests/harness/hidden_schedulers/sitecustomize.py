@@ -5,6 +5,7 @@ not to exist, so they are never run or read.
 """
 
 import os
+import socket
 import tempfile
 
 TELLTALES = frozenset(
@@ -40,3 +41,5 @@ LOOKS = {name: hiding(getattr(os.path, name)) for name in ("exists", "lexists", 
 # A module inherits PYTHONPATH inside a lab too, where it must find the lab's scheduler.
 if __name__ == "sitecustomize" and not os.path.isdir("/var/log/lab"):
     vars(os.path).update(LOOKS)
+    if "HPC_TEST_HOST_NAME" in os.environ:  # the hosts of a stand-in scheduler are all this machine
+        socket.gethostname = lambda: os.environ["HPC_TEST_HOST_NAME"]

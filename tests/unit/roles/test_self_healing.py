@@ -1,17 +1,15 @@
 """The gate's drains and resumes, on a stand-in scheduler. Molecule runs them on real ones."""
 
-import yaml
+import json
 
-from harness.direct import CAPTURES
+from harness.direct import CAPTURES, RECORDINGS
 from harness.toy_torque import ToyTorque
-from lab.sandbox import CHECKOUT
 
 WRONG = {"expect": {"mounts": ["/no/such/mount"]}}
-NODE_STATE = "hpc.scheduler.node_state"
 OWN = "health_check: host_mounts"
 
 
-def test_a_wrong_policy_takes_out_only_its_share_until_it_is_corrected(ansible, oldest_ansible, tmp_path):
+def test_a_wrong_policy_takes_out_only_its_share_and_no_policy_resumes_nothing(ansible, oldest_ansible, tmp_path):
     toy = ToyTorque(tmp_path / "toy", CAPTURES, {"n1": "bad dimm", **dict.fromkeys(["n2", "n3", "n4", "n5"])})
 
     def gate(core, *options, **variables):
@@ -28,7 +26,8 @@ def test_a_wrong_policy_takes_out_only_its_share_until_it_is_corrected(ansible, 
     (given,) = run.results(task="hpc.scheduler.facts : Give each host the facts, with its own node")
     nodes = {each["facts_host"]: each["ansible_facts"]["hpc"]["node"] for each in given["results"]}
     assert nodes["n3"]["reason"] == OWN
-    assert "Would resume n3." in gate(ansible, "--check").stdout
+    assert "Not resumed: n3. The check that drained" in " ".join(gate(ansible).stdout.split())
+    assert "Would resume n3." in gate(ansible, "--check", health_check_policy={"expect": {"mounts": ["/proc"]}}).stdout
     assert toy.log() == ["drain n3"]
 
 
@@ -42,7 +41,14 @@ def test_a_refused_drain_fails_the_gate_after_its_verdict(ansible, tmp_path):
     assert run.returncode and run.results()[-1]["msg"].startswith("Could not drain n1")
 
 
-def test_the_gate_hands_its_backend_to_node_state_which_refuses_one_that_only_reads():
-    (block, *_rest) = yaml.safe_load((CHECKOUT / "roles/health_check/tasks/drain.yml").read_text())
-    backends = [task[NODE_STATE].get("backend") for task in block["block"] if NODE_STATE in task]
-    assert backends == ["{{ facts_options.backend | default(omit) }}"] * 2
+def test_with_a_recording_no_host_is_looked_at_and_no_job_is_submitted(ansible, tmp_path):
+    (tmp_path / "qstat").write_text(f"#!/bin/sh\ntouch {tmp_path}/called\n")
+    (tmp_path / "qstat").chmod(0o755)
+    variables = {
+        "facts_options": {"replay": str(RECORDINGS / "torque-6.1.3"), "bin_path": [str(tmp_path)]},
+        **dict.fromkeys(["health_check_canary", "health_check_hosts", "health_check_drain"], True),
+        "health_check_fail_on": "never",
+    }
+    run = ansible.playbook("hpc.scheduler.health_check", "-e", json.dumps(variables))
+    assert run.returncode == 0 and "With `replay`, the looks at the hosts" in run.stdout, run
+    assert not (tmp_path / "called").exists()

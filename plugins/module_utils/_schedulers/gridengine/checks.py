@@ -6,11 +6,13 @@
 import shlex
 from typing import Dict, Iterable, Iterator, List, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, plans
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import plans as gridengine_plans
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qping
 
 _STALLED_S = 10
+_MOST_HOSTS = 10
 _REMEDIES = {
     "E": "Fix the cause, then clear the error with `qmod -cq {}`.",
     "u": "List them with `qstat -f -q {}`, and check the host, its network and sge_execd.",
@@ -82,6 +84,25 @@ def _scheduler_thread(evidence: check.Evidence) -> Iterator[check.Finding]:
         )
 
 
+def _stale_marks(evidence: check.Evidence) -> Iterator[check.Finding]:
+    """Such a mark would make its owner take an admin's next `qmod -d` for its own drain."""
+    if "by_condition" not in evidence.nodes:
+        raise check.NotApplicable
+    row = evidence.nodes["by_condition"].get("stale_mark")
+    found = [records.NodeGroup(row["hostlist"], row["count"], reason="stale hpc_drain")] if row else []
+    for group in evidence.unwaived_nodes(found):
+        machines = [plans.Machine(name, {"stale_mark"}) for name in hostlists.expand(group.hostlist)[:_MOST_HOSTS]]
+        (step,) = gridengine_plans.GridEnginePlanner().resume(machines, force=False).steps
+        yield check.Finding(
+            "warning",
+            f"The drain of {wording.named_groups([group._replace(reason=None)])} was lifted by hand, "
+            "and its mark hpc_drain is left",
+            f"Remove the mark with `{step.line()}`, or an admin's next drain there will pass for the old drain.",
+            group.size,
+            1,
+        )
+
+
 CHECKS = (
     check.Check(
         "gridengine_instances_broken",
@@ -97,4 +118,5 @@ CHECKS = (
     ),
     check.Check("gridengine_qmaster", ("diag",), _qmaster, {"warning": 1, "critical": 2, "read_buffer": 1000}),
     check.Check("gridengine_scheduler_thread", ("diag",), _scheduler_thread),
+    check.Check("gridengine_stale_marks", ("nodes",), _stale_marks),
 )

@@ -7,7 +7,7 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, entry, plans, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
@@ -105,6 +105,12 @@ def _checks() -> Sequence[check.Check]:
     return checks.CHECKS
 
 
+def _planner() -> plans.Planner:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import plans as gridengine_plans
+
+    return gridengine_plans.GridEnginePlanner()
+
+
 _STRING_LIST: records.Data = {"type": "list", "elements": "str"}
 _RAW: records.Data = {"type": "raw"}
 _FILTERS = {
@@ -123,18 +129,17 @@ GRIDENGINE = entry.Scheduler(
     submitted=(r'Your job(?:-array)? (?P<id>[0-9][0-9.:-]*) \(".*?"\) has been submitted\.?',),
     times_exiting=False,
     variables=("SGE_ROOT",),
-    instances_of="*@{}",
+    node_daemon="sge_execd",
+    drains_by_queue=True,
+    planner=_planner,
     commands={
         "controller": "pgrep -a sge_qmaster",
         "scheduler": "qconf -sss",
         "show_nodes": "qhost -q -h {}",
-        "drain_nodes": "qmod -d {}",
-        "resume_nodes": "qmod -e {}",
         "show_queue": "qstat -f -explain acE -q {}",
-        "open_queue": "qmod -e {}",
+        "open_queue": "qmod -e {0} && qmod -usq {0}",
         "show_job": "qstat -j {}",
         "waiting_jobs": "qstat -u '*' -s p -q {}",
-        "cancel_jobs": "qdel {}",
         "release_jobs": "qmod -cj {}",
     },
     options={

@@ -1,12 +1,12 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Test jobs, drains and resumes on Torque and OpenPBS."""
+"""Test jobs on Torque and OpenPBS."""
 
 import re
-from typing import Dict, Iterable, List, Mapping, Sequence, Tuple
+from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands as commands_contract, operator
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients
@@ -17,23 +17,15 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport import re
 _JOB_ID = r"[0-9]+(?:\.\S+)?"
 _NOT_LISTED = re.compile(r"Unknown Job Id|Job has finished|nonexistent job id|invalid state for job")
 _BEYOND_SIGNALS = 256
-
-_LONGEST_COMMENT = 79
-_MARK_FAULTS = (
-    commands_contract.Fault(
-        r"^Error .*Unauthorized",
-        "permission",
-        "Only the server's managers and operators may drain and resume. Use `become: true` on the server's host.",
-    ),
-    commands_contract.Fault(r"^Error .*Unknown node", "config", "Check that the server's host can resolve this name."),
-)
+_SENT = "41"  # the substate of a job that the server has sent to a mom, which has not taken it yet
+_LOWEST_OWN_STATUS = -31
 
 
-def _sighting(codes: job_codes.JobCodes, fields: Mapping[str, str]) -> operator.Sighting:
+def _job_status(codes: job_codes.JobCodes, fields: Mapping[str, str]) -> operator.TestJobStatus:
     state, comment = codes.states.get(fields["job_state"], "unknown"), fields.get("comment", "").strip()
     status = values.integer(fields.get("Exit_status") or fields.get("exit_status"))
     node = fields.get("exec_host", "").partition("/")[0] or None
-    seen = operator.Sighting(
+    seen = operator.TestJobStatus(
         phase="running", queue=fields.get("queue"), node=node, reason=operator.joined_lines(comment) or None
     )
     if state in records.PENDING_STATES:
@@ -51,6 +43,14 @@ def _sighting(codes: job_codes.JobCodes, fields: Mapping[str, str]) -> operator.
         seen = seen._replace(wait_s=max(0, started_at - queued_at))
     if state == "transit":
         return seen._replace(phase="waiting", for_room=False)
+    if state == "running" and fields.get("substate") == _SENT and not started_at:
+        return seen._replace(
+            phase="waiting",
+            for_room=False,
+            reason=f"it was sent to {node}, whose pbs_mom never took it",
+            advice=f"Look at pbs_mom on {node}, which may hang, and restart it. "
+            "If the job is still listed, a manager can remove it with `qdel -W force`.",
+        )
     if state != "completed":
         return seen
     if status == 0:
@@ -63,11 +63,17 @@ def _sighting(codes: job_codes.JobCodes, fields: Mapping[str, str]) -> operator.
 
 
 class _PbsOperator(operator.Operator):
+    cancel_command = "qdel"
     codes: job_codes.JobCodes
 
     def __init__(self, source: sources.Source, order: operator.Order) -> None:
         super().__init__(source, order)
         self._client = clients.Client(source)
+
+    def certain_refusal(self) -> Optional[str]:
+        if self.source.user() != "root" or "acl_roots" in self._client.ask(self.call("qstat", "-Bf")).text():
+            return None
+        return "The server refuses the jobs of root."
 
     def _qsub(self, target: operator.Target, *options: str) -> replies.Call:
         """qsub reads directives only up to the script's first command."""
@@ -94,12 +100,12 @@ class _PbsOperator(operator.Operator):
 
         return self.source.run(self.call(*argv)).checked(check)
 
-    def _sightings(
+    def _job_statuses(
         self, ids: Sequence[str], listed: Iterable[Tuple[str, Mapping[str, str]]]
-    ) -> Dict[str, operator.Sighting]:
+    ) -> Dict[str, operator.TestJobStatus]:
         """qsub and qstat may spell the server's name differently."""
-        found = {job_id.partition(".")[0]: _sighting(self.codes, fields) for job_id, fields in listed}
-        return {job_id: found.get(job_id.partition(".")[0], operator.Sighting("gone")) for job_id in ids}
+        found = {job_id.partition(".")[0]: _job_status(self.codes, fields) for job_id, fields in listed}
+        return {job_id: found.get(job_id.partition(".")[0], operator.TestJobStatus("gone")) for job_id in ids}
 
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         if ids:
@@ -116,12 +122,26 @@ class TorqueOperator(_PbsOperator):
     def submit(self, target: operator.Target) -> str:
         return self._submitted(self._qsub(target, "-d", "/", *(("-l", f"nodes={target.node}") if target.node else ())))
 
-    def look(self, ids: Sequence[str]) -> Dict[str, operator.Sighting]:
-        found = self._sightings(ids, listing.xml_jobs(self._about_jobs("qstat", "-x", *ids), detail=False))
+    def look(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
+        found = self._job_statuses(ids, listing.xml_jobs(self._about_jobs("qstat", "-x", *ids), detail=False))
         advice = "Have the server keep finished jobs, with `qmgr -c 'set server keep_completed = 300'`."
         return {
             job_id: seen._replace(advice=advice) if seen.phase == "gone" else seen for job_id, seen in found.items()
         }
+
+
+def _blocked_ending(code: int, said: str) -> operator.TestJobStatus:
+    """qsub's own troubles have exit codes too, but they come with a message. A negative status wraps around."""
+    status = operator.TestJobStatus("failed" if code else "success", reason=said or None)
+    if code and said:
+        return status
+    if code - _BEYOND_SIGNALS >= _LOWEST_OWN_STATUS:
+        return status._replace(
+            exit_status=code,
+            reason=f"that may be OpenPBS's own status {code - _BEYOND_SIGNALS}, such as for a failed start",
+            advice="Read the mom's log for this job, and check the user's account and home folder on the node.",
+        )
+    return status._replace(exit_status=code)
 
 
 class OpenPbsOperator(_PbsOperator):
@@ -140,7 +160,7 @@ class OpenPbsOperator(_PbsOperator):
     def submit(self, target: operator.Target) -> str:
         """Without job history, only a blocking qsub learns the exit status."""
         where = f"select=1:ncpus=1:{'vnode' if target.is_part else 'host'}={target.node}"
-        options = ("-l", where) if target.node else ()
+        options = ("-l", "preempt_targets=NONE", *(("-l", where) if target.node else ()))
         if self._has_history:
             return self._submitted(self._qsub(target, *options))
         call = self._qsub(target, "-W", "block=true", *options)._replace(limit_s=self.order.lifetime_s)
@@ -148,76 +168,10 @@ class OpenPbsOperator(_PbsOperator):
         self._blocking[submission.job_id] = submission
         return submission.job_id
 
-    def look(self, ids: Sequence[str]) -> Dict[str, operator.Sighting]:
+    def look(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
         reply = self._about_jobs("qstat", "-xf" if self._has_history else "-f", "-w", *ids)
-        found = self._sightings(ids, listing.text_jobs(reply, detail=False))
+        found = self._job_statuses(ids, listing.text_jobs(reply, detail=False))
         for job_id in ids:
             if found[job_id].phase == "gone" and job_id in self._blocking:
-                code, said = self._blocking.pop(job_id).ending()
-                # qsub's own troubles have exit codes too, but they come with a message.
-                status = None if code and said else code
-                found[job_id] = operator.Sighting(
-                    "failed" if code else "success", reason=said or None, exit_status=status
-                )
+                found[job_id] = _blocked_ending(*self._blocking.pop(job_id).ending())
         return found
-
-
-class _PbsDrainer(operator.Drainer):
-    """pbsnodes changes a host with all of its vnodes, so a host is left whole if someone else holds one of them."""
-
-    reason_switch: str
-    resume_switch: str
-
-    def standing(self, name: str, nodes: Sequence[records.Node]) -> operator.Standing:
-        disabled = [node for node in nodes if node.admin_disabled]
-        offline = [node for node in disabled if "offline" in node.flags]
-        owners = [self.owner(node.reason) if "offline" in node.flags else None for node in disabled]
-        shown = next((node for node, owner in zip(disabled, owners) if not owner), (disabled or nodes)[0])
-        is_busy = any(node.job_count for node in nodes)
-        return operator.Standing(
-            name=name,
-            state="draining" if shown.state == "drained" and is_busy else shown.state,
-            reason=shown.reason,
-            is_out=bool(disabled) or all(node.state in ("down", "unknown") for node in nodes),
-            is_drained=len(offline) == len(nodes) and len(set(owners)) == 1,
-            is_resumable=bool(offline),
-            own_reason=owners[0] if owners and all(owners) else None,
-            nodes=nodes,
-        )
-
-    def _mark(self, machines: Sequence[operator.Standing], switch: str, reason: str) -> None:
-        """Torque exits with 0 when it has refused."""
-        commands = commands_contract.Commands(self.source, _MARK_FAULTS)
-        for portion in operator.in_portions([each.name for each in machines]):
-            reply = self.source.run(
-                replies.Call("pbsnodes", ("pbsnodes", switch, self.reason_switch, reason, *portion))
-            )
-            reply.text()
-            if reply.exit_code or re.search(r"(?m)^Error ", reply.stderr):
-                error = commands.failure(reply)
-                raise error if error.explained else clients.Client(self.source).failure(reply)
-
-    def drain(self, machines: Sequence[operator.Standing]) -> None:
-        self._mark(machines, "-o", self.forms(self.reasons[0])[0])
-
-    def resume(self, machines: Sequence[operator.Standing], force: bool) -> None:
-        self._mark(machines, self.resume_switch, "")
-
-
-class TorqueDrainer(_PbsDrainer):
-    reason_switch = "-N"
-    resume_switch = "-c"  # -r would mark the node down until its next report
-
-    def forms(self, reason: str) -> Sequence[str]:
-        """`-N n` clears the note."""
-        return ('"n"' if reason == "n" else reason,)
-
-
-class OpenPbsDrainer(_PbsDrainer):
-    reason_switch = "-C"
-    resume_switch = "-r"
-
-    def forms(self, reason: str) -> Sequence[str]:
-        """pbsnodes cuts a comment short, which qmgr does not. It prints what is not ASCII beyond recognition."""
-        escaped = reason.encode("ascii", "backslashreplace").decode()
-        return escaped[:_LONGEST_COMMENT].rstrip(), reason

@@ -7,7 +7,12 @@ import os
 import re
 from typing import Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract, entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
+    check as check_contract,
+    entry,
+    plans,
+    readers,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
@@ -109,16 +114,19 @@ def _saved_files(scheduler: str) -> entry.SavedFiles:
     return saved_files.SAVED_FILES[scheduler]
 
 
+def _planner(scheduler: str) -> plans.Planner:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import plans as pbs_plans
+
+    return pbs_plans.TorquePlanner() if scheduler == "torque" else pbs_plans.OpenPbsPlanner()
+
+
 _COMMANDS = {
     "controller": "pgrep -a pbs_server",
     "scheduler": "qstat -Bf",
-    "show_nodes": "pbsnodes {}",
-    "drain_nodes": "pbsnodes -o {}",
     "show_queue": "qstat -Qf {}",
     "open_queue": "qenable {0} && qstart {0}",
     "show_job": "qstat -f {}",
     "waiting_jobs": "qstat -is {}",
-    "cancel_jobs": "qdel {}",
     "release_jobs": "qrls -h s {}",
 }
 
@@ -129,7 +137,9 @@ TORQUE = entry.Scheduler(
     checks=lambda: _checks("torque"),
     saved_files=lambda: _saved_files("torque"),
     variables=("PBS_DEFAULT", "PBS_SERVER_HOME"),
-    commands={**_COMMANDS, "resume_nodes": "pbsnodes -c {}"},
+    commands={**_COMMANDS, "show_nodes": "pbsnodes {}"},
+    node_daemon="pbs_mom",
+    planner=lambda: _planner("torque"),
 )
 OPENPBS = entry.Scheduler(
     name="openpbs",
@@ -138,5 +148,7 @@ OPENPBS = entry.Scheduler(
     checks=lambda: _checks("openpbs"),
     saved_files=lambda: _saved_files("openpbs"),
     variables=("PBS_CONF_FILE", "PBS_SERVER"),
-    commands={**_COMMANDS, "resume_nodes": "pbsnodes -r {}"},
+    commands={**_COMMANDS, "show_nodes": "pbsnodes -v {}"},
+    node_daemon="pbs_mom",
+    planner=lambda: _planner("openpbs"),
 )

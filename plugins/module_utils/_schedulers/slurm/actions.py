@@ -1,39 +1,28 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Test jobs, drains and resumes on Slurm."""
+"""Test jobs on Slurm."""
 
 import math
 import re
-from typing import Dict, Mapping, Optional, Sequence
+from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands as commands_contract, operator
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
+    asking,
+    commands as commands_contract,
+    operator,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol, scontrol_nodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
+_MEMORY_MB = 256
 _FIELDS = ("JobID", "State", "Partition", "NodeList", "exit_code", "SubmitTime", "StartTime", "Reason")
 # A busy node that is asked for by name can give the last of these.
 _FOR_ROOM = re.compile(r"Resources|Priority|Nodes required for job are|ReqNodeNotAvail, May be reserved")
-
-# What slurmctld appends to the reason that a node already has.
-_APPENDED = re.compile(r"(.*) : (?:reboot (?:issued|complete|timed out)|Not responding|ResumeTimeout reached)", re.S)
-_REBOOTING = frozenset(("REBOOT_REQUESTED", "REBOOT_ISSUED"))
-_UPDATE_FAULTS = (
-    commands_contract.Fault(
-        r"Invalid user [Ii][Dd]|Access/permission denied",
-        "permission",
-        "Only root, SlurmUser and users with AdminLevel=Administrator may drain and resume. Use `become: true`.",
-    ),
-    commands_contract.Fault(
-        r"Invalid node state",
-        "config",
-        "Slurm resumes no node in the state INVALID_REG. Make its hardware and slurm.conf agree, and restart slurmd.",
-    ),
-    *faults.FAULTS,
-)
 
 
 def _status(text: str) -> int:
@@ -45,10 +34,10 @@ def _status(text: str) -> int:
     return jobs.exit_status(status >> 8 & 255, status & 127)
 
 
-def _sighting(row: Mapping[str, str]) -> operator.Sighting:
+def _job_status(row: Mapping[str, str]) -> operator.TestJobStatus:
     state, reason = row["State"], "" if row["Reason"] == "None" else row["Reason"]
     node = row["NodeList"] if re.match(r"\w", row["NodeList"]) else None
-    seen = operator.Sighting(phase="running", queue=row["Partition"], node=node, reason=reason or None)
+    seen = operator.TestJobStatus(phase="running", queue=row["Partition"], node=node, reason=reason or None)
     meant = jobs.meaning(state, row["Reason"], no_priority=False)
     if meant.problem == "launch_failed":
         return seen._replace(phase="failed", listed=True)
@@ -68,16 +57,74 @@ def _sighting(row: Mapping[str, str]) -> operator.Sighting:
     )
 
 
+def _free_cpus(node: records.Node) -> int:
+    return (node.cpus.total or 0) - (node.cpus.used or 0) if node.free_cpus is None else node.free_cpus
+
+
+def _has_default_memory(settings: Mapping[str, object]) -> bool:
+    return any(isinstance(settings.get(key), int) and settings[key] for key in ("DefMemPerCPU", "DefMemPerNode"))
+
+
 class SlurmOperator(operator.Operator):
+    cancel_command = "scancel"
+    takes_reservations = True
+
     def __init__(self, source: sources.Source, order: operator.Order) -> None:
         super().__init__(source, order)
         self._commands = commands_contract.Commands(source, faults.FAULTS)
+        self._waiting: Dict[str, operator.Target] = {}
 
-    def submit(self, target: operator.Target) -> str:
-        chosen = {"partition": target.queue, "nodelist": target.node, "account": self.order.account}
-        call = self.call(
+    def _show(self, *words: str) -> Tuple[str, str]:
+        reply = self._commands.ask(self.call("scontrol", "--all", "--local", *words))
+        return reply.text(), reply.label
+
+    @asking.asked_once
+    def _config(self) -> records.Data:
+        return scontrol.config(*self._show("show", "config"))
+
+    @asking.asked_once
+    def _partitions(self) -> List[records.Queue]:
+        return scontrol.partitions(*self._show("--oneliner", "show", "partition"), detail=True)
+
+    def _partition(self, target: operator.Target) -> Mapping[str, Any]:
+        chosen = (each for each in self._partitions() if (each.name == target.queue if target.queue else each.default))
+        return next((each.native for each in chosen), {})
+
+    def _nodes(self, target: operator.Target) -> List[records.Node]:
+        """Those on which the job could start, as they are now."""
+        hostlist = target.node or self._partition(target).get("Nodes")
+        if not hostlist:
+            return []
+        reply = self.source.run(self.call("scontrol", "--all", "--local", "show", "node", str(hostlist)))
+        return scontrol_nodes.read_nodes(reply.text() or reply.stderr, reply.label)
+
+    @asking.asked_once
+    def _own_cluster(self) -> Optional[str]:
+        """Its name, if it is in a federation. A job that names no cluster may then run on any."""
+        is_member = re.search(r"(?m)^Self: +([^:\s]+)", self._show("show", "federation")[0])
+        return is_member.group(1) if is_member else None
+
+    def _memory(self, target: operator.Target) -> Optional[str]:
+        """Without a default, a job asks for all of a node's memory. With one, it asks as an ordinary job does."""
+        config, partition = self._config(), self._partition(target)
+        is_counted = "MEMORY" in f"{config.get('SelectTypeParameters')} {partition.get('SelectTypeParameters')}".upper()
+        if not is_counted or _has_default_memory(config) or _has_default_memory(partition):
+            return None
+        sizes = [node.memory_bytes >> 20 for node in self._nodes(target) if node.memory_bytes]
+        return f"{max(1, min([_MEMORY_MB, *(size // 4 for size in sizes)]))}M"
+
+    def _sbatch(self, target: operator.Target, mode: str) -> replies.Call:
+        chosen = {
+            "partition": target.queue,
+            "nodelist": target.node,
+            "account": self.order.account,
+            "reservation": f"{self.order.hold}_{target.node}" if self.order.hold else self.order.reservation,
+            "mem": self._memory(target),
+            "clusters": self._own_cluster(),
+        }
+        return self.call(
             "sbatch",
-            "--parsable",
+            mode,
             f"--job-name={self.order.name}",
             "--no-requeue",
             "--nodes=1",
@@ -89,21 +136,48 @@ class SlurmOperator(operator.Operator):
             *(f"--{option}={value}" for option, value in chosen.items() if value),
             f"--wrap=exec {self.shell_line()}",
         )
-        submission = operator.Submission(self._commands, call, r"[0-9]+(?:;\S+)?")
-        submission.ending()
-        return submission.job_id.partition(";")[0]
 
-    def look(self, ids: Sequence[str]) -> Dict[str, operator.Sighting]:
-        """By name, because squeue fails for an id that the controller has forgotten."""
+    def would_displace(self, target: operator.Target) -> bool:
+        """No option keeps a job from preempting, so it waits outside until there is room.
+
+        A trial tells of the jobs that would be ended, but not of those that would be suspended.
+        """
+        if str(self._config().get("PreemptType") or "none").endswith("none"):
+            return False
+        if any(None in (each.node, target.node) or each.node == target.node for each in self._waiting.values()):
+            return True  # both could count on the same room
+        needs_all = self._partition(target).get("OverSubscribe") == "EXCLUSIVE"
+        nodes = self._nodes(target)
+        busy = [node for node in nodes if node.cpus.used and (needs_all or not _free_cpus(node))]
+        usable = [node for node in nodes if node.state in (*records.AVAILABLE_STATES, "powered_down")]
+        if busy and {node.name for node in usable} <= {node.name for node in busy}:
+            return True
+        trial = self.source.run(self._sbatch(target, "--test-only"))
+        return "Preempts:" in trial.text() + trial.stderr
+
+    def submit(self, target: operator.Target) -> str:
+        submission = operator.Submission(self._commands, self._sbatch(target, "--parsable"), r"[0-9]+(?:;\S+)?")
+        submission.ending()
+        job_id = submission.job_id.partition(";")[0]
+        self._waiting[job_id] = target
+        return job_id
+
+    def look(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
+        """By id, because a site's job_submit plugin may change the name. squeue fails for a single forgotten id."""
         columns = ",".join(f"{field}:0|" for field in _FIELDS)
-        filters = ("--all", "--me", "--states=all", f"--name={self.order.name}")
-        reply = self._commands.ask(self.call("squeue", "--noheader", *filters, f"--Format={columns}"))
+        filters = ("--all", "--states=all", f"--jobs={','.join(ids)}")
+        reply = self.source.run(self.call("squeue", "--noheader", *filters, f"--Format={columns}"))
         found = {}
         for line in reply.lines():
             cells = [value.strip() for value in line.rpartition("|")[0].split("|", len(_FIELDS) - 1)]
             if len(cells) == len(_FIELDS):
-                found[cells[0]] = _sighting(dict(zip(_FIELDS, cells)))
-        return {job_id: found.get(job_id, operator.Sighting("gone")) for job_id in ids}
+                found[cells[0]] = _job_status(dict(zip(_FIELDS, cells)))
+        if "Invalid job id" not in reply.stderr:
+            self._commands.check(reply)
+        statuses = {job_id: found.get(job_id, operator.TestJobStatus("gone")) for job_id in ids}
+        for job_id in (job_id for job_id, status in statuses.items() if status.phase != "waiting"):
+            self._waiting.pop(job_id, None)
+        return statuses
 
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         """A site's job_submit plugin may have changed the name, so the ids are given too."""
@@ -111,43 +185,3 @@ class SlurmOperator(operator.Operator):
             self._commands.ask(self.call("scancel", *ids)).text()
         if unconfirmed:
             self._commands.ask(self.call("scancel", f"--name={self.order.name}")).text()
-
-
-class SlurmDrainer(operator.Drainer):
-    def _owner(self, shown: Optional[str]) -> Optional[str]:
-        appended = _APPENDED.fullmatch(shown or "")
-        return self.owner(shown) or (self._owner(appended.group(1)) if appended else None)
-
-    def standing(self, name: str, nodes: Sequence[records.Node]) -> operator.Standing:
-        """A node that has only missed a ping, as each does just after a resume, has no reason that could be lost."""
-        node = nodes[0]
-        words = {*node.flags, *re.findall(r"\w+", node.native_state or "")}
-        is_rebooting = bool(words & _REBOOTING)
-        is_resumable = "DRAIN" in words or (bool(words & {"DOWN", "FAIL"}) and not is_rebooting)
-        return operator.Standing(
-            name=name,
-            state=node.state,
-            reason=node.reason,
-            is_out=is_resumable or is_rebooting or bool(words & {"INVALID_REG", "FUTURE"}),
-            is_drained="DRAIN" in words,
-            is_resumable=is_resumable,
-            own_reason=self._owner(node.reason) if is_resumable else None,
-            nodes=nodes,
-        )
-
-    def _update(self, names: Sequence[str], *settings: str) -> None:
-        commands = commands_contract.Commands(self.source, _UPDATE_FAULTS)
-        for portion in operator.in_portions(names):
-            commands.ask(
-                replies.Call("scontrol", ("scontrol", "update", f"nodename={','.join(portion)}", *settings))
-            ).text()
-
-    def drain(self, machines: Sequence[operator.Standing]) -> None:
-        """scontrol takes one quote off each end of a reason, so it gets a pair to take."""
-        self._update([each.name for each in machines], "state=drain", f'reason="{self.reasons[0]}"')
-
-    def resume(self, machines: Sequence[operator.Standing], force: bool) -> None:
-        """`resume` revives a node that went down while it was drained, but would also cancel a reboot."""
-        rebooting = {each.name for each in machines if _REBOOTING.intersection(each.nodes[0].flags)}
-        self._update([each.name for each in machines if each.name not in rebooting], "state=resume")
-        self._update(sorted(rebooting), "state=undrain")

@@ -238,8 +238,7 @@ def _self_drained(evidence: check.Evidence) -> Iterable[check.Finding]:
     cut = evidence.nodes["unavailable_count"] > len(listed_groups)
     if not count and cut and all(node_mapping.is_own(group.reason) for group in listed_groups):
         raise check.Unknown("nodes.unavailable is cut short. Gather with a larger `max_items`.")
-    advice = "No admin did this. Read slurmd's log there, fix the cause, then resume them"
-    advice += f"{evidence.with_command('resume_nodes', [group.hostlist for group in groups])}."
+    advice = f"No admin did this, so read slurmd's log there. {evidence.advisor.return_nodes(groups, listed_groups)}"
     message = f"Slurm itself took {wording.plural(count, 'node')} out of service: {wording.named_groups(groups)}"
     return evidence.grade(count, message, advice) if count else []
 

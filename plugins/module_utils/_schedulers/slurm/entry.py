@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Dict, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, entry, plans, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
@@ -150,11 +150,19 @@ def _checks() -> Sequence[check.Check]:
     return checks.CHECKS
 
 
+def _planner() -> plans.Planner:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import plans as slurm_plans
+
+    return slurm_plans.SlurmPlanner()
+
+
 SLURM = entry.Scheduler(
     name="slurm",
     detect=_detect,
     reader=_reader,
     checks=_checks,
+    node_daemon="slurmd",
+    planner=_planner,
     saved_files=_saved_files,
     backends=("cli", "pyslurm", "rest"),
     api=entry.Api(
@@ -174,13 +182,10 @@ SLURM = entry.Scheduler(
         "scheduler": "scontrol show config | grep Scheduler",
         "restart_daemon": "systemctl restart slurmd",
         "show_nodes": "scontrol show node {}",
-        "drain_nodes": "scontrol update nodename={} state=drain reason=failing",
-        "resume_nodes": "scontrol update nodename={} state=resume",
         "show_queue": "scontrol show partition {}",
         "open_queue": "scontrol update partitionname={} state=up",
         "show_job": "scontrol show job {}",
         "waiting_jobs": "squeue -t pending -p {}",
-        "cancel_jobs": "scancel {}",
         "release_jobs": "scontrol release {}",
     },
     submitted=(r"Submitted batch job (?P<id>[0-9]+)(?: on cluster (?P<cluster>[\w.-]+))?",),

@@ -20,24 +20,19 @@ def hides_nodes(settings: records.Data) -> bool:
 
 
 def _hidden_node(name: str, queues: Sequence[str], outage: Optional[accounting_tables.Outage]) -> records.Node:
-    state, flags = nodes.read_state(outage.native_state, False, False) if outage else ("unknown", ())
-    if outage is None or state not in ("down", "drained"):
-        return records.Node(
-            name=name, state="powered_down", flags=("CLOUD", "POWERED_DOWN"), queues=queues, cpus=records.Use(None, 0)
-        )
+    status = nodes.read_status(outage.native_state, False, False, outage.reason) if outage else None
+    if outage is None or status is None or status.state not in ("down", "drained"):
+        asleep = nodes.read_status("IDLE+CLOUD+POWERED_DOWN", False, False)._asdict()
+        return records.Node(name=name, **asleep, queues=queues, cpus=records.Use(None, 0))._replace(native_state=None)
     return records.Node(
         name=name,
-        state=state,
-        native_state=outage.native_state,
-        flags=flags,
-        admin_disabled=nodes.drained_by_admin(flags, outage.reason),
+        **status._asdict(),
         queues=queues,
         cpus=records.Use(None, 0),
         reason=outage.reason,
         reason_by=outage.user,
         reason_at=outage.since_at,
-        urgent=nodes.is_own(outage.reason),
-    )
+    )._replace(conditions=status.conditions | {"asleep"})
 
 
 def hidden_nodes(

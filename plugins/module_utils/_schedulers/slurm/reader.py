@@ -14,6 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm im
     hidden_nodes,
     host as slurm_host,
     local_conf,
+    power_saving,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol, sdiag
@@ -153,7 +154,9 @@ class SlurmReader(readers.Reader):
         return self.backend.partitions(query.detail)
 
     def _with_hidden(self, nodes: List[records.Node], among: Optional[Collection[str]] = None) -> List[records.Node]:
-        self._completing.update(node.name for node in nodes if "COMPLETING" in node.flags)
+        self._completing.update(
+            node.name for node in nodes if node.job_count
+        )  # before the jobs are counted, only these have one
         listed = {node.name for node in nodes}
         index = host_names.HostIndex((name, name) for name in (listed if among else ()))
         if among is not None and all(map(index.closest, among)):
@@ -165,13 +168,25 @@ class SlurmReader(readers.Reader):
         find = functools.partial(hidden_nodes.hidden_nodes, self.backend, self.notes, listed, among)
         return nodes + ((self.notes.optional("the cloud nodes that are powered down", find) if hides else None) or [])
 
+    def _with_power_saving(self, nodes: List[records.Node]) -> List[records.Node]:
+        """Only a site that has a SuspendProgram pays for the further requests."""
+        try:
+            if not nodes or not self.backend.settings().get("SuspendProgram"):
+                return nodes
+            sleepers = power_saving.sleepers(self.config(), self.backend.partitions(True), nodes)
+        except errors.SchedulerError:  # another section reports that
+            return nodes
+        return [
+            node._replace(conditions=node.conditions | {"may_sleep"}) if node.name in sleepers else node
+            for node in nodes
+        ]
+
     def nodes(self, query: records.Query) -> List[records.Node]:
-        return self._with_hidden(self.backend.nodes())
+        return self._with_power_saving(self._with_hidden(self.backend.nodes()))
 
     def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
-        return self._with_hidden(
-            asking.or_next_best(lambda: self.backend.named_nodes(names), self.backend.nodes), names
-        )
+        found = asking.or_next_best(lambda: self.backend.named_nodes(names), self.backend.nodes)
+        return self._with_power_saving(self._with_hidden(found, names))
 
     def reservations(self) -> List[records.Reservation]:
         found = self.backend.reservations()

@@ -1,34 +1,40 @@
 ---
-- name: Go on to the tasks
-  ansible.builtin.set_fact:
-    rolling_maintenance_progress: "{{ rolling_maintenance_progress | combine({'step': 'tasks'}) }}"
+# The next pick reads how each host has fared. One that Ansible loses on the way counts as failed.
+- name: Work on the empty nodes
+  any_errors_fatal: false
+  ignore_errors: false
+  ignore_unreachable: false
+  block:
+    - name: Have the host prove which node it is, and gather facts for the tasks
+      hpc.scheduler._maintenance_host:
+        step: begin
 
-- name: Note when the nodes last booted # noqa: run-once[task]
-  hpc.scheduler.node_info:
-    names: "{{ rolling_maintenance_peers }}"
-    scheduler: "{{ facts_options.scheduler | default(omit) }}"
-    bin_path: "{{ facts_options.bin_path | default(omit) }}"
-    timeout: "{{ facts_options.timeout | default(omit) }}"
-  register: rolling_maintenance_before
-  delegate_to: "{{ rolling_maintenance_query_host }}"
-  run_once: true
-  ignore_errors: true
-  ignore_unreachable: true
+    # As a loop's item, the file's name is known to an import in that file too.
+    - name: Run the tasks
+      ansible.builtin.include_tasks: "{{ rolling_maintenance_file }}"
+      loop: "{{ rolling_maintenance_run.files }}"
+      loop_control:
+        loop_var: rolling_maintenance_file
 
-- name: Fail where that is not known
-  ansible.builtin.fail:
-    msg: "{{ rolling_maintenance_before.msg }}"
-  when: rolling_maintenance_before.nodes is not defined
+    - name: Check that the node is still drained
+      hpc.scheduler._maintenance:
+        step: inspect
+      delegate_to: "{{ rolling_maintenance_query_host }}"
+      when: rolling_maintenance_run.files is truthy
 
-- name: Run the tasks
-  ansible.builtin.include_tasks: "{{ rolling_maintenance_file }}"
-  when: rolling_maintenance_tasks is truthy
+    - name: Run the handlers while the node is out
+      ansible.builtin.meta: flush_handlers
 
-- name: Run their handlers while the node is out
-  ansible.builtin.meta: flush_handlers
+    - name: Check that again, and wait for a reboot by the scheduler
+      hpc.scheduler._maintenance:
+        step: inspect
+        reboot: true
+      delegate_to: "{{ rolling_maintenance_query_host }}"
 
-- name: Reboot the node
-  ansible.builtin.import_tasks: rolling_maintenance/reboot.yml
-
-- name: Return the node to service
-  ansible.builtin.import_tasks: rolling_maintenance/resume.yml
+    - name: See any reboot through, and check the host
+      hpc.scheduler._maintenance_host:
+        step: finish
+  rescue:
+    - name: Keep the cause
+      hpc.scheduler._maintenance_host:
+        step: keep_cause

@@ -25,6 +25,7 @@ DEAD = {"host": {**HOST, "daemons": [{**HOST["daemons"][0], "state": "dead"}]}}
 FULL = {"host": {**HOST, "folders": [{"purpose": "spool", "path": "/s", "state": "full", "free_bytes": 0}]}}
 WARNED = {"host": {**HOST, "config_matches": False}}
 BLIND = {"host": {**HOST, "skipped": {"disk": "/s can't be read."}}}
+ANOTHER = {"host": {**HOST, "daemons": [{**HOST["daemons"][0], "node": "n2"}]}}
 GONE = {"unreachable": True, "msg": "No route to host"}
 
 
@@ -34,10 +35,14 @@ def decide(looks, own=None, others=(), size=8, percent=100, policy=None):
     names = [f"n{number}" for number in range(1, size + 1)]
     survey = {
         "changed_nodes": list(own),
+        "failed_nodes": [],
         "unchanged_nodes": [name for name in names if name not in own and name not in others],
         "left_alone": [{"name": name} for name in others],
     }
-    nodes = {name: {"name": name, "host": name, "reason": f"{REASONS[own[name]]} : Not responding"} for name in own}
+    nodes = {
+        name: {"name": name, "host": name, "reason": REASONS[own[name]], "claim": {"failed_step": own[name]}}
+        for name in own
+    }
     steps = drain_plan(survey, looks, nodes, policy, percent)["steps"]
     return {name: step["reason"] if step["state"] == "drained" else None for step in steps for name in step["nodes"]}
 
@@ -53,7 +58,9 @@ def test_only_a_critical_host_check_drains_and_never_over_another_drain():
     [
         (WELL, None, {"n1": None}),
         (WARNED, None, {"n1": None}),
-        (FULL, {"skip": ["host_disk"]}, {"n1": None}),
+        (FULL, {"skip": ["host_disk"]}, {}),
+        (FULL, {"waivers": [{"nodes": "n1"}]}, {}),
+        (ANOTHER, None, {}),
         (FULL, {"waivers": [{"reason": "health_check"}]}, {"n1": "health_check: host_disk"}),
         (DEAD, None, {"n1": "health_check: host_daemon"}),
         (BLIND, None, {}),
@@ -63,6 +70,12 @@ def test_only_a_critical_host_check_drains_and_never_over_another_drain():
 )
 def test_a_resume_needs_evidence(look, policy, expected):
     assert decide({"n1": look}, own={"n1": "host_disk"}, policy=policy) == expected
+
+
+def test_a_missing_mount_holds_its_node_through_a_run_without_the_policy():
+    mounted = {"host": {**HOST, "mounts": [{"path": "/s", "state": "mounted", "error": None}], "skipped": {}}}
+    assert decide({"n1": WELL}, own={"n1": "host_mounts"}) == {}
+    assert decide({"n1": mounted}, own={"n1": "host_mounts"}) == {"n1": None}
 
 
 def test_a_node_that_recovers_makes_room_for_another():

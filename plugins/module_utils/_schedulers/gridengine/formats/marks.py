@@ -12,6 +12,7 @@ from urllib.parse import quote_plus, unquote_plus
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import secrets
 
 COMPLEX = "hpc_drain"
+HOLD_COMPLEX = "hpc_hold"
 
 
 class Mark(NamedTuple):

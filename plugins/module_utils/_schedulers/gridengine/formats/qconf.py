@@ -61,5 +61,18 @@ def exec_hosts(reply: replies.Reply) -> Dict[str, ExecHost]:
     return hosts
 
 
+def queue_setting(reply: replies.Reply, setting: str) -> Dict[str, str]:
+    """From `qconf -sq`, by the name of each cluster queue or queue instance."""
+    found, queue = {}, ""
+    for name, value in _settings(reply):
+        if name == "qname":
+            queue = value
+        elif name == "hostname":
+            queue += f"@{value}"
+        elif name == setting:
+            found[queue] = value
+    return found
+
+
 def event_clients(text: str) -> List[records.Data]:
     return [{"id": int(client), "name": name, "host": host} for client, name, host in _CLIENT.findall(text)]

@@ -5,7 +5,7 @@
 
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import conditions, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import marks, qconf, qstat
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import queues
@@ -26,20 +26,10 @@ def _gpus(host: Optional[qconf.ExecHost], instances: Sequence[qstat.QueueInstanc
     return records.Use(0, 0)
 
 
-def _drain_reason(instances: Sequence[qstat.QueueInstance], host: Optional[qconf.ExecHost]) -> Optional[str]:
-    mark = marks.read_mark(host.capacities.get(marks.COMPLEX)) if host else None
-    if mark is None:
-        return None
-    disabled = [each.queue for each in instances if "d" in each.letters]
-    enabled = [each.queue for each in instances if not {"d", "o"}.intersection(each.letters)]
-    return mark.reason if mark.is_in_force(disabled, enabled) else None
-
-
-def _reason(instances: Sequence[qstat.QueueInstance], host: Optional[qconf.ExecHost]) -> Optional[str]:
+def _reason(instances: Sequence[qstat.QueueInstance], drain: Optional[str]) -> Optional[str]:
     if not instances:
         return "execd does not respond"
     faults = sorted(filter(None, map(queues.fault_of, instances)), key=lambda fault: "uEco".index(fault[0]))
-    drain = _drain_reason(instances, host)
     if faults:
         return f"{drain} : {faults[0][1]}" if drain else faults[0][1]
     explanation = next((message for each in instances for message in each.messages), None)  # Univa's `qmod -msg`
@@ -64,10 +54,19 @@ def _node(
     load = next((each.load for each in instances if each.load is not None), None)
     if load is None and not any("u" in each.letters for each in instances):
         load = values.number(sensors.get("load_avg"))
+    capacities = host.capacities if host else {}
+    closed = [each.queue for each in instances if "d" in each.letters]
+    opened = [each.queue for each in instances if not {"d", "o"}.intersection(each.letters)]
+    mark, hold = marks.read_mark(capacities.get(marks.COMPLEX)), capacities.get(marks.HOLD_COMPLEX)
+    drain = mark if mark and mark.is_in_force(closed, opened) else None
+    found = conditions.named(marked=drain, stale_mark=mark and not drain, reserved=hold)
     if instances:
-        state = queues.state_of(instances, limit)
+        found, occupancy = found | queues.conditions_of(instances), queues.occupancy_of(instances, limit)
+    elif host is None and reported is None:
+        occupancy = "unknown"
     else:
-        state = "unknown" if host is None and reported is None else "idle" if "mem_used" in sensors else "down"
+        found, occupancy = found | conditions.named(not_responding="mem_used" not in sensors), "idle"
+    state = conditions.state_of(found, occupancy, any(each.used for each in instances))
     letters = "".join(sorted({letter for each in instances for letter in each.letters}))
     current = [each for each in instances if "o" not in each.letters]
     slots = sum(each.total for each in current)
@@ -76,6 +75,15 @@ def _node(
         state=state,
         native_state=letters,
         flags=[queues.STATE_NAMES.get(letter, letter) for letter in letters],
+        conditions=found,
+        out_by=conditions.out_by(state, bool(found & {"drained", "suspended"})),
+        drain_reasons=[mark.reason] if mark else (),
+        hold=hold,
+        open_queues=opened,
+        closed_queues=closed,
+        drained_queues=[queue for queue in closed if queue in mark.queues]
+        if mark and drain
+        else closed * ("drained" in found),
         admin_disabled=bool(current) and all("d" in each.letters for each in current),
         job_count=None,
         queues=[each.queue for each in instances],
@@ -84,7 +92,9 @@ def _node(
         memory_bytes=qstat.size(sensors.get("mem_total")),
         load=load,
         free_cpus=_free_slots(instances, limit),
-        reason=_reason(instances, host) if state in records.NEEDS_A_PERSON_STATES and state != "unknown" else None,
+        reason=_reason(instances, drain.reason if drain else None)
+        if state in records.NEEDS_A_PERSON_STATES and state != "unknown"
+        else None,
         native={
             "arch": sensors.get("arch") or next((each.arch for each in instances), None),
             "slots": slots if limit is None else min(slots, limit),

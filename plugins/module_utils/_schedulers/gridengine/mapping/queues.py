@@ -7,7 +7,7 @@ import collections
 import re
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import conditions, errors, hostlists, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
 
@@ -135,20 +135,32 @@ def read_queues(
     return [_queue(name, named.get(name), members.get(name, ())) for name in {**named, **members}]
 
 
-def state_of(instances: Sequence[qstat.QueueInstance], slot_limit: Optional[int] = None) -> str:
-    """The node state of one instance, or of all on a host. A host is out only if all of them are."""
-    used = sum(each.used for each in instances)
-    serving = [each for each in instances if _NEEDS_A_PERSON.isdisjoint(each.letters) and "o" not in each.letters]
+def _serving(instances: Sequence[qstat.QueueInstance]) -> List[qstat.QueueInstance]:
+    return [each for each in instances if _NEEDS_A_PERSON.isdisjoint(each.letters) and "o" not in each.letters]
+
+
+def conditions_of(instances: Sequence[qstat.QueueInstance]) -> conditions.Conditions:
+    """Of one instance, or of all on a host. A host is out only if all of them are."""
+    serving = _serving(instances)
     letters = set("".join(each.letters for each in instances))
-    if "u" in letters or (not serving and letters & {"E", "c"}):
-        return "down"
-    if not serving:
-        return "draining" if used else "drained"
+    current = [each for each in instances if "o" not in each.letters]
+    is_closed = not serving and not letters & {"u", "E", "c"}
+    off_duty = all("D" in each.letters or "C" in each.letters for each in serving)
+    return conditions.named(
+        not_responding="u" in letters,
+        failed=not serving and letters & {"E", "c"},
+        drained=all("d" in each.letters for each in current) or (is_closed and "d" in letters),
+        suspended=is_closed and "s" in letters,
+        reserved=serving and (off_duty or any(each.reserved for each in serving)),
+    )
+
+
+def occupancy_of(instances: Sequence[qstat.QueueInstance], slot_limit: Optional[int] = None) -> str:
+    used, serving = sum(each.used for each in instances), _serving(instances)
     if all(set(each.letters) - {"P", *STATE_NAMES} for each in serving):
         return "unknown"
     if not used:
-        off_duty = all("D" in each.letters or "C" in each.letters for each in serving)
-        return "reserved" if off_duty or any(each.reserved for each in serving) else "idle"
+        return "idle"
     has_room = any(not each.letters and each.used < each.total for each in serving)
     return "mixed" if has_room and (slot_limit is None or used < slot_limit) else "allocated"
 
@@ -212,13 +224,13 @@ def instance_record(
         if resources is None
         else [{"name": name, "value": value, "dominance": dominance} for name, (dominance, value) in resources.items()],
     }
-    state, slots = state_of([instance]), slots_of([instance])
+    state = conditions.state_of(conditions_of([instance]), occupancy_of([instance]), bool(instance.used))
     return records.Instance(
         queue=instance.queue,
         node=instance.host,
         state=state,
         native_state=instance.letters,
-        slots=slots,
+        slots=slots_of([instance]),
         load=instance.load,
         jobs=jobs,
         native=native,

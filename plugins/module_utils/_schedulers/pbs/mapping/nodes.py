@@ -4,26 +4,21 @@
 """Torque's nodes and OpenPBS's vnodes, and which queues they serve."""
 
 import re
-from typing import Any, List, Optional, Sequence
+from typing import AbstractSet, Any, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import conditions, host_names, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import resources, server
 
 VARIOUS = "<various>"  # what `pbsnodes -a` prints where a host's vnodes differ
 
-_DISABLED = frozenset(("offline", "offline_by_mom", "maintenance"))
-_STATES = (  # the first that shares a flag with the node
-    ("powered_down", {"sleep"}),
-    ("down", {"down", "stale", "unresolvable"}),
-    ("unknown", {"state-unknown", "unknown", "initializing", "mom-list-not-sent"}),
-    ("drained", _DISABLED),
+_OCCUPANCIES = (  # the first that shares a flag with the node
     ("allocated", {"job-exclusive", "job-busy", "job-sharing", "busy", "provisioning", "wait-provisioning"}),
-    ("reserved", {"resv-exclusive", "reserve"}),
-    ("idle", {"free", "time-shared"}),
+    ("idle", {"free", "time-shared", "resv-exclusive", "reserve"}),
     ("mixed", {VARIOUS}),
 )
+_SCRIPT_ERROR = re.compile(r"(?:^| - )(ERROR.*)", re.S)  # what Torque adds to a note for a health script
 _STATUS = re.compile(r"(?:^|,)\s*(physmem|availmem|totmem|loadave|ncpus|version|rectime|opsys|message)=([^,]*)")
 _TORQUE_NATIVE = ("ntype", "power_state", "total_sockets", "total_cores", "total_threads", "mics")
 _OPENPBS_NATIVE = ("Mom", "ntype", "pcpus", "sharing", "queue", "partition", "resv", "Priority")
@@ -33,25 +28,62 @@ def words_of(text: Optional[str]) -> List[str]:
     return [word.strip() for word in (text or "").split(",") if word.strip()]
 
 
+def _conditions(flags: AbstractSet[str], asleep: bool) -> conditions.Conditions:
+    asleep = asleep or "sleep" in flags
+    return conditions.named(
+        not_responding=flags & {"down", "stale", "unresolvable"} and not asleep,
+        unregistered=flags & {"state-unknown", "unknown", "initializing", "mom-list-not-sent"} and not asleep,
+        drained=flags & {"offline", "offline_by_mom"},
+        suspended="maintenance" in flags,
+        reserved=flags & {"resv-exclusive", "reserve"},
+        booting=flags & {"provisioning", "wait-provisioning"},
+        asleep=asleep,
+    )
+
+
+def _drain_reasons(note: Optional[str]) -> List[str]:
+    """Torque appends each error of a health script to the note, and leaves it there."""
+    text = " ".join((note or "").split())
+    starts = [match.start() for match in re.finditer(" - ERROR", text)]
+    return [text, *(text[:start] for start in reversed(starts))] if text else []
+
+
 def _node(
-    name: str, fields: stanzas.Fields, jobs: int, cpus: records.Use, asleep: bool = False, **more: Any
+    name: str,
+    fields: stanzas.Fields,
+    jobs: int,
+    cpus: records.Use,
+    asleep: bool = False,
+    *,
+    reason: Optional[str],
+    **more: Any,
 ) -> records.Node:
     flags = words_of(fields.get("state"))
     lowered = {flag.lower() for flag in flags}
-    state = "powered_down" if asleep else next((state for state, marks in _STATES if marks & lowered), "unknown")
-    if jobs and state == "drained":
-        state = "draining"
-    elif (jobs or cpus.used) and state in ("idle", "mixed", "reserved"):
-        state = "allocated" if cpus.total and (cpus.used or 0) >= cpus.total else "mixed"
+    found = _conditions(lowered, asleep)
+    occupancy = next((state for state, marks in _OCCUPANCIES if marks & lowered), "unknown")
+    if (jobs or cpus.used) and occupancy in ("idle", "mixed"):
+        occupancy = "allocated" if cpus.total and (cpus.used or 0) >= cpus.total else "mixed"
+    state = conditions.state_of(found, occupancy, bool(jobs))
+    is_held = bool(found & {"drained", "suspended"})
+    if state in ("down", "unknown") and not is_held and reason:
+        # A note outlives the drain that it was written for, so only the server's own words explain a dead node.
+        error = _SCRIPT_ERROR.search(reason)
+        reason = error.group(1) if error else reason
+        found |= conditions.named(old_reason=not (error or reason.startswith("node down")))
+    by_admin = is_held and "offline_by_mom" not in lowered and not (reason or "").startswith("offlined by hook")
     return records.Node(
         name=name,
         state=state,
         native_state=fields.get("state"),
         flags=flags,
-        admin_disabled=bool(lowered & _DISABLED),
+        conditions=found,
+        out_by=conditions.out_by(state, by_admin),
+        drain_reasons=_drain_reasons(reason) if "offline" in lowered else (),
+        admin_disabled=by_admin,
+        reason=reason,
         job_count=jobs,
         cpus=cpus,
-        starting=bool(lowered & {"provisioning", "wait-provisioning"}),
         **more,
     )
 
@@ -127,7 +159,7 @@ def _without_reservations(node: records.Node, fields: stanzas.Fields) -> records
     state = node.state
     if (
         state in records.AVAILABLE_STATES
-        and not node.starting
+        and "booting" not in node.conditions
         and not (node.job_count and "job-exclusive" in node.flags)
     ):
         busy = "allocated" if used >= total else "mixed"
@@ -135,7 +167,11 @@ def _without_reservations(node: records.Node, fields: stanzas.Fields) -> records
     # Nothing tells whose its assigned GPUs are.
     gpus = (None if node.job_count else 0) if node.gpus.used else node.gpus.used
     return node._replace(
-        state=state, cpus=records.Use(node.cpus.total, used), gpus=records.Use(node.gpus.total, gpus), free_cpus=free
+        state=state,
+        conditions=node.conditions | conditions.named(reserved=state == "reserved"),
+        cpus=records.Use(node.cpus.total, used),
+        gpus=records.Use(node.gpus.total, gpus),
+        free_cpus=free,
     )
 
 
@@ -159,6 +195,7 @@ def openpbs_node(name: str, fields: stanzas.Fields) -> records.Node:
         gpus=use("ngpus", "0"),
         memory_bytes=resources.size_bytes(fields.get("resources_available.mem")),
         free_memory_bytes=_free_memory(fields),
+        addresses=[word for word in words_of(fields.get("Mom")) if word != VARIOUS],
         host=None if host_names.same_host(host, name) else host,
         features=[word for word in words_of(fields.get("resources_available.features")) if word != VARIOUS]
         + [key for key in available if available[key] is True],

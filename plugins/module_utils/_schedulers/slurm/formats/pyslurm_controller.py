@@ -139,7 +139,7 @@ def node(row: records.Data, tracked: Optional[str]) -> records.Node:
     native.update(Gres=joined(get("configured_gres"), ":"), TmpDisk=get("temporary_disk", 0))
     # Slurm calls a node mixed that holds only a suspended job's memory; pyslurm goes by CPUs alone.
     native_state = row["state"].replace("IDLE", "MIXED", 1) if native["AllocTRES"] else row["state"]
-    state, flags = nodes.read_state(native_state, bool(row["allocated_cpus"]), bool(native["AllocMem"]), get("reason"))
+    status = nodes.read_status(native_state, bool(row["allocated_cpus"]), bool(native["AllocMem"]), get("reason"))
     gpus = records.Use(None, None)
     gpu_types: Dict[str, records.Use] = {}
     if "configured_gres" in row and "allocated_tres" in row:
@@ -154,17 +154,13 @@ def node(row: records.Data, tracked: Optional[str]) -> records.Node:
     reason = get("reason")
     return records.Node(
         name=row["name"],
-        state=state,
-        native_state=native_state,
-        flags=flags,
-        admin_disabled=nodes.drained_by_admin(flags, reason),
-        job_count=nodes.least_job_count(flags),
+        **status._asdict(),
         queues=fields.names(joined(get("partitions"))),
         cpus=records.Use(row["total_cpus"], row["allocated_cpus"]),
         gpus=gpus,
         gpu_types=gpu_types,
         memory_bytes=get("real_memory", 0) << 20,
-        load=None if state in ("down", "powered_down") else get("cpu_load"),
+        load=None if status.state in ("down", "powered_down") else get("cpu_load"),
         features=fields.names(joined(get("available_features"))),
         reason=reason,
         reason_by=reason and get("reason_user"),
@@ -173,8 +169,6 @@ def node(row: records.Data, tracked: Optional[str]) -> records.Node:
         daemon_started_at=get("slurmd_start_time"),
         version=get("slurm_version"),
         native=native,
-        urgent=nodes.is_own(reason),
-        starting="POWERING_UP" in flags,
         free_cpus=nodes.free_cpus(get("effective_cpus"), row["allocated_cpus"]),
         free_memory_bytes=nodes.free_memory_bytes(
             get("real_memory"), get("allocated_memory", 0), get("memory_reserved_for_system")

@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The controller's settings, statistics, partitions, reservations and nodes, from slurmrestd's objects."""
 
+import math
 from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
@@ -163,21 +164,18 @@ def node(row: records.Data) -> records.Node:
         rest.number(row, "real_memory"),
         rest.number(row, "cpu_load"),
     )
-    state, flags = nodes.read_state(native_state, bool(used), bool(native["AllocMem"]), reason)
+    will_resume = nodes.lifts_drain(rest.moment(row, "resume_after"), rest.strings(row, "next_state_after_reboot"))
+    status = nodes.read_status(native_state, bool(used), bool(native["AllocMem"]), reason, will_resume)
     gpus, gpu_types = nodes.read_gpus(*(native[key] or "" for key in ("Gres", "GresUsed", "CfgTRES", "AllocTRES")))
     return records.Node(
         name=rest.needed(rest.text(row, "name"), "name"),
-        state=state,
-        native_state=native_state,
-        flags=flags,
-        admin_disabled=nodes.drained_by_admin(flags, reason),
-        job_count=nodes.least_job_count(flags),
+        **status._asdict(),
         queues=tuple(rest.strings(row, "partitions")),
         cpus=records.Use(total, used),
         gpus=gpus,
         gpu_types=gpu_types,
         memory_bytes=None if memory is None else memory << 20,
-        load=None if load is None or load >= _NO_LOAD or state in ("down", "powered_down") else load / 100,
+        load=None if load is None or load >= _NO_LOAD or status.state in ("down", "powered_down") else load / 100,
         features=tuple(rest.strings(row, "features")),
         reason=reason,
         reason_by=(rest.text(row, "reason_set_by_user") or None) if reason else None,
@@ -186,8 +184,7 @@ def node(row: records.Data) -> records.Node:
         daemon_started_at=rest.moment(row, "slurmd_start_time"),
         version=rest.text(row, "version") or None,
         native=native,
-        urgent=nodes.is_own(reason),
-        starting="POWERING_UP" in flags,
+        sleeps_after_s=(rest.number(row, "suspend_time") or math.inf) if "suspend_time" in row else None,
         free_cpus=nodes.free_cpus(native["CPUEfctv"], used),
         free_memory_bytes=nodes.free_memory_bytes(memory, native["AllocMem"], rest.number(row, "specialized_memory")),
     )

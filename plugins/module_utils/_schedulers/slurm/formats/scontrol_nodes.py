@@ -5,6 +5,7 @@
 
 import functools
 import itertools
+import math
 import re
 from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Tuple
 
@@ -27,7 +28,8 @@ _NATIVE_NUMBERS = (
 _NATIVE_TEXTS = ("NodeAddr", "NodeHostName", "Arch", "ActiveFeatures", "Gres", "GresUsed", "CfgTRES", "AllocTRES")
 _SUMMARY_KEY = re.compile(
     rf" ({'|'.join(sorted(_REQUIRED))}|NodeName|CPULoad|AvailableFeatures|Features|Gres|GresUsed|Version|AllocMem|"
-    r"Partitions|BootTime|CfgTRES|AllocTRES|CPUEfctv|CoreSpecCount|ThreadsPerCore|MemSpecLimit)=(\S*)"
+    r"Partitions|BootTime|CfgTRES|AllocTRES|CPUEfctv|CoreSpecCount|ThreadsPerCore|MemSpecLimit|"
+    r"ResumeAfterTime|NextState|NodeHostName|NodeAddr|Port|SuspendTime)=(\S*)"
 )
 _ANY_KEY = re.compile(r" (\w+)=(\S*)")
 _FREE_TEXT = re.compile(r" (?:Reason|Comment|Extra)=")
@@ -90,12 +92,18 @@ class _Native(Mapping[str, Any]):
 _last_parts = functools.lru_cache(maxsize=1)(_parts)
 
 
+def _sleeps_after_s(text: str) -> float:
+    seconds = values.integer(text)
+    return math.inf if seconds is None else seconds
+
+
 def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> records.Node:
     get = record.get
     used = values.integer(record["CPUAlloc"])
     gpus, gpu_types = node_mapping.read_gpus(get("Gres", ""), get("GresUsed"), get("CfgTRES", ""), get("AllocTRES", ""))
     reason, reason_by, reason_at = _free_text(tail)[:3] if tail else (None, None, None)
-    state, flags = node_mapping.read_state(record["State"], bool(used), get("AllocMem", "0") != "0", reason)
+    will_resume = node_mapping.lifts_drain(values.epoch(get("ResumeAfterTime")), get("NextState"))
+    status = node_mapping.read_status(record["State"], bool(used), get("AllocMem", "0") != "0", reason, will_resume)
     memory, total = values.integer(record["RealMemory"]), values.integer(record["CPUTot"])
     effective = values.integer(get("CPUEfctv"))
     if effective is None and total and "CoreSpecCount" in record:  # before 22.05
@@ -104,18 +112,14 @@ def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> recor
         )
     return records.Node(
         name=record["NodeName"],
-        state=state,
-        native_state=record["State"],
-        flags=flags,
-        admin_disabled=node_mapping.drained_by_admin(flags, reason),
-        job_count=node_mapping.least_job_count(flags),
+        **status._asdict(),
         queues=fields.names(get("Partitions")),
         cpus=records.Use(total, used),
         gpus=gpus,
         gpu_types=gpu_types,
         memory_bytes=None if memory is None else memory << 20,
         load=None
-        if state in ("down", "powered_down")
+        if status.state in ("down", "powered_down")
         else values.number(get("CPULoad")),  # what they last said is stale
         features=fields.names(get("AvailableFeatures") or get("Features")),
         reason=reason,
@@ -125,8 +129,9 @@ def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> recor
         daemon_started_at=values.epoch(record["SlurmdStartTime"]),
         version=fields.text(get("Version")),
         native=native,
-        urgent=node_mapping.is_own(reason),
-        starting="POWERING_UP" in flags,
+        addresses=tuple(filter(None, (get("NodeHostName"), get("NodeAddr")))),
+        has_own_port="Port" in record,
+        sleeps_after_s=_sleeps_after_s(record["SuspendTime"]) if "SuspendTime" in record else None,
         free_cpus=node_mapping.free_cpus(effective, used),
         free_memory_bytes=node_mapping.free_memory_bytes(
             memory, values.integer(get("AllocMem")), values.integer(get("MemSpecLimit"))

@@ -5,9 +5,9 @@
 
 import functools
 import re
-from typing import Dict, Mapping, Optional, Tuple
+from typing import Dict, Mapping, NamedTuple, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import conditions as node_conditions, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 
 # In Slurm's own spelling: an admin who writes "reported by a user" or "low memory" must not be taken for it.
@@ -17,9 +17,11 @@ _OWN_REASONS = re.compile(
     r"Duplicate jobid|batch job complete failure|SlurmdSpoolDir is full|ResumeTimeout reached|reboot timed out|"
     r"Socket\*Core\*Thread|Reported active features|User not found on host|CoreSpec differ|Bad core count|"
     r"Could not unpack gres data|RestrictedCoresPerGPU|switch_g_job_postfini failed|NO NETWORK ADDRESS FOUND|"
+    r"Job env setup error|Job step not running|"
     r"Cannot collect energy data|Failed to (parse dynamic_conf|set topology)|.* : reboot timed out$"
 )
-_POWERS_DOWN_WHEN_EMPTY = "POWER_DOWN_ASAP"
+# What slurmctld appends to the reason that a node already has.
+_APPENDED = re.compile(r"(.*) : (?:reboot (?:issued|complete|timed out)|Not responding|ResumeTimeout reached)", re.S)
 
 # Up to 20.11 flags are suffixes, or replace the base state.
 _SUFFIXES = {
@@ -44,43 +46,90 @@ _OLD_NAMES = {
 }
 _BASES = {"IDLE": "idle", "MIXED": "mixed", "ALLOCATED": "allocated", "DOWN": "down", "ERROR": "down"}
 _FLAGS = {*_SUFFIXES.values(), *_OLD_NAMES.values(), "COMPLETING", "RESERVED", "PERFCTRS", "BLOCKED"}
-_POWER_SAVING = {"POWERED_DOWN", "POWERING_DOWN", "FUTURE"}
 _SHARES = re.compile(
     r"(?:^|,)(?:gres/)?(?:shard|mps)(?::(\(null\)|[^:,()=]+))??[:=]([0-9]{1,9})(?:\(([^)]*)\))?(?=,|$)"
 )
 _GPU = re.compile(r"(?:^|,)gpu(?::(\(null\)|[^:,()]+))??(?::no_consume)?(?::([0-9]{1,9}))?(?:\([^)]*\))?(?=,|$)")
 
 
+class NodeStatus(NamedTuple):
+    """The fields of a node that follow from its state and its reason."""
+
+    state: str
+    native_state: str
+    flags: Tuple[str, ...]
+    conditions: node_conditions.Conditions
+    out_by: Optional[str]
+    drain_reasons: Tuple[str, ...]
+    admin_disabled: bool
+    urgent: bool
+    job_count: Optional[int]
+
+
+def _without_additions(reason: Optional[str]) -> Tuple[str, ...]:
+    forms = [" ".join(reason.split())] if reason else []
+    for form in forms:
+        appended = _APPENDED.fullmatch(form)
+        forms.extend(appended.groups() if appended else ())
+    return tuple(forms)
+
+
 @functools.lru_cache(maxsize=256)
-def read_state(
-    native: str, cpus_in_use: bool, memory_in_use: bool, reason: Optional[str] = None
-) -> Tuple[str, Tuple[str, ...]]:
-    """The neutral state, and the flags."""
+def read_status(
+    native: str, cpus_in_use: bool, memory_in_use: bool, reason: Optional[str] = None, will_resume: bool = False
+) -> NodeStatus:
+    """`will_resume` tells that the node has a timer or a next state that lifts its drain."""
     words = [_OLD_NAMES.get(word, word) for word in re.findall(r"\w+", native.upper())]
     words += [flag for suffix, flag in _SUFFIXES.items() if suffix in native]
     flags = tuple(word for index, word in enumerate(words) if index or word in _FLAGS)
     base = _BASES.get(words[0] if words else "")
     marks = set(words)
-    # A sleeping node keeps NOT_RESPONDING from before it was resumed, and takes no job after the next reconfigure.
-    in_transition = marks & {"POWERING_UP", "POWERING_DOWN", "FUTURE"}
-    if base == "down" or "FAIL" in marks or ("NOT_RESPONDING" in marks and not in_transition):
-        return "down", flags
-    if "DRAIN" in marks and reason == _POWERS_DOWN_WHEN_EMPTY:  # Slurm lifts this drain by itself
-        return "powered_down", flags
-    if "DRAIN" in marks:  # a suspended job holds memory, but no CPUs
-        busy = cpus_in_use or memory_in_use or base in ("mixed", "allocated") or "COMPLETING" in marks
-        return "draining" if busy else "drained", flags
-    if "INVALID_REG" in marks:
-        return "down", flags
-    if marks & _POWER_SAVING or ("POWERING_UP" in marks and not cpus_in_use):
-        return "powered_down", flags
-    if marks & {"MAINTENANCE", "RESERVED"} and not cpus_in_use:
-        return "reserved", flags
-    if "BLOCKED" in marks:  # by a job with exclusive topology
-        return "allocated", flags
-    if base is None and words and words[0] in _FLAGS:
+    is_rebooting = "REBOOT_ISSUED" in marks  # Slurm sets such a node DOWN
+    conditions = node_conditions.named(
+        # A sleeping node keeps this flag from before it was resumed, and takes no job after the next reconfigure.
+        not_responding="NOT_RESPONDING" in marks and not marks & {"POWERING_UP", "POWERING_DOWN", "FUTURE"},
+        failed="FAIL" in marks or (base == "down" and not is_rebooting),
+        invalid="INVALID_REG" in marks,
+        drained="DRAIN" in marks,
+        reserved=marks & {"MAINTENANCE", "RESERVED"},
+        future="FUTURE" in marks,
+        booting="POWERING_UP" in marks or is_rebooting,
+        asleep=marks & {"POWERED_DOWN", "POWERING_DOWN"},
+        sleep_pending="POWER_DOWN" in marks,
+        reboot_pending="REBOOT_REQUESTED" in marks or is_rebooting,
+        resume_pending=will_resume,
+    )
+    # A suspended job holds memory, but no CPUs.
+    has_jobs = cpus_in_use or memory_in_use or base in ("mixed", "allocated") or "COMPLETING" in marks
+    if not cpus_in_use and conditions & {"reserved", "booting"}:
+        base = "idle"
+    elif "BLOCKED" in marks:  # by a job with exclusive topology
+        base = "allocated"
+    elif base is None and words and words[0] in _FLAGS:
         base = "mixed" if cpus_in_use else "idle"
-    return base or "unknown", flags
+    state = node_conditions.state_of(conditions, base or "unknown", has_jobs)
+    is_held = bool(conditions & {"drained", "failed"})
+    conditions |= node_conditions.named(
+        old_reason=reason and "not_responding" in conditions and not (is_held or is_rebooting or is_own(reason))
+    )
+    by_admin = (is_held or is_rebooting) and not is_own(reason)
+    return NodeStatus(
+        state=state,
+        native_state=native,
+        flags=flags,
+        conditions=conditions,
+        out_by=node_conditions.out_by(state, by_admin),
+        drain_reasons=_without_additions(reason) if is_held else (),
+        admin_disabled=by_admin and "drained" in conditions and "sleep_pending" not in conditions,
+        urgent=is_own(reason),
+        # A requeued task whose epilog still runs is listed as pending, so only its node shows it.
+        job_count=1 if "COMPLETING" in marks else None,
+    )
+
+
+def lifts_drain(resume_after: object, next_state: object) -> bool:
+    """From a node's ResumeAfterTime and NextState."""
+    return bool(resume_after) or bool(re.search(r"RESUME|UNDRAIN", str(next_state)))
 
 
 def _gpu_counts(gres: Optional[str]) -> Dict[str, int]:
@@ -137,10 +186,6 @@ def is_own(reason: Optional[str]) -> bool:
     return bool(reason and _OWN_REASONS.match(reason))
 
 
-def drained_by_admin(flags: Tuple[str, ...], reason: Optional[str]) -> bool:
-    return "DRAIN" in flags and not is_own(reason) and reason != _POWERS_DOWN_WHEN_EMPTY
-
-
 def free_memory_bytes(real: Optional[int], allocated: Optional[int], set_aside: Optional[int]) -> Optional[int]:
     """From megabytes."""
     return None if real is None or allocated is None else max(0, real - allocated - (set_aside or 0)) << 20
@@ -149,8 +194,3 @@ def free_memory_bytes(real: Optional[int], allocated: Optional[int], set_aside: 
 def free_cpus(effective: Optional[int], allocated: Optional[int]) -> Optional[int]:
     """Jobs never get the cores that are specialised for the system."""
     return None if effective is None else max(0, effective - (allocated or 0))
-
-
-def least_job_count(flags: Tuple[str, ...]) -> Optional[int]:
-    """A requeued task whose epilog still runs is listed as pending, so only its node shows it."""
-    return 1 if "COMPLETING" in flags else None

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.advice import command
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.advice import Advisor
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import blank_snapshot
 from harness.direct import RECORDINGS, run_module
 from lab.sandbox import CHECKOUT
 
@@ -37,14 +38,16 @@ def test_a_dead_controller_is_one_line(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "purpose", "names", "expected"),
     [
-        ("slurm", "resume_nodes", ["n[1-2]", "n3"], "scontrol update nodename='n[1-3]' state=resume"),
-        ("gridengine", "resume_nodes", ["n[1-2]"], "qmod -e '*@n1' '*@n2'"),
-        ("torque", "resume_nodes", ["n[1-9]"], "pbsnodes -c n1 n2 n3 n4 n5"),
+        ("slurm", "show_nodes", ["n[1-2]", "n3"], "scontrol show node 'n[1-3]'"),
+        ("gridengine", "open_queue", ["all.q"], None),  # these facts don't show that it lifts no drain
+        ("torque", "show_nodes", ["n[1-9]"], "pbsnodes n1 n2 n3 n4 n5"),
         ("openpbs", "open_queue", ["a b;$x", "c"], "qenable 'a b;$x' && qstart 'a b;$x'"),
-        ("slurm", "cancel_jobs", ["--me"], None),
-        ("slurm", "cancel_jobs", [], None),
+        ("slurm", "release_jobs", ["--me"], None),
+        ("slurm", "release_jobs", [], None),
         (None, "controller", [], None),
     ],
 )
 def test_commands_have_the_real_names_as_text(kind, purpose, names, expected):
-    assert command(kind, purpose, names) == expected
+    facts = blank_snapshot(0)
+    facts["scheduler"]["type"] = kind
+    assert Advisor(facts).command(purpose, names) == expected

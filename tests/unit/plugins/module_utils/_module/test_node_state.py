@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given, strategies as st
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.operator import in_portions
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.plans import in_portions
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats.marks import Mark, read_mark
 from harness.direct import RECORDINGS, run_module
 

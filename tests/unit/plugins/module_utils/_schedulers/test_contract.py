@@ -57,7 +57,7 @@ def collect_shapes(value, path, shapes):
         or path.endswith(("job_info.jobs.usage", "findings.value", "findings.threshold"))
     ):
         return
-    if isinstance(value, list) or path == "hpc_diag.queues":
+    if isinstance(value, list) or path in ("hpc_diag.queues", "hpc_diag.nodes.by_condition"):
         for item in value if isinstance(value, list) else value.values():
             collect_shapes(item, f"{path}.*" if isinstance(value, dict) else path, shapes)
     elif isinstance(value, dict):

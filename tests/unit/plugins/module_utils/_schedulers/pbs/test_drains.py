@@ -101,7 +101,7 @@ def test_a_resume_says_when_the_node_is_still_down(pbs):
     story = Story(pbs, "torque", "node_down_offline", "clear_down", "node_down_cleared")
     result = story.run("resumed", "dead board", "node04")
     assert result["changed"] and result["warnings"] == [
-        "The drain is lifted, but no job can start yet on node04 (down)."
+        "The drain is lifted, but no job can start yet on node04 (not responding)."
     ]
 
 

@@ -56,6 +56,8 @@ def test_the_main_cycle_is_judged_as_slurm_runs_it(tmp_path, folder, file, chang
     [
         "Prolog/Epilog failure",
         "CoreSpec differ",
+        "Job env setup error",
+        "Job step not running",
         "Bad core count",
         "Could not unpack gres data",
         "RestrictedCoresPerGPU=2 but no gpus",
@@ -66,17 +68,19 @@ def test_the_main_cycle_is_judged_as_slurm_runs_it(tmp_path, folder, file, chang
     ],
 )
 def test_slurms_own_reasons_are_not_an_admins(reason):
-    assert nodes.is_own(reason) and not nodes.drained_by_admin(("DRAIN",), reason)
+    assert nodes.is_own(reason) and not nodes.read_status("IDLE+DRAIN", False, False, reason).admin_disabled
 
 
 @pytest.mark.parametrize("reason", ["Reported by a user", "low memory, ticket 7", "not responding to ssh"])
 def test_an_admins_reasons_are_not_slurms(reason):
-    assert nodes.drained_by_admin(("DRAIN",), reason)
+    assert nodes.read_status("IDLE+DRAIN", False, False, reason).out_by == "admin"
 
 
-def test_a_node_that_powers_down_after_its_job_needs_nobody():
-    assert nodes.read_state("MIXED+DRAIN+POWER_DOWN", True, True, "POWER_DOWN_ASAP")[0] == "powered_down"
-    assert nodes.read_state("MIXED+DRAIN+POWER_DOWN", True, True, "bad fan")[0] == "draining"
+@pytest.mark.parametrize("reason", ["POWER_DOWN_ASAP", "new image"])
+def test_a_node_that_powers_down_after_its_job_needs_nobody(reason):
+    status = nodes.read_status("MIXED+DRAIN+POWER_DOWN", True, True, reason)
+    assert (status.state, status.admin_disabled, status.out_by) == ("powered_down", False, None)
+    assert nodes.read_status("MIXED+DRAIN", True, True, reason).state == "draining"
 
 
 def test_nodes_that_have_not_registered_after_a_restart_are_unknown_not_critical(tmp_path):

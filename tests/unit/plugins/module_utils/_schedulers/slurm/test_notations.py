@@ -38,7 +38,7 @@ from harness.direct import CAPTURES, RECORDINGS
     ],
 )
 def test_node_states(native, busy, state):
-    assert nodes.read_state(native, busy, busy)[0] == state
+    assert nodes.read_status(native, busy, busy).state == state
 
 
 @pytest.mark.parametrize(
