@@ -192,7 +192,9 @@ class ActionModule(StepAction):
         due = [host.name for host in window.in_phase("pending")]
         reports = self.folder.reports(due)
         with _before_any_drain():
-            for name in state.conditional.intersection(name for name, report in reports.items() if report.passed):
+            for name in [
+                name for name in due if name in state.conditional and name in reports and reports[name].passed
+            ]:
                 state.needed[name] = _is_needed(name, HostVariables(self._task, self._templar, name))
             skipped = set() if self._task.check_mode else {*due} - {*reports} - state.lost
             opening.take_first_reports(window, reports, {**state.needed, **dict.fromkeys(skipped, False)}, state.lost)

@@ -6,6 +6,7 @@ Its node listing is composed, not captured. Run as a script, this file is `pbsno
 import fcntl
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -21,7 +22,7 @@ esac
 class ToyTorque:
     """`nodes` gives each node's note, or None for one in service. The `busy` ones have a job that never ends."""
 
-    def __init__(self, folder, captures, nodes, busy=()):
+    def __init__(self, folder: Path, captures: Path, nodes: dict[str, str | None], busy: Iterable[str] = ()) -> None:
         self.folder = folder
         folder.mkdir()
         (folder / "nodes").write_text(json.dumps({"notes": nodes, "busy": list(busy)}))
@@ -31,7 +32,7 @@ class ToyTorque:
         for program in ("qstat", "pbsnodes"):
             (folder / program).chmod(0o755)
 
-    def host(self, name=None, python=sys.executable, **variables):
+    def host(self, name: str = "", python: str | Path = sys.executable, **variables: object) -> dict[str, object]:
         """With a name, the host's modules take that for the machine's own."""
         if name:
             launcher = self.folder / f"python-{name}"

@@ -85,7 +85,8 @@ def worked(lab):
 
 
 def test_the_window_slides_past_a_busy_node_and_says_what_it_waits_for(slurm, maintain):
-    others_are_done = 'until [ "$(wc -l < /var/tmp/worked)" = 4 ]; do sleep 0.2; done; sleep 8'
+    worked_and_drained = '"$(wc -l < /var/tmp/worked) $(sinfo -hN -p long -t drain | wc -l)"'
+    others_are_done = f'until [ {worked_and_drained} = "4 1" ]; do sleep 0.3; done; sleep 6'
     slurm.start_job("first", "n1", "-t", "10", command=others_are_done)
     is_alone = 'test -z "$(squeue -h -w $(hostname))" && test "$(sinfo -hN -p long -t drain | wc -l)" -le 2'
     run = maintain(slurm, ["n1", "n2", "n3", "n4", "n5"], f"{is_alone} && {NOTE}", batch_size=2)

@@ -1,4 +1,4 @@
-"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. The first five parts need the lab."""
+"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. The first six parts need the lab."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab.sandbox import unavailable_reason
 
-from . import live, replayed, usage
+from . import live, maintenance, replayed, usage
 
 LIVE = {
     "slurm": live.large_slurm,
@@ -17,6 +17,7 @@ LIVE = {
     "gridengine": live.grid_engine,
     "usage-gridengine": usage.grid_engine,
     "usage-slurm": usage.slurm,
+    "maintenance-live": maintenance.live,
 }
 PARTS = {
     **LIVE,
@@ -25,6 +26,8 @@ PARTS = {
     "pbs": replayed.pbs,
     "growth": replayed.growth,
     "usage": replayed.usage,
+    "maintenance-model": maintenance.model,
+    "maintenance-controller": maintenance.controller,
 }
 
 
@@ -37,7 +40,7 @@ def main() -> None:
     if unknown := set(parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}; choose from {', '.join(PARTS)}")
     if set(parts) & set(LIVE) and (reason := unavailable_reason()):
-        parser.error(f"{reason}; without it there are only: recording gate pbs growth usage")
+        parser.error(f"{reason}; without it there are only: {' '.join(part for part in PARTS if part not in LIVE)}")
     os.environ["LC_ALL"] = "C.UTF-8"
     # A local run would inherit it, and Python would then read each pipelined module a byte at a time. SSH drops it.
     os.environ.pop("PYTHONUNBUFFERED", None)

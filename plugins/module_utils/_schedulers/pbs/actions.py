@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapp
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _JOB_ID = r"[0-9]+(?:\.\S+)?"
-_NOT_LISTED = re.compile(r"Unknown Job Id|Job has finished|nonexistent job id|invalid state for job")
+_NOT_LISTED = re.compile(r"Unknown Job Id|Job has finished|nonexistent job id|invalid (?:state for|for state of) job")
 _BEYOND_SIGNALS = 256
 _SENT = "41"  # the substate of a job that the server has sent to a mom, which has not taken it yet
 _LOWEST_OWN_STATUS = -31
@@ -65,21 +65,17 @@ def _job_status(codes: job_codes.JobCodes, fields: Mapping[str, str]) -> operato
 class _PbsOperator(operator.Operator):
     cancel_command = "qdel"
     codes: job_codes.JobCodes
+    nowhere = "/dev/null"
 
     def __init__(self, source: sources.Source, order: operator.Order) -> None:
         super().__init__(source, order)
         self._client = clients.Client(source)
 
-    def certain_refusal(self) -> Optional[str]:
-        if self.source.user() != "root" or "acl_roots" in self._client.ask(self.call("qstat", "-Bf")).text():
-            return None
-        return "The server refuses the jobs of root."
-
     def _qsub(self, target: operator.Target, *options: str) -> replies.Call:
         """qsub reads directives only up to the script's first command."""
         call = self.call(
             *("qsub", "-N", self.order.name, "-r", "n", "-m", "n", "-l", f"walltime={operator.TIME_LIMIT_S}"),
-            *("-o", "/dev/null", "-e", "/dev/null", *options),
+            *("-o", self.nowhere, "-e", self.nowhere, *options),
             *(("-q", target.queue) if target.queue else ()),
             *(("-A", self.order.account) if self.order.account else ()),
         )
@@ -119,6 +115,10 @@ class _PbsOperator(operator.Operator):
 class TorqueOperator(_PbsOperator):
     codes = job_codes.TORQUE_CODES
 
+    def certain_refusal(self) -> Optional[str]:
+        """qsub refuses by itself, whatever `acl_roots` says."""
+        return "Torque refuses the jobs of root." if self.source.user() == "root" else None
+
     def submit(self, target: operator.Target) -> str:
         return self._submitted(self._qsub(target, "-d", "/", *(("-l", f"nodes={target.node}") if target.node else ())))
 
@@ -146,11 +146,18 @@ def _blocked_ending(code: int, said: str) -> operator.TestJobStatus:
 
 class OpenPbsOperator(_PbsOperator):
     codes = job_codes.OPENPBS_CODES
+    # Without a host, the mom sends the output to the submit host with scp, and tries for minutes where that can't work.
+    nowhere = "localhost:/dev/null"
 
     def __init__(self, source: sources.Source, order: operator.Order) -> None:
         super().__init__(source, order)
         self._has_history = False
         self._blocking: Dict[str, operator.Submission] = {}
+
+    def certain_refusal(self) -> Optional[str]:
+        if self.source.user() != "root" or "acl_roots" in self._client.ask(self.call("qstat", "-Bf")).text():
+            return None
+        return "The server refuses the jobs of root."
 
     def placed(self, targets: Sequence[operator.Target]) -> List[operator.Target]:
         servers = stanzas.stanzas(self._client.ask(self.call("qstat", "-Bf", "-w")), stanzas.SERVER)
