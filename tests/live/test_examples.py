@@ -19,7 +19,7 @@ pytestmark = pytest.mark.parametrize("suite", ["trixie"], indirect=True)
 
 
 def examples(kind):
-    for file in sorted((CHECKOUT / "plugins" / kind).glob("*.py")):
+    for file in sorted((CHECKOUT / "plugins" / kind).glob("[!_]*.py")):
         plugin = importlib.import_module(f"ansible_collections.hpc.scheduler.plugins.{kind}.{file.stem}")
         yield yaml.safe_load(plugin.EXAMPLES)
 
@@ -52,7 +52,7 @@ def test_those_that_act_on_a_lab_of_their_own(ansible, acting_slurm):
 @pytest.mark.xdist_group("acting-examples")
 def test_the_recipe_to_patch_all_nodes(ansible, acting_slurm, tmp_path):
     blocks = re.findall(r"(?s)```\w+\n(.*?)```", (CHECKOUT / "docs/maintenance.md").read_text())
-    inventory, tasks, command, output, drains, _gate = blocks
+    inventory, tasks, command, output, _progress, drains, _gate = blocks
     (tmp_path / "hosts.ini").write_text(inventory)
     (tmp_path / "patch.yml").write_text(tasks)
     (tmp_path / "host_vars").mkdir()
@@ -60,12 +60,19 @@ def test_the_recipe_to_patch_all_nodes(ansible, acting_slurm, tmp_path):
         (tmp_path / f"host_vars/{host}.json").write_text(json.dumps(acting_slurm.local_vars(host=host)))
     acting_slurm.run("sh", "-c", "rm -rf /etc/apt/sources.list*")  # the lab reaches no mirror
     acting_slurm.run("scontrol", "update", "nodename=n2", "state=drain", "reason=bad dimm")
+    for node, seconds in (("n1", 45), ("n3", 10)):
+        watch_the_reason = f"for second in $(seq {seconds}); do sinfo -hn {node} -o %E >> /var/tmp/seen; sleep 1; done"
+        acting_slurm.submit(node, "-w", node, "-p", "long", "-t", "2", command=watch_the_reason)
+        acting_slurm.wait_for_job(node, "RUNNING")
     in_turn = {"ANSIBLE_FORKS": "1"}  # the lab's hosts share their files, and so apt's lock
-    run = ansible.command(*shlex.split(command.replace("\\\n", "")), env=in_turn, cwd=tmp_path)
+    state = f"-erolling_maintenance_state_dir={tmp_path}"
+    run = ansible.command(*shlex.split(command.replace("\\\n", "")), state, env=in_turn, cwd=tmp_path)
     drained = acting_slurm.run("sinfo", "-hR", "-o", "%N %E")
     acting_slurm.run("scontrol", "update", "nodename=n2", "state=resume")
     assert run.returncode == 0 and output in run.stdout, run
     assert drained == "n2 bad dimm\n"
+    assert [acting_slurm.job_states(node) for node in ("n1", "n3")] == [["COMPLETED/None"]] * 2
+    assert "rolling maintenance [january-patches run " in acting_slurm.run("cat", "/var/tmp/seen")
     assert {event["host"] for event in run.events if event["task"].endswith("Upgrade the packages")} == {
         "n1",
         "n3",

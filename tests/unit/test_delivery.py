@@ -102,7 +102,7 @@ def test_the_demo_falls_back_on_the_recording_and_ends_with_the_verdict(ansible,
     assert output.startswith("This host has no scheduler")
     screen = output.partition("localhost | SUCCESS")[2].splitlines()
     assert len(screen) <= 40
-    assert "PDU 2 tripped" in output and "scontrol update nodename='n[3-5]' state=resume" in output
+    assert "PDU 2 tripped" in output and "scontrol update nodename=n3 state=resume" in output
 
 
 def test_ansible_doc_documents_every_plugin_and_role(ansible):

@@ -28,12 +28,12 @@
         {{ drain_by_hand }}
       changed_when: true
 
-    - name: Interrupt the first batch, which leaves its nodes drained
+    - name: Interrupt the run, which leaves its nodes drained
       ansible.builtin.import_tasks: tasks/run.yml
       vars:
         run: interrupted
         expected: 1 2 3 4 jobs 2 boots
-        lines: ["Batch 1: NODE[1,3-4]", Interrupt the run]
+        lines: ["1. NODE[3-4] (empty)", Interrupt the run]
 
     - name: Pick them up again, and stop at the node that fails
       ansible.builtin.import_tasks: tasks/run.yml
@@ -51,7 +51,8 @@
       hpc.scheduler.node_info:
         names: "{{ prefix }}3"
       register: third
-      failed_when: "third.nodes[0].reason != 'FAILED (tasks): rolling maintenance'"
+      failed_when: >-
+        not third.nodes[0].reason.startswith('FAILED (tasks): rolling maintenance') or third.nodes[0].claim.failed_step != 'tasks'
 
 - name: Let the gate drain a node that lacks a mount, and resume it once that is back
   hosts: n4,node4

@@ -72,7 +72,12 @@ class NodeCondition(condition.Condition):
         if needs_proof:
             condition.require_whole_view(reader, "Whether nodes are drained")
         if self._empty or needs_proof:
-            nodes = node_summary.with_job_counts(nodes, _jobs_as_evidence(reader))
+            try:
+                nodes = node_summary.with_job_counts(nodes, _jobs_as_evidence(reader))
+            except errors.NotRecorded as error:
+                if self._empty:
+                    raise
+                reader.notes.warn(f"{error} So a node that counts as drained may still have a suspended job.")
         groups: Dict[Optional[str], List[str]] = {"no longer listed": absent}
         for node in nodes:
             groups.setdefault(self._shortfall(node), []).append(node.name)

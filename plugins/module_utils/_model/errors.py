@@ -47,6 +47,13 @@ class Unsupported(SchedulerError):
         super().__init__("absent", f"This scheduler can't {what}.")
 
 
+class NotRecorded(SchedulerError):
+    """A recording lacks the answer. A live scheduler never raises this."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("absent", message)
+
+
 class TooManyJobs(Unsupported):
     """Listing them would cost the server too much. `counted` has each as a job with only its id and state, if told."""
 

@@ -76,7 +76,7 @@ class Replay(sources.Source):
                 "absent", f"The recording can't answer `{command}`. Record with the same options."
             )
         if call.name not in self.files:
-            raise errors.SchedulerError("absent", f"The recording has no {call.name}.")
+            raise errors.NotRecorded(f"The recording has no {call.name}.")
         if entry is None:
             reply = replies.Reply(call.name, (), call.name)
             reply.chunks = files.as_saved_by_hand(path)

@@ -13,6 +13,7 @@
       hpc_query_host: head
       rolling_maintenance_tasks: "{{ playbook_dir }}/tasks/work.yml"
       rolling_maintenance_batch_size: 3
+      rolling_maintenance_max_failures: 1
       rolling_maintenance_sleep: 1
       rolling_maintenance_drain_timeout: 120
       rolling_maintenance_boot_timeout: 120

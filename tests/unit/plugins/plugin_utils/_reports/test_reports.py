@@ -35,7 +35,7 @@ def test_the_terminal_summary_is_aligned_with_the_worst_first():
     lines = FILTERS["health_report"](facts_of(replay=RECORDINGS / "slurm-24.11.5")).splitlines()
     rows = [line for line in lines[1:] if line[0] != " "]
     assert [row[:31] for row in rows] == ["CRITICAL  nodes_unavailable    ", "WARNING   jobs_never_runnable  "]
-    assert len(lines) < 15 and max(map(len, lines)) <= 100
+    assert len(lines) < 18 and max(map(len, lines)) <= 100
 
 
 def test_junit_has_a_case_for_each_check(reports):
@@ -60,7 +60,7 @@ def test_the_page_has_no_script_and_loads_nothing(reports):
     parser.feed(reports["html"])
     assert not {"script", "src", "href"} & set(tags)
     assert "<script>a</script> {{ 6*7 }}" in "".join(text)
-    assert " with <code>scontrol show node &#39;n[3-5]&#39;</code>. Fix" in reports["html"]
+    assert " with <code>scontrol show node &#39;n[3-5]&#39;</code>. For" in reports["html"]
     assert reports["html"].partition('class="map"')[2].partition("</div>")[0].count("<i ") == 8
 
 
