@@ -59,7 +59,7 @@ def _seconds_on_a_busy_lab(scratch: Path, prefix: list[str]) -> float:
                 length = chance.choice(_JOB_LENGTHS_S)
                 limit = str(math.ceil(length / 60))
                 lab.submit("work", "-p", "every", "-w", node, "--exclusive", "-t", limit, command=f"sleep {length}")
-        lab.wait_for(lambda: lab.job_states("work").count("RUNNING/None") == len(lab.nodes), "busy nodes")
+        lab.wait_for(lambda: set(lab.node_states().values()) == {"allocated"}, "busy nodes")
         hosts = {name: lab.local_vars(host=name) for name in ("head", *lab.nodes)}
         return cost([*prefix, *_command(scratch, hosts, batch_size=2)], limit_s=3600).seconds
 
