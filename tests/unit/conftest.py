@@ -1,14 +1,16 @@
-"""The order of the unit tests, and what they share."""
+"""The unit tests need neither Ansible's command line nor a lab."""
 
 import os
-from pathlib import Path
 
 import pytest
 
 
-def pytest_collection_modifyitems(items):
-    """Those that start Ansible take longest. If they come first, the workers end together."""
-    items.sort(key=lambda item: item.path.is_relative_to(Path(__file__).with_name("plugins")))
+@pytest.fixture
+def ansible():
+    pytest.fail("A test that runs Ansible belongs in tests/integration.")
+
+
+oldest_ansible = ansible
 
 
 @pytest.fixture(autouse=True)

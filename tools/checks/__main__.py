@@ -14,20 +14,26 @@ from contextlib import ExitStack
 from harness.toolchain import Unavailable
 from lab.sandbox import CHECKOUT, unavailable_reason
 
-from .stages import LINTERS, STAGES, TESTS, development_tools
+from .stages import LINTERS, QUICK, STAGES, TESTS, development_tools
 
 
 def _chosen_stages() -> list[str]:
     parser = argparse.ArgumentParser(prog="tools/test", description=__doc__)
-    parser.add_argument("stages", nargs="*", metavar="STAGE", help=f"{', '.join(STAGES)} (default: all)")
+    parser.add_argument(
+        "stages",
+        nargs="*",
+        metavar="STAGE",
+        help=f"{', '.join(STAGES)} (default: all), or quick for {', '.join(QUICK)}",
+    )
     parser.add_argument("--bin", action="store_true", help="only print the folder that holds pytest and the rest")
     options = parser.parse_args()
-    if unknown := set(options.stages) - set(STAGES):
+    stages = [stage for name in options.stages for stage in (QUICK if name == "quick" else [name])]
+    if unknown := set(stages) - set(STAGES):
         parser.error(f"no such stage: {', '.join(sorted(unknown))}; choose from {', '.join(STAGES)}")
     if options.bin:
         print(development_tools())
         parser.exit()
-    return list(options.stages or STAGES)
+    return stages or list(STAGES)
 
 
 def _outcome(stage: str) -> str:

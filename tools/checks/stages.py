@@ -150,6 +150,10 @@ def unit() -> None:
     _run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--maxschedchunk=2", "tests/unit")
 
 
+def integration() -> None:
+    _run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", "--maxschedchunk=1", "tests/integration")
+
+
 def units() -> None:
     """Some of the plugins' tests again, through ansible-test, which loads each kind of plugin its own way."""
     tests = CHECKOUT / "tests/unit/plugins"
@@ -187,8 +191,10 @@ LINTERS: dict[str, Callable[[], None]] = {
 }
 TESTS: dict[str, Callable[[], None]] = {
     "unit": unit,
+    "integration": integration,
     "ansible-units": units,
     "live": live,
     "molecule": molecule,
 }
 STAGES = {**LINTERS, **TESTS}
+QUICK = ("ruff", "mypy", "unit")

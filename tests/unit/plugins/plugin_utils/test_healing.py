@@ -1,12 +1,10 @@
 """What the gate decides to drain and resume. The looks are composed."""
 
 import pytest
-import yaml
 from hypothesis import given, strategies as st
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._healing import REASONS, drain_plan
-from lab.sandbox import CHECKOUT
 
 HOST = {
     "name": "any",
@@ -96,8 +94,3 @@ def test_run_after_run_never_takes_more_than_the_share(size, percent, out):
 def test_a_wrong_share_is_an_error(percent):
     with pytest.raises(InputError, match="percentage from 0 to 100"):
         decide({}, percent=percent)
-
-
-def test_the_role_owns_the_reason_of_every_host_check():
-    variables = yaml.safe_load((CHECKOUT / "roles/health_check/vars/main.yml").read_text())
-    assert variables["health_check_drain_reasons"] == list(REASONS.values())

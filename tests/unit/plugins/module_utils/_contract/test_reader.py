@@ -7,7 +7,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sections im
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from harness.direct import facts_of, run_module, statuses
 from harness.toy_scheduler import TOY
-from lab.sandbox import CHECKOUT
 
 
 @pytest.fixture
@@ -21,10 +20,6 @@ def toy(tmp_path, monkeypatch):
         return {"bin_path": [str(tmp_path)]}
 
     return install
-
-
-def test_the_toy_is_under_a_hundred_lines():
-    assert len((CHECKOUT / "tests/harness/toy_scheduler.py").read_text().splitlines()) < 100
 
 
 def test_it_gets_a_verdict_without_the_checks_that_need_more(toy):

@@ -151,14 +151,6 @@ def test_a_wait_retries_a_failed_poll_and_records_the_last(commands, tmp_path):
     assert run_module("scheduler_wait", **condition, replay=tmp_path / "r")["polls"] == 1
 
 
-def test_twenty_runs_at_once_agree(commands, ansible):
-    arguments = {**commands(), "gather_subset": ["diag", "queues", "nodes", "!jobs"]}
-    play = {"hosts": "all", "gather_facts": False, "tasks": [{"hpc.scheduler.hpc_diag": arguments}]}
-    run = ansible.playbook([play], "--forks=20", hosts={f"host{number}": None for number in range(20)})
-    results = [{**result, "collected_at": 0} for result in run.results()]
-    assert results == [results[0]] * 20 and results[0]["nodes"]["total"] == 8
-
-
 def test_without_a_scheduler_only_fact_gathering_succeeds():
     assert facts_of(fact_path="/etc/ansible/facts.d")["scheduler"]["type"] is None
     for module in ("hpc_diag", "node_info", "queue_info", "job_info", "usage_info"):

@@ -3,32 +3,28 @@
 from __future__ import annotations
 
 import csv
-import json
 import shlex
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import diag, facts, info, jobs, usage
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_options
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 from harness.direct import CAPTURES, run_module
 
 ROOTS = {"torque": CAPTURES / "torque/6.1.3", "openpbs": CAPTURES / "openpbs/23.06.06"}
 CAPTURED_AT = 1798200700
 
-_TASKS = {
-    "facts": facts.gather_facts,
-    "diag": diag.diagnose,
-    "jobs": jobs.job_info,
-    "nodes": info.node_info,
-    "queues": info.queue_info,
-    "usage": usage.usage_info,
+_MODULES = {
+    "facts": "hpc_facts",
+    "diag": "hpc_diag",
+    "jobs": "job_info",
+    "nodes": "node_info",
+    "queues": "queue_info",
+    "usage": "usage_info",
 }
-_DEFAULTS = {"backend": "auto", "timeout": 20, "max_items": 20, "fail_on": "never", "limit": 0, "source": "finished"}
 
 
 class Cluster:
@@ -38,9 +34,11 @@ class Cluster:
         self.options = options
 
     def run(self, task: str, **options: Any) -> Any:
-        params = defaultdict(lambda: None, {**_DEFAULTS, **self.options, **options})
-        result = _TASKS[task](source_options(params), params)
-        return json.loads(json.dumps(result))
+        """A task that fails raises its error."""
+        result = run_module(_MODULES[task], **{**self.options, **options})
+        if result["failed"]:
+            raise SchedulerError(result["kind"], result["msg"]) if "kind" in result else InputError(result["msg"])
+        return result
 
     def facts(self, *subset: str, **options: Any) -> Any:
         return self.run("facts", gather_subset=subset or ["all", "!usage"], **options)["ansible_facts"]["hpc"]

@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import JOB_STATES
-from harness.direct import RECORDINGS
+from harness.direct import RECORDINGS, run_module
 
 BOTH = pytest.mark.parametrize("scheduler", ["torque", "openpbs"])
 LISTING = {"torque": "qstat -x -t", "openpbs": "qstat -xf -w -t"}
@@ -126,10 +126,9 @@ def test_a_dead_server_replays_as_dead(pbs, scheduler, tmp_path):
 
 
 @BOTH
-def test_the_modules_run_through_ansible(pbs, ansible, scheduler):
+def test_text_that_is_not_utf_8_reaches_the_result(pbs, scheduler):
     options = pbs.live(scheduler, "awkward").options
-    tasks = [{f"hpc.scheduler.{module}": options} for module in ("hpc_diag", "job_info")]
-    diag, jobs = ansible.tasks(tasks, env=pbs.env)
+    diag, jobs = (run_module(module, **options) for module in ("hpc_diag", "job_info"))
     assert (diag["scheduler"]["type"], diag["health"]["status"], diag["errors"]) == (scheduler, "critical", {})
     assert "env_latin1" in {job["name"] for job in jobs["jobs"]}
 

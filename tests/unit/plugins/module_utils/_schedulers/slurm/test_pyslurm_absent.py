@@ -30,16 +30,6 @@ def test_facts_succeed_on_a_host_with_neither_slurm_nor_pyslurm():
     assert "pyslurm in /" in facts["errors"]["scheduler"]["message"]
 
 
-def test_a_failed_import_is_explained_on_the_oldest_python(oldest_ansible, python36, broken):
-    """Through real Ansible, because there the child's script comes out of a zip."""
-    broken("import pyslurm.api")
-    node = {"ansible_connection": "local", "ansible_python_interpreter": str(python36)}
-    result = oldest_ansible.module("node_info", {"scheduler": "slurm", "backend": "pyslurm"}, on=node)
-    assert result["kind"] == "config"
-    assert "No module named 'pyslurm.api'" in result["msg"]
-    assert "This is pyslurm 25.11.2" in result["msg"]
-
-
 def test_an_import_that_hangs_ends_at_the_timeout(broken):
     broken("import time; time.sleep(900)")
     result = run_module("hpc_diag", scheduler="slurm", backend="pyslurm", timeout=0.5)

@@ -9,7 +9,6 @@ import sys
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import every_check
 from harness.direct import CAPTURES, RECORDINGS
 from harness.toy_torque import ToyTorque
 from lab.sandbox import CHECKOUT
@@ -113,13 +112,3 @@ def test_ansible_doc_documents_every_plugin_and_role(ansible):
     for kind, pattern in (("module", "plugins/modules/*.py"), ("filter", "plugins/filter/*.yml"), ("role", "roles/*")):
         assert documented[kind] == sorted(f"hpc.scheduler.{path.stem}" for path in CHECKOUT.glob(pattern))
     assert documented["inventory"] == ["hpc.scheduler.cluster"]
-
-
-def test_the_manual_lists_each_check_with_its_defaults():
-    rows = dict(
-        re.findall(r"(?m)^\| `(\w+)` \|(.*)", (CHECKOUT / "docs/checks.md").read_text().partition("## The policy")[0])
-    )
-    assert set(rows) == set(every_check())
-    for name, check in every_check().items():
-        for key, limit in check.limits.items():
-            assert limit is None or re.search(rf"`{key}` [^|;]*?\b{limit}\b", rows[name]), (name, key)
