@@ -2,8 +2,6 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   all:
-    - _maintenance
-    - _maintenance_host
     - canary_job
     - hpc_diag
     - hpc_facts

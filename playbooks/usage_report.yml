@@ -22,27 +22,19 @@
           {{ usage_report_clip | default(usage_report_has_period or facts_options.backend | default('') != 'rest') | bool }}
       block:
         - name: Sum the usage
-          hpc.scheduler.usage_info:
-            start_time: "{{ usage_report_start_time | default(omit if usage_report_has_period else '30d') }}"
-            end_time: "{{ usage_report_end_time | default(omit) }}"
-            period: "{{ usage_report_period | default(omit) }}"
-            timezone: "{{ usage_report_timezone | default(omit) }}"
-            clip: "{{ item }}"
-            breakdowns: "{{ ['user', 'account', 'queue', 'day'] if item == usage_report_clip_page else [] }}"
-            group_by: "{{ usage_report_group_by | default(omit) }}"
-            scaling: "{{ usage_report_scaling | default(omit) }}"
-            accounting_paths: "{{ usage_report_accounting_paths | default(omit) }}"
-            scheduler: "{{ facts_options.scheduler | default(omit) }}"
-            backend: "{{ facts_options.backend | default(omit) }}"
-            rest_url: "{{ facts_options.rest_url | default(omit) }}"
-            rest_token: "{{ facts_options.rest_token | default(omit) }}"
-            rest_user: "{{ facts_options.rest_user | default(omit) }}"
-            validate_certs: "{{ facts_options.validate_certs | default(omit) }}"
-            ca_path: "{{ facts_options.ca_path | default(omit) }}"
-            rest_max_jobs: "{{ facts_options.rest_max_jobs | default(omit) }}"
-            bin_path: "{{ facts_options.bin_path | default(omit) }}"
-            timeout: "{{ facts_options.timeout | default(omit) }}"
-            replay: "{{ facts_options.replay | default(omit) }}"
+          hpc.scheduler.__cluster:
+            step: call
+            module: usage_info
+            options:
+              start_time: "{{ usage_report_start_time | default(none if usage_report_has_period else '30d') }}"
+              end_time: "{{ usage_report_end_time | default(none) }}"
+              period: "{{ usage_report_period | default(none) }}"
+              timezone: "{{ usage_report_timezone | default(none) }}"
+              clip: "{{ item }}"
+              breakdowns: "{{ ['user', 'account', 'queue', 'day'] if item == usage_report_clip_page else [] }}"
+              group_by: "{{ usage_report_group_by | default(none) }}"
+              scaling: "{{ usage_report_scaling | default(none) }}"
+              accounting_paths: "{{ usage_report_accounting_paths | default(none) }}"
           delegate_to: "{{ usage_report_query_host }}"
           loop: "{{ [usage_report_clip_csv, usage_report_clip_page] | unique }}"
           loop_control:

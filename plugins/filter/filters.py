@@ -24,7 +24,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
 from ansible_collections.hpc.scheduler.plugins.plugin_utils import _state_counts
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._healing import drain_plan
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import changes, health, snapshot_of
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
@@ -37,6 +36,7 @@ from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
     usage_page,
 )
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._stored_facts import upgraded_verdict
 
 _RENDERERS: dict[str, Callable[[Report], str]] = {
     "text": text.render,
@@ -49,10 +49,10 @@ _RENDERERS: dict[str, Callable[[Report], str]] = {
 
 
 def health_report(facts: Any, form: str = "text", verdict: Any = None, name: Any = None) -> str:
-    if form not in _RENDERERS:
+    if str(form) not in _RENDERERS:
         raise unknown_name("report form", form, _RENDERERS)
     whole = snapshot_of(facts)
-    verdict = verdict or cast(Data, whole).pop("health", None) or health(whole)
+    verdict = upgraded_verdict(verdict or cast(Data, whole).pop("health", None) or health(whole))
     return _RENDERERS[form](Report(whole, verdict, str(name or whole["scheduler"]["cluster"] or "cluster")))
 
 
@@ -102,11 +102,6 @@ def _as_filter(function: Callable[..., Any]) -> Callable[..., Any]:
             return never_templated(function(*arguments, **named))
         except HpcError as error:
             raise AnsibleFilterError(str(error)) from None
-        except (KeyError, TypeError, AttributeError) as error:
-            raise AnsibleFilterError(
-                f"The arguments are not what this filter takes ({type(error).__name__}: {error}). "
-                "Pass facts as they were gathered, and see its ansible-doc page."
-            ) from None
 
     return call
 
@@ -116,7 +111,6 @@ class FilterModule:
         functions: dict[str, Callable[..., Any]] = {
             "add_state_counts": add_state_counts,
             "changes": changes,
-            "drain_plan": drain_plan,
             "health": health,
             "health_report": health_report,
             "hostlist_expand": _hosts,

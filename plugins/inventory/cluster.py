@@ -59,7 +59,7 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.display import Display
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import list_nodes, require_controller
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.listings import list_nodes
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Query
@@ -124,7 +124,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         )
         try:
             with open_session(source_options(options)) as session:
-                require_controller(session.reader)
+                session.reader.require_controller()
                 nodes = list_nodes(session.reader, Query(detail=True))
         except HpcError as error:
             raise AnsibleParserError(str(error)) from None

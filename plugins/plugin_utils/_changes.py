@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What differs between two looks at one cluster."""
+"""What differs between two snapshots of one cluster."""
 
 import collections
 from collections.abc import Callable
@@ -17,25 +17,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     Verdict,
     blank_snapshot,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 
-# Slurm's counters. All begin again at `req_time_start`.
-_COUNTERS = (
-    "jobs_submitted",
-    "jobs_started",
-    "jobs_completed",
-    "jobs_canceled",
-    "jobs_failed",
-    "schedule_cycle_counter",
-    "bf_cycle_counter",
-    "bf_last_backfilled_jobs",
-)
-
-Look = tuple[Snapshot, Verdict]
+JudgedFacts = tuple[Snapshot, Verdict]
 
 
 def _identity(row: FindingFacts) -> tuple[object, ...]:
     """Not the message, whose figures and examples drift while the trouble stays the same."""
-    hostlist = row.get("hostlist") if row["check"] != "canary" else None
+    hostlist = row["hostlist"] if row["check"] != "canary" else None
     return row["check"], row["status"], hostlist, row["value"] if isinstance(row["value"], str) else None
 
 
@@ -96,17 +85,6 @@ def _queue_moves(now: Snapshot, before: Snapshot) -> Data:
     }
 
 
-def _rates(now: Data, before: Data) -> dict[str, float]:
-    """For each second. After a reset, only the time since then counts."""
-    if not all(diag.get(key) for diag in (now, before) for key in ("req_time", "req_time_start")):
-        return {}
-    was_reset = now["req_time_start"] != before["req_time_start"]
-    seconds = now["req_time"] - (now["req_time_start"] if was_reset else before["req_time"])
-    known = [key for key in _COUNTERS if now.get(key) is not None and before.get(key) is not None]
-    gains = {key: now[key] - (0 if was_reset else before[key]) for key in known}
-    return {key: round(gain / seconds, 6) for key, gain in gains.items() if gain >= 0 and seconds > 0}
-
-
 def _require_comparable(now: Snapshot, before: Snapshot) -> None:
     for key in ("type", "cluster"):
         one, other = cast(Data, now["scheduler"])[key], cast(Data, before["scheduler"])[key]
@@ -118,13 +96,14 @@ def _require_comparable(now: Snapshot, before: Snapshot) -> None:
         raise InputError("The baseline is newer than what it is compared with. Pass the newer one first.")
 
 
-def compare(look: Look, baseline: Look | None) -> Data:
+def compare(now: JudgedFacts, baseline: JudgedFacts | None) -> Data:
     """Without a baseline every finding is new."""
-    facts, health = look
+    facts, health = now
     nothing = Verdict(status="ok", passed=[], findings=[], waived=[], skipped=[], notes=[])
     before, earlier = baseline or (blank_snapshot(0), nothing)
     _require_comparable(facts, before)
     new, gone = _without(health["findings"], earlier["findings"]), _gone(health, earlier)
+    scheduler = SCHEDULERS.get(facts["scheduler"]["type"] or "")
     moves = {**_node_moves(facts, before), **_queue_moves(facts, before)}
     return {
         "changed": bool(new or gone or any(moves.values())),
@@ -133,5 +112,5 @@ def compare(look: Look, baseline: Look | None) -> Data:
         "gone": gone,
         "lasting": [row for row in health["findings"] if not any(row is each for each in new)],
         **moves,
-        "rates": _rates(facts.get("diag") or {}, before.get("diag") or {}),
+        "rates": scheduler.rates(facts.get("diag") or {}, before.get("diag") or {}) if scheduler else {},
     }

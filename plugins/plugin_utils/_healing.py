@@ -29,9 +29,9 @@ def _has_recovered(verdict: Verdict, check: str | None) -> bool:
     return has_run and all(row["check"] != check for row in verdict["waived"])
 
 
-def _is_another_machine(look: Data, machine: str, machines: "HostIndex[str]") -> bool:
+def _is_another_machine(result: Data, machine: str, machines: "HostIndex[str]") -> bool:
     """Whether the inventory has led Ansible to the host of other nodes. What it shows says nothing of this one."""
-    daemons = look["host"]["daemons"] if isinstance(look.get("host"), dict) else []
+    daemons = result["host"]["daemons"] if isinstance(result.get("host"), dict) else []
     served = {machines.find([daemon["node"]]) for daemon in daemons} - {None}
     return bool(served) and machine not in served
 
@@ -45,26 +45,26 @@ def _limit(max_percent: Any, count: int) -> int:
 
 
 def drain_plan(
-    survey: Data, looks: Mapping[str, Data], nodes: Mapping[str, Any], policy: Any, max_percent: Any
+    drains: Data, host_results: Mapping[str, Data], nodes: Mapping[str, Any], policy: Any, max_percent: Any
 ) -> Data:
-    """`survey` is what node_state would do to resume the gate's drains on the whole cluster."""
+    """`drains` is what node_state would do to resume the gate's drains on the whole cluster."""
     rules = read_policy(policy)
-    own, in_service = {*survey["changed_nodes"], *survey["failed_nodes"]}, set(survey["unchanged_nodes"])
+    own, in_service = {*drains["changed_nodes"], *drains["failed_nodes"]}, set(drains["unchanged_nodes"])
     limit = _limit(max_percent, len(own) + len(in_service))
-    machines = HostIndex((name, name) for name in (*own, *in_service, *(row["name"] for row in survey["left_alone"])))
+    machines = HostIndex((name, name) for name in (*own, *in_service, *(row["name"] for row in drains["left_alone"])))
     recovered: set[str] = set()
     kept: set[str] = set()
     misled: set[str] = set()
     failing: dict[str, str] = {}
-    for name, look in looks.items():
+    for name, result in host_results.items():
         node = nodes.get(name)
         machine = machines.find([node["host"] if node else name])
         if machine is None or (machine not in own and machine not in in_service):
             continue
-        if _is_another_machine(look, machine, machines):
+        if _is_another_machine(result, machine, machines):
             misled.add(machine)
             continue
-        verdict = node_verdict(rules, name, look, node)
+        verdict = node_verdict(rules, name, result, node)
         critical = [row["check"] for row in verdict["findings"] if row["status"] == "critical"]
         named = node["claim"]["failed_step"] if node and node["claim"] else None
         if critical:
@@ -94,4 +94,4 @@ def drain_plan(
         )
     if misled:
         notes.append(f"Not changed: {hostlists.fold(misled)}. The inventory leads to another node. Check ansible_host.")
-    return {"steps": [step for step in steps if step["nodes"]], "over_limit": over_limit, "notes": notes}
+    return {"steps": [step for step in steps if step["nodes"]], "notes": notes}

@@ -12,15 +12,15 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict impo
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
-    SCHEMA,
     Snapshot,
     Verdict,
     blank_snapshot,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._changes import Look, compare
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._changes import JudgedFacts, compare
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._custom_checks import judge_custom, parse
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._merging import add_canary, add_hosts
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._stored_facts import upgraded_snapshot, upgraded_verdict
 
 
 def _why_no_answer(result: Data) -> str:
@@ -38,11 +38,9 @@ def _why_no_answer(result: Data) -> str:
 def snapshot_of(value: Any) -> Snapshot:
     """Takes `ansible_facts.hpc`, or the registered result of hpc_facts or hpc_diag, also of a task that failed."""
     if isinstance(value, dict):
-        value = value.get("ansible_facts", {}).get("hpc") or value
+        value = (value.get("ansible_facts") or {}).get("hpc") or value
         if isinstance(value.get("schema"), int) and {"collected_at", "gathered", "scheduler"} <= set(value):
-            if value["schema"] > SCHEMA:
-                raise InputError(f"These facts have schema {value['schema']}; this release reads {SCHEMA}. Upgrade.")
-            return cast(Snapshot, dict(value))
+            return upgraded_snapshot(value)
         if value.get("unreachable") or value.get("failed"):
             facts = blank_snapshot(int(time.time()))
             facts["scheduler"]["reachable"] = False
@@ -58,17 +56,23 @@ def health(facts: Any, policy: Any = None, hosts: Any = None, canary: Any = None
         parse(custom)  # also those that will be skipped
     snapshot = snapshot_of(facts)
     earlier = cast(Data, snapshot).get("health")
-    verdict = judge(snapshot, rules, judge_custom, Earlier(earlier, same_policy=not policy) if earlier else None)
+    verdict = judge(
+        snapshot, rules, judge_custom, Earlier(upgraded_verdict(earlier), same_policy=not policy) if earlier else None
+    )
+    if not isinstance(hosts or {}, dict) or not all(
+        isinstance(each, dict) for each in (canary or {}, *(hosts or {}).values())
+    ):
+        raise InputError("`hosts` must map names to results of hpc_diag, and `canary` must be a result of canary_job.")
     if hosts:
         add_hosts(verdict, snapshot, rules, hosts, facts.get("host_nodes") or {})
     if canary:
         add_canary(verdict, snapshot, rules, canary)
     if baseline is not None:
-        cast(Data, verdict)["changes"] = compare((snapshot, verdict), look_of(baseline))
+        cast(Data, verdict)["changes"] = compare((snapshot, verdict), judged_facts(baseline))
     return verdict
 
 
-def look_of(value: Any) -> Look | None:
+def judged_facts(value: Any) -> JudgedFacts | None:
     """Takes what `snapshot_of` does, and a JSON report or its text. None for nothing at all."""
     if isinstance(value, str) and value.strip():
         try:
@@ -79,11 +83,11 @@ def look_of(value: Any) -> Look | None:
         return None
     is_report = isinstance(value, dict) and {"facts", "health"} <= set(value)
     facts = snapshot_of(value["facts"] if is_report else value)
-    return facts, value.get("health") or health(facts)
+    return facts, upgraded_verdict(value["health"]) if value.get("health") else health(facts)
 
 
 def changes(now: Any, before: Any) -> Data:
-    look = look_of(now)
-    if look is None:
+    judged = judged_facts(now)
+    if judged is None:
         raise InputError("There is nothing to compare. Pass a snapshot or a JSON report.")
-    return compare(look, look_of(before))
+    return compare(judged, judged_facts(before))

@@ -21,13 +21,16 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     NodeFacts,
     Snapshot,
     Verdict,
+    WaivedFacts,
     blank_snapshot,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
 
 _Row = TypeVar("_Row", bound=FindingFacts)
 
 _LONGEST_SHOWN = 60
-_HOST = "\0"
+_HOST = "HOST"
+_MAY_HOLD_A_NAME = ("name", "node", "path", "error", "msg")
 
 
 def _with_judge(check: Check, findings: Iterable[Finding], name: str | None = None) -> Check:
@@ -59,19 +62,39 @@ def node_verdict(policy: Policy, name: str, result: Data, node: NodeFacts | None
     return _host_verdict(int(time.time()), policy, name, result, unexplained)
 
 
-def _merged(rows: Iterable[tuple[_Row, list[str]]]) -> list[_Row]:
-    """One row for all that differ only in the name of their host. Each comes with its host's names."""
+def _without_names(value: Any, names: re.Pattern[str], key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {own: _without_names(item, names, own) for own, item in value.items()}
+    if isinstance(value, list):
+        return [_without_names(item, names) for item in value]
+    return names.sub(_HOST, value) if isinstance(value, str) and key in _MAY_HOLD_A_NAME else value
+
+
+def _general_messages(
+    now: int, policy: Policy, names: list[str], result: Data, node: NodeFacts | None
+) -> dict[str, str]:
+    """For each message about a host, waived or not, what it would be if the host were called HOST."""
+    pattern = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, names))})(?![\w-]|\.\w)")
+    general: dict[str, str] = {}
+    for waivers in ((), read_policy({"waivers": [{"nodes": "*"}]}).waivers):
+        rules = policy._replace(waivers=waivers)
+        own = _host_verdict(now, rules, names[0], result, node)
+        other = _host_verdict(now, rules, _HOST, *_without_names([result, node], pattern))
+        pairs = zip([*own["findings"], *own["waived"]], [*other["findings"], *other["waived"]], strict=True)
+        general.update((first["message"], second["message"]) for first, second in pairs)
+    return general
+
+
+def _merged(rows: Iterable[tuple[_Row, str, str]]) -> list[_Row]:
+    """One row for all that differ only in their host. Each comes with its host and its general message."""
     groups: dict[tuple[str, str, str], list[tuple[_Row, str]]] = {}
-    for row, names in rows:
-        pattern = rf"(?<![\w.])({'|'.join(map(re.escape, names))})(?![\w-]|\.\w)"
-        groups.setdefault((row["check"], row["status"], re.sub(pattern, _HOST, row["message"])), []).append(
-            (row, names[0])
-        )
+    for row, name, message in rows:
+        groups.setdefault((row["check"], row["status"], message), []).append((row, name))
     merged = []
     for (_check, _status, message), group in groups.items():
         first, hostlist = group[0][0], hostlists.fold(name for _row, name in group)
         shown = hostlist if len(hostlist) <= _LONGEST_SHOWN else f"{hostlist[:_LONGEST_SHOWN]}... ({len(group)} hosts)"
-        text = message.replace(_HOST, shown, 1).replace(_HOST, "HOST") if len(group) > 1 else first["message"]
+        text = message.replace(_HOST, shown, 1) if len(group) > 1 else first["message"]
         is_uniform = all(row["value"] == first["value"] for row, _name in group)
         merged.append(
             cast(
@@ -94,24 +117,34 @@ def add_hosts(
     verdict: Verdict, cluster: Snapshot, policy: Policy, results: Mapping[str, Data], nodes: Mapping[str, Any]
 ) -> None:
     """`results` holds what hpc_diag returned on each host, and `nodes` the scheduler's record of each."""
-    judged = []
+    now, verdicts, seen = cluster["collected_at"], [], set()
+    findings: list[tuple[FindingFacts, str, str]] = []
+    waived: list[tuple[WaivedFacts, str, str]] = []
     for name, result in results.items():
         is_outsider = result.get("scheduler_found") is False and not nodes.get(name)
         if not is_outsider and not result.get("skipped"):
-            own = _host_verdict(cluster["collected_at"], policy, name, result, nodes.get(name))
-            seen = result.get("host")
-            judged.append((own, [name, *([seen["name"]] if isinstance(seen, dict) else [])]))
+            own, host = _host_verdict(now, policy, name, result, nodes.get(name)), result.get("host")
+            names = [name, *([host["name"]] if isinstance(host, dict) else [])]
+            general = (
+                _general_messages(now, policy, names, result, nodes.get(name))
+                if own["findings"] or own["waived"]
+                else {}
+            )
+            findings += [(row, name, general.get(row["message"], row["message"])) for row in own["findings"]]
+            waived += [(row, name, general.get(row["message"], row["message"])) for row in own["waived"]]
+            verdicts.append(own)
+            seen.update(names)
     asker = cluster.get("host")
-    if asker and any(asker["name"] in names for _own, names in judged):  # it would be told of twice
+    if asker and asker["name"] in seen:  # it would be told of twice
         ids = {check.id for check in HOST_CHECKS}
         verdict["findings"] = [row for row in verdict["findings"] if row["check"] not in ids]
         verdict["waived"] = [row for row in verdict["waived"] if row["check"] not in ids]
-    verdict["findings"] += _merged((row, names) for own, names in judged for row in own["findings"])
-    verdict["waived"] += _merged((row, names) for own, names in judged for row in own["waived"])
+    verdict["findings"] += _merged(findings)
+    verdict["waived"] += _merged(waived)
     _add(
         verdict,
-        (check for own, _names in judged for check in own["passed"]),
-        (check for own, _names in judged for check in own["skipped"]),
+        (check for own in verdicts for check in own["passed"]),
+        (check for own in verdicts for check in own["skipped"]),
     )
 
 

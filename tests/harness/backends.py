@@ -65,7 +65,8 @@ def _pairs(expected: Iterable[Data], found: Iterable[Data], key: str) -> list[tu
 
 
 def _assert_same_record(expected: Data, found: Data, *moving: str) -> None:
-    """pyslurm has fewer `native` keys, but those that it has agree."""
+    """pyslurm has fewer `native` keys, and tells no job's TRES, licences or the state of a dependency."""
+    found = {**found, "native": _without(found["native"], "tres", "licenses", "dependency")}
     narrowed = {**expected, "native": {key: expected["native"][key] for key in found["native"]}}
     assert _without(found, *moving) == _without(narrowed, *moving)
 

@@ -109,6 +109,10 @@ def test_ansible_doc_documents_every_plugin_and_role(ansible):
     documented = {
         kind: sorted(plugins) for kind, plugins in json.loads(dump.stdout)["all"].items() if kind != "keyword"
     }
-    for kind, pattern in (("module", "plugins/modules/*.py"), ("filter", "plugins/filter/*.yml"), ("role", "roles/*")):
+    for kind, pattern in (
+        ("module", "plugins/modules/[!_]*.py"),
+        ("filter", "plugins/filter/*.yml"),
+        ("role", "roles/*"),
+    ):
         assert documented[kind] == sorted(f"hpc.scheduler.{path.stem}" for path in CHECKOUT.glob(pattern))
     assert documented["inventory"] == ["hpc.scheduler.cluster"]

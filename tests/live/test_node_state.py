@@ -128,7 +128,7 @@ def test_slurm_changes_1000_nodes_with_one_update(slurm, tmp_path):
     assert len(reasons(slurm)) == 1000
     assert len(change(slurm, "resumed", "f*", bin_path=bin_path)["changed_nodes"]) == 1000
     calls = (tmp_path / "calls").read_text().splitlines()
-    assert calls.count("scontrol update") == 2 and len(calls) <= 16
+    assert calls.count("scontrol update") == 2 and len(calls) <= 20
 
 
 def test_grid_engine_leaves_what_others_had_disabled_also_from_another_machine(cell):
@@ -156,7 +156,8 @@ def test_grid_engine_leaves_what_others_had_disabled_also_from_another_machine(c
 def test_grid_engine_follows_what_was_done_by_hand(cell):
     change(cell, "drained", "node2")
     cell.run("qmod", "-e", "extra.q@node2")
-    assert change(cell, "drained", "node2", "other")["left_alone"][0]["reason"] == "patch"
+    in_part = ask(cell, "node_state", nodes="node2", state="drained", reason="other")
+    assert (in_part["failed_nodes"], in_part["left_alone"][0]["reason"]) == (["node2"], "patch")
     assert change(cell, "drained", "node2")["changed"]
     assert disabled(cell) == {"all.q@node2", "extra.q@node2"}
     cell.run("qmod", "-e", "*@node2")

@@ -6,13 +6,14 @@ import re
 
 import pytest
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import BACKENDS
 from lab.sandbox import CHECKOUT
 
 ROOT = CHECKOUT / "plugins/module_utils"
 PACKAGE = "ansible_collections.hpc.scheduler.plugins.module_utils"
 LAYERS = ("_model", "_transport", "_contract", "_schedulers", "_summary", "_health", "_collect", "_module")
 READERS_AND_SOURCES = ("_transport", "_contract.readers", "_contract.commands", "_contract.asking")
-REGISTRIES = ("registry", "operators", "job_histories", "explainers", "usage_readers")
+REGISTRIES = ("registry", "acting_registry")
 BARRED = {
     "_model": ("os", "io", "subprocess", "socket"),
     "_summary": (*READERS_AND_SOURCES, "_schedulers"),
@@ -79,13 +80,24 @@ def test_an_import_that_goes_the_wrong_way_is_caught(importer, line):
     assert any(is_wrong(importer, each) for each in imports_of(line))
 
 
-def test_no_files_import_each_other_in_a_circle():
-    """Only an entry reaches back into its package, late and on purpose."""
+def circle_in(sources):
+    """Late imports count too."""
+    try:
+        graphlib.TopologicalSorter({name: set(imports_of(source)) for name, source in sources.items()}).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
 
-    graph = {
-        name: set(imports_of(source)) & set(SOURCES) for name, source in SOURCES.items() if not name.endswith(".entry")
-    }
-    assert set(graphlib.TopologicalSorter(graph).static_order()) >= set(graph)
+
+def test_no_files_import_each_other_in_a_circle():
+    assert circle_in(SOURCES) is None
+    reaching_back = f"def late():\n    from {PACKAGE}._schedulers.slurm import entry"
+    assert circle_in({**SOURCES, "_schedulers.slurm.host": reaching_back})
+
+
+def test_only_a_whole_scheduler_or_backend_is_imported_late():
+    late = {name for name, source in SOURCES.items() if re.search(rf"(?m)^ +from {PACKAGE}", source)}
+    assert {name.rpartition(".")[2] for name in late} <= {"entry", "parts", "installation"}
 
 
 def single_names(source):
@@ -101,19 +113,40 @@ def test_files_import_whole_files():
 
 def test_only_the_modules_that_act_import_operators():
     """Ansible packs every file that a module imports, so the modules that only read would get slower."""
-    acting = re.compile(r"\.(operators?|actions|drainer|canary|node_state|maintenance\w*)\b")
+    acting = re.compile(r"\.(operator|acting_registry|actions|drainer|canary|node_state|maintenance\w*)\b")
     importers = {name for name, source in SOURCES.items() if any(map(acting.search, imports_of(source)))}
     assert {"_collect.canary", "_collect.node_state"} <= importers
     assert [name for name in importers if not acting.search(name)] == []
 
 
-def test_neutral_code_names_no_scheduler():
+def names_in(source):
+    """A message may tell users to set a backend, but no neutral code may ask which one it has."""
+    texts = {node.value for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant)}
+    return [
+        *SCHEDULER_NAMES.findall(source),
+        *texts.intersection(BACKENDS),
+        *re.findall(r"\bis_(?:rest|cli)\b", source),
+    ]
+
+
+def test_neutral_code_names_no_scheduler_and_no_backend():
     neutral = {name: source for name, source in SOURCES.items() if not name.startswith("_schedulers")}
-    assert {name: found for name, source in neutral.items() if (found := SCHEDULER_NAMES.findall(source))} == {}
+    for folder in ("action", "filter", "plugin_utils"):
+        neutral.update({str(file): file.read_text() for file in (ROOT.parent / folder).rglob("*.py")})
+    assert {name: found for name, source in neutral.items() if (found := names_in(source))} == {}
+    assert names_in('backend == "rest"') and names_in("# as on Slurm")
+
+
+def test_no_code_reads_what_is_only_for_users():
+    """`native` goes into results unread. A query's `native` holds the user's options."""
+    reading = re.compile(r"(?<!query)\.native(\[|\.get)")
+    assert [name for name, source in SOURCES.items() if reading.search(source)] == []
 
 
 @pytest.mark.parametrize("package", sorted((ROOT / "_schedulers").glob("[a-z]*/")), ids=lambda path: path.name)
-def test_every_scheduler_has_the_same_rooms(package):
-    assert {"entry.py", "reader.py", "checks.py", "saved_files.py", "formats"} <= {
-        path.name for path in package.iterdir()
-    }
+def test_every_scheduler_has_the_files_that_the_guide_lists(package):
+    table = (
+        (CHECKOUT / "docs/contributing.md").read_text().partition("| File | What is in it |")[2].partition("\n\n")[0]
+    )
+    listed = set(re.findall(r"(?m)^\| `([\w.]+)/?` \|", table))
+    assert len(listed) > 10 and listed <= {path.name for path in package.iterdir()}

@@ -23,7 +23,7 @@ from .live import Row
 from .measuring import Bench, cost
 
 _RELEASE_1_1 = "26dd52a"
-_JOB_LENGTHS_S = (30, 60, 120, 240, 480)
+_JOB_LENGTHS_S = (20, 40, 60, 120, 240)
 _TIMED_PYTHON = "#!/bin/sh\n'{python}' \"$@\"\nstatus=$?\ntimes >> '{log}'\nexit $status\n"
 
 
@@ -54,14 +54,14 @@ def _seconds_on_a_busy_lab(scratch: Path, prefix: list[str]) -> float:
     scratch.mkdir()
     chance = random.Random(1)
     with SlurmLab("trixie", accounting=False, extra_config=["PartitionName=every Nodes=ALL"]) as lab:
-        for _turn in range(12):
+        for _turn in range(24):
             for node in lab.nodes:
                 length = chance.choice(_JOB_LENGTHS_S)
                 limit = str(math.ceil(length / 60))
                 lab.submit("work", "-p", "every", "-w", node, "--exclusive", "-t", limit, command=f"sleep {length}")
         lab.wait_for(lambda: set(lab.node_states().values()) == {"allocated"}, "busy nodes")
         hosts = {name: lab.local_vars(host=name) for name in ("head", *lab.nodes)}
-        return cost([*prefix, *_command(scratch, hosts, batch_size=2)], limit_s=3600).seconds
+        return cost([*prefix, *_command(scratch, hosts)], limit_s=3600).seconds
 
 
 def live(scratch: Path, _rounds: int) -> Iterator[Row]:
@@ -73,7 +73,7 @@ def live(scratch: Path, _rounds: int) -> Iterator[Row]:
         prefixes: list[list[str]] = [[], ["env", f"ANSIBLE_COLLECTIONS_PATH={scratch}"]]
         new, old = pool.map(_seconds_on_a_busy_lab, [scratch / "new", scratch / "old"], prefixes)
     figure = f"{old / new:.1f}x ({new:.0f} s against {old:.0f} s)"
-    yield "Maintenance of 8 busy Slurm nodes, two at a time: speed over release 1.1.0", figure, "at least 2x"
+    yield "Maintenance of 8 busy Slurm nodes, with the defaults: speed over release 1.1.0", figure, "at least 2x"
 
 
 def _controller_cpu_s(scratch: Path, count: int, *options: str) -> float:
@@ -85,7 +85,8 @@ def _controller_cpu_s(scratch: Path, count: int, *options: str) -> float:
     python.write_text(_TIMED_PYTHON.format(python=sys.executable, log=log))
     python.chmod(0o755)
     hosts = {name: toy.host(name, python, hpc_query_host="n1", ansible_pipelining=True) for name in names}
-    whole = cost([*_command(scratch, hosts, batch_size=5), *options], limit_s=3600).cpu_s
+    named_hosts = ["env", f"PYTHONPATH={CHECKOUT}/tests/harness/hidden_schedulers"]
+    whole = cost([*named_hosts, *_command(scratch, hosts, batch_size=5), *options], limit_s=3600).cpu_s
     return whole - sum(
         int(minutes) * 60 + float(rest) for minutes, rest in re.findall(r"(\d+)m([\d.]+)s", log.read_text())
     )

@@ -45,7 +45,7 @@
           - "Done: NODE[1,4]"
           - "Left alone: NODE2 (draining"
           - "Failed: NODE3 (tasks: No space left for the new kernel)"
-          - "{{ last_line }}"
+          - "Still drained: NODE3"
 
     - name: Read the failed node's reason
       hpc.scheduler.node_info:

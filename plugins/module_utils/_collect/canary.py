@@ -8,7 +8,7 @@ import os
 import time
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     check,
     entry,
@@ -17,7 +17,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import digest, node_advice
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, wording
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import operators
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import acting_registry
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
 
 MOST_JOBS = 50
@@ -359,7 +359,7 @@ def _afterwards(options: sessions.SourceOptions, trials: Sequence[_Trial]) -> _C
 
 def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -> CanaryResult:
     with sessions.open_session(options) as session:
-        listings.require_controller(session.reader)
+        session.reader.require_controller()
         if canary.reservation:
             _require_reservation(session.reader, canary.reservation)
         targets = _targets(_read(session.reader, with_nodes=bool(canary.nodes)), canary)
@@ -374,7 +374,9 @@ def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -
         hold=canary.hold,
     )
     with sessions.open_session(options._replace(timeout=_NO_DEADLINE_S)) as session:
-        operator = operators.OPERATORS[options.scheduler](session.reader.source, order)
+        if options.scheduler not in acting_registry.ACTIONS:
+            raise errors.Unsupported("run a test job")
+        operator = acting_registry.ACTIONS[options.scheduler].operator(session.reader.source, order)
         if canary.reservation and not operator.takes_reservations:
             raise errors.InputError(f"`reservation` does not work on {options.scheduler}. Remove it.")
         targets = operator.placed(targets)

@@ -6,8 +6,7 @@
 from typing import Iterable, Iterator, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, moments, records, wording
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import job_histories
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import dates, job_ids, records, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import reused_numbers
 
 
@@ -22,23 +21,18 @@ def finished_jobs(
 
     Of the query's filters only `ids` is sure to be applied. `paths` names further accounting files.
     """
-    if session.scheduler.name not in job_histories.JOB_HISTORIES:
-        raise errors.Unsupported("list finished jobs from accounting")
-    history, notes = job_histories.JOB_HISTORIES[session.scheduler.name](session.reader), session.reader.notes
+    accounting, notes = session.accounting, session.reader.notes
     selection = job_ids.Selection(query.ids)
     parsed = list(map(job_ids.parse, query.ids))
     found: Iterable[records.Job]
     if parsed and all(parsed) and not (start_time or end_time):
         numbers = {each.number for each in parsed if each}
-        found, reused = reused_numbers.latest_holders(history.numbered(numbers, paths), numbers)
+        found, reused = reused_numbers.latest_holders(accounting.numbered_jobs(numbers, paths), numbers)
         if reused:
             notes.warn(f"Earlier jobs had the number {wording.listed(reused)} too. Give `start_time` to find them.")
     else:
-        window = moments.read_window(start_time, end_time, paths, session.reader.source.now)
-        delivered = history.ended_within(window, query)
+        window = dates.read_window(start_time, end_time, paths, session.reader.source.now)
+        delivered = accounting.ended_jobs(window, query)
         found = (job for job in delivered if window.start_at <= (job.ended_at or -1) < window.end_at)
     yield from (job for job in found if not query.ids or selection.selecting(job))
-    if notes.malformed:
-        notes.warn(
-            f"Skipped {notes.malformed} malformed accounting record(s). The first is at {notes.first_malformed}."
-        )
+    notes.warn_of_malformed()

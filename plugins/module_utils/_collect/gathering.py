@@ -6,7 +6,11 @@
 from typing import Callable, Dict, FrozenSet, Iterable, List, NamedTuple, Optional, Sequence, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import host as collect_host, job_counts
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
+    accounting as accounting_contract,
+    asking,
+    readers,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import jobs as job_summary, nodes as node_summary
 
@@ -28,7 +32,8 @@ class Request(NamedTuple):
 class Gathering:
     """A listing is None where no section needs it, or where it failed: `errors` then has the cause."""
 
-    def __init__(self, reader: readers.Reader, request: Request) -> None:
+    def __init__(self, reader: readers.Reader, accounting: accounting_contract.Accounting, request: Request) -> None:
+        self.accounting = accounting
         self.reader = reader
         self.request = request
         self.needs: FrozenSet[str] = frozenset()

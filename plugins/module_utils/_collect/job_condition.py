@@ -31,15 +31,15 @@ class JobCondition(condition.Condition):
         self._selection = job_ids.Selection(self._ids)
         self._states = set(states or ["completed"])
         self._seen: Dict[str, Set[str]] = {}  # the states of each when it was last listed
-        self._endings: Dict[str, Dict[str, records.Ending]] = {text: {} for text in self._ids}
+        self._endings: Dict[str, Dict[str, AwaitedJob]] = {text: {} for text in self._ids}
 
     def awaited(self) -> List[AwaitedJob]:
         rows = []
         for text in self._ids:
             state = min(self._seen.get(text, ()), key=_progress, default=None)
             ends = self._endings[text].values() if state == "completed" else ()
-            worst = min(ends, key=lambda end: _WORST_FIRST.index(end.outcome), default=records.Ending(text, None, None))
-            rows.append(AwaitedJob(id=text, state=state, outcome=worst.outcome, exit_status=worst.exit_status))
+            worst = min(ends, key=lambda end: _WORST_FIRST.index(end.outcome), default=AwaitedJob(text))
+            rows.append(worst._replace(id=text, state=state))
         return rows
 
     def _require_visible(self, reader: readers.Reader, text: str) -> None:
@@ -52,13 +52,13 @@ class JobCondition(condition.Condition):
             raise errors.InputError(f"The state of job {text} can't be known here: {why}")
 
     def _note_endings(
-        self, reader: readers.Reader, found: Mapping[str, Sequence[records.Job]], vanished: Collection[str]
+        self, session: sessions.Session, found: Mapping[str, Sequence[records.Job]], vanished: Collection[str]
     ) -> None:
         """Asked once, when the jobs have ended. An array's first tasks may have left the listing long before."""
         ended = {job.id: job for jobs in found.values() for job in jobs if job.state == "completed"}
-        for job in reader.detailed(list(ended.values())):
+        for job in session.reader.detailed(list(ended.values())):
             for text in self._selection.selecting(job):
-                self._endings[text][job.id] = records.Ending(job.id, job.outcome, job.exit_status)
+                self._endings[text][job.id] = AwaitedJob(job.id, job.state, job.outcome, job.exit_status)
         untold = [
             text
             for text in found
@@ -66,17 +66,17 @@ class JobCondition(condition.Condition):
             or any(job.array for job in found[text])
             or any(end.outcome is None for end in self._endings[text].values())
         ]
-        wanted = list(filter(None, map(job_ids.parse, untold)))
+        numbers = {key.number for key in map(job_ids.parse, untold) if key}
         with contextlib.suppress(errors.SchedulerError):  # outcomes then stay null
-            for ending in reader.endings(wanted) if wanted else ():
-                for text in self._selection.selecting(records.Job(ending.id, "completed", "")):
-                    known = self._endings[text].get(ending.id)
-                    if not (known and known.outcome):
-                        self._endings[text][ending.id] = ending
+            for run in session.accounting.last_runs(numbers) if numbers else ():
+                for text in self._selection.selecting(records.Job(run.job_id, "completed", "", aliases=run.aliases)):
+                    known = self._endings[text].get(run.job_id)
+                    if run.outcome and not (known and known.outcome):
+                        self._endings[text][run.job_id] = AwaitedJob(text, "completed", run.outcome, run.exit_status)
 
     def unmet(self, session: sessions.Session) -> List[str]:
         reader = session.reader
-        listings.require_controller(reader)
+        reader.require_controller()
         listings.require_own_cluster(reader, self._given)
         found: Dict[str, List[records.Job]] = {text: [] for text in self._ids}
         for job in reader.jobs(records.Query(detail=True, ids=self._ids)):
@@ -87,7 +87,7 @@ class JobCondition(condition.Condition):
         vanished = [text for text in just_ended if not found[text]]
         for text in vanished:
             self._require_visible(reader, text)
-        self._note_endings(reader, just_ended, vanished)
+        self._note_endings(session, just_ended, vanished)
         for text in vanished:
             if text not in self._seen and not self._endings[text]:
                 reader.notes.warn(f"The scheduler does not know job {text}. It is taken as completed.")

@@ -25,7 +25,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     waiting,
     wording,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import explainers
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, why
 
 
@@ -128,7 +127,7 @@ def _result(
 
 def list_jobs(session: sessions.Session, request: JobRequest) -> records.Data:
     reader, query = session.reader, request.query
-    explainer = explainers.explainer_for(session.scheduler.name, reader) if request.why else None
+    explainer = session.explainer if request.why else None
     listed = _with_others(explainer, query) if explainer else _listed_or_counted(reader, query)
     first = job_listing.FirstJobs(_matching(reader, query, listed), request.limit)
     job_counts.warn_of_unknown_states(reader, first.unknown_states)

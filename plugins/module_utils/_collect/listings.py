@@ -24,12 +24,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
 _MOST_REASONS = 20
 
 
-def require_controller(reader: readers.Reader) -> None:
-    error = reader.probe().error
-    if error:
-        raise error
-
-
 def sees_all_jobs(reader: readers.Reader) -> bool:
     identity = reader.notes.optional("the scheduler's settings", reader.identity)
     return not (identity and identity.partial_view)

@@ -11,7 +11,6 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
     drain_status,
-    listings,
     maintenance_view,
     node_state,
     sessions,
@@ -75,13 +74,8 @@ def survey(
     writes: bool,
 ) -> records.Data:
     """Which machine each of `hosts` is, how those stand, and what would make work on them unsafe."""
-    if not options.replay:
-        node_state.require_commands(options.backend)
-    with sessions.open_session(options) as session:
+    with node_state.acting_session(options) as session:
         reader = session.reader
-        if not options.replay:
-            node_state.require_commands(session.backend)
-        listings.require_controller(reader)
         viewer, nodes = maintenance_view.Viewer(session, reason), reader.nodes(records.Query())
         units, machines = drain_status.by_machine(nodes), maintenance_view.machines_of(nodes)
         index = maintenance_view.machine_index(machines)
@@ -118,7 +112,7 @@ def survey(
 def claimed(options: sessions.SourceOptions, reason: str) -> records.Data:
     """Every machine of the cluster that has the claim or the hold of any maintenance."""
     with sessions.open_session(options) as session:
-        listings.require_controller(session.reader)
+        session.reader.require_controller()
         nodes = session.reader.nodes(records.Query())
         views = maintenance_view.Viewer(session, reason).views(drain_status.by_machine(nodes), lists_jobs=False)
     return {"views": {name: view._asdict() for name, view in views.items() if view.claim or view.hold}}
@@ -198,7 +192,7 @@ def look(options: sessions.SourceOptions, reason: str, memory: Memory, request: 
     failures = _carry_out(options, memory, request) if request.orders else {}
     while True:
         with sessions.open_session(options) as session:
-            listings.require_controller(session.reader)
+            session.reader.require_controller()
             viewer = maintenance_view.Viewer(session, reason)
             views = viewer.views(viewer.nodes_of(request.machines), request.lists_jobs, request.awaited)
             if _fingerprint(views) != request.seen or time.monotonic() >= deadline:

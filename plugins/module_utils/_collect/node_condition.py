@@ -54,7 +54,7 @@ class NodeCondition(condition.Condition):
 
     def unmet(self, session: sessions.Session) -> List[str]:
         reader = session.reader
-        listings.require_controller(reader)
+        reader.require_controller()
         if self._booted_after is not None and not reader.tells_boot_time:
             raise errors.InputError("This scheduler does not tell when a node booted. Remove `booted_after`.")
         if self._empty:

@@ -3,18 +3,18 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Drains and resumes the nodes that are the task's to change, and reads back what has become of them."""
 
+import contextlib
 import time
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
     drain_status,
-    listings,
     node_lookup,
     sessions,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import drainer as drainer_contract, plans
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, plans
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, patterns, records, wording
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import operators
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import acting_registry, registry
 
 _HELD_IN_PART = (
     "Somebody else has drained a part of it, and the rest still takes jobs. Set `force: true` to take that drain over."
@@ -47,10 +47,10 @@ class NodeControl:
     """The parts of one session's scheduler that drain and resume."""
 
     def __init__(self, session: sessions.Session) -> None:
-        if session.scheduler.name not in operators.DRAINERS or session.scheduler.planner is None:
+        if session.scheduler.name not in acting_registry.ACTIONS or session.scheduler.planner is None:
             raise errors.Unsupported("drain or resume nodes")
-        self.drainer: drainer_contract.Drainer = operators.DRAINERS[session.scheduler.name](session.reader)
-        self.planner = session.scheduler.planner()
+        self.drainer = acting_registry.ACTIONS[session.scheduler.name].drainer(session.reader)
+        self.planner = session.scheduler.planner
 
     def statuses(self, nodes: Sequence[records.Node], reasons: Sequence[str]) -> List[drain_status.DrainStatus]:
         self.drainer.require_known_owners(nodes)
@@ -90,12 +90,22 @@ class _Goal(NamedTuple):
         return plan._replace(refusals=[*plan.refusals, *plans.objections(in_part, _HELD_IN_PART)])
 
 
-def require_commands(backend: str) -> None:
-    if backend not in ("auto", "cli"):
-        raise errors.InputError(
-            f"The backend {backend} can only read. To drain or resume nodes, use `backend: cli` "
-            "on a host that has the scheduler's commands."
-        )
+@contextlib.contextmanager
+def acting_session(options: sessions.SourceOptions) -> Iterator[sessions.Session]:
+    """A session whose backend can change nodes and whose controller answers. Any recording will do for check mode."""
+
+    def require_commands(backend: Optional[entry.Backend]) -> None:
+        if backend and not backend.can_act and not options.replay:
+            raise errors.InputError(
+                f"The backend {backend.name} can only read. To drain or resume nodes, use `backend: cli` "
+                "on a host that has the scheduler's commands."
+            )
+
+    require_commands(registry.BACKENDS.get(options.backend))
+    with sessions.open_session(options) as session:
+        require_commands(session.backend)
+        session.reader.require_controller()
+        yield session
 
 
 def _named_nodes(session: sessions.Session, given: Sequence[str]) -> List[records.Node]:
@@ -168,12 +178,7 @@ def _carry_out(options: sessions.SourceOptions, goal: _Goal, planned: Outcome) -
 def set_state(options: sessions.SourceOptions, desired: DesiredState, acts: bool) -> Outcome:
     if options.replay and acts:
         raise errors.InputError("A recording can't be changed, so `replay` works only in check mode. Add `--check`.")
-    if not options.replay:
-        require_commands(options.backend)
-    with sessions.open_session(options) as session:
-        if not options.replay:
-            require_commands(session.backend)
-        listings.require_controller(session.reader)
+    with acting_session(options) as session:
         control = NodeControl(session)
         statuses = control.statuses(_named_nodes(session, desired.nodes), desired.reasons)
     goal = _Goal(desired, control.planner)

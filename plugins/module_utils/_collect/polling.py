@@ -47,7 +47,7 @@ def wait_until(options: sessions.SourceOptions, wait: Wait) -> Waited:
                 unmet = answer = [missing for condition in wait.conditions for missing in condition.unmet(session)]
             warnings.extend(warning for warning in session.reader.notes.warnings if warning not in warnings)
         except errors.SchedulerError as error:
-            is_bad_token = error.kind == "auth" and options.backend == "rest"  # no restart fixes that
+            is_bad_token = error.kind == "auth" and options.api_backend  # no restart fixes that
             if is_bad_token or _is_final(error, answer is not None):
                 raise
             unmet = [*(answer or ()), f"an answer: {error}"]

@@ -6,7 +6,7 @@
 import contextlib
 from typing import Callable, Iterator, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import gathering as collect_gathering
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import gathering as collect_gathering, usage
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
     caps,
@@ -98,9 +98,7 @@ def _host(gathering: collect_gathering.Gathering) -> None:
 
 
 def _usage(gathering: collect_gathering.Gathering) -> None:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._collect import usage
-
-    gathering.facts["usage"] = usage.usage_section(gathering.reader)
+    gathering.facts["usage"] = usage.usage_section(gathering.accounting)
 
 
 @contextlib.contextmanager

@@ -1,19 +1,27 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""From the shared options to a reader on a live, recording or replaying source.
-
-Each source is imported where it is chosen, since a node compiles what it imports on every run.
-"""
+"""From the shared options to a scheduler's parts on a live, recording or replaying source."""
 
 import contextlib
 import os
-from typing import Iterator, NamedTuple, Optional, Sequence, Tuple, cast
+from typing import Iterator, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
+    accounting as accounting_contract,
+    entry,
+    explainer as explainer_contract,
+    readers,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recording_folder, this_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import (
+    live,
+    recorder,
+    recording_folder,
+    replay,
+    this_host,
+)
 
 _URL_UNUSED = "`rest_url` is used only with `backend: rest`."
 
@@ -33,11 +41,19 @@ class SourceOptions(NamedTuple):
     replay: Optional[str] = None
     api: entry.ApiOptions = entry.ApiOptions()
 
+    @property
+    def api_backend(self) -> Optional[entry.Backend]:
+        """The backend that was asked for, if it speaks HTTP."""
+        backend = registry.BACKENDS.get(self.backend)
+        return backend if backend and backend.connect else None
+
 
 class Session(NamedTuple):
     scheduler: entry.Scheduler
-    backend: str
+    backend: entry.Backend
     reader: readers.Reader
+    accounting: accounting_contract.Accounting
+    explainer: explainer_contract.Explainer
 
 
 def _detect(host: this_host.Host, options: SourceOptions) -> Tuple[entry.Scheduler, this_host.Installation]:
@@ -56,23 +72,41 @@ def _detect(host: this_host.Host, options: SourceOptions) -> Tuple[entry.Schedul
     if len(found) > 1:
         names = " and ".join(scheduler.name for scheduler, _site in found)
         raise errors.InputError(f"This host has {names}. Say which to ask with `scheduler`.")
-    if backend not in ("auto", found[0][1].backend):
+    if backend not in ("auto", found[0][0].backend(found[0][1].backend).name):
         raise errors.InputError(f"{found[0][0].name} has no backend {backend}. Leave `backend` out.")
     return found[0]
 
 
-def _with_api(wanted: str) -> entry.Scheduler:
+def _with_backend(wanted: str, backend: entry.Backend) -> entry.Scheduler:
     for scheduler in registry.SCHEDULERS.values():
-        if scheduler.api and wanted in ("auto", scheduler.name):
+        if backend in scheduler.backends and wanted in ("auto", scheduler.name):
             return scheduler
-    raise errors.InputError(f"{wanted} has no backend rest. Leave `backend` out.")
+    raise errors.InputError(f"{wanted} has no backend {backend.name}. Leave `backend` out.")
 
 
-def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replay
+def _filled_by_hand(
+    recording: replay.Replay, folder: str, scheduler: entry.Scheduler, api: Optional[entry.Backend]
+) -> Session:
+    """The files' names tell the backend, and the newest file tells the time."""
+    found = (each for each in scheduler.backends if any(file in recording.files for file in each.saved_files))
+    backend = api or next(found, scheduler.backends[0])
+    if not backend.saved_files:
+        raise errors.InputError(
+            f"{folder} has no {recording_folder.MANIFEST}, and {scheduler.name} can't be read without one. "
+            "Make it with `record`."
+        )
+    times = [int(recording.files[file].st_mtime) for file in backend.saved_files if file in recording.files]
+    if not times:
+        raise errors.InputError(
+            f"{folder} has none of the files of a {scheduler.name} recording: {', '.join(backend.saved_files)}."
+        )
+    recording.now = max(times)
+    return Session(scheduler, backend, *scheduler.parts(recording, backend.name if backend.connect else entry.BY_HAND))
 
+
+def _replayed_session(folder: str, wanted: str, api: Optional[entry.Backend]) -> Session:
     recording = replay.Replay(folder)
-    wanted = _with_api(wanted).name if wants_api and not recording.manifest else wanted
+    wanted = _with_backend(wanted, api).name if api and not recording.manifest else wanted
     name = recording.manifest.get("scheduler", wanted)
     if name == "auto":
         raise errors.InputError(
@@ -83,42 +117,22 @@ def _replayed_session(folder: str, wanted: str, wants_api: bool) -> Session:
     if wanted not in ("auto", name):
         raise errors.InputError(f"{folder} is a recording of {name}, not of {wanted}. Leave `scheduler` out.")
     scheduler = registry.SCHEDULERS[name]
-    if recording.manifest:
-        backend = recording.manifest["backend"]
-        return Session(scheduler, backend, scheduler.reader(recording, backend))
-    if scheduler.saved_files is None:
-        raise errors.InputError(
-            f"{folder} has no {recording_folder.MANIFEST}, and {name} can't be read without one. Make it with `record`."
-        )
-    saved = scheduler.saved_files()
-    replies = scheduler.api.saved_names if scheduler.api else ()
-    holds_replies = any(file in recording.files for file in replies)
-    of_api = wants_api or (holds_replies and not any(file in recording.files for file in saved.names))
-    names = replies if of_api else saved.names
-    times = [int(recording.files[file].st_mtime) for file in names if file in recording.files]
-    if not times:
-        raise errors.InputError(f"{folder} has none of the files of a {name} recording: {', '.join(names)}.")
-    recording.now = max(times)
-    if of_api:
-        return Session(scheduler, "rest", scheduler.reader(recording, "rest"))
-    return Session(scheduler, scheduler.backends[0], saved.reader(recording))
+    if not recording.manifest:
+        return _filled_by_hand(recording, folder, scheduler, api)
+    backend = scheduler.backend(recording.manifest["backend"])
+    return Session(scheduler, backend, *scheduler.parts(recording, backend.name))
 
 
-def _live_session(options: SourceOptions) -> Session:
+def _live_session(options: SourceOptions, api: Optional[entry.Backend]) -> Session:
     host = this_host.Host([os.path.abspath(folder) for folder in options.bin_path], options.timeout)
-    if options.backend == "rest":
-        scheduler, backend = _with_api(options.scheduler), options.backend
-        source = cast(entry.Api, scheduler.api).connect(options.api, host)
+    if api and api.connect:
+        scheduler, backend, source = _with_backend(options.scheduler, api), api, api.connect(options.api, host)
     else:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._transport import live
-
         scheduler, installation = _detect(host, options)
-        source, backend = live.Live(host, installation), installation.backend
+        source, backend = live.Live(host, installation), scheduler.backend(installation.backend)
     if options.record:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recorder
-
-        source = recorder.Recorder(source, options.record, scheduler.name, backend)
-    session = Session(scheduler, backend, scheduler.reader(source, backend))
+        source = recorder.Recorder(source, options.record, scheduler.name, backend.name)
+    session = Session(scheduler, backend, *scheduler.parts(source, backend.name))
     if options.backend == "auto" and options.api.url:
         session.reader.notes.warn(_URL_UNUSED)
     return session
@@ -127,10 +141,10 @@ def _live_session(options: SourceOptions) -> Session:
 @contextlib.contextmanager
 def open_session(options: SourceOptions) -> Iterator[Session]:
     """`timeout` runs from here."""
-    if options.replay:
-        session = _replayed_session(options.replay, options.scheduler, options.backend == "rest")
-    else:
-        session = _live_session(options)
+    api = options.api_backend
+    session = (
+        _replayed_session(options.replay, options.scheduler, api) if options.replay else _live_session(options, api)
+    )
     finished = False
     try:
         yield session

@@ -69,9 +69,9 @@ def _probed(gathering: collect_gathering.Gathering) -> readers.Probe:
 
 
 def take_snapshot(session: sessions.Session, request: collect_gathering.Request) -> Gathered:
-    gathering = collect_gathering.Gathering(session.reader, request)
+    gathering = collect_gathering.Gathering(session.reader, session.accounting, request)
     facts, probe = gathering.facts, _probed(gathering)
-    facts["scheduler"]["type"], facts["scheduler"]["backend"] = session.scheduler.name, session.backend
+    facts["scheduler"]["type"], facts["scheduler"]["backend"] = session.scheduler.name, session.backend.name
     subset = request.subset or _default_subset(gathering, probe)
     wanted = [section for section in sections.SECTIONS if section.name in subset.sections]
     if probe.error:

@@ -3,23 +3,23 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The snapshot's section `usage`."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting as accounting_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, run_columns, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import totals as totals_summary, usage
 
 RECENT_S = 3600
 
 
-def usage_section(reader: readers.Reader) -> snapshot.UsageSection:
-    totals = totals_summary.Totals()
-    for runs in run_columns.in_columns(reader.running_usage()):
+def usage_section(accounting: accounting_contract.Accounting) -> snapshot.UsageSection:
+    reader, totals = accounting.reader, totals_summary.Totals()
+    for runs in run_columns.in_columns(accounting.running_runs()):
         totals.add(totals_summary.entries_of(runs))
     section = snapshot.UsageSection(
         **totals.record(), scaled_by="scheduler", has_accounting=True, quick_failures=None, quick_failures_count=None
     )
     window = records.Window(start_at=reader.source.now - RECENT_S, end_at=reader.source.now + 1, recent=True)
     try:
-        rows = usage.quick_failures(reader.recent_runs(window), window.start_at)
+        rows = usage.quick_failures(accounting.finished_runs(window), window.start_at)
     except errors.NoAccounting:
         section["has_accounting"] = False
         return section

@@ -6,16 +6,15 @@
 from typing import Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_counts, listings, sessions
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import usage_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting as accounting_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    dates,
     errors,
-    moments,
     periods as periods_model,
     records,
     run_columns,
     scaling,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import usage_readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
     capacity as capacity_summary,
     ledger as ledger_summary,
@@ -56,12 +55,12 @@ def _window(
 ) -> Tuple[records.Window, periods_model.Timeline, LocalWindow]:
     with time_zones.time_zone(request.timezone) as zone:
         if request.period:
-            start_at, end_at = periods_model.read_period(request.period, zone, now)
+            start_at, end_at = dates.read_period(request.period, zone, now)
             window = records.Window(start_at=start_at, end_at=end_at, paths=request.paths)
         else:
             # The present second has not passed, so no part of a run lies in it yet.
             end_time = request.end_time or ("now" if request.clip else None)
-            window = moments.read_window(request.start_time, end_time, request.paths, now, zone.moment_of)
+            window = dates.read_window(request.start_time, end_time, request.paths, now, zone)
         local = LocalWindow(
             timezone=zone.name, start_time=zone.text_of(window.start_at), end_time=zone.text_of(window.end_at)
         )
@@ -79,16 +78,16 @@ def _fill(ledger: ledger_summary.Ledger, batches: Iterable[run_columns.Runs]) ->
 
 
 def _capacity(
-    usage: usage_reader.UsageReader,
+    accounting: accounting_contract.Accounting,
     ledger: ledger_summary.Ledger,
     window: records.Window,
     periods: periods_model.Timeline,
     finest: Sequence[str],
 ) -> records.Data:
-    capacity, now = None, usage.reader.source.now
+    capacity, now = None, accounting.reader.source.now
     notes: List[str] = []
     try:
-        capacity = usage.capacity(window)
+        capacity = accounting.capacity(window)
     except errors.SchedulerError as error:  # accounting outlives the controller, and its sums are still of use
         notes.append(f"Capacity is not known: {error}")
     if not window.clip:
@@ -99,21 +98,23 @@ def _capacity(
 
 
 def _of_window(session: sessions.Session, request: UsageRequest) -> Usage:
-    reader = session.reader
+    reader, accounting = session.reader, session.accounting
     keys = {key for by in request.groupings for key in by} | ({"node"} if request.factors else set())
     units = [unit for unit in periods_model.CALENDAR_UNITS if unit in keys]
     window, periods, local = _window(request, units, reader.source.now)
-    usage = usage_readers.USAGE_READERS.get(session.scheduler.name, usage_reader.UsageReader)(reader, keys)
     finest = units[-1:] if request.clip else []
     ledger = ledger_summary.Ledger([*request.groupings, finest], request.factors, periods, request.clip)
-    _fill(ledger, usage.overlapping(window, periods.edges) if request.clip else usage.finished(window))
+    if request.clip:
+        _fill(ledger, accounting.overlapping_columns(window, periods.edges, keys))
+    else:
+        _fill(ledger, accounting.columns(window, keys))
     covered = [at for at in (ledger.first_end_at, reader.notes.covered_from_at) if at is not None]
     return Usage(
         ledger=ledger,
         window=window,
         local=local,
         covered_from_at=min(covered, default=None),
-        capacity=_capacity(usage, ledger, window, periods, finest),
+        capacity=_capacity(accounting, ledger, window, periods, finest),
     )
 
 
@@ -122,16 +123,16 @@ def sum_usage(session: sessions.Session, request: UsageRequest) -> Usage:
     if request.finished:
         usage = _of_window(session, request)
     else:
-        listings.require_controller(reader)
+        reader.require_controller()
         usage = Usage(
-            _fill(ledger_summary.Ledger(request.groupings, factors), run_columns.in_columns(reader.running_usage()))
+            _fill(
+                ledger_summary.Ledger(request.groupings, factors),
+                run_columns.in_columns(session.accounting.running_runs()),
+            )
         )
         if not listings.sees_all_jobs(reader):
             notes.warn(job_counts.PARTIAL_VIEW)
-    if notes.malformed:
-        notes.warn(
-            f"Skipped {notes.malformed} malformed accounting record(s). The first is at {notes.first_malformed}."
-        )
+    notes.warn_of_malformed()
     if factors and factors.unmatched and usage.ledger.runs:
         notes.warn(f"No job ran on the hosts of `scaling` {', '.join(sorted(factors.unmatched))[:200]}.")
     return usage

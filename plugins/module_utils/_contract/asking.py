@@ -73,6 +73,12 @@ class Notes:
             self.warn(f"Could not read {what}: {error}")
             return None
 
+    def warn_of_malformed(self) -> None:
+        if self.malformed:
+            self.warn(
+                f"Skipped {self.malformed} malformed accounting record(s). The first is at {self.first_malformed}."
+            )
+
     def skip_malformed(self, place: str) -> None:
         """Count an accounting record that can't be read. `place` is like `FILE line 7`."""
         self.malformed += 1

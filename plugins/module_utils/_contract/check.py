@@ -51,17 +51,16 @@ class Advisor(abc.ABC):
 
 
 def node_group(row: snapshot.UnavailableNodes) -> records.NodeGroup:
-    """Facts of releases before 1.2 have no conditions."""
-    conditions = frozenset(row["conditions"]) if "conditions" in row else None
+    conditions = None if row["conditions"] is None else frozenset(row["conditions"])
     return records.NodeGroup(
         hostlist=row["hostlist"],
         size=row["count"],
         reason=None if "old_reason" in (conditions or ()) else row["reason"],
         state="not responding" if "not_responding" in (conditions or ()) else row["state"],
-        hosts=row.get("parts") or {},
+        hosts=row["parts"] or {},
         conditions=conditions,
-        claim=cast(Optional[Mapping[str, Optional[str]]], row.get("claim")),
-        drained_queues=row.get("drained_queues") or (),
+        claim=cast(Optional[Mapping[str, Optional[str]]], row["claim"]),
+        drained_queues=row["drained_queues"] or (),
     )
 
 

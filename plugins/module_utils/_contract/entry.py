@@ -1,24 +1,26 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A scheduler's line in the registry."""
+"""How a scheduler declares itself: its name, how to find it, and its parts."""
 
-from typing import Callable, Mapping, NamedTuple, Optional, Sequence
+from typing import Callable, Dict, Iterable, Mapping, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, plans, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
+    accounting,
+    check,
+    explainer,
+    metrics as metrics_contract,
+    plans,
+    readers,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
-
-class SavedFiles(NamedTuple):
-    """What an admin can put in a folder by hand, and the reader that makes the most of it."""
-
-    names: Sequence[str]
-    reader: Callable[[sources.Source], readers.Reader]
+BY_HAND = "by hand"  # stands for the backend when the answers are in a folder that an admin has filled
 
 
 class ApiOptions(NamedTuple):
-    """The options of `backend: rest`."""
+    """The modules' options for a backend that speaks HTTP."""
 
     url: str = ""
     token: str = ""
@@ -28,32 +30,49 @@ class ApiOptions(NamedTuple):
     max_jobs: int = 2000
 
 
-class Api(NamedTuple):
-    """A scheduler's HTTP interface, which is its backend `rest`."""
+class Backend(NamedTuple):
+    """One way to ask a scheduler, and what it can do."""
 
-    connect: Callable[[ApiOptions, this_host.Host], sources.Source]
-    variables: Mapping[str, str]  # by option, the environment variable that it falls back on
-    saved_names: Sequence[str]  # the replies that mark a folder filled by hand as this backend's
+    name: str
+    can_act: bool = False
+    saved_files: Sequence[str] = ()  # the files that an admin can put into a folder by hand
+    connect: Optional[Callable[[ApiOptions, this_host.Host], sources.Source]] = None  # only if it speaks HTTP
+    variables: Mapping[str, str] = {}  # for each of its options, the environment variable that it falls back on
+    tells_scheduling: bool = True  # False if some versions can't tell whether the scheduler starts jobs
+
+
+class Parts(NamedTuple):
+    """What answers the questions of one session."""
+
+    reader: readers.Reader
+    accounting: accounting.Accounting
+    explainer: explainer.Explainer
 
 
 class Scheduler(NamedTuple):
-    """Its parts are functions that import late, so that a node compiles only its own scheduler's code."""
-
     name: str
+    title: str
+    backends: Sequence[Backend]  # the first is the default
     detect: Callable[[this_host.Host, str], Optional[this_host.Installation]]  # given the `backend` option
-    reader: Callable[[sources.Source, str], readers.Reader]  # given the installation's backend
-    checks: Callable[[], Sequence[check.Check]] = tuple
-    saved_files: Optional[Callable[[], SavedFiles]] = None
-    backends: Sequence[str] = ("cli",)
-    options: Mapping[
-        str, Mapping[str, records.Data]
-    ] = {}  # its own filters for nodes, queues and jobs, as argument specs
+    # It is given the backend's name, and imports late, so that a node compiles only its own scheduler's code.
+    parts: Callable[[sources.Source, str], Parts]
+    checks: Sequence[check.Check] = ()
+    planner: Optional[plans.Planner] = None
+    metrics: Callable[[records.Data], Iterable[metrics_contract.Metric]] = lambda _diag: ()  # from the section `diag`
+    rates: Callable[[records.Data, records.Data], Dict[str, float]] = lambda _now, _before: {}  # from two of those
+    options: Mapping[str, Mapping[str, records.Data]] = {}  # its own filters for nodes, queues and jobs, as specs
     submitted: Sequence[str] = ()  # patterns for the sentence with a new job's id, as `given_ids.read_given` takes them
     commands: Mapping[str, str] = {}  # for advice, by purpose. `{}` stands for names
-    folds_nodes: bool = False  # whether they take a hostlist
+    folds_nodes: bool = False  # whether those commands take a hostlist
     node_daemon: str = "the node's daemon"
     drains_by_queue: bool = False  # whether it drains a node by closing the queues on it
-    planner: Optional[Callable[[], plans.Planner]] = None
     variables: Sequence[str] = ()  # where one of these is set, the user means this scheduler
     times_exiting: bool = True  # whether it tells since when a job has been exiting
-    api: Optional[Api] = None
+
+    def backend(self, name: Optional[str]) -> Backend:
+        """The backend of that name, or else the default."""
+        return next((each for each in self.backends if each.name == name), self.backends[0])
+
+
+def by_name(*schedulers: Scheduler) -> Dict[str, Scheduler]:
+    return {scheduler.name: scheduler for scheduler in schedulers}

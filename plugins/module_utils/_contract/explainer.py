@@ -6,7 +6,7 @@
 from typing import Callable, Dict, Hashable, List
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules, waiting
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids, records, rules, waiting
 
 
 class Explainer:
@@ -50,11 +50,10 @@ class Explainer:
         return self._holders[key]
 
     def array_limit(self, job: records.Job, setting: str, maximum: float) -> waiting.Obstacle:
-        number = waiting.number_of(job.id)
-        tasks = self.others.tasks_on_nodes(number)
+        tasks = self.others.tasks_on_nodes(job.id)
         limit = rules.Limit(
             scope="array",
-            name=number,
+            name=job_ids.key_of(job.id).number,
             setting=setting,
             resource="jobs",
             unit="running tasks",

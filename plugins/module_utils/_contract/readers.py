@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a scheduler's reader answers."""
 
-from typing import Collection, Iterable, Iterator, List, NamedTuple, Optional, Sequence
+from typing import Collection, Iterator, List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
@@ -34,6 +34,11 @@ class Reader:
     def probe(self) -> Probe:
         """The cheapest call that shows whether a controller answers, limited to PROBE_S."""
         raise errors.Unsupported("say whether its controller answers")
+
+    def require_controller(self) -> None:
+        error = self.probe().error
+        if error:
+            raise error
 
     def prepare(self, needs: Collection[str]) -> None:
         """Start the calls behind these sections, so that they overlap. The methods below work without this too."""
@@ -76,11 +81,7 @@ class Reader:
         """The jobs that job_info returns, with the fields that are too costly to get for all that `jobs` delivered."""
         return list(found)
 
-    def endings(self, ids: Sequence[job_ids.JobId]) -> Iterable[records.Ending]:
-        """What accounting tells of these jobs, which `jobs` does not list or lists without an outcome."""
-        return ()
-
-    def why_unseen(self, job: job_ids.JobId) -> Optional[str]:
+    def why_unseen(self, job: job_ids.JobKey) -> Optional[str]:
         """Why this job could be running although `jobs` does not list it, even to an admin."""
         return None
 
@@ -94,17 +95,6 @@ class Reader:
 
     def reservations(self) -> List[records.Reservation]:
         raise errors.Unsupported("list reservations")
-
-    def running_usage(self) -> Iterator[records.Run]:
-        raise errors.Unsupported("tell what running jobs have used")
-
-    def finished_usage(self, window: records.Window) -> Iterator[records.Run]:
-        """Called without a probe: accounting can outlive the controller."""
-        raise errors.Unsupported("tell what finished jobs have used")
-
-    def recent_runs(self, window: records.Window) -> Iterator[records.Run]:
-        """The runs that have just ended, to find nodes that fail their jobs. What they used may be left out."""
-        return self.finished_usage(window)
 
     def ask_skipped(self) -> None:
         """Make the calls that this task could skip, but another question about the same jobs would need."""

@@ -31,7 +31,7 @@ class Advisor(check.Advisor):
     def _opens_drained_nodes(self, queue: str) -> bool:
         """Where a node is drained by closing its queues, opening a queue everywhere can lift somebody's drain."""
         nodes, own = self._facts.get("nodes"), (self._facts.get("queues") or {}).get(queue)
-        if not nodes or "by_condition" not in nodes or not own or not own["nodes_by_state"]:
+        if not nodes or nodes["by_condition"] is None or not own or not own["nodes_by_state"]:
             return True
         drained = own["nodes_by_state"]["drained"] + own["nodes_by_state"]["draining"]
         return "marked" in nodes["by_condition"] or 0 < drained < (own["node_count"] or 0)
@@ -54,4 +54,4 @@ class Advisor(check.Advisor):
 
     def drain_nodes(self, names: Sequence[str]) -> str:
         nodes = self._facts.get("nodes")
-        return node_advice.drain_nodes(self._scheduler, names, nodes.get("by_condition") if nodes else None)
+        return node_advice.drain_nodes(self._scheduler, names, nodes["by_condition"] if nodes else None)

@@ -20,9 +20,7 @@ CANARY = check_contract.Check("canary", (), _left_to_role)
 
 
 def checks_for(scheduler: Optional[str]) -> List[check_contract.Check]:
-    own: Iterable[check_contract.Check] = (
-        registry.SCHEDULERS[scheduler].checks() if scheduler in registry.SCHEDULERS and scheduler else ()
-    )
+    own = registry.SCHEDULERS[scheduler].checks if scheduler and scheduler in registry.SCHEDULERS else ()
     return [*cluster_checks.CLUSTER_CHECKS, *job_checks.JOB_CHECKS, *own, *host_checks.HOST_CHECKS]
 
 

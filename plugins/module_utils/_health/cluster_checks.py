@@ -8,6 +8,7 @@ from typing import Iterator, List
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import expectations, queue_checks
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, records, rules, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 
 
 def _controller(evidence: check.Evidence) -> Iterator[check.Finding]:
@@ -32,7 +33,8 @@ def _scheduling(evidence: check.Evidence) -> Iterator[check.Finding]:
     queues = [queue for queue in (evidence.facts.get("queues") or {}).values() if queue["kind"] == "execution"]
     is_on = evidence.scheduler["scheduling"]
     # An API that shows no settings can't tell. That is no fault, unlike an answer that was lost.
-    is_untold = is_on is None and evidence.scheduler["backend"] == "rest" and not evidence.get("errors.scheduler")
+    backend = registry.BACKENDS.get(evidence.scheduler["backend"] or "")
+    is_untold = is_on is None and backend and not backend.tells_scheduling and not evidence.get("errors.scheduler")
     if not is_untold and evidence.known(is_on, "scheduler.scheduling") is False:
         yield check.Finding(
             "critical",

@@ -59,7 +59,7 @@ def queue_state(queue: snapshot.QueueFacts) -> str:
 def told_job_counts(jobs: snapshot.JobsSection) -> Dict[str, int]:
     """Without the states that no job has. Jobs that were only counted and have not started are `pending`."""
     counts = {state: jobs["counts"][state] or 0 for state in records.JOB_STATES}
-    pending = jobs["counts"]["total"] - sum(counts.values()) if jobs.get("only_counted") else 0
+    pending = jobs["counts"]["total"] - sum(counts.values()) if jobs["only_counted"] else 0
     return {state: count for state, count in {"pending": pending, **counts}.items() if count}
 
 
@@ -97,7 +97,7 @@ def text_lines(
 ) -> List[str]:
     """With `most`, the last rows give way to a line that counts them."""
     rows = [*news, *((row["status"].upper(), row["check"], row["message"], row["advice"]) for row in causes(health))]
-    rows += [("note", "policy", note, "") for note in health.get("notes", ())]
+    rows += [("note", "policy", note, "") for note in health["notes"]]
     rows += [("waived", row["check"], row["message"], "") for row in health["waived"]]
     states = [("", subject, counts, "") for subject, counts in state_lines(facts).items()]
     column = max((len(one_line(row[1])) for row in (*rows, *states)), default=0)

@@ -124,7 +124,7 @@ def _mounts(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[ch
 def on_host(evidence: check.Evidence, name: str, findings: Iterable[check.Finding]) -> List[check.Finding]:
     """With the host's name, unless the policy waives that host."""
     node = evidence.facts.get("node")
-    reason = node["reason"] if node and "old_reason" not in node.get("conditions", ()) else None
+    reason = node["reason"] if node and "old_reason" not in (node["conditions"] or ()) else None
     return [
         finding._replace(message=f"On {name}, {finding.message}", hostlist=name)
         for finding in findings

@@ -29,7 +29,7 @@ def _stuck_exiting(evidence: check.Evidence) -> Iterable[check.Finding]:
             )
         ]
     entry = registry.SCHEDULERS.get(evidence.scheduler["type"] or "")
-    untimed = evidence.jobs.get("exiting_untimed") or (oldest is None and evidence.jobs["counts"]["exiting"])
+    untimed = evidence.jobs["exiting_untimed"] or (oldest is None and evidence.jobs["counts"]["exiting"])
     if untimed and (entry is None or entry.times_exiting):
         raise check.Unknown("Jobs are exiting, and the scheduler does not tell since when.")
     return []
@@ -38,9 +38,8 @@ def _stuck_exiting(evidence: check.Evidence) -> Iterable[check.Finding]:
 def _starvation(evidence: check.Evidence) -> Iterator[check.Finding]:
     for name, queue in evidence.queues.items():
         slots, gpus = queue["slots"], queue["gpus"]
-        # Without the nodes nothing is known to fit, and facts of release 1.0 don't tell what does.
-        tells_fit = "oldest_fitting_s" in queue and slots["available"] is not None
-        waited = queue["oldest_fitting_s"] if tells_fit else queue["oldest_runnable_s"]
+        # Without the nodes, nothing is known to fit.
+        waited = queue["oldest_runnable_s"] if slots["available"] is None else queue["oldest_fitting_s"]
         findings = evidence.grade(
             waited or 0,
             f"Jobs that would fit have waited {wording.duration(waited or 0)} in {name} while {slots['available']} of "
@@ -74,7 +73,7 @@ def _job_limit(evidence: check.Evidence) -> Iterable[check.Finding]:
 
 def _black_hole(evidence: check.Evidence) -> Iterator[check.Finding]:
     usage = evidence.known(evidence.facts.get("usage"), "usage")
-    if usage.get("has_accounting") is False:
+    if usage["has_accounting"] is False:
         raise check.NotApplicable
     rows = evidence.known(usage["quick_failures"], "usage.quick_failures")
     groups = [

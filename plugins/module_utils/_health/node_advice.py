@@ -82,7 +82,7 @@ def _for_cause(
         return f"a reboot is {'under way' if 'booting' in conditions else 'pending'}, so nothing needs doing."
     if "resume_pending" in conditions:
         return f"the scheduler will resume {them} by itself, so nothing needs doing."
-    command = _with_command(scheduler.planner().repair, _machines(cause, all_out))
+    command = _with_command(scheduler.planner.repair, _machines(cause, all_out))
     if conditions >= {"asleep", "not_responding"}:
         return f"the scheduler expects an answer from a node that sleeps. Clear that{command}."
     if "invalid" in conditions:
@@ -127,7 +127,7 @@ def drain_nodes(
     due = [each for each in machines if not each.conditions & {"drained", "failed"}]
     if not due:
         return f"Keep {wording.listed(names)} out of service."
-    planner = scheduler.planner()
+    planner = scheduler.planner
     command = _with_command(lambda some: planner.drain(some, None, force=False), due)
     objections = " ".join(each.why for each in planner.drain(due, None, force=False).refusals)
     return f"Drain {wording.listed([each.name for each in due])}{command}. {objections}".rstrip()

@@ -25,9 +25,7 @@ class _Trouble(NamedTuple):
 def _trouble(queue: snapshot.QueueFacts) -> Optional[_Trouble]:
     if queue["kind"] == "reservation":
         return None  # it opens and closes with its reservation
-    slots, block = queue["slots"], queue.get("blocked_by")
-    if "blocked_by" not in queue and queue["kind"] == "execution" and slots["total"] == 0:  # facts of release 1.0
-        block = "future_nodes" if queue["node_count"] else "no_nodes"
+    slots, block = queue["slots"], queue["blocked_by"]
     closed = ["not accepting"] * (queue["accepting"] is False) + ["not scheduling"] * (queue["scheduling"] is False)
     if slots["total"] and slots["manual_intervention"] == slots["total"] and block != "unknown_nodes":
         closed.append("no node in service")
@@ -38,9 +36,7 @@ def _trouble(queue: snapshot.QueueFacts) -> Optional[_Trouble]:
 
 def _is_known(queue: snapshot.QueueFacts) -> bool:
     figures = (queue["slots"]["total"], queue["slots"]["manual_intervention"]) if queue["kind"] == "execution" else ()
-    return (
-        None not in (queue["accepting"], queue["scheduling"], *figures) and queue.get("blocked_by") != "unknown_nodes"
-    )
+    return None not in (queue["accepting"], queue["scheduling"], *figures) and queue["blocked_by"] != "unknown_nodes"
 
 
 def _advice(evidence: check.Evidence, name: str) -> str:

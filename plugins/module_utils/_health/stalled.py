@@ -13,15 +13,6 @@ _ENDLESS_S = 364 * 86400  # schedulers show a reservation without an end as one 
 _SOON_S = 7 * 86400  # a cluster empties ahead of maintenance, since no job would end in time
 
 
-def _eligible(jobs: snapshot.JobsSection) -> snapshot.EligibleJobs:
-    if "eligible" in jobs:
-        return jobs["eligible"]
-    # Facts of release 1.0 tell only of all queued jobs.
-    never = jobs["problems"]["never_runnable"]["count"]
-    count = max(0, jobs["counts"]["queued"] - never)
-    return snapshot.EligibleJobs(count=count, users=None, oldest_s=jobs["oldest_queued_s"], reason=None, example=None)
-
-
 def _maintenance(evidence: check.Evidence) -> Optional[snapshot.ReservationFacts]:
     """One with an end that takes all the nodes in service."""
     now, nodes = evidence.facts["collected_at"], evidence.facts.get("nodes")
@@ -41,7 +32,7 @@ def _maintenance(evidence: check.Evidence) -> Optional[snapshot.ReservationFacts
 
 def _in_unwaived_queues(evidence: check.Evidence, waited_s: int, reason: Optional[str]) -> Optional[int]:
     queues = evidence.facts.get("queues") or {}
-    waits = {name: queue.get("oldest_eligible_s", queue["oldest_queued_s"]) for name, queue in queues.items()}
+    waits = {name: queue["oldest_eligible_s"] for name, queue in queues.items()}
     known = {name: wait for name, wait in waits.items() if wait is not None}
     if max(known.values(), default=-1) < waited_s:  # the oldest job is in none of them
         return waited_s
@@ -57,8 +48,8 @@ def _may_run_unseen(evidence: check.Evidence) -> bool:
 
 def stalled_jobs(evidence: check.Evidence) -> List[check.Finding]:
     jobs = evidence.jobs
-    counts, eligible = jobs["counts"], _eligible(jobs)
-    if jobs.get("only_counted") and eligible["count"] is None and not counts["running"] + counts["transit"]:
+    counts, eligible = jobs["counts"], jobs["eligible"]
+    if jobs["only_counted"] and eligible["count"] is None and not counts["running"] + counts["transit"]:
         raise check.Unknown(
             "Nothing runs, and too many jobs wait to see whether any of them could. Raise `rest_max_jobs`."
         )
@@ -68,7 +59,7 @@ def stalled_jobs(evidence: check.Evidence) -> List[check.Finding]:
         raise check.Unknown("Jobs are waiting, and the facts don't tell whether any job is running.")
     waited_s = evidence.known(eligible["oldest_s"], "jobs.eligible.oldest_s")
     # A busy cluster is empty for a moment between two large jobs.
-    since_end_s = jobs.get("since_last_end_s")
+    since_end_s = jobs["since_last_end_s"]
     stalled_s = waited_s if since_end_s is None else min(waited_s, since_end_s)
     if not evidence.grade(stalled_s, "", ""):
         return []

@@ -43,13 +43,13 @@ def _run(check: check_contract.Check, evidence: check_contract.Evidence) -> List
             findings.append(finding)  # one by one: what was found stands even if the rest is unknown
         if "jobs" in check.sections and not findings and evidence.scheduler["partial_view"] is not False:
             raise check_contract.Unknown("Other users' jobs may be hidden from the user who gathered the facts.")
-    except check_contract.LeftOut:
+    except (check_contract.LeftOut, check_contract.NotApplicable):
         raise
     except check_contract.Unknown as cause:
         findings.append(check_contract.Finding("unknown", str(cause), _NOT_KNOWN))
-    except (LookupError, TypeError, AttributeError) as error:  # stored facts may have been trimmed or edited
-        message = f"The facts are incomplete ({type(error).__name__}: {error})."
-        findings.append(check_contract.Finding("unknown", message, "Gather them again."))
+    except Exception as error:  # one check that breaks must neither pass nor take the whole verdict with it
+        message = f"This check broke ({type(error).__name__}: {error})."
+        findings.append(check_contract.Finding("unknown", message, "Report this, with a recording of the cluster."))
     return findings
 
 

@@ -38,7 +38,7 @@ def finding_of(record: snapshot.FindingFacts) -> check_contract.Finding:
         record["advice"],
         record["value"],
         record["threshold"],
-        record.get("hostlist"),
+        record["hostlist"],
     )
 
 

@@ -76,12 +76,13 @@ def excerpt(text: str, length: int = 80) -> str:
     return repr(text[:length]) + ("..." if len(text) > length else "")
 
 
+def nearest_name(name: object, known: Iterable[str]) -> Optional[str]:
+    lowered = {choice.lower(): choice for choice in sorted(known)}
+    return next((lowered[each] for each in difflib.get_close_matches(str(name).lower(), lowered, n=1)), None)
+
+
 def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
     choices = sorted(known)
-    lowered = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(str(name).lower(), lowered, n=1)
-    if nearest:
-        hint = f"Did you mean {lowered[nearest[0]]!r}?"
-    else:
-        hint = f"Known: {', '.join(choices[:40]) or 'none'}{', ...' if len(choices) > 40 else ''}."
-    return InputError(f"Unknown {what} {excerpt(str(name))}. {hint}")
+    nearest = nearest_name(name, choices)
+    listed = f"Known: {', '.join(choices[:40]) or 'none'}{', ...' if len(choices) > 40 else ''}."
+    return InputError(f"Unknown {what} {excerpt(str(name))}. {f'Did you mean {nearest!r}?' if nearest else listed}")

@@ -19,8 +19,11 @@ _JOB_ID = re.compile(
 )
 
 
-class JobId(NamedTuple):
-    """Of `7`, `7_3`, `7_[3-9%2]`, `7.3`, `7.1-9:2`, `7[3].server`, `7[].server` or `7+1`."""
+class JobKey(NamedTuple):
+    """A job's id, taken apart.
+
+    It may be spelled `7`, `7_3`, `7_[3-9%2]`, `7.3`, `7.1-9:2`, `7[3].server`, `7[].server` or `7+1`.
+    """
 
     number: str
     tasks: Optional[str] = None  # in the notation of task_ranges
@@ -28,15 +31,20 @@ class JobId(NamedTuple):
     server: Optional[str] = None
 
 
-def parse(text: str) -> Optional[JobId]:
+def parse(text: str) -> Optional[JobKey]:
     match = _JOB_ID.match(text)
     if not match:
         return None
     number, bare, bracketed, part, server = match.groups()
-    return JobId(number=number, tasks=bare or bracketed, part=part, server=server)
+    return JobKey(number=number, tasks=bare or bracketed, part=part, server=server)
 
 
-def _selects(wanted: JobId, own: JobId) -> bool:
+def key_of(job_id: str) -> JobKey:
+    """For an id that a scheduler has printed. One that is spelled in an unknown way is a job of its own."""
+    return JobKey(job_id) if job_id.isdecimal() else parse(job_id) or JobKey(job_id)
+
+
+def _selects(wanted: JobKey, own: JobKey) -> bool:
     if wanted.server and not (own.server and host_names.same_host(wanted.server, own.server)):
         return False
     if wanted.tasks:
@@ -48,7 +56,7 @@ class Selection:
     """An array's id selects all of its tasks, and a task's id the pending range that holds it."""
 
     def __init__(self, given: Sequence[str]) -> None:
-        self._by_number: Dict[str, List[Tuple[str, JobId]]] = {}
+        self._by_number: Dict[str, List[Tuple[str, JobKey]]] = {}
         self._globs: List[Tuple[str, bool]] = []
         self._texts = set(given)
         for text in given:

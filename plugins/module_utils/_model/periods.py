@@ -1,29 +1,16 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Calendar periods as users name them, and their edges in a time zone."""
+"""Time zones, and a window cut into days or months."""
 
 import calendar
 import datetime
-import re
 import time
-from typing import Callable, Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
-
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, moments
+from typing import Callable, Collection, Dict, List, Mapping, NamedTuple, Sequence, Tuple
 
 CALENDAR_UNITS = ("month", "day")
 
 _DAY_S = 86400
-_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-_RELATIVE = re.compile(r"(last|previous|this|current)-?(week|month|quarter|year)")
-_NUMBERED = re.compile(r"([0-9]{4})(?:-([0-9]{1,2})(?:-([0-9]{1,2}))?)?")
-_NAMED = re.compile(r"(?:([0-9]{4})-?)?(q[1-4]|[a-z]{3,9})(?:-?([0-9]{4}))?")
-_FORMS = (
-    "Give a month such as 2026-11, a day such as 2026-11-05, a quarter such as 2026-Q4, a year such as 2026, "
-    "today, yesterday, or last_ or this_ followed by week, month, quarter or year"
-)
-
-_Days = Tuple[datetime.date, datetime.date]  # the first, and the one after the last
 
 
 class Zone(NamedTuple):
@@ -59,61 +46,10 @@ class Timeline(NamedTuple):
     names: Mapping[str, Sequence[str]] = {}  # by unit, the day or the month that each period lies in
 
 
-def _month(year: int, month: int) -> datetime.date:
-    """The month may lie outside 1 to 12."""
-    return datetime.date(year + (month - 1) // 12, (month - 1) % 12 + 1, 1)
-
-
-def _relative(which: str, unit: str, today: datetime.date) -> _Days:
-    back = which in ("last", "previous")
-    if unit == "week":
-        monday = today - datetime.timedelta(days=today.weekday() + 7 * back)
-        return monday, monday + datetime.timedelta(days=7)
-    length = _MONTHS_IN[unit]
-    first = today.month - (today.month - 1) % length - length * back
-    return _month(today.year, first), _month(today.year, first + length)
-
-
-def _named(year: int, word: str) -> Optional[_Days]:
-    if word[1].isdecimal():
-        return _month(year, 3 * int(word[1]) - 2), _month(year, 3 * int(word[1]) + 1)
-    month = moments.month_named(word)
-    return (_month(year, month), _month(year, month + 1)) if month else None
-
-
-def _days(text: str, today: datetime.date) -> Optional[_Days]:
-    one_day = datetime.timedelta(days=1)
-    relative, numbered, named = (form.fullmatch(text) for form in (_RELATIVE, _NUMBERED, _NAMED))
-    if text in ("today", "yesterday"):
-        return (today, today + one_day) if text == "today" else (today - one_day, today)
-    if relative:
-        return _relative(relative.group(1), relative.group(2), today)
-    if numbered:
-        year, month, day = numbered.groups()
-        first = datetime.date(int(year), int(month or 1), int(day or 1))
-        return first, first + one_day if day else _month(first.year, first.month + (1 if month else 12))
-    if named and bool(named.group(1)) != bool(named.group(3)):
-        return _named(int(named.group(1) or named.group(3)), named.group(2))
-    return None
-
-
-def read_period(text: str, zone: Zone, now: int) -> Tuple[int, int]:
-    """Its start and its end. Weeks begin on Monday."""
-    try:
-        days = _days(re.sub(r"[\s_/.,-]+", "-", text.strip().lower()), zone.day_at(now))
-    except (ValueError, OverflowError) as error:
-        raise errors.InputError(
-            f"`period` is {errors.excerpt(text)}, which is not a date: {error}. {_FORMS}."
-        ) from error
-    if not days or days[0].year < 1970:
-        raise errors.InputError(f"Unknown `period` {errors.excerpt(text)}. {_FORMS}.")
-    start_at, end_at = map(zone.start_of, days)
-    if start_at > now:
-        raise errors.InputError(
-            f"`period` is {errors.excerpt(text)}, which has not begun in the time zone {zone.name}. Give an earlier "
-            "one."
-        )
-    return max(start_at, 0), end_at
+def months(year: int, first: int, count: int) -> Tuple[datetime.date, datetime.date]:
+    """The first day of so many months, and the day after their last. `first` may lie outside 1 to 12."""
+    start, end = (datetime.date(year + (month - 1) // 12, (month - 1) % 12 + 1, 1) for month in (first, first + count))
+    return start, end
 
 
 def timeline(start_at: int, end_at: int, zone: Zone, units: Collection[str], now: int) -> Timeline:
@@ -123,7 +59,7 @@ def timeline(start_at: int, end_at: int, zone: Zone, units: Collection[str], now
     edges, days = [start_at], [zone.day_at(min(start_at, now + 366 * _DAY_S))]
     day = days[0]
     while edges[-1] <= now + 366 * _DAY_S:
-        day = day + datetime.timedelta(days=1) if "day" in units else _month(day.year, day.month + 1)
+        day = day + datetime.timedelta(days=1) if "day" in units else months(day.year, day.month, 1)[1]
         at = zone.start_of(day)
         if at >= end_at:
             break

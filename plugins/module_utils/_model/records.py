@@ -30,6 +30,8 @@ PENDING_STATES = frozenset(("queued", "held", "waiting"))
 ON_NODE_STATES = frozenset(("transit", "running", "suspended", "exiting"))
 JOB_PROBLEMS = ("never_runnable", "in_error", "stuck_exiting", "launch_failed", "too_many_attempts")
 
+FAILURES = ("failed", "timeout")  # the outcomes of a job that ended badly, and not because somebody cancelled it
+
 # cpu, iow, wallclock and *_seconds in seconds; mem in GB seconds; io in GB; vmem and maxvmem in bytes.
 USAGE_NAMES = ("cpu", "mem", "io", "iow", "vmem", "maxvmem", "wallclock", "slot_seconds", "gpu_seconds", "billing")
 
@@ -77,6 +79,7 @@ class Node(NamedTuple):
     native: Mapping[str, Any] = {}
     urgent: bool = False  # nobody may know of its fault yet, so a summary lists it first
     host: Optional[str] = None  # the machine, where the node is only a part of one
+    slots: Optional[int] = None  # only where jobs get slots, of which it may have more or fewer than CPUs
     free_cpus: Optional[int] = None  # only where that is not the total less those used
     free_memory_bytes: Optional[int] = None  # what is left for jobs to ask for
     addresses: Sequence[str] = ()  # further names by which the scheduler reaches its machine, the host's own first
@@ -87,6 +90,7 @@ class Node(NamedTuple):
     open_queues: Sequence[str] = ()
     closed_queues: Sequence[str] = ()
     drained_queues: Sequence[str] = ()
+    hides_its_mark: bool = False  # this host can't see who closed those queues
 
 
 class Slots(NamedTuple):
@@ -182,7 +186,8 @@ class Job(NamedTuple):
     outcome: Optional[str] = None  # success, failed, cancelled or timeout
     exit_status: Optional[int] = None
     usage: Optional[Mapping[str, float]] = None  # by USAGE_NAMES, as the scheduler reports it
-    native: Mapping[str, Any] = {}
+    native: Mapping[str, Any] = {}  # only for users. No code reads it
+    details: Any = None  # what else its scheduler's package needs to know of it, in that package's own type
 
 
 class JobCensus(NamedTuple):
@@ -214,14 +219,6 @@ class NodeGroup(NamedTuple):
     drained_queues: Sequence[str] = ()
 
 
-class Ending(NamedTuple):
-    """How a job that the controller has forgotten ended, as accounting tells it."""
-
-    id: str
-    outcome: Optional[str]
-    exit_status: Optional[int]
-
-
 class Reservation(NamedTuple):
     name: str
     nodes: Optional[Sequence[str]]
@@ -231,26 +228,32 @@ class Reservation(NamedTuple):
 
 
 class Run(NamedTuple):
-    """What one run of a job has used. Runs that share `job_id` and `submitted_at` add up and count as one job."""
+    """One run of a job. Runs that share `job_id` and `submitted_at` add up, and the last one decides the outcome."""
 
     job_id: str
-    user: Optional[str]
-    account: Optional[str]
-    project: Optional[str]
-    queue: Optional[str]
-    nodes: Sequence[Tuple[str, float]]  # each with its slots
-    started_at: Optional[int]
-    ended_at: Optional[int]
-    failed: bool  # it ended badly, not by cancellation; of a job's runs the last delivered decides
-    raw: Mapping[str, float]  # by USAGE_NAMES; a value that can't be known is left out
-    scaled: Mapping[str, float]  # with the scheduler's own factors, applied once
-    submitted_at: Optional[int] = None  # where ids are used again, this tells such jobs apart
-    refused: bool = False  # its node refused to start it, and it went back to wait
+    aliases: Sequence[str] = ()  # other ids that select it
+    user: Optional[str] = None
+    account: Optional[str] = None
+    project: Optional[str] = None
+    queue: Optional[str] = None
     qos: Optional[str] = None
+    nodes: Sequence[Tuple[str, float]] = ()  # each with its slots
+    submitted_at: Optional[int] = None  # where ids are used again, this tells such jobs apart
     eligible_at: Optional[int] = None  # when it began to wait for this run
+    started_at: Optional[int] = None
+    ended_at: Optional[int] = None
+    outcome: Optional[str] = None  # as for a job. None while it runs, and if its job went back to wait
+    cause: Optional[str] = None  # time_limit, out_of_memory, preempted, node_failure or launch_failure, if it is told
+    exit_status: Optional[int] = None
+    raw: Mapping[str, float] = {}  # by USAGE_NAMES; a value that can't be known is left out
+    scaled: Mapping[str, float] = {}  # with the scheduler's own factors, applied once
     cpu_use: Optional[Tuple[float, float]] = None  # CPU seconds used and held, where the two can be compared
     memory_use: Optional[Tuple[float, float]] = None  # its peak and its request, in bytes times seconds
     paused: bool = False  # it is or was suspended, so its values are not spread evenly from its start to its end
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in FAILURES
 
 
 class Query(NamedTuple):

@@ -73,7 +73,7 @@ def _columns(runs: Sequence[records.Run]) -> Runs:
         nodes=list(map(tuple, own["nodes"])),
         started_at=[at or 0 for at in own["started_at"]],
         ended_at=[at or 0 for at in own["ended_at"]],
-        failed=own["failed"],
+        failed=[run.failed for run in runs],
         wait_s=list(map(_wait_s, runs)),
         raw=_by_name(own["raw"]),
         scaled=_by_name(own["scaled"]),

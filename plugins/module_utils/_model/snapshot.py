@@ -61,7 +61,7 @@ class NodeFacts(TypedDict):
     state: str
     native_state: Optional[str]
     flags: List[str]
-    conditions: List[str]
+    conditions: Optional[List[str]]  # only facts of an older release lack them
     out_by: Optional[str]
     claim: Optional[ClaimFacts]
     available: bool
@@ -90,7 +90,7 @@ class UnavailableNodes(TypedDict):
     reason_by: Optional[str]
     reason_at: Optional[int]
     parts: Dict[str, str]
-    conditions: List[str]
+    conditions: Optional[List[str]]  # only facts of an older release lack them
     out_by: Optional[str]
     claim: Optional[ClaimFacts]
     drained_queues: List[str]
@@ -111,7 +111,7 @@ class NodesSection(TypedDict):
     total: int
     hostlist: str
     by_state: StateCounts
-    by_condition: Dict[str, NodesInCondition]
+    by_condition: Optional[Dict[str, NodesInCondition]]
     cpus: UseFacts
     gpus: GpuFacts
     unavailable: List[UnavailableNodes]

@@ -6,10 +6,9 @@
 import bisect
 import collections
 import itertools
-import re
 from typing import Callable, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, job_ids, records, rules
 
 CAUSES = (
     *("limit", "license", "reservation", "nodes", "resources", "priority"),
@@ -17,7 +16,8 @@ CAUSES = (
 )
 MOST_BLOCKING_JOBS = 20
 
-_NUMBER = re.compile(r"[0-9]*")
+
+_Whole = Tuple[Optional[str], str]  # a job's server and number, which an array shares with its tasks
 
 
 class Obstacle(NamedTuple):
@@ -34,12 +34,6 @@ class Obstacle(NamedTuple):
     unseen: Optional[str] = None  # a whole sentence on the evidence that is missing
 
 
-def number_of(job_id: str) -> str:
-    """The same for an array and its tasks."""
-    match = _NUMBER.match(job_id)
-    return match.group() if match else job_id
-
-
 def first_ids(jobs: Iterable[records.Job]) -> List[str]:
     ids: Dict[str, None] = {}
     for job in jobs:
@@ -49,44 +43,61 @@ def first_ids(jobs: Iterable[records.Job]) -> List[str]:
     return list(ids)
 
 
+def _place(job: records.Job) -> int:
+    """Of jobs with the same priority, the one with the lower number goes first."""
+    number = job_ids.key_of(job.id).number
+    return int(number) if number.isdecimal() else 0
+
+
 class OtherJobs:
     """What explanations need of all the jobs of a listing. Only those on nodes are kept whole."""
 
     def __init__(self, needs_all_dependencies: Callable[[records.Job], bool]) -> None:
         self.on_nodes: List[records.Job] = []
         self._needs_all = needs_all_dependencies
-        self._states: Dict[str, Dict[str, str]] = collections.defaultdict(dict)
-        self._dependants: Dict[str, List[str]] = collections.defaultdict(list)
-        self._never: Set[str] = set()
+        self._states: Dict[_Whole, Dict[str, str]] = collections.defaultdict(dict)
+        self._dependants: Dict[_Whole, List[_Whole]] = collections.defaultdict(list)
+        self._never: Set[_Whole] = set()
+        self._servers: List[Optional[str]] = []
         self._lines: Dict[str, List[Tuple[float, int, str, int]]] = collections.defaultdict(list)
         self._counts: Dict[str, List[int]] = {}
 
+    def _whole(self, job_id: str, is_listed: bool = False) -> _Whole:
+        """A dependency may leave its server out, or spell it in another way. It then means the first."""
+        key = job_ids.key_of(job_id)
+        server = key.server and host_names.short_name(key.server)
+        if is_listed and server not in self._servers:
+            self._servers.append(server)
+        return server if server in self._servers else next(iter(self._servers), None), key.number
+
     def noting(self, jobs: Iterable[records.Job]) -> Iterator[records.Job]:
         for job in jobs:
-            number = number_of(job.id)
-            self._states[number][job.id] = job.outcome or job.state
+            whole = self._whole(job.id, is_listed=True)
+            self._states[whole][job.id] = job.outcome or job.state
             if job.state in records.ON_NODE_STATES:
                 self.on_nodes.append(job._replace(usage=None))
             elif job.problem == "never_runnable":
-                self._never.add(number)
+                self._never.add(whole)
             elif job.state == "queued" and not job.limited and job.priority is not None:
                 for queue in job.queues:
-                    self._lines[queue].append((-job.priority, int(number or 0), job.id, job.task_count))
+                    self._lines[queue].append((-job.priority, _place(job), job.id, job.task_count))
             elif job.dependencies and self._needs_all(job):
                 for needed in job.dependencies:
-                    self._dependants[number_of(needed)].append(number)
+                    self._dependants[self._whole(needed)].append(whole)
             yield job
 
     def state_of(self, job_id: str) -> Optional[str]:
         """Of an array, that of the tasks that have not ended. A finished job has its outcome."""
-        rows = self._states.get(number_of(job_id), {})
+        rows = self._states.get(self._whole(job_id), {})
         if job_id in rows:
             return rows[job_id]
         states = set(rows.values())
         return " or ".join(sorted(states.intersection(records.JOB_STATES) or states)) or None
 
-    def tasks_on_nodes(self, number: str) -> List[str]:
-        return [job_id for job_id, state in self._states.get(number, {}).items() if state in records.ON_NODE_STATES]
+    def tasks_on_nodes(self, job_id: str) -> List[str]:
+        return [
+            task for task, state in self._states.get(self._whole(job_id), {}).items() if state in records.ON_NODE_STATES
+        ]
 
     def never_runs(self, job_id: str) -> bool:
         """Also where it needs, through any chain of dependencies, a job that never runs."""
@@ -97,7 +108,7 @@ class OtherJobs:
                 self._never.update(found)
                 pending += found
             self._dependants.clear()
-        return number_of(job_id) in self._never
+        return self._whole(job_id) in self._never
 
     def ahead_of(self, job: records.Job, queue: str) -> Tuple[int, List[str]]:
         """The number of jobs that could start and rank higher, and the first of them."""
@@ -105,7 +116,7 @@ class OtherJobs:
         if queue not in self._counts:
             line.sort()
             self._counts[queue] = [0, *itertools.accumulate(count for *_place, count in line)]
-        place = bisect.bisect_left(line, (-(job.priority or 0), int(number_of(job.id) or 0)))
+        place = bisect.bisect_left(line, (-(job.priority or 0), _place(job)))
         return self._counts[queue][place], [entry[2] for entry in line[: min(place, MOST_BLOCKING_JOBS)]]
 
 

@@ -33,7 +33,7 @@ def listing(
                     each.name for each in registry.SCHEDULERS.values() if name in each.options.get(subject, {})
                 )
                 raise errors.InputError(f"`{name}` works on {owners}, not on {session.scheduler.name}. Remove it.")
-        listings.require_controller(session.reader)
+        session.reader.require_controller()
         return {**make(session), "warnings": session.reader.notes.warnings}
 
 

@@ -28,9 +28,8 @@ def backend_spec() -> Spec:
 
     A token that came through `fallback` would be masked in every result, whichever backend gave it.
     """
-    backends = dict.fromkeys(backend for scheduler in registry.SCHEDULERS.values() for backend in scheduler.backends)
     spec: Spec = {
-        "backend": {"type": "str", "default": "auto", "choices": ["auto", *backends]},
+        "backend": {"type": "str", "default": "auto", "choices": ["auto", *registry.BACKENDS]},
         "rest_url": {"type": "str"},
         "rest_token": {"type": "str", "no_log": True},
         "rest_user": {"type": "str"},
@@ -38,8 +37,8 @@ def backend_spec() -> Spec:
         "ca_path": {"type": "path"},
         "rest_max_jobs": {"type": "int", "default": entry.ApiOptions().max_jobs},
     }
-    for scheduler in registry.SCHEDULERS.values():
-        for name, variable in scheduler.api.variables.items() if scheduler.api else ():
+    for backend in registry.BACKENDS.values():
+        for name, variable in backend.variables.items():
             spec[name]["fallback"] = (env_fallback, [variable])
     return spec
 

@@ -13,6 +13,7 @@ from ansible.module_utils.common.validation import check_type_dict
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import catalogue
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    dates,
     errors,
     given_numbers,
     host_names,
@@ -186,8 +187,6 @@ def _shown(value: Any) -> str:
 def _waivers(policy: options.Params, custom: Sequence[policy_model.CustomCheck]) -> Iterator[policy_model.Waiver]:
     """Without those that name something empty, as an inventory group may be. That must not widen a waiver."""
     for what, item, values in _items(policy, "waivers"):
-        from ansible_collections.hpc.scheduler.plugins.module_utils._model import moments
-
         named = [key for key in _WAIVER_SUBJECTS if key in item]
         if not named:
             raise errors.InputError(f"{what} would waive everything. Give it a check, nodes, queues or a reason.")
@@ -198,7 +197,7 @@ def _waivers(policy: options.Params, custom: Sequence[policy_model.CustomCheck])
             node_items=nodes if host_names.ambiguous_items(nodes) else (),
             queues=_names(values["queues"]),
             reason=_pattern(values["reason"], f"{what}.reason"),
-            expires_at=None if values["expires"] is None else moments.read_date(values["expires"], f"{what}.expires"),
+            expires_at=None if values["expires"] is None else dates.read_date(values["expires"], f"{what}.expires"),
             comment=values["comment"],
             subject=" and ".join(f"{key} {_shown(values[key])}" for key in named),
         )

@@ -16,6 +16,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recording_folder
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,13 +36,14 @@ def build_acting_module(spec: options.Spec, timeout: int = 60) -> AnsibleModule:
     """
     live = {name: option for name, option in options.source_spec(timeout).items() if name not in ("record", "replay")}
     module = AnsibleModule({**live, **spec}, supports_check_mode=True)
-    if module.params["backend"] == "rest":
+    backend = registry.BACKENDS.get(module.params["backend"])
+    if backend and backend.connect:
         module.fail_json(
             kind="config",
-            msg="This module acts through the scheduler's own commands, and `backend: rest` only reads. "
+            msg=f"This module acts through the scheduler's own commands, and `backend: {backend.name}` only reads. "
             "Run it on a head or login node, with `backend: cli`.",
         )
-    module.params["backend"] = "cli"
+    module.params["backend"] = next(name for name, each in registry.BACKENDS.items() if each.can_act)
     return module
 
 

@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
     polling,
     sessions,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, moments, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import dates, errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import id_options, options, policy
 
 
@@ -25,7 +25,7 @@ def _conditions(params: options.Params) -> List[condition.Condition]:
     conditions: List[condition.Condition] = []
     if of_nodes:
         moment = params["booted_after"]
-        booted_after = moments.read_moment(moment, "`booted_after`", int(time.time())) if moment else None
+        booted_after = dates.read_moment(moment, "`booted_after`", int(time.time())) if moment else None
         conditions.append(
             node_condition.NodeCondition(params["nodes"], params["node_states"] or (), params["empty"], booted_after)
         )

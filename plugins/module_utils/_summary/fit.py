@@ -26,6 +26,13 @@ def free_cpus(node: records.Node) -> int:
     return max(0, (node.cpus.total or 0) - (node.cpus.used or 0))
 
 
+def suits(node: records.Node, demand: records.Demand) -> bool:
+    """Whether the node has the features and the kind of GPU that the job asks for, be it busy or not."""
+    gpus = node.gpu_types.get(demand.gpu_type) if demand.gpu_type and node.gpu_types else node.gpus
+    has_gpus = gpus is not None and gpus.total != 0
+    return (has_gpus or not demand.gpus) and not any(map(set(node.features).isdisjoint, demand.features))
+
+
 def _room(node: records.Node) -> _Room:
     uses: Dict[Optional[str], records.Use] = {None: node.gpus}
     uses.update(node.gpu_types.items())
@@ -41,7 +48,7 @@ def _room(node: records.Node) -> _Room:
 
 def _share(room: _Room, demand: records.Demand) -> float:
     """The part of the job that such a node could take."""
-    if (demand.exclusive and not room.is_idle) or any(map(room.features.isdisjoint, demand.features)):
+    if demand.exclusive and not room.is_idle:
         return 0
     shares = [room.cpus / max(demand.cpus, 1)]
     if demand.memory_bytes and room.memory_bytes is not None:
@@ -53,7 +60,9 @@ def _share(room: _Room, demand: records.Demand) -> float:
 
 class FreeNodes:
     def __init__(self, nodes: Iterable[records.Node]) -> None:
-        self._rooms = {node.name: _room(node) for node in nodes if node.state in ("idle", "mixed") and free_cpus(node)}
+        free = [node for node in nodes if node.state in ("idle", "mixed") and free_cpus(node)]
+        self._rooms = {node.name: _room(node) for node in free}
+        self._examples = {self._rooms[node.name]: node for node in free}
         self._alike = collections.Counter(self._rooms.values())
 
     def fit(self, demand: records.Demand) -> bool:
@@ -63,7 +72,7 @@ class FreeNodes:
             nodes = max(nodes, -(-demand.cpus // largest))
 
         def has_room(room: Optional[_Room]) -> bool:
-            return room is not None and _share(room, demand) * nodes >= 1 - 1e-9
+            return room is not None and suits(self._examples[room], demand) and _share(room, demand) * nodes >= 1 - 1e-9
 
         enough = sum(count for room, count in self._alike.items() if has_room(room)) >= nodes
         return enough and all(has_room(self._rooms.get(host)) for host in demand.hosts)

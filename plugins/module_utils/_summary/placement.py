@@ -31,12 +31,6 @@ class _Pool(NamedTuple):
     jobs: List[str]
 
 
-def _suits(node: records.Node, demand: records.Demand) -> bool:
-    gpus = node.gpu_types.get(demand.gpu_type) if demand.gpu_type and node.gpu_types else node.gpus
-    has_gpus = gpus is not None and gpus.total != 0
-    return (has_gpus or not demand.gpus) and not any(map(set(node.features).isdisjoint, demand.features))
-
-
 def _why_out(nodes: Sequence[records.Node]) -> str:
     groups = collections.defaultdict(list)
     for node in nodes:
@@ -93,7 +87,9 @@ class Placement:
             if named is None:
                 wanted = set(queues)
                 nodes = [
-                    node for node in self._around.nodes() if not wanted.isdisjoint(node.queues) and _suits(node, demand)
+                    node
+                    for node in self._around.nodes()
+                    if not wanted.isdisjoint(node.queues) and fit.suits(node, demand)
                 ]
             else:
                 nodes = [node for name in named for node in self._index.closest(name)]

@@ -17,9 +17,10 @@ def quick_failures(runs: Iterable[records.Run], since_at: int) -> List[snapshot.
     users: Dict[str, Set[Optional[str]]] = collections.defaultdict(set)
     for run in runs:
         if run.ended_at and run.ended_at >= since_at:
+            has_failed = run.failed or run.cause == "launch_failure"
             for node, _slots in run.nodes:
                 ended[node] += 1
-                if (run.failed or run.refused) and run.ended_at - (run.started_at or run.ended_at) <= QUICK_S:
+                if has_failed and run.ended_at - (run.started_at or run.ended_at) <= QUICK_S:
                     failed[node] += 1
                     users[node].add(run.user)
     rows = [

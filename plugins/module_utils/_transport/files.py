@@ -5,6 +5,7 @@
 
 import codecs
 import contextlib
+import gzip
 import io
 import os
 import re
@@ -28,8 +29,6 @@ def _opened(path: str, tail_bytes: Optional[int] = None) -> Iterator[io.Buffered
         with open(path, "rb", buffering=0) as raw, io.BufferedReader(raw, replies.CHUNK_BYTES) as file:
             stream: Any = file
             if file.peek(2)[:2] == b"\x1f\x8b":
-                import gzip
-
                 stream = io.BufferedReader(gzip.GzipFile(fileobj=file), replies.CHUNK_BYTES)
             elif tail_bytes is not None and status.st_size > tail_bytes:
                 file.seek(-tail_bytes, os.SEEK_END)

@@ -10,6 +10,7 @@ import re
 import socket
 import threading
 import time
+import timeit
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
@@ -25,7 +26,7 @@ class Installation(NamedTuple):
     folders: Sequence[str]
     env: Mapping[str, str]  # the whole environment, without what would filter or reformat output
     configured: bool
-    backend: str = "cli"
+    backend: Optional[str] = None  # None stands for the scheduler's default
     fault: Optional[errors.SchedulerError] = None  # known before any command runs, and raised in place of each
     launchers: Mapping[str, Sequence[str]] = {}  # what runs in place of a program that is no file of its own
 
@@ -104,8 +105,6 @@ class Host:
 
     def clock_latency(self) -> int:
         """Microseconds for 1000 readings of the clock: the best of several tries, since any may be preempted."""
-        import timeit
-
         return int(min(timeit.repeat(time.time, number=1000, repeat=10)) * 1e6)
 
     def user(self) -> Dict[str, str]:

@@ -46,10 +46,10 @@ def _found(given: str) -> Tuple[str, str]:
             "tzdata."
         )
     cities = sorted(name for name in zones if name.lower().endswith(f"/{wanted}"))
-    hint = f"Unknown `timezone` {errors.excerpt(given)}. Did you mean {cities[0]!r}?" if cities else None
-    nearest = hint or str(errors.unknown_name("`timezone`", given, zones)).partition(" Known: ")[0]
+    nearest = cities[0] if cities else errors.nearest_name(given, zones)
     raise errors.InputError(
-        f"{nearest} Give a name such as Europe/Berlin, an offset in quotes such as '+10:00', UTC or local."
+        f"Unknown `timezone` {errors.excerpt(given)}. {f'Did you mean {nearest!r}? ' if nearest else ''}"
+        "Give a name such as Europe/Berlin, an offset in quotes such as '+10:00', UTC or local."
     )
 
 

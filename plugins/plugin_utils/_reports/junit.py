@@ -34,7 +34,7 @@ def render(report: Report) -> str:
     if health["status"] == "unknown" and not health["findings"]:
         case = SubElement(suite, "testcase", classname=one_line(report.name), name="verdict")
         SubElement(case, "error", type="unknown", message="No check ran.")
-    remarks = [*(" ".join(row) for row in report.news()), *health.get("notes", ())]
+    remarks = [*(" ".join(row) for row in report.news()), *health["notes"]]
     if remarks:
         SubElement(suite, "system-out").text = "\n".join(map(one_line, remarks))
     for element in (root, suite):

@@ -47,7 +47,7 @@ def render(report: Report) -> str:
         *_table("Changes", ("Change", "Subject", "What"), report.news())[1:],
         *([""] if report.news() else []),
         *(f"- {subject.capitalize()}: {_text(counts)}" for subject, counts in state_lines(report.facts).items()),
-        *(f"- Note: {_text(note)}" for note in report.health.get("notes", ())),
+        *(f"- Note: {_text(note)}" for note in report.health["notes"]),
         *_table("Findings", ("Status", "Check", "Finding", "Advice"), findings),
         *_table("Waived", ("Check", "Finding", "Comment"), waived),
         *_table("Queues", ("Queue", "Slots", "Used", "Available", "Running", "Queued"), queues),

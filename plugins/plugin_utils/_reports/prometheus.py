@@ -3,20 +3,15 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """A textfile for Prometheus's node exporter. What is unknown has no sample."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.metrics import MOST_ROWS, Metric, Samples, by_row
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot, StateCounts
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.scheduler_metrics import (
-    Metric,
-    Samples,
-    by_labels,
-    by_row,
-    scheduler_metrics,
-)
 
 _OF_RESERVATIONS = (
     ("nodes", "node_count", "Each reservation's nodes."),
@@ -28,6 +23,12 @@ _LONGEST_LABEL = 120
 _CODES = ", ".join(f"{code} {status}" for code, status in enumerate(STATUSES))
 
 
+def _by_labels(rows: Sequence[Any] | None, labels: Sequence[str], key: str) -> Samples:
+    """Rows that the labels can't tell apart give one sample, since their sum would mean nothing."""
+    first = {tuple(row[label] or "" for label in labels): row[key] for row in reversed((rows or ())[:MOST_ROWS])}
+    return [(dict(zip(labels, values, strict=True)), value) for values, value in reversed(first.items())]
+
+
 def _by_state(counts: StateCounts | None, **labels: str) -> Samples:
     return [({**labels, "state": state}, n) for state, n in (counts or {}).items() if state != "total"]
 
@@ -36,14 +37,14 @@ def _rule_metrics(facts: Snapshot) -> Iterator[Metric]:
     for name, key in (("configured", "total"), ("used", "used"), ("free", "free")):
         yield f"licenses_{name}", f"Licences {name}.", by_row(facts.get("licenses"), "license", "name", key)
     labels = ("scope", "name", "setting", "resource", "per", "holder", "account")
-    yield "limit_max", "What each limit allows.", by_labels(facts.get("limits"), labels, "max")
-    yield "limit_used", "What is in use of each limit.", by_labels(facts.get("limits"), labels, "used")
+    yield "limit_max", "What each limit allows.", _by_labels(facts.get("limits"), labels, "max")
+    yield "limit_used", "What is in use of each limit.", _by_labels(facts.get("limits"), labels, "used")
     for name, key, meaning in (
         ("target_ratio", "target_share", "The share that is due to each user or account."),
         ("used_ratio", "used_share", "The share that each user or account has used."),
         ("factor", "factor", "Each user's fair-share factor."),
     ):
-        yield f"share_{name}", meaning, by_labels(facts.get("shares"), ("account", "user", "queue"), key)
+        yield f"share_{name}", meaning, _by_labels(facts.get("shares"), ("account", "user", "queue"), key)
 
 
 def _metrics(report: Report) -> Iterator[Metric]:
@@ -81,9 +82,7 @@ def _metrics(report: Report) -> Iterator[Metric]:
     )
     by_queue = [sample for name, queue in queues.items() for sample in _by_state(queue["jobs"], queue=name)]
     yield "queue_jobs", "Each queue's jobs by state.", by_queue
-    by_queue = [
-        sample for name, queue in queues.items() for sample in _by_state(queue.get("nodes_by_state"), queue=name)
-    ]
+    by_queue = [sample for name, queue in queues.items() for sample in _by_state(queue["nodes_by_state"], queue=name)]
     yield "queue_nodes", "Each queue's nodes by state.", by_queue
     types = nodes.get("gpus", {}).get("by_type", {})
     for name, key in (("configured", "total"), ("used", "used")):
@@ -95,10 +94,12 @@ def _metrics(report: Report) -> Iterator[Metric]:
     yield (
         "policy_notes",
         "Notes on the policy, such as of a waiver that has expired.",
-        [({}, len(health.get("notes", ())))],
+        [({}, len(health["notes"]))],
     )
     yield from _rule_metrics(facts)
-    yield from scheduler_metrics(facts)
+    scheduler = SCHEDULERS.get(facts["scheduler"]["type"] or "")
+    for name, meaning, samples in scheduler.metrics(facts.get("diag") or {}) if scheduler else ():
+        yield f"{facts['scheduler']['type']}_{name}", meaning, samples
 
 
 def _label(name: str, value: str) -> str:

@@ -14,11 +14,11 @@ import jinja2
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.html_templates import html_template
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import utc
 
 _BREAKDOWNS = ("user", "account", "queue", "day")
-_SCHEDULERS = {"slurm": "Slurm", "gridengine": "Grid Engine", "torque": "Torque", "openpbs": "OpenPBS"}
 _TOP = 10
 _MOST_QUEUES = 20
 _MOST_DAYS = 92  # a longer window is shown by month
@@ -150,7 +150,7 @@ def render(usage: Any, name: Any = None) -> str:
         usage=usage,
         total=total,
         name=name or "the cluster",
-        scheduler=_SCHEDULERS.get(usage["scheduler"], usage["scheduler"]),
+        scheduler=SCHEDULERS[usage["scheduler"]].title if usage["scheduler"] in SCHEDULERS else usage["scheduler"],
         is_scaled=total["scaled"]["slot_seconds"] not in (None, total["raw"]["slot_seconds"]),
         timeline=_timeline(usage),
         users=_largest(breakdowns["user"]),

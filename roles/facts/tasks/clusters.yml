@@ -1,6 +1,7 @@
 ---
 - name: Group the hosts by cluster # noqa: run-once[task] (the grouping is the same for all)
-  hpc.scheduler.cluster_groups:
+  hpc.scheduler.__cluster:
+    step: group
     variables: "{{ facts_member_variables | default([]) }}"
   register: facts_grouping
   run_once: true

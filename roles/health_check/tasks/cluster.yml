@@ -16,16 +16,17 @@
   when: health_check_tests
 
 - name: Judge the cluster
-  ansible.builtin.set_fact:
-    health_check_result: >-
-      {{ facts_answer | hpc.scheduler.health(
-           health_check_policy,
-           hosts=(health_check_looks | combine(health_check_lost))
-                 if (health_check_hosts | bool or health_check_heals | bool) and not health_check_is_replayed else none,
-           canary=health_check_test_job if health_check_tests else none,
-           baseline=health_check_baseline_text if health_check_baseline else none) }}
-    health_check_report_error: ""
+  hpc.scheduler.__cluster:
+    step: judge
+    hosts: "{{ (health_check_hosts | bool or health_check_heals | bool) and not health_check_is_replayed }}"
+    canary: "{{ health_check_tests }}"
+  register: health_check_judgement
   any_errors_fatal: true
+
+- name: Keep the verdict
+  ansible.builtin.set_fact:
+    health_check_result: "{{ health_check_judgement.result }}"
+    health_check_report_error: ""
 
 - name: Write the reports
   ansible.builtin.import_tasks: reports.yml
@@ -38,6 +39,7 @@
       result: "{{ health_check_result }}"
       text: >-
         {{ facts_snapshot | hpc.scheduler.health_report('text', health_check_result, health_check_name)
-           ~ (health_check_drain_text if health_check_heals | bool else '')
+           ~ ((health_check_healing.lines + ['']) | join(health_check_newline) if health_check_heals | bool else '')
            ~ (health_check_replay_note if health_check_is_replayed and health_check_needs_the_cluster else '') }}
-      error: "{{ health_check_report_error or (health_check_drain_error if health_check_heals | bool else '') }}"
+      error: "{{ health_check_report_error or (health_check_healing.error if health_check_heals | bool else '') or '' }}"
+      refusals: "{{ health_check_judgement.refusals }}"

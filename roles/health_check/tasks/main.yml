@@ -16,24 +16,21 @@
   ansible.builtin.set_fact:
     health_check_any_look: "{{ health_check_members | map(attribute='health_check_hosts') | map('bool') is any }}"
     health_check_any_drain: "{{ health_check_members | map(attribute='health_check_drain') | map('bool') is any }}"
-    health_check_any_required: >-
-      {{ health_check_members | map(attribute='health_check_require_available') | map('bool') is any }}
-    health_check_levels: "{{ health_check_members | map(attribute='health_check_fail_on') | unique | list }}"
   vars:
     health_check_members: "{{ facts_clusters.values() | list | flatten(1) }}"
   run_once: true
 
 - name: Look at each host # noqa: run-once[task]
-  hpc.scheduler.hpc_diag:
-    gather_subset: [host, "!min", "!scheduler"]
-    node_name: "{{ facts_node_names[inventory_hostname] }}"
-    policy:
-      expect:
-        mounts: "{{ health_check_mounts }}"
-    scheduler: "{{ facts_options.scheduler | default(omit) }}"
-    bin_path: "{{ facts_options.bin_path | default(omit) }}"
-    timeout: "{{ facts_options.timeout | default(omit) }}"
-  register: health_check_look
+  hpc.scheduler.__cluster:
+    step: call
+    module: hpc_diag
+    options:
+      gather_subset: [host, "!min", "!scheduler"]
+      node_name: "{{ facts_node_names[inventory_hostname] }}"
+      policy:
+        expect:
+          mounts: "{{ health_check_mounts }}"
+  register: health_check_host
   ignore_unreachable: true
   failed_when: false
   when: (health_check_hosts | bool or health_check_drain | bool) and not health_check_is_replayed

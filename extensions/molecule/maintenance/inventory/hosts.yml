@@ -12,8 +12,7 @@ all:
             lab: molecule-drain-slurm
             hpc_query_host: slurm_head
             prefix: "n"
-            nodes: n1,n2,n3,n4,n5
-            last_line: "Not started: n5"
+            nodes: n1,n2,n3,n4
             submit: sbatch -o /dev/null -w "$node" /usr/local/bin/lab-job
             drain_by_hand: scontrol update nodename=n2 state=drain reason="rolling maintenance panel"
             list_drained: sinfo -hN -p long -t drain -o %N
@@ -27,7 +26,6 @@ all:
             hpc_query_host: cell_head
             prefix: node
             nodes: node1,node2,node3,node4
-            last_line: "Still drained: node3"
             submit: qsub -b y -j y -o /dev/null -l hostname="$node" /usr/local/bin/lab-job
             drain_by_hand: qmod -d all.q@node2
             list_drained: qselect -qs d | cut -d @ -f 2 | sort

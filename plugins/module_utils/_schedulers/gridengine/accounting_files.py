@@ -4,7 +4,7 @@
 """Finds the cell's accounting files, and reads their records."""
 
 import contextlib
-from typing import Collection, Dict, Iterator, List, Sequence
+from typing import Callable, Collection, Dict, Iterator, List, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell, clients
@@ -44,9 +44,11 @@ class AccountingFiles:
                 f"{name}-tail" if tail else name, path, tail, accounting.without_command_lines
             )
 
-    def records(self, patterns: Sequence[str] = (), recent: bool = False) -> Iterator[accounting.Record]:
+    def records(
+        self, patterns: Sequence[str] = (), recent: bool = False, is_wanted: Callable[[str], bool] = bool
+    ) -> Iterator[accounting.Record]:
         for reply in self.files(patterns, recent):
-            yield from accounting.read_records(reply, self._client.notes.skip_malformed)
+            yield from accounting.read_records(reply, self._client.notes.skip_malformed, is_wanted)
 
     def latest_of(self, ids: Collection[str]) -> Dict[str, List[accounting.Record]]:
         found: Dict[str, List[accounting.Record]] = {}

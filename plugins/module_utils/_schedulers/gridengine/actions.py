@@ -8,9 +8,13 @@ import re
 import time
 from typing import Counter, Dict, List, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import actions, operator
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import clients, queue_settings
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+    clients,
+    drainer,
+    queue_settings,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import marks, qstat
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
@@ -254,3 +258,6 @@ class GridEngineOperator(operator.Operator):
         error = self._client.failure(reply)
         if reply.exit_code and error.explained:
             raise error
+
+
+ACTIONS = {"gridengine": actions.Actions(GridEngineOperator, drainer.GridEngineDrainer)}

@@ -8,7 +8,7 @@ import re
 from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import this_host
 
 # A switch on the command line replaces the same switch in a defaults file.
@@ -41,8 +41,8 @@ def _port(host: this_host.Host, env: Mapping[str, str], service: str) -> Optiona
 
 
 def describe_local(host: this_host.Host) -> records.Data:
-    folders = entry.cell_folders(host)
-    port = _port(host, entry.cell_environment(host, folders), "sge_execd") or Local().execd_port
+    folders = installation.cell_folders(host)
+    port = _port(host, installation.cell_environment(host, folders), "sge_execd") or Local().execd_port
     bootstrap = dict(
         re.findall(r"(?m)^(\w+)[ \t]+(\S+)", host.text(f"{folders[0]}/common/bootstrap") or "" if folders else "")
     )
@@ -59,8 +59,8 @@ def describe_local(host: this_host.Host) -> records.Data:
 
 
 def describe(host: this_host.Host) -> records.Data:
-    folders = entry.cell_folders(host)
-    env = entry.cell_environment(host, folders)
+    folders = installation.cell_folders(host)
+    env = installation.cell_environment(host, folders)
 
     def first_word(name: str) -> Optional[str]:
         return next(iter((host.text(f"{folders[0]}/common/{name}") or "").split()), None) if folders else None

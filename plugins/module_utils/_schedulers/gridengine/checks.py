@@ -86,7 +86,7 @@ def _scheduler_thread(evidence: check.Evidence) -> Iterator[check.Finding]:
 
 def _stale_marks(evidence: check.Evidence) -> Iterator[check.Finding]:
     """Such a mark would make its owner take an admin's next `qmod -d` for its own drain."""
-    if "by_condition" not in evidence.nodes:
+    if evidence.nodes["by_condition"] is None:
         raise check.NotApplicable
     row = evidence.nodes["by_condition"].get("stale_mark")
     found = [records.NodeGroup(row["hostlist"], row["count"], reason="stale hpc_drain")] if row else []

@@ -31,7 +31,7 @@ class GridEngineDrainer(drainer.Drainer):
 
     def require_known_owners(self, nodes: Sequence[records.Node]) -> None:
         for node in nodes:
-            if node.closed_queues and node.native["complex_values"] is None and node.state != "down":
+            if node.closed_queues and node.hides_its_mark and node.state != "down":
                 raise errors.SchedulerError(
                     "permission",
                     f"Who disabled the queues of {node.name} can't be known, because `qconf -se` does not show the "

@@ -1,116 +1,29 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Finds a Grid Engine cell and its commands, as the cell's settings.sh would."""
+"""Grid Engine's declaration."""
 
-import os
-import re
-from typing import Dict, List, Optional, Sequence, Tuple
+import functools
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check, entry, plans, readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
-
-_PROFILES = ("/etc/profile.d/*.sh", "/etc/default/gridengine")
-_ROOTS = (
-    *(
-        f"{parent}/{name}*"
-        for parent in ("/opt", "/usr/local")
-        for name in ("[sSuUaA][gG][eE]", "ge", "grid", "[og]cs")
-    ),
-    "/var/lib/gridengine",
-    "/usr/share/gridengine",
-    "/cm/shared/apps/[sua]ge/current",
-    "/gridware/*",
-    "/sched/sge/*",
-)
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64*"}
-_SETTING = re.compile(r"""(?m)^\s*(?:export\s+)?(SGE_(?:ROOT|CELL|CLUSTER_NAME|\w+_PORT))=["']?([\w./+-]+)["';\s]""")
-_SOURCED = re.compile(r"(/[\w./+-]+)/([\w.+-]+)/common/settings\.sh")
-_DROPPED = ("SGE_LOAD_AVG", "SGE_QSTAT_", "SGE_DEBUG", "SGE_COMMLIB_DEBUG", "SGE_LONG_", "SGE_ND", "MORE_INFO")
-_FORCED = {"SGE_SINGLE_LINE": "1", "TZ": "UTC0", "LC_ALL": "C"}
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, metrics
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import checks, installation, plans
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 
-def _settings(host: this_host.Host, path: str) -> Dict[str, str]:
-    text = re.sub(r"(?m)^\s*#.*", "", host.text(path) or "") + "\n"
-    sourced = _SOURCED.search(text)
-    return {**dict(zip(("SGE_ROOT", "SGE_CELL"), sourced.groups() if sourced else ())), **dict(_SETTING.findall(text))}
+def _parts(source: sources.Source, backend: str) -> entry.Parts:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import parts
+
+    return parts.open_parts(source, backend)
 
 
-def cell_folders(host: this_host.Host) -> List[str]:
-    """SGE_ROOT/SGE_CELL of the cell to ask. Several mean that nothing on this host chooses between them."""
-    root, cell = host.env.get("SGE_ROOT"), host.env.get("SGE_CELL")
-    places: List[Tuple[str, Optional[str]]] = [(root, None)] if root else []
-    if not root:
-        beside = (os.path.dirname(os.path.dirname(folder)) for folder in host.folders_with("qconf"))
-        profiles = (_settings(host, path) for pattern in _PROFILES for path in host.glob(pattern))
-        places += [(folder, None) for folder in beside if folder != "/"]
-        places += [(found["SGE_ROOT"], found.get("SGE_CELL")) for found in profiles if "SGE_ROOT" in found]
-        places += [(pattern, None) for pattern in _ROOTS]
-    for pattern, usual in places:
-        for name in (cell,) if cell else (usual or "default", "*"):
-            paths = host.glob(f"{pattern}/{name}/common/act_qmaster")
-            folders = {os.path.realpath(path): os.path.dirname(os.path.dirname(path)) for path in paths}
-            if folders:
-                return list(folders.values())
-    return [os.path.join(root, cell or "default")] if root else []
-
-
-def cell_environment(host: this_host.Host, folders: Sequence[str]) -> Dict[str, str]:
-    env = {name: value for name, value in host.env.items() if not name.startswith(_DROPPED)}
-    for folder in folders[:1]:
-        place = dict(zip(("SGE_ROOT", "SGE_CELL"), os.path.split(folder)))
-        env = {**_settings(host, f"{folder}/common/settings.sh"), **env, **place}
-    return {**env, **_FORCED}
-
-
-def _detect(host: this_host.Host, backend: str) -> Optional[this_host.Installation]:
-    cells = cell_folders(host)
-    env = cell_environment(host, cells)
-    architecture = _ARCHITECTURES.get(os.uname().machine, "*")
-    prefixes = [f"{env['SGE_ROOT']}/bin/{name}" for name in (f"*lx*-{architecture}", "linux-x64", "*")] if cells else []
-    # Only Grid Engine has qconf, so the qstat beside it is not that of PBS.
-    folders = [folder for folder in host.folders_with("qconf", prefixes) if this_host.find_program("qstat", [folder])]
-    if not folders:
-        host.searched.append("a cell named by SGE_ROOT or /etc/profile.d, or under /opt, /usr/local or /var/lib")
-        return None
-    fault = None
-    if len(cells) > 1:
-        fault = errors.SchedulerError(
-            "config", f"This host has the cells {', '.join(cells)}. Set SGE_ROOT and SGE_CELL."
-        )
-    configured = any(host.exists(f"{cell}/common/act_qmaster") for cell in cells)
-    folders += host.folders_with("sge_share_mon", [prefix.replace("/bin/", "/utilbin/") for prefix in prefixes])[:1]
-    return this_host.Installation(
-        folders=folders, env=env, configured=configured, fault=fault, launchers=munge.munge_launchers(host)
-    )
-
-
-def _reader(source: sources.Source, backend: str) -> readers.Reader:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import reader
-
-    return reader.open_reader(source)
-
-
-def _saved_files() -> entry.SavedFiles:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import saved_files
-
-    return saved_files.SAVED_FILES
-
-
-def _checks() -> Sequence[check.Check]:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import checks
-
-    return checks.CHECKS
-
-
-def _planner() -> plans.Planner:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import plans as gridengine_plans
-
-    return gridengine_plans.GridEnginePlanner()
-
-
+_SAVED_FILES = ("qstat.xml", "queues.xml", "accounting", "hosts.txt", "config.txt", "qping.txt")
+_METRICS = {
+    "start_time": ("start_timestamp_seconds", "When the qmaster started.", 1),
+    "messages_in_read_buffer": ("read_buffer_messages", "Requests that wait in the qmaster.", 1),
+    "messages_in_write_buffer": ("write_buffer_messages", "Answers that wait in the qmaster.", 1),
+    "connected_clients": ("connected_clients", "Clients of the qmaster.", 1),
+}
 _STRING_LIST: records.Data = {"type": "list", "elements": "str"}
 _RAW: records.Data = {"type": "raw"}
 _FILTERS = {
@@ -122,16 +35,18 @@ _FILTERS = {
 
 GRIDENGINE = entry.Scheduler(
     name="gridengine",
-    detect=_detect,
-    reader=_reader,
-    checks=_checks,
-    saved_files=_saved_files,
+    title="Grid Engine",
+    backends=(entry.Backend("cli", can_act=True, saved_files=_SAVED_FILES),),
+    detect=installation.detect,
+    parts=_parts,
+    checks=checks.CHECKS,
+    metrics=functools.partial(metrics.figures, _METRICS),
     submitted=(r'Your job(?:-array)? (?P<id>[0-9][0-9.:-]*) \(".*?"\) has been submitted\.?',),
     times_exiting=False,
     variables=("SGE_ROOT",),
     node_daemon="sge_execd",
     drains_by_queue=True,
-    planner=_planner,
+    planner=plans.GridEnginePlanner(),
     commands={
         "controller": "pgrep -a sge_qmaster",
         "scheduler": "qconf -sss",

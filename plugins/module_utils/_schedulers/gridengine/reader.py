@@ -6,10 +6,10 @@
 import contextlib
 import functools
 import re
-from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
+from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
     accounting_files as gridengine_accounting_files,
     clients,
@@ -18,9 +18,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     listings as gridengine_listings,
     options,
     qmaster,
+    rules as gridengine_rules,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
-    accounting,
     qhost,
     qping,
     qrstat,
@@ -30,9 +30,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     jobs,
     nodes as node_mapping,
     queues,
-    usage,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _RESERVATIONS = replies.Call("reservations.xml", ("qrstat", "-xml", "-u", "*"))
 _MOST_NAMED = 200
@@ -47,15 +46,15 @@ class GridEngineReader(readers.Reader):
         accounting_files: gridengine_accounting_files.AccountingFiles,
     ) -> None:
         super().__init__(client.source, client.notes)
-        self._client = client
-        self._qmaster = master
+        self.client = client
+        self.qmaster = master
         self._listings = listings
         self.accounting_files = accounting_files
         self._jobs = job_reader.JobReader(client, listings, accounting_files)
         self._selected = functools.lru_cache(maxsize=None)(client.selected)
 
     def probe(self) -> readers.Probe:
-        return self._qmaster.probe()
+        return self.qmaster.probe()
 
     def prepare(self, needs: Collection[str]) -> None:
         wanted, listings = set(needs), self._listings
@@ -73,7 +72,7 @@ class GridEngineReader(readers.Reader):
             (listings.deferred_call, ("jobs",)),
             (lambda: job_reader.REASONS, ("jobs",)),
             (listings.summaries_call, ("queues",)),
-            (self._qmaster.qping_call, ("diag",)),
+            (self.qmaster.qping_call, ("diag",)),
             (lambda: qmaster.CONFIG, ("config", "jobs", "usage")),
             (lambda: _RESERVATIONS, ("reservations",)),
         )
@@ -82,37 +81,33 @@ class GridEngineReader(readers.Reader):
                 self.source.start([make()] if wanted.intersection(sections) else [])
 
     @asking.asked_once
-    def rules(self) -> rule_reader.RuleReader:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
-            rules as gridengine_rules,
-        )
-
-        return gridengine_rules.GridEngineRules(self._client, self._qmaster, self._listings)
+    def rules(self) -> gridengine_rules.GridEngineRules:
+        return gridengine_rules.GridEngineRules(self.client, self.qmaster, self._listings)
 
     def host(self, node_name: Optional[str]) -> host_reader.HostReader:
-        return gridengine_host.GridEngineHost(self._client, self._qmaster)
+        return gridengine_host.GridEngineHost(self.client, self.qmaster)
 
     def identity(self) -> records.Identity:
         return records.Identity(
-            version=self._qmaster.version(),
-            cluster=self._client.cell().name,
+            version=self.qmaster.version(),
+            cluster=self.client.cell().name,
             partial_view=False,
-            scheduling=self._qmaster.scheduler_lives(),
+            scheduling=self.qmaster.scheduler_lives(),
         )
 
     def config(self) -> records.Data:
-        return self._qmaster.config()
+        return self.qmaster.config()
 
     def diag(self) -> records.Data:
         troubles = self.notes.optional("the queue instances", lambda: queues.troubles(self._listings.instances()))
         try:
-            info = {**self._qmaster.status(), "qping_error": None}
+            info = {**self.qmaster.status(), "qping_error": None}
         except errors.SchedulerError as error:
             info = {**qping.NO_ANSWER, "qping_error": str(error)}
         return {
             **info,
-            "scheduler_thread": self._qmaster.scheduler_lives(),
-            "event_clients": self._qmaster.event_clients(),
+            "scheduler_thread": self.qmaster.scheduler_lives(),
+            "event_clients": self.qmaster.event_clients(),
             **(troubles or dict.fromkeys(queues.troubles(()))),
         }
 
@@ -146,8 +141,8 @@ class GridEngineReader(readers.Reader):
 
     def _with_resources(self, names: Optional[List[str]]) -> List[qstat.QueueInstance]:
         arguments = ("-F", *([",".join(names)] if names else []), "-f", *clients.NO_JOBS)
-        call = self._client.qstat(replies.narrowed("resources.xml", arguments), *arguments)
-        listing = asking.unless_absent(lambda: qstat.read_listing(self._client.ask(call)))
+        call = self.client.qstat(replies.narrowed("resources.xml", arguments), *arguments)
+        listing = asking.unless_absent(lambda: qstat.read_listing(self.client.ask(call)))
         if listing:
             return listing.instances
         instances = self._listings.instances()
@@ -182,12 +177,12 @@ class GridEngineReader(readers.Reader):
 
     def _reported(self, name: str, *arguments: str) -> Dict[str, Dict[str, str]]:
         call = replies.Call(name, ("qhost", "-xml", *arguments))
-        return self.notes.optional("the hosts' load", lambda: qhost.load_values(self._client.ask(call))) or {}
+        return self.notes.optional("the hosts' load", lambda: qhost.load_values(self.client.ask(call))) or {}
 
     def nodes(self, query: records.Query) -> List[records.Node]:
         if query.detail:
             self._listings.plan(gridengine_listings.FOR_RUNNING)
-        hosts = self.notes.optional("the hosts' settings", self._qmaster.all_hosts)
+        hosts = self.notes.optional("the hosts' settings", self.qmaster.all_hosts)
         reported = self._reported("qhost.xml") if hosts is None else {}
         found = node_mapping.read_nodes(self._listings.instances(), hosts or {}, reported)
         chosen = self._chosen(query)
@@ -200,7 +195,7 @@ class GridEngineReader(readers.Reader):
         own = ",".join(known)
         known += [name for name in names if not host_names.is_among(name, known)]
         hosts = self.notes.optional(
-            "the hosts' settings", lambda: self._qmaster.exec_hosts(known, replies.narrowed(qmaster.HOSTS, names))
+            "the hosts' settings", lambda: self.qmaster.exec_hosts(known, replies.narrowed(qmaster.HOSTS, names))
         )
         reported = self._reported(replies.narrowed("qhost.xml", names), "-h", own) if hosts is None and own else {}
         return node_mapping.read_nodes(instances, hosts or {}, reported)
@@ -216,16 +211,6 @@ class GridEngineReader(readers.Reader):
 
     def detailed(self, found: Sequence[records.Job]) -> List[records.Job]:
         return self._jobs.detailed(found)
-
-    def endings(self, ids: Sequence[job_ids.JobId]) -> Iterable[records.Ending]:
-        numbers = {each.number for each in ids}
-        latest: Dict[str, accounting.Record] = {}
-        for record in self.accounting_files.records(recent=True):
-            if not record.sub_task and record.job_id.partition(".")[0] in numbers:
-                latest[record.job_id] = record
-        return [
-            records.Ending(job_id, each.outcome, each.exit_status) for job_id, each in latest.items() if each.outcome
-        ]
 
     def last_end_at(self) -> Optional[int]:
         try:
@@ -249,12 +234,12 @@ class GridEngineReader(readers.Reader):
         return records.JobLimit(setting="max_jobs", maximum=known, used=census.unfinished_submissions)
 
     def reservations(self) -> List[records.Reservation]:
-        found = qrstat.read_reservations(self._client.ask(_RESERVATIONS))
+        found = qrstat.read_reservations(self.client.ask(_RESERVATIONS))
         ids = ",".join(each.id for each in found if each.id.isdecimal())
         call = replies.Call("reservation-hosts.xml", ("qrstat", "-xml", "-ar", ids))
 
         def granted() -> Dict[str, List[str]]:
-            return {each.id: each.hosts for each in qrstat.read_reservations(self._client.ask(call))} if ids else {}
+            return {each.id: each.hosts for each in qrstat.read_reservations(self.client.ask(call))} if ids else {}
 
         hosts = self.notes.optional("the reservations' hosts", granted) or {}
         return [
@@ -267,48 +252,3 @@ class GridEngineReader(readers.Reader):
             )
             for each in found
         ]
-
-    def running_usage(self) -> Iterator[records.Run]:
-        states = ("running", "suspended")
-        running = [job for job in self.jobs(records.Query(detail=True, states=states)) if job.state in states]
-        hosts = self.notes.optional("the hosts' usage_scaling", self._qmaster.all_hosts) or {}
-        for job in self.detailed(running):
-            yield usage.running_run(job, hosts, self.source.now)
-
-    def scaling_hosts(self) -> usage.Hosts:
-        self._qmaster.event_clients()  # a stopped qmaster must not use up the time for reading the file
-        return self._qmaster.all_hosts()
-
-    def version(self) -> Optional[str]:
-        return self._qmaster.version()
-
-    def require_accounting(self) -> records.Data:
-        """Returns the settings, or nothing where they can't be read. A stopped qmaster must not use up the time."""
-        settings: records.Data = {}
-        with contextlib.suppress(errors.SchedulerError):
-            self._qmaster.event_clients()
-            settings = self.notes.optional("the configuration", self.config) or {}
-        if re.search(r"(?i)\baccounting=(false|0)", str(settings.get("reporting_params"))):
-            raise errors.NoAccounting("Accounting is off. Set accounting=true in reporting_params (`qconf -mconf`).")
-        return settings
-
-    def recent_runs(self, window: records.Window) -> Iterator[records.Run]:
-        settings = self.require_accounting()
-        accounted = self.accounting_files.records(recent=True)
-        try:
-            yield from usage.ended_runs(each for each in accounted if window.start_at <= (each.ended_at or 0))
-        except errors.SchedulerError as error:
-            # On the qmaster's host no file means that no job has ended since it was installed or rotated.
-            is_master = host_names.is_among(self._client.cell().qmaster or "", self.source.host_names())
-            if not (settings and is_master and error.kind == "absent"):
-                raise
-
-
-def open_reader(source: sources.Source) -> readers.Reader:
-    client = clients.Client(source)
-    return GridEngineReader(
-        client,
-        qmaster.Qmaster(client),
-        gridengine_listings.Listings(client),
-        gridengine_accounting_files.AccountingFiles(client),
-    )

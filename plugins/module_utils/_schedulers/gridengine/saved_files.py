@@ -10,7 +10,7 @@ import functools
 import os
 from typing import Dict, Iterator, List, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
     accounting_files,
@@ -20,7 +20,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     reader,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qconf, qstat
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 
 class _SavedQmaster(qmaster.Qmaster):
@@ -87,16 +87,9 @@ class _SavedReader(reader.GridEngineReader):
     def diag(self) -> records.Data:
         diag = super().diag()
         if diag["instance_count"] is None:
-            self._qmaster.status()  # with neither file, its error is the section's
+            self.qmaster.status()  # with neither file, its error is the section's
         return diag
 
 
-def _reader(source: sources.Source) -> readers.Reader:
-    client = clients.Client(source)
+def open_reader(client: clients.Client) -> reader.GridEngineReader:
     return _SavedReader(client, _SavedQmaster(client), _SavedListings(client), _SavedAccounting(client))
-
-
-SAVED_FILES = entry.SavedFiles(
-    names=(listings.LISTING, "queues.xml", accounting_files.ACCOUNTING, qmaster.HOSTS, "config.txt", "qping.txt"),
-    reader=_reader,
-)

@@ -14,6 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
     host_names,
     hostlists,
+    job_ids,
     records,
     rules,
     waiting,
@@ -28,7 +29,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     qstat,
     quotas as quota_format,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs, quotas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import (
+    job_fields,
+    jobs,
+    quotas,
+)
 
 _NAMED_RULE = re.compile(r'in rule "([^"]+)"')
 _CAUSES = {
@@ -68,15 +73,15 @@ class _Request(NamedTuple):
 
 
 def _request(job: records.Job) -> _Request:
-    native = job.native
+    details: job_fields.JobDetails = job.details
     return _Request(
         user=job.user,
-        project=native.get("project"),
-        environment=(native.get("requested_pe") or {}).get("name"),
+        project=details.project,
+        environment=details.environment,
         slots=job.slots or 1,
-        queues=tuple(filter(None, native.get("hard_queues") or ())),
-        resources=tuple({**(native.get("default_requests") or {}), **(native.get("hard_requests") or {})}.items()),
-        named_rules=tuple(_NAMED_RULE.findall("\n".join(native.get("scheduler_messages") or ()))),
+        queues=tuple(filter(None, details.hard_queues)),
+        resources=tuple(details.requests.items()),
+        named_rules=tuple(_NAMED_RULE.findall("\n".join(details.messages))),
     )
 
 
@@ -268,23 +273,23 @@ class GridEngineExplainer(explainer.Explainer):
 
     def held(self, job: records.Job) -> waiting.Obstacle:
         if job.problem == "in_error":
-            words = f"It is in an error state until `qmod -cj {waiting.number_of(job.id)}` clears it: {job.reason}"
+            words = f"It is in an error state until `qmod -cj {job_ids.key_of(job.id).number}` clears it: {job.reason}"
             return waiting.Obstacle("hold", words.rstrip(".") + ".")
         if job.dependencies:
             return super().held(job)
-        return waiting.Obstacle("hold", f"It is held until `qrls {waiting.number_of(job.id)}` releases it.")
+        return waiting.Obstacle("hold", f"It is held until `qrls {job_ids.key_of(job.id).number}` releases it.")
 
     def deferred(self, job: records.Job) -> waiting.Obstacle:
-        return waiting.Obstacle("begin_time", start_at=job.native.get("begin_at"))
+        return waiting.Obstacle("begin_time", start_at=job.details.begin_at)
 
     def queued(self, job: records.Job) -> waiting.Obstacle:
-        number = waiting.number_of(job.id)
+        number = job_ids.key_of(job.id).number
         most = job.array and job.array.max_running
-        if most and len(self.others.tasks_on_nodes(number)) >= most:
+        if most and len(self.others.tasks_on_nodes(job.id)) >= most:
             return self.array_limit(job, "-tc", most)
-        if job.native.get("reservation"):
+        if job.details.reservation:
             return waiting.Obstacle(
-                "reservation", f"It is to run in advance reservation {job.native['reservation']}.", jobs=[]
+                "reservation", f"It is to run in advance reservation {job.details.reservation}.", jobs=[]
             )
         if job.waits_for == "TooFewSlots":
             words = f"It asks for {wording.plural(job.slots or 1, 'slot')}, which is more than its queues have."
@@ -296,7 +301,7 @@ class GridEngineExplainer(explainer.Explainer):
                 return proven
         except errors.SchedulerError as error:
             unseen = f"The quotas and consumables could not be seen: {error}"
-        said = [each for each in job.native.get("scheduler_messages") or () if job_details.NOT_ASKED_FOR not in each]
+        said = [each for each in job.details.messages if job_details.NOT_ASKED_FOR not in each]
         if not said:
             words = "No quota, consumable or queue state is seen in its way."
             return waiting.Obstacle("unknown", None if unseen else words, unseen=unseen or _NO_MESSAGES.format(number))

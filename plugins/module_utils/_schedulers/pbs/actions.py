@@ -6,10 +6,10 @@
 import re
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import operator
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import actions, operator
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, drainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import listing, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import job_codes, reasons, server
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
@@ -100,8 +100,8 @@ class _PbsOperator(operator.Operator):
         self, ids: Sequence[str], listed: Iterable[Tuple[str, Mapping[str, str]]]
     ) -> Dict[str, operator.TestJobStatus]:
         """qsub and qstat may spell the server's name differently."""
-        found = {job_id.partition(".")[0]: _job_status(self.codes, fields) for job_id, fields in listed}
-        return {job_id: found.get(job_id.partition(".")[0], operator.TestJobStatus("gone")) for job_id in ids}
+        found = {job_ids.key_of(job_id).number: _job_status(self.codes, fields) for job_id, fields in listed}
+        return {job_id: found.get(job_ids.key_of(job_id).number, operator.TestJobStatus("gone")) for job_id in ids}
 
     def cancel(self, ids: Sequence[str], unconfirmed: bool) -> None:
         if ids:
@@ -182,3 +182,9 @@ class OpenPbsOperator(_PbsOperator):
             if found[job_id].phase == "gone" and job_id in self._blocking:
                 found[job_id] = _blocked_ending(*self._blocking.pop(job_id).ending())
         return found
+
+
+ACTIONS = {
+    "torque": actions.Actions(TorqueOperator, drainer.PbsDrainer),
+    "openpbs": actions.Actions(OpenPbsOperator, drainer.PbsDrainer),
+}

@@ -8,7 +8,7 @@ from typing import Callable, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, snapshot
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
 _MOM_PORT = "15002"
@@ -28,7 +28,7 @@ def _mom_runs(host: this_host.Host, port: str) -> bool:
 
 
 def openpbs_layout(host: this_host.Host, home: str) -> Layout:
-    settings = entry.pbs_settings(host)
+    settings = installation.pbs_settings(host)
     is_node = settings.get("PBS_START_MOM") == "1"
     return Layout(
         server_home=home if settings.get("PBS_START_SERVER") == "1" else None,

@@ -9,13 +9,12 @@ from typing import Collection, Dict, Iterator, List, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
-    accounting_files as pbs_accounting_files,
     host as pbs_host,
+    rules as pbs_rules,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting, stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
     jobs as job_mapping,
     membership as membership_mapping,
@@ -25,14 +24,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapp
 
 
 class PbsReader(readers.Reader):
-    def __init__(self, dialect: interface.Dialect, accounting_files: pbs_accounting_files.AccountingFiles) -> None:
+    def __init__(self, dialect: interface.Dialect) -> None:
         super().__init__(dialect.client.source, dialect.client.notes)
-        self._dialect = dialect
-        self.codes = dialect.codes
-        self.accounting_files = accounting_files
+        self.dialect = dialect
 
     def _server_host(self) -> str:
-        name, fields = self._dialect.named_server()
+        name, fields = self.dialect.named_server()
         return fields.get("server_host") or name.partition(":")[0]
 
     def probe(self) -> readers.Probe:
@@ -47,24 +44,22 @@ class PbsReader(readers.Reader):
             return readers.Probe((), error)
 
     def prepare(self, needs: Collection[str]) -> None:
-        queues = [self._dialect.queues_call] if {"queues", "nodes"} & set(needs) else []
-        self.source.start([*(call for need in sorted(needs) for call in self._dialect.calls(need)), *queues])
+        queues = [self.dialect.queues_call] if {"queues", "nodes"} & set(needs) else []
+        self.source.start([*(call for need in sorted(needs) for call in self.dialect.calls(need)), *queues])
 
     @asking.asked_once
     def rules(self) -> rule_reader.RuleReader:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import rules as pbs_rules
-
-        return pbs_rules.PbsRules(self, self._dialect, self._queues)
+        return pbs_rules.PbsRules(self, self.dialect, self._queues)
 
     def host(self, node_name: Optional[str]) -> host_reader.HostReader:
         names = host_names.spellings([*filter(None, [node_name]), *self.source.host_names()])
-        return pbs_host.PbsHost(self.source, self._dialect.layout, lambda: any(self._dialect.named_nodes(names)))
+        return pbs_host.PbsHost(self.source, self.dialect.layout, lambda: any(self.dialect.named_nodes(names)))
 
     def _is_privileged(self) -> Optional[bool]:
         user = self.source.user()
         if user is None:
             return None
-        return server.is_privileged(self._dialect.server(), self._server_host(), user, self.source.host_names())
+        return server.is_privileged(self.dialect.server(), self._server_host(), user, self.source.host_names())
 
     def _sees_others(self) -> Optional[bool]:
         """On a server that shows plain users only their own jobs."""
@@ -72,7 +67,7 @@ class PbsReader(readers.Reader):
 
     @asking.asked_once
     def _hides_jobs(self) -> Optional[bool]:
-        fields = asking.unless_absent(self._dialect.server)
+        fields = asking.unless_absent(self.dialect.server)
         if fields is None:
             return None
         if server.is_set(fields, "query_other_jobs") or fields.get("total_jobs") == "0":
@@ -81,41 +76,41 @@ class PbsReader(readers.Reader):
         return None if sees_others is None else not sees_others
 
     def identity(self) -> records.Identity:
-        fields = asking.unless_absent(self._dialect.server)
+        fields = asking.unless_absent(self.dialect.server)
         if fields is None:
             return records.Identity()
         return records.Identity(
             version=fields.get("pbs_version"),
-            cluster=self._dialect.named_server()[0],
-            scheduling=self._dialect.is_scheduling() and not fields["server_state"].startswith("Terminating"),
+            cluster=self.dialect.named_server()[0],
+            scheduling=self.dialect.is_scheduling() and not fields["server_state"].startswith("Terminating"),
             partial_view=self._hides_jobs(),
         )
 
     def diag(self) -> records.Data:
-        return self._dialect.diag()
+        return self.dialect.diag()
 
     def config(self) -> records.Data:
-        return server.settings(self._dialect.server())
+        return server.settings(self.dialect.server())
 
     @asking.asked_once
     def _queues(self) -> Dict[str, stanzas.Fields]:
-        return dict(stanzas.stanzas(self._dialect.client.ask(self._dialect.queues_call), stanzas.QUEUES))
+        return dict(stanzas.stanzas(self.dialect.client.ask(self.dialect.queues_call), stanzas.QUEUES))
 
     def _with_unseen_nodes(self) -> Set[str]:
         membership = membership_mapping.Membership(self._queues())
         if not membership.is_narrowed:
             return set()
         try:
-            return membership.unseen(self._dialect.all_nodes(), bool(asking.unless_absent(self._is_privileged)))
+            return membership.unseen(self.dialect.all_nodes(), bool(asking.unless_absent(self._is_privileged)))
         except errors.SchedulerError:  # whoever needs the nodes gets the same error
             return set()
 
     def queues(self, query: records.Query) -> List[records.Queue]:
-        own, unseen = asking.unless_absent(self._dialect.server), self._with_unseen_nodes()
+        own, unseen = asking.unless_absent(self.dialect.server), self._with_unseen_nodes()
         queues = []
         for name, fields in self._queues().items():
             queue = server.queue(name, fields, own, query.detail)
-            stranded = queue.kind == "execution" and self._dialect.lacks_scheduler(fields)
+            stranded = queue.kind == "execution" and self.dialect.lacks_scheduler(fields)
             queues.append(queue._replace(scheduling=queue.scheduling and not stranded, has_unseen_nodes=name in unseen))
         return queues
 
@@ -128,20 +123,20 @@ class PbsReader(readers.Reader):
             self.notes.warn("The listing does not show the states of each host's vnodes. Save it with `pbsnodes -av`.")
         return node_mapping.with_one_name_per_host(
             [
-                self._dialect.node(name, fields)._replace(queues=membership.of(name, fields))
+                self.dialect.node(name, fields)._replace(queues=membership.of(name, fields))
                 for name, fields in found.items()
             ]
         )
 
     def nodes(self, query: records.Query) -> List[records.Node]:
-        nodes = self._nodes(self._dialect.all_nodes(), query)
+        nodes = self._nodes(self.dialect.all_nodes(), query)
         if all(node.gpus.used is not None for node in nodes) or self._hides_jobs():
             return nodes
-        return self._dialect.with_gpu_use(nodes)
+        return self.dialect.with_gpu_use(nodes)
 
     def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
         return asking.or_next_best(
-            lambda: self._nodes(dict(self._dialect.named_nodes(names)), records.Query()),
+            lambda: self._nodes(dict(self.dialect.named_nodes(names)), records.Query()),
             lambda: self.nodes(records.Query()),
         )
 
@@ -155,49 +150,23 @@ class PbsReader(readers.Reader):
 
     def jobs(self, query: records.Query) -> Iterator[records.Job]:
         is_reservation = functools.lru_cache(maxsize=1024)(server.RESERVATION_QUEUE.match)
-        for job in job_mapping.read_jobs(self._dialect.codes, self._dialect.jobs(query), query.detail, self.notes.warn):
+        for job in job_mapping.read_jobs(self.dialect.codes, self.dialect.jobs(query), query.detail, self.notes.warn):
             if job.state == "queued" and job.queues and is_reservation(job.queues[0]) and self._awaits_reservation(job):
                 yield job._replace(deferred=True, limited=True, demand=None)
             else:
                 yield job
 
-    def why_unseen(self, job: job_ids.JobId) -> Optional[str]:
-        named = asking.unless_absent(self._dialect.named_server)
+    def why_unseen(self, job: job_ids.JobKey) -> Optional[str]:
+        named = asking.unless_absent(self.dialect.named_server)
         if not job.server or not named or server.is_own_suffix(job.server, *named):
             return None
         return f"it belongs to the server {job.server}, and this is {named[0]}. Ask that server."
 
     def last_end_at(self) -> Optional[int]:
-        return self._dialect.last_end_at()
+        return self.dialect.last_end_at()
 
     def job_limit(self, census: records.JobCensus) -> Optional[records.JobLimit]:
-        return self._dialect.job_limit(census)
+        return self.dialect.job_limit(census)
 
     def reservations(self) -> List[records.Reservation]:
-        return self._dialect.reservations()
-
-    def _elapsed_s(self, started_at: int) -> Optional[int]:
-        return max(0, self.source.now - started_at)
-
-    def running_usage(self) -> Iterator[records.Run]:
-        active = ("running", "suspended")
-        for job_id, fields in self._dialect.jobs(records.Query(detail=True, states=active)):
-            if self._dialect.codes.states.get(fields["job_state"]) in active and "[]" not in job_id:
-                started_at = values.epoch(fields.get("stime") or fields.get("start_time"))
-                yield accounting.run_of(
-                    job_id,
-                    fields,
-                    user=fields.get("euser") or job_mapping.owner(fields),
-                    account=fields.get("Account_Name"),
-                    project=fields.get("project"),
-                    started_at=started_at,
-                    ended_at=None,
-                    elapsed_s=self._elapsed_s(started_at) if started_at else None,
-                )
-
-    def finished_usage(self, window: records.Window) -> Iterator[records.Run]:
-        return accounting.read_runs(self.codes, self.accounting_files.files(window), window, self.notes.skip_malformed)
-
-
-def open_reader(dialect: interface.Dialect) -> readers.Reader:
-    return PbsReader(dialect, pbs_accounting_files.AccountingFiles(dialect.client, dialect.home))
+        return self.dialect.reservations()

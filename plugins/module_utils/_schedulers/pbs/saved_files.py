@@ -6,18 +6,16 @@
 import functools
 from typing import Iterator, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, entry, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import accounting_files, reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface, openpbs, torque
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface, torque
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import listing, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import jobs as job_mapping, server
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
-_NAMES = ("server.txt", "queues.txt", "jobs.txt", "nodes.txt", "accounting")
 
-
-class _SavedTorque(torque.Torque):
+class SavedTorque(torque.Torque):
     """Text is the next best to XML."""
 
     def _as_text(self, call: replies.Call) -> replies.Reply:
@@ -34,7 +32,7 @@ class _SavedTorque(torque.Torque):
         )
 
 
-class _SavedAccounting(accounting_files.AccountingFiles):
+class SavedAccounting(accounting_files.AccountingFiles):
     def files(self, window: records.Window, newest_first: bool = False) -> Iterator[replies.Reply]:
         if window.paths:
             raise errors.InputError(
@@ -43,10 +41,7 @@ class _SavedAccounting(accounting_files.AccountingFiles):
         yield self._client.source.read("accounting", "accounting")
 
 
-class _SavedReader(reader.PbsReader):
-    def __init__(self, dialect: interface.Dialect) -> None:
-        super().__init__(dialect, _SavedAccounting(dialect.client, dialect.home))
-
+class SavedReader(reader.PbsReader):
     def probe(self) -> readers.Probe:
         """Without server.txt, the output is itself the proof of an answer."""
         probe = super().probe()
@@ -56,20 +51,20 @@ class _SavedReader(reader.PbsReader):
         return self.nodes(records.Query())
 
     def _counted(self) -> int:
-        return sum(server.state_count(self._dialect.server().get("state_count")).values())
+        return sum(server.state_count(self.dialect.server().get("state_count")).values())
 
     def _sees_others(self) -> Optional[bool]:
         """Nothing tells who saved these files, but the server's counts cover everybody. OpenPBS counts parents too."""
         listed, arrays = 0, set()
         try:
             for job in job_mapping.read_jobs(
-                self._dialect.codes, self._dialect.jobs(records.Query()), False, lambda _warning: None
+                self.dialect.codes, self.dialect.jobs(records.Query()), False, lambda _warning: None
             ):
                 listed += job.task_count * (job.native_state not in ("F", "M", "X"))
                 arrays.add(job.array and job.array.job_id)
         except errors.SchedulerError:
             return None
-        parents = len(arrays - {None}) * ("Begun" in self._dialect.server().get("state_count", ""))
+        parents = len(arrays - {None}) * ("Begun" in self.dialect.server().get("state_count", ""))
         return listed + parents >= self._counted()
 
     def jobs(self, query: records.Query) -> Iterator[records.Job]:
@@ -79,17 +74,3 @@ class _SavedReader(reader.PbsReader):
             yield job
         if not listed and self._hides_jobs() is False and self._counted() > 0:
             raise errors.ParseError("The job listing is empty, but server.txt counts jobs. Save both again.")
-
-    def _elapsed_s(self, started_at: int) -> Optional[int]:
-        """A file's own time and zone are too uncertain to bill by."""
-        return None
-
-
-SAVED_FILES = {
-    "torque": entry.SavedFiles(
-        names=(*_NAMES, "jobs.xml", "nodes.xml"), reader=lambda source: _SavedReader(_SavedTorque(source))
-    ),
-    "openpbs": entry.SavedFiles(
-        names=(*_NAMES, "sched.txt", "reservations.txt"), reader=lambda source: _SavedReader(openpbs.OpenPbs(source))
-    ),
-}

@@ -9,6 +9,7 @@ from typing import Dict, Optional, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, waiting
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import rules as pbs_rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import demand, limits, reasons
 
@@ -30,8 +31,9 @@ _PER = re.compile(r"(?i)^(user|group|project) |(?:per-|exceed |reached for )(use
 
 
 def _demand(job: records.Job) -> Optional[records.Demand]:
-    asked = job.native.get("Resource_List", {})
-    return demand.demand_of("".join(f"\n    Resource_List.{name} = {value}" for name, value in asked.items()))
+    return demand.demand_of(
+        "".join(f"\n    {name} = {value}" for name, value in job.details.items() if "_List." in name)
+    )
 
 
 class PbsExplainer(explainer.Explainer):
@@ -51,21 +53,21 @@ class PbsExplainer(explainer.Explainer):
             return self._array(job)
         if job.waits_for == "Dependency":
             return waiting.Obstacle("dependency")
-        comment = job.native.get("comment")
+        comment = job.details.get("comment")
         said = f" Its comment is: {comment.rstrip('.')}." if comment and job.problem else ""
-        kinds = re.sub("[^uos]", "", job.native.get("Hold_Types") or "")
+        kinds = re.sub("[^uos]", "", job.details.get("Hold_Types") or "")
         command = " ".join(("qrls", *([f"-h {kinds}"] if kinds.strip("u") else []), shlex.quote(job.id)))
         return waiting.Obstacle("hold", f"It is held ({job.waits_for}) until `{command}` releases it.{said}")
 
     def deferred(self, job: records.Job) -> waiting.Obstacle:
         words = "Its files could not be staged in, so it is tried again later." if job.problem else None
-        return waiting.Obstacle("begin_time", words, start_at=job.native.get("Execution_Time"))
+        return waiting.Obstacle("begin_time", words, start_at=values.epoch(job.details.get("Execution_Time")))
 
     def _array(self, job: records.Job) -> waiting.Obstacle:
         most = job.array and job.array.max_running
         if most:
             return self.array_limit(job, "max_run_subjobs", most)
-        running = self.others.tasks_on_nodes(waiting.number_of(job.id))[: waiting.MOST_BLOCKING_JOBS]
+        running = self.others.tasks_on_nodes(job.id)[: waiting.MOST_BLOCKING_JOBS]
         return waiting.Obstacle("limit", "Its array has as many running tasks as its slot limit allows.", jobs=running)
 
     def _with_holders(self, cause: str, limit: rules.Limit, requested: Optional[float]) -> waiting.Obstacle:
@@ -121,7 +123,7 @@ class PbsExplainer(explainer.Explainer):
             return self._array(job)
         if job.deferred:
             return waiting.Obstacle("reservation", f"It waits for its reservation, {job.queues[0]}, to begin.", jobs=[])
-        comment = job.native.get("comment") or ""
+        comment = job.details.get("comment") or ""
         if not reasons.is_verdict(comment):
             return waiting.Obstacle("unknown", "The scheduler has left no comment on why it does not start.")
         said = re.split(r": | - ", comment, maxsplit=1)[1]
@@ -133,5 +135,5 @@ class PbsExplainer(explainer.Explainer):
                 obstacle = self._limit(job, said)
             except errors.SchedulerError as error:
                 obstacle = obstacle._replace(unseen=f"The limits could not be seen: {error}")
-        start_at = job.native.get("estimated", {}).get("start_time")
+        start_at = values.epoch(job.details.get("estimated.start_time"))
         return obstacle._replace(start_at=start_at, never=job.problem == "never_runnable")

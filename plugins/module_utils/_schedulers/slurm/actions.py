@@ -5,33 +5,31 @@
 
 import math
 import re
-from typing import Any, Dict, List, Mapping, Optional, Sequence, Tuple
+from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
+    actions,
     asking,
     commands as commands_contract,
     operator,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import drainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol, scontrol_nodes
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    fields,
+    rows,
+    scontrol,
+    scontrol_nodes,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs, nodes as node_mapping
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _MEMORY_MB = 256
 _FIELDS = ("JobID", "State", "Partition", "NodeList", "exit_code", "SubmitTime", "StartTime", "Reason")
 # A busy node that is asked for by name can give the last of these.
 _FOR_ROOM = re.compile(r"Resources|Priority|Nodes required for job are|ReqNodeNotAvail, May be reserved")
-
-
-def _status(text: str) -> int:
-    """24.11 prints `CODE:SIGNAL`, and 22.05 the status as wait(2) gives it."""
-    code, colon, signal = text.partition(":")
-    if colon:
-        return jobs.exit_status(values.integer(code) or 0, values.integer(signal) or 0)
-    status = values.integer(text) or 0
-    return jobs.exit_status(status >> 8 & 255, status & 127)
 
 
 def _job_status(row: Mapping[str, str]) -> operator.TestJobStatus:
@@ -53,7 +51,7 @@ def _job_status(row: Mapping[str, str]) -> operator.TestJobStatus:
     return seen._replace(
         phase="failed",
         reason=f"{state} ({reason})" if reason else state,
-        exit_status=_status(row["exit_code"]) if reason == "NonZeroExitCode" else None,
+        exit_status=fields.exit_status(row["exit_code"]) if reason == "NonZeroExitCode" else None,
     )
 
 
@@ -62,7 +60,7 @@ def _free_cpus(node: records.Node) -> int:
 
 
 def _has_default_memory(settings: Mapping[str, object]) -> bool:
-    return any(isinstance(settings.get(key), int) and settings[key] for key in ("DefMemPerCPU", "DefMemPerNode"))
+    return any(values.integer(str(settings.get(key))) for key in ("DefMemPerCPU", "DefMemPerNode"))
 
 
 class SlurmOperator(operator.Operator):
@@ -83,20 +81,22 @@ class SlurmOperator(operator.Operator):
         return scontrol.config(*self._show("show", "config"))
 
     @asking.asked_once
-    def _partitions(self) -> List[records.Queue]:
-        return scontrol.partitions(*self._show("--oneliner", "show", "partition"), detail=True)
+    def _partitions(self) -> List[rows.PartitionRow]:
+        return scontrol.partitions(*self._show("--oneliner", "show", "partition"))
 
-    def _partition(self, target: operator.Target) -> Mapping[str, Any]:
-        chosen = (each for each in self._partitions() if (each.name == target.queue if target.queue else each.default))
-        return next((each.native for each in chosen), {})
+    def _partition(self, target: operator.Target) -> Mapping[str, str]:
+        chosen = (
+            each for each in self._partitions() if (each.name == target.queue if target.queue else each.is_default)
+        )
+        return next((each.settings for each in chosen), {})
 
     def _nodes(self, target: operator.Target) -> List[records.Node]:
         """Those on which the job could start, as they are now."""
-        hostlist = target.node or self._partition(target).get("Nodes")
+        hostlist = target.node or fields.text(self._partition(target).get("Nodes"))
         if not hostlist:
             return []
         reply = self.source.run(self.call("scontrol", "--all", "--local", "show", "node", str(hostlist)))
-        return scontrol_nodes.read_nodes(reply.text() or reply.stderr, reply.label)
+        return list(map(node_mapping.node_of, scontrol_nodes.read_nodes(reply.text() or reply.stderr, reply.label)))
 
     @asking.asked_once
     def _own_cluster(self) -> Optional[str]:
@@ -185,3 +185,6 @@ class SlurmOperator(operator.Operator):
             self._commands.ask(self.call("scancel", *ids)).text()
         if unconfirmed:
             self._commands.ask(self.call("scancel", f"--name={self.order.name}")).text()
+
+
+ACTIONS = {"slurm": actions.Actions(SlurmOperator, drainer.SlurmDrainer)}

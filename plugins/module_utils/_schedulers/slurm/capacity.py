@@ -8,12 +8,8 @@ import operator
 import time
 from typing import Iterable, Iterator, List, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands as commands_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import capacity, errors, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, sacct
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
-
-_SIZES = replies.Call("cluster-events.txt", events.arguments("event=cluster", "all_time"))
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events
 
 
 def _configured(sizes: Sequence[events.Event], window: records.Window) -> List[capacity.Span]:
@@ -35,16 +31,10 @@ def _down(outages: Iterable[events.Event], window: records.Window) -> Iterator[c
                 counted_until = end_at
 
 
-def recorded_capacity(commands: commands_contract.Commands, window: records.Window) -> capacity.Capacity:
-    start, end = map(sacct.moment, sacct.bounds(window))
-    outages = replies.Call("outage-events.txt", events.arguments("event=node", f"start={start}", f"end={end}"))
-    commands.source.start([outages])
+def recorded_capacity(found: Sequence[events.Event], window: records.Window) -> capacity.Capacity:
     # An event of the cluster that has a state tells only that slurmdbd had lost the controller.
-    sizes = [event for event in events.read_events(commands.ask(_SIZES)) if not event.node and not event.state]
-    sizes.sort(key=operator.attrgetter("start_at"))
-    down = list(
-        _down((each for each in events.read_events(commands.ask(outages)) if each.node and each.is_outage), window)
-    )
+    sizes = sorted((each for each in found if not each.node and not each.state), key=operator.attrgetter("start_at"))
+    down = list(_down((each for each in found if each.node and each.is_outage), window))
     if not sizes:
         raise errors.SchedulerError("absent", "Accounting has no record of the cluster's size.")
     first, note = sizes[0], None

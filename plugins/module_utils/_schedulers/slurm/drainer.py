@@ -3,11 +3,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Runs drains and resumes on Slurm. A hold is a maintenance reservation of one node."""
 
-from typing import Dict, List, Mapping, Sequence
+from typing import Dict, List, Mapping, Sequence, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands, drainer, plans
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import claims, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import power_saving
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import power_saving, reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
@@ -40,7 +40,7 @@ class SlurmDrainer(drainer.Drainer):
     def unsafe_for_work(self, nodes: Sequence[records.Node]) -> Sequence[plans.Objection]:
         """The nodes' conditions may rest on this host's copy of slurm.conf, so the controller itself is asked."""
         config = asking.unless_absent(self.reader.config) or {}
-        partitions = self.reader.queues(records.Query(detail=True)) if config.get("SuspendProgram") else []
+        partitions = cast(reader.SlurmReader, self.reader).backend.partitions() if config.get("SuspendProgram") else []
         names = sorted(power_saving.sleepers(config, partitions, nodes))
         why = f"Power saving may switch a drained node off in the middle of the work. {_KEEP_AWAKE}"
         return [plans.Objection(names, why)] if names else ()

@@ -9,7 +9,7 @@ from typing import Collection, Dict, List, Optional, Sequence
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import accounting_tables, fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
 
 
@@ -19,7 +19,7 @@ def hides_nodes(settings: records.Data) -> bool:
     return bool(release and release.group() < "23.02" and settings.get("SuspendProgram") and not shows_them)
 
 
-def _hidden_node(name: str, queues: Sequence[str], outage: Optional[accounting_tables.Outage]) -> records.Node:
+def _hidden_node(name: str, queues: Sequence[str], outage: Optional[events.Outage]) -> records.Node:
     status = nodes.read_status(outage.native_state, False, False, outage.reason) if outage else None
     if outage is None or status is None or status.state not in ("down", "drained"):
         asleep = nodes.read_status("IDLE+CLOUD+POWERED_DOWN", False, False)._asdict()
@@ -40,17 +40,19 @@ def hidden_nodes(
 ) -> List[records.Node]:
     """Only accounting tells the failed ones from those that sleep."""
     queues: Dict[str, List[str]] = {}
-    for partition in backend.partitions(True):
-        for name in fields.hosts(str(partition.native.get("Nodes") or "")):
+    for partition in backend.partitions():
+        for name in fields.hosts(partition.hostlist):
             if name not in listed and (among is None or name in among):
                 queues.setdefault(name, []).append(partition.name)
     if not queues:
         return []
     for name in notes.optional("which nodes are only planned", backend.future_nodes) or ():
         queues.pop(name, None)
-    outages: Dict[str, accounting_tables.Outage] = {}
+    outages: Dict[str, events.Outage] = {}
     try:
-        outages = {each.node: each for each in backend.outages(backend.settings()["ClusterName"])} if queues else {}
+        outages = (
+            {each.node: each for each in backend.database.outages(backend.settings()["ClusterName"])} if queues else {}
+        )
     except errors.SchedulerError:
         notes.warn(
             "This Slurm hides cloud nodes that are powered down, and accounting does not tell whether any has failed. "

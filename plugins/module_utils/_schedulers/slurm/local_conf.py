@@ -9,7 +9,7 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, hostlists
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import this_host
 
 SETTINGS = (
@@ -29,7 +29,7 @@ _SETTING = re.compile(rf'(?im)(?:^|\s)({"|".join(SETTINGS)}|^[ \t]*Include(?=\s)
 
 def _text(host: this_host.Host, path: Optional[str] = None) -> str:
     """Without comments, and with continued lines joined, as Slurm reads it."""
-    text = re.sub(r"(?<!\\)#.*", "", host.text(path or entry.config_path(host) or "") or "")
+    text = re.sub(r"(?<!\\)#.*", "", host.text(path or installation.config_path(host) or "") or "")
     return re.sub(r"\\[ \t\r]*\n[ \t]*", "", text)
 
 
@@ -71,7 +71,7 @@ def munged_is_dead(host: this_host.Host) -> bool:
 
 def _with_includes(host: this_host.Host, name: str) -> str:
     """A file beside slurm.conf, and the files that it names."""
-    folder = os.path.dirname(entry.config_path(host) or "")
+    folder = os.path.dirname(installation.config_path(host) or "")
     text = _text(host, name and os.path.join(folder, name)) if folder else ""
     included = re.findall(r"(?im)^\s*Include\s+(\S+)", text)[:_MOST_INCLUDES]
     return "\n".join([text, *(_text(host, os.path.join(folder, path)) for path in included)])
@@ -81,7 +81,7 @@ def host_settings(host: this_host.Host) -> Dict[str, str]:
     """Under the names of HOST_SETTINGS, with `file` where there is a slurm.conf."""
     names = {name.lower(): name for name in HOST_SETTINGS}
     found = re.findall(rf'(?im)(?:^|\s)({"|".join(names)})[ \t]*=[ \t]*"?([^\s"]+)', _with_includes(host, ""))
-    return {"file": entry.config_path(host) or "", **{names[key.lower()]: value for key, value in found}}
+    return {"file": installation.config_path(host) or "", **{names[key.lower()]: value for key, value in found}}
 
 
 def missing_gpus(host: this_host.Host, nodes: Sequence[str]) -> Optional[List[str]]:

@@ -8,6 +8,7 @@ import re
 from typing import Iterable, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows
 
 
 def _items(setting: object) -> Sequence[str]:
@@ -26,14 +27,14 @@ def _is_finite(suspend_time: object) -> bool:
     return bool(re.fullmatch(r"[0-9]{1,9}", str(suspend_time)))
 
 
-def sleepers(config: records.Data, partitions: Iterable[records.Queue], nodes: Iterable[records.Node]) -> Set[str]:
+def sleepers(config: records.Data, partitions: Iterable[rows.PartitionRow], nodes: Iterable[records.Node]) -> Set[str]:
     if not config.get("SuspendProgram") or "DRAIN" in _items(str(config.get("SuspendExcStates")).upper()):
         return set()
     exempt_nodes, exempt_partitions = (
         _exempt_names(config.get("SuspendExcNodes")),
         _items(config.get("SuspendExcParts")),
     )
-    times = {each.name: each.native.get("SuspendTime") for each in partitions}
+    times = {each.name: fields.text(each.settings.get("SuspendTime")) for each in partitions}
 
     def may_sleep(node: records.Node) -> bool:
         if exempt_nodes & {node.name, "ALL"} or set(exempt_partitions).intersection(node.queues):

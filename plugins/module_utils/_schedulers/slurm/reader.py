@@ -6,19 +6,24 @@
 import contextlib
 import functools
 import re
-from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Set
+from typing import Collection, Dict, Iterator, List, Optional, Sequence, Set
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
     hidden_nodes,
     host as slurm_host,
     local_conf,
     power_saving,
+    rules as slurm_rules,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol, sdiag
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs as job_mapping
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rows, scontrol, sdiag
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import (
+    jobs as job_mapping,
+    nodes as node_mapping,
+    partitions,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 _SLOW_CLOCK_US = 200
@@ -28,11 +33,9 @@ _FIRST_FEDERATED_ID = 1 << 26  # the bits above hold the number of the cluster t
 class SlurmReader(readers.Reader):
     tells_boot_time = True
 
-    def __init__(
-        self, source: sources.Source, backend: Callable[[sources.Source, asking.Notes], interface.Backend]
-    ) -> None:
-        super().__init__(source, asking.Notes())
-        self.backend = backend(source, self.notes)
+    def __init__(self, source: sources.Source, notes: asking.Notes, backend: interface.Backend) -> None:
+        super().__init__(source, notes)
+        self.backend = backend
         self.more_rights = self.backend.more_rights
         self._completing: Set[str] = set()  # of the nodes that were listed
 
@@ -80,10 +83,8 @@ class SlurmReader(readers.Reader):
         self.backend.prepare(needs)
 
     @asking.asked_once
-    def rules(self) -> rule_reader.RuleReader:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import rules as slurm_rules
-
-        return slurm_rules.SlurmRules(self.source, self.notes, self.backend, self._hides)
+    def rules(self) -> slurm_rules.SlurmRules:
+        return slurm_rules.SlurmRules(self.notes, self.backend, self._hides)
 
     def host(self, node_name: Optional[str]) -> host_reader.HostReader:
         return slurm_host.SlurmHost(self.source, self.backend, node_name)
@@ -92,20 +93,20 @@ class SlurmReader(readers.Reader):
         return self.backend.config()
 
     @asking.asked_once
-    def _is_privileged(self) -> Optional[bool]:
+    def is_privileged(self) -> Optional[bool]:
         user = self.source.user()
         if user is None:
             return None
         if user == "root" or user == str(self.backend.settings().get("SlurmUser")).partition("(")[0]:
             return True
-        return self.backend.is_operator(user)
+        return self.backend.database.is_operator(user)
 
     def _hides(self, what: str) -> Optional[bool]:
         if not self.backend.shows_settings():
-            return False if self._is_privileged() else None
+            return False if self.is_privileged() else None
         if not re.search(rf"(?i){what}|\ball\b", str(self.backend.settings().get("PrivateData"))):
             return False
-        privileged = self._is_privileged()
+        privileged = self.is_privileged()
         return None if privileged is None else not privileged
 
     def identity(self) -> records.Identity:
@@ -127,12 +128,10 @@ class SlurmReader(readers.Reader):
 
     def _dbd_state(self) -> records.Data:
         try:
-            self.backend.ask_dbd()
+            self.backend.database.ping()
         except errors.SchedulerError as error:
             down = error.kind in ("unreachable", "timeout", "auth")
-            is_fault = down or (
-                self.backend.is_rest and error.kind != "absent" and not isinstance(error, errors.NoAccounting)
-            )
+            is_fault = down or self.backend.database.is_fault(error)
             return {"dbd_reachable": False if down else None, "dbd_error": str(error) if is_fault else None}
         return {"dbd_reachable": True, "dbd_error": None}
 
@@ -151,12 +150,12 @@ class SlurmReader(readers.Reader):
         }
 
     def queues(self, query: records.Query) -> List[records.Queue]:
-        return self.backend.partitions(query.detail)
+        return [partitions.queue_of(row, query.detail) for row in self.backend.partitions()]
 
-    def _with_hidden(self, nodes: List[records.Node], among: Optional[Collection[str]] = None) -> List[records.Node]:
-        self._completing.update(
-            node.name for node in nodes if node.job_count
-        )  # before the jobs are counted, only these have one
+    def _with_hidden(self, found: List[rows.NodeRow], among: Optional[Collection[str]] = None) -> List[records.Node]:
+        nodes = list(map(node_mapping.node_of, found))
+        # Before the jobs are counted, only the nodes that are completing have a count.
+        self._completing.update(node.name for node in nodes if node.job_count)
         listed = {node.name for node in nodes}
         index = host_names.HostIndex((name, name) for name in (listed if among else ()))
         if among is not None and all(map(index.closest, among)):
@@ -173,7 +172,7 @@ class SlurmReader(readers.Reader):
         try:
             if not nodes or not self.backend.settings().get("SuspendProgram"):
                 return nodes
-            sleepers = power_saving.sleepers(self.config(), self.backend.partitions(True), nodes)
+            sleepers = power_saving.sleepers(self.config(), self.backend.partitions(), nodes)
         except errors.SchedulerError:  # another section reports that
             return nodes
         return [
@@ -201,14 +200,14 @@ class SlurmReader(readers.Reader):
         ends: Dict[str, Optional[int]] = {}
         with contextlib.suppress(errors.SchedulerError):  # their check is then unknown
             numbers = {job.array.job_id if job.array else job.id for job in requeued}
-            ends = (
-                {end.job_id: end.ended_at for end in self.backend.run_ends(numbers) if end.ended_at} if numbers else {}
-            )
+            runs = self.backend.database.ends(numbers) if numbers else ()
+            ends = {run.accounted_id: run.ended_at for run in runs if run.ended_at}
         return (job._replace(since_at=ends.get(job.id)) for job in requeued)
 
     def jobs(self, query: records.Query) -> Iterator[records.Job]:
         unexplained, untimed, exiting = set(self._completing), [], set()
-        for job in self.backend.jobs(query):
+        for row in self.backend.jobs(query):
+            job = job_mapping.job_of(row, query.detail)
             if job.state == "exiting":
                 unexplained.difference_update(job.nodes)
                 exiting.add(job.id)
@@ -219,8 +218,8 @@ class SlurmReader(readers.Reader):
         if unexplained and not query.detail:
             with contextlib.suppress(errors.SchedulerError):
                 # Each is counted already, in its array's pending row.
-                tasks = (task for task in self.backend.completing_tasks() if task.array and task.id not in exiting)
-                untimed += [task._replace(task_count=0) for task in tasks]
+                tasks = (job_mapping.job_of(row, False) for row in self.backend.completing_tasks() if row.tasks)
+                untimed += [task._replace(task_count=0) for task in tasks if task.id not in exiting]
         yield from self._timed(untimed)
 
     def job_limit(self, census: records.JobCensus) -> Optional[records.JobLimit]:
@@ -235,53 +234,7 @@ class SlurmReader(readers.Reader):
             setting="MaxJobCount", maximum=maximum if isinstance(maximum, int) else None, used=census.listed
         )
 
-    def running_usage(self) -> Iterator[records.Run]:
-        for job in self.jobs(records.Query(detail=True, states=("running", "suspended"))):
-            if job.state in ("running", "suspended") and job.usage:
-                yield job_mapping.allocated_run(
-                    job_id=job.id,
-                    user=job.user,
-                    account=job.account,
-                    wckey=job.native["wckey"],
-                    partition=next(iter(job.queues), None),
-                    state=job.native_state,
-                    started_at=job.started_at,
-                    ended_at=None,
-                    nodes=job.nodes,
-                    usage=dict(job.usage),
-                    qos=job.qos,
-                    eligible_at=job.submitted_at,
-                )
-
-    def finished_usage(self, window: records.Window) -> Iterator[records.Run]:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import finished_runs
-
-        if window.paths:
-            raise errors.InputError("Slurm's accounting is a database, not files. Remove `accounting_paths`.")
-        has_gpus = None
-        try:
-            for run in finished_runs.with_all_steps(self.backend, self.notes, window):
-                has_gpus = finished_runs.tracks_gpus(self.backend) if has_gpus is None else has_gpus
-                yield run if has_gpus else job_mapping.without_gpus(run)
-        except errors.CommandFailed as error:
-            settings = self.notes.optional("the settings", self.config) if error.kind == "config" else None
-            if settings and "slurmdbd" not in str(settings.get("AccountingStorageType")):
-                raise errors.NoAccounting(str(error)) from error
-            raise
-        private = self.source.user() != "root" and self.backend.dbd_hides_jobs()
-        if private and not self.notes.optional("this user's rights", self._is_privileged):
-            self.notes.warn("PrivateData hides other users' finished jobs. Use `become: true`.")
-
-    def endings(self, ids: Sequence[job_ids.JobId]) -> Iterable[records.Ending]:
-        last_runs = {end.job_id: end for end in self.backend.run_ends({each.number for each in ids})}
-        ended = [end for end in last_runs.values() if end.state in job_mapping.OUTCOMES]
-        return [
-            records.Ending(job_id, job_mapping.OUTCOMES[end.state], end.exit_status)
-            for end in ended
-            for job_id in ([end.job_id] if end.job_id.partition("_")[0] == end.raw_id else [end.job_id, end.raw_id])
-        ]
-
-    def why_unseen(self, job: job_ids.JobId) -> Optional[str]:
+    def why_unseen(self, job: job_ids.JobKey) -> Optional[str]:
         if int(job.number) >= _FIRST_FEDERATED_ID:
             return "it belongs to a federation, and may be on another of its clusters. Ask a host of that cluster."
         return None

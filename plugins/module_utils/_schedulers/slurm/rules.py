@@ -5,36 +5,21 @@
 
 import collections
 import re
-from typing import Callable, Iterator, List, Optional, cast
+from typing import Callable, Iterator, List, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import cli, interface, rule_calls
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
-
-
-def _calls_for(source: sources.Source, backend: interface.Backend) -> rule_calls.RuleCalls:
-    if backend.is_rest:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest, rest_rules
-
-        return rest_rules.RestRules(cast(rest.RestBackend, backend))
-    return rule_calls.RuleCommands(source) if isinstance(backend, cli.CliBackend) else rule_calls.RuleCalls()
 
 
 class SlurmRules(rule_reader.RuleReader):
     has_qos = True
 
-    def __init__(
-        self,
-        source: sources.Source,
-        notes: asking.Notes,
-        backend: interface.Backend,
-        hides: Callable[[str], Optional[bool]],
-    ) -> None:
+    def __init__(self, notes: asking.Notes, backend: interface.Backend, hides: Callable[[str], Optional[bool]]) -> None:
         self._notes = notes
         self._backend = backend
-        self._calls = _calls_for(source, backend)
+        self._calls = backend.rule_calls
         self.tells_use = self._calls.tells_use
         self._hides = hides
 
@@ -64,7 +49,7 @@ class SlurmRules(rule_reader.RuleReader):
 
     @asking.asked_once
     def _default_qos(self) -> Optional[str]:
-        """That of most users."""
+        """The most common default QOS."""
         cluster = str(self._backend.settings().get("ClusterName"))
         names = self._notes.optional("which QOS is the default", lambda: self._calls.default_qos(cluster))
         return None if names is None else collections.Counter(names or ["normal"]).most_common(1)[0][0]
@@ -96,12 +81,12 @@ class SlurmRules(rule_reader.RuleReader):
         return tree
 
     def limits(self) -> Iterator[rules.Limit]:
-        partitions = self._backend.partitions(detail=True)
+        partitions = self._backend.partitions()
         for partition in partitions:
             yield from limits.partition_limits(partition)
         settings = self._backend.config() if self._backend.shows_settings() else {}
         if re.search("limits|safe|all", str(settings.get("AccountingStorageEnforce", "limits"))):
-            of_partition = [str(each.native["QoS"]) for each in partitions if each.default and each.native.get("QoS")]
+            of_partition = [each.qos for each in partitions if each.is_default and each.qos]
             for limit in self._whole_tree().limits():
                 stops = self._stops_default_jobs(limit, of_partition)
                 yield limits.judged(limit, None if stops and not settings else stops)  # it may not be enforced

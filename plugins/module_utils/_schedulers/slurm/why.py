@@ -6,11 +6,10 @@
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, waiting, wording
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import rules as slurm_rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import reader as slurm_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
 
 _LIMIT_REASON = re.compile(
@@ -49,10 +48,14 @@ def _kind(reason: str) -> Optional[_Kind]:
     )
 
 
+def _row(job: records.Job) -> rows.JobRow:
+    return cast(rows.JobRow, job.details)
+
+
 def _count(job: records.Job, resource: str) -> Optional[float]:
     if resource == "jobs":
         return 1
-    resources = fields.tres(job.native.get("tres"))
+    resources = fields.tres(_row(job).tres)
     size = fields.size_bytes(resources.get(resource))
     if size is None:
         return 0 if resources else {"cpu": job.slots, "gres/gpu": job.gpus}.get(resource)
@@ -78,35 +81,33 @@ def _binds(limit: rules.Limit, requested: Optional[float]) -> bool:
 
 def _licenses(job: records.Job) -> Dict[str, int]:
     """Of `solver:2,viewer` or, on old versions, `solver*2`."""
-    asked = re.findall(r"([^,|;:*]+)(?:[:*]([0-9]{1,9}))?", job.native.get("licenses") or "")
+    asked = re.findall(r"([^,|;:*]+)(?:[:*]([0-9]{1,9}))?", _row(job).licenses or "")
     return {name: int(count or 1) for name, count in asked}
 
 
 class SlurmExplainer(explainer.Explainer):
-    def __init__(self, reader: readers.Reader) -> None:
+    def __init__(self, reader: slurm_reader.SlurmReader) -> None:
         super().__init__(reader)
+        self._backend = reader.backend
+        self._rules = reader.rules()
         self._uses: Dict[Tuple[rules.Limit, Optional[str]], Optional[float]] = {}
 
-    @property
-    def _rules(self) -> slurm_rules.SlurmRules:
-        return cast(slurm_rules.SlurmRules, self.reader.rules())
-
     @asking.asked_once
-    def _partitions(self) -> Dict[str, records.Queue]:
-        return {each.name: each for each in self.reader.queues(records.Query(detail=True))}
+    def _partitions(self) -> Dict[str, rows.PartitionRow]:
+        return {each.name: each for each in self._backend.partitions()}
 
     def _partition_qos(self, job: records.Job) -> List[str]:
         partitions = (self._partitions().get(name) for name in job.queues)
-        return [str(each.native["QoS"]) for each in partitions if each and each.native.get("QoS")]
+        return [each.qos for each in partitions if each and each.qos]
 
     def needs_all_dependencies(self, job: records.Job) -> bool:
-        return "?" not in (job.native.get("dependency") or "?")
+        return "?" not in (_row(job).dependency or "?")
 
     def obstacle(self, job: records.Job) -> waiting.Obstacle:
-        return super().obstacle(job)._replace(start_at=job.native.get("expected_start_at"))
+        return super().obstacle(job)._replace(start_at=_row(job).started_at)
 
     def held(self, job: records.Job) -> waiting.Obstacle:
-        reason, text = job.waits_for or "", job.native.get("dependency") or ""
+        reason, text = job.waits_for or "", _row(job).dependency or ""
         if not reason.startswith("Dependency"):
             return waiting.Obstacle("hold", _HOLDS.get(reason, "").format(re.sub(r"_\[.*", "", job.id)))
         if text.startswith("singleton") and not job.dependencies:
@@ -209,7 +210,7 @@ class SlurmExplainer(explainer.Explainer):
                 return waiting.Obstacle(
                     "license", limit=limit, requested=count, jobs=holders, unseen=" ".join(notes) or None
                 )
-        if not job.native.get("licenses"):
+        if not _row(job).licenses:
             return waiting.Obstacle("license", unseen="Which licences it asks for can't be seen.")
         return waiting.Obstacle(
             "license", unseen="None of its licences is short now. They may be kept for a job ahead of it."
@@ -218,7 +219,7 @@ class SlurmExplainer(explainer.Explainer):
     def _partition(self, job: records.Job, reason: str) -> waiting.Obstacle:
         partitions = [self._partitions()[name] for name in job.queues if name in self._partitions()]
         if reason in ("PartitionDown", "PartitionInactive"):
-            closed = [f"{each.name} is {each.native['state']}" for each in partitions if each.scheduling is False]
+            closed = [f"{each.name} is {each.state}" for each in partitions if each.state in ("DOWN", "INACTIVE")]
             return waiting.Obstacle(
                 "queue", f"Partition {wording.some_of(closed)}, so it starts no jobs." if closed else None
             )
@@ -227,7 +228,7 @@ class SlurmExplainer(explainer.Explainer):
             if limit.setting == setting and _binds(limit, _requested(job, limit)):
                 return waiting.Obstacle("limit", limit=limit, requested=_requested(job, limit))
         for each in partitions if reason == "PartitionNodeLimit" else ():
-            least, asked = values.integer(str(each.native.get("MinNodes"))) or 0, _count(job, "node")
+            least, asked = each.min_nodes or 0, _count(job, "node")
             if asked and not least <= asked <= (each.node_count or 0):
                 words = f"It asks for {wording.plural(int(asked), 'node')}, and partition {each.name} "
                 return waiting.Obstacle(
@@ -266,9 +267,10 @@ class SlurmExplainer(explainer.Explainer):
                 return self._license(job) if cause == "license" else self._partition(job, reason)
         except errors.SchedulerError as error:
             return waiting.Obstacle(cause, unseen=f"The evidence could not be seen: {error}")
-        hosts = fields.hosts(job.native.get("required_nodes"))
+        request = _row(job).request
+        hosts = fields.hosts(request and request.required_nodes)
         demand = job.demand or (records.Demand(cpus=job.slots or 1, nodes=len(hosts), hosts=hosts) if hosts else None)
-        own = job.native.get("reservation")
+        own = _row(job).reservation
         if own and cause in ("reservation", "nodes") and not hosts:
             cause = "reservation"
         return waiting.Obstacle(cause, demand=demand, reservation=own if cause == "reservation" else None)

@@ -114,5 +114,5 @@ def test_the_metrics_of_an_exporter(before):
         'hpc_queue_nodes{queue="long",state="down"} 2',
         'hpc_reservation_maintenance{reservation="firmware"} 1',
     } <= set(lines)
-    before["jobs"]["pending_reasons"] = [{"reason": f"r{n}", "count": 1} for n in range(999)]
+    before["jobs"]["pending_reasons"] = [{"reason": f"r{n}", "count": 1, "example": "1"} for n in range(999)]
     assert health_report(before, "prometheus").count("hpc_jobs_pending{") == 50

@@ -38,7 +38,13 @@ def decide(looks, own=None, others=(), size=8, percent=100, policy=None):
         "left_alone": [{"name": name} for name in others],
     }
     nodes = {
-        name: {"name": name, "host": name, "reason": REASONS[own[name]], "claim": {"failed_step": own[name]}}
+        name: {
+            "name": name,
+            "host": name,
+            "reason": REASONS[own[name]],
+            "claim": {"failed_step": own[name]},
+            "conditions": [],
+        }
         for name in own
     }
     steps = drain_plan(survey, looks, nodes, policy, percent)["steps"]

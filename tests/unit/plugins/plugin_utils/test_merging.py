@@ -67,7 +67,9 @@ def test_a_host_without_the_commands_matters_only_if_it_is_a_node(facts):
     look = run_module("hpc_diag")
     hosts = {"n1": look, "storage": {**look, "msg": "In other words"}, "other": {"failed": True, "msg": look["msg"]}}
     verdict = health(
-        {"ansible_facts": {"hpc": facts}, "host_nodes": {"n1": {"name": "n1", "reason": None}}}, QUIET, hosts
+        {"ansible_facts": {"hpc": facts}, "host_nodes": {"n1": {"name": "n1", "reason": None, "conditions": []}}},
+        QUIET,
+        hosts,
     )
     assert [row[:3] for row in rows(verdict)] == [("host_unreachable", "unknown", "n1,other")]
 

@@ -16,6 +16,7 @@ _SUB_TASK = re.compile(r"NONE$|[0-9]+\.[^\s=]+$")
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]+)?$")
 _GPUS = re.compile(rf"(?:-l |,)(?:{'|'.join(qstat.GPU_RESOURCES)})=([0-9]{{1,6}})")
 _COMMAND_LINE = re.compile(r'("submit_cmd\w*" *: *)"(?:[^"\\]|\\.)*(?:"|$)')
+_JSON_NUMBER = re.compile(r'"job_number" *: *([0-9]+)')
 _REQUEUED = (24, 25)
 _OVER_LIMIT = 37
 _MEASURES = ("cpu", "mem", "io", "iow", "maxvmem")
@@ -158,6 +159,19 @@ def without_command_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
         return "\n".join(map(_without_command_line, lines.decode("latin-1").split("\n"))).encode("latin-1")
 
     return replies.in_whole_records(chunks, b"\n", edit)
+
+
+def number_in(line: str) -> str:
+    """The job's number, without reading the whole record."""
+    if line[0] == "{":
+        return "".join(_JSON_NUMBER.findall(line)[:1])
+    return "".join(line.split(":", 6)[5:6])
+
+
+def ended_before(line: str, at: int) -> bool:
+    """Whether the line shows at a glance that its job ended before that time."""
+    end = "".join(line.split(":", 11)[10:11])
+    return line[0] != "{" and len(end) in (10, 13) and end.isdecimal() and int(end[:10]) < at
 
 
 def is_record(line: str) -> bool:

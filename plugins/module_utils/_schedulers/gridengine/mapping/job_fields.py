@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Completes a job with every field of its rows, of `qstat -j` and of its accounting records."""
 
-from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
@@ -44,6 +44,20 @@ _LISTS = {
 }
 _REQUESTS = {"default_requests": "def_hard_request", "hard_requests": "hard_request", "soft_requests": "soft_request"}
 _FROM_DETAILS = ("group", "job_share", "checkpoint_environment", "reservation", "begin_at")
+
+
+class JobDetails(NamedTuple):
+    """What explanations and usage need beyond a job's record."""
+
+    project: Optional[str]
+    environment: Optional[str]  # the parallel environment that it asks for
+    hard_queues: Sequence[Optional[str]]
+    requests: Mapping[str, str]
+    messages: Sequence[str]  # the scheduler's
+    reservation: Optional[str]
+    begin_at: Optional[int]
+    master_queue: Optional[str]
+    granted_slots: Mapping[str, int]  # by queue instance
 
 
 def _listed(fields: records.Data) -> records.Data:
@@ -164,5 +178,16 @@ def completed(
         time_limit_s=values.whole_seconds(requests.get("h_rt")),
         usage=usage if usage and job.nodes and job.task_count else None,
         native=native,
+        details=JobDetails(
+            project=native["project"],
+            environment=native["requested_pe"] and native["requested_pe"]["name"],
+            hard_queues=native["hard_queues"] or (),
+            requests=requests,
+            messages=details.messages if details else (),
+            reservation=native["reservation"],
+            begin_at=native["begin_at"],
+            master_queue=master,
+            granted_slots=granted,
+        ),
     )
     return _ended(job, accounted)

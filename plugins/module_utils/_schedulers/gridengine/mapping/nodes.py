@@ -70,6 +70,7 @@ def _node(
     letters = "".join(sorted({letter for each in instances for letter in each.letters}))
     current = [each for each in instances if "o" not in each.letters]
     slots = sum(each.total for each in current)
+    usable_slots = slots if limit is None else min(slots, limit)
     return records.Node(
         name=name,
         state=state,
@@ -91,13 +92,15 @@ def _node(
         gpus=_gpus(host, instances),
         memory_bytes=qstat.size(sensors.get("mem_total")),
         load=load,
+        slots=usable_slots,
+        hides_its_mark=host is None,
         free_cpus=_free_slots(instances, limit),
         reason=_reason(instances, drain.reason if drain else None)
         if state in records.NEEDS_A_PERSON_STATES and state != "unknown"
         else None,
         native={
             "arch": sensors.get("arch") or next((each.arch for each in instances), None),
-            "slots": slots if limit is None else min(slots, limit),
+            "slots": usable_slots,
             "sockets": qstat.size(sensors.get("m_socket")) or None,
             "cores": qstat.size(sensors.get("m_core")) or None,
             "threads": qstat.size(sensors.get("m_thread")) or None,

@@ -9,7 +9,11 @@ from typing import List, Optional, Sequence
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, entry, host as pbs_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
+    clients,
+    host as pbs_host,
+    installation,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import listing, stanzas, streams
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
@@ -56,7 +60,7 @@ class OpenPbs(interface.Dialect):
         return pbs_host.openpbs_layout(host, self.home(host))
 
     def home(self, host: this_host.Host) -> str:
-        return entry.pbs_settings(host).get("PBS_HOME", "/var/spool/pbs")
+        return installation.pbs_settings(host).get("PBS_HOME", "/var/spool/pbs")
 
     @asking.asked_once
     def _schedulers(self) -> Optional[List[records.Data]]:

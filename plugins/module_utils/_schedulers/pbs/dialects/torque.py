@@ -9,7 +9,11 @@ from typing import Counter, List, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, entry, host as pbs_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
+    clients,
+    host as pbs_host,
+    installation,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import listing, stanzas, streams
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
@@ -18,7 +22,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapp
     resources,
     server,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host, xml_stream
 
 JOBS = replies.Call("jobs.xml", ("qstat", "-x", "-t"), streams.scrub_xml)
 JOB_TABLE = replies.Call("job-table.txt", ("qstat",))
@@ -44,7 +48,7 @@ class Torque(interface.Dialect):
         return pbs_host.torque_layout(host, self.home(host))
 
     def home(self, host: this_host.Host) -> str:
-        return entry.torque_home(host)
+        return installation.torque_home(host)
 
     def diag(self) -> records.Data:
         """The server knows nothing of its scheduler."""
@@ -80,8 +84,6 @@ class Torque(interface.Dialect):
             yield from (job for job in self._in_transit(query.detail) if job[0] not in moving)
 
     def listed_nodes(self, call: replies.Call) -> interface.Records:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._transport import xml_stream
-
         reply = self.client.ask(call)
         for element, _parent in xml_stream.elements(reply, ["Data"], ["Node"], may_be_empty=True):
             fields = {child.tag: (child.text or "").strip() for child in element}

@@ -115,7 +115,6 @@ def run_of(
         nodes=nodes,
         started_at=started_at,
         ended_at=ended_at,
-        failed=False,
         raw=raw,
         scaled=scaled,
         submitted_at=values.epoch(fields.get("ctime")),
@@ -145,10 +144,11 @@ def _run(
         ended_at=ended_at,
         elapsed_s=ended_at - started_at if started_at else None,
     )
-    if kind == "R":
-        return run._replace(refused=outcomes.exit_status(fields) in codes.refusals)
-    failed = fields.get("Exit_status") != "0" and outcomes.outcome(codes, fields, deleted) != "cancelled"
-    return run._replace(failed=True) if failed else run
+    status = outcomes.exit_status(fields)
+    outcome = None if kind == "R" else "success" if status == 0 else outcomes.outcome(codes, fields, deleted)
+    is_refused = kind == "R" and status in codes.refusals
+    cause = "launch_failure" if is_refused else "time_limit" if outcome == "timeout" else None
+    return run._replace(outcome=outcome, cause=cause, exit_status=status)
 
 
 class Deletions:

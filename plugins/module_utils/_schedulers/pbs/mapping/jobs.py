@@ -82,6 +82,7 @@ def _detailed(codes: job_codes.JobCodes, job: records.Job, fields: stanzas.Field
         exit_status=outcomes.exit_status(fields) if ended else None,
         usage=(resources.usage(fields, None)[1] or None) if ran else None,
         native=_native(fields),
+        details=fields,
     )
 
 

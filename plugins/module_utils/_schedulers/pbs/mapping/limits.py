@@ -76,14 +76,14 @@ def fix_of(limit: rules.Limit) -> str:
 
 
 def holder_of(job: records.Job, per: str) -> Optional[str]:
-    return {"user": job.user, "group": job.native.get("egroup"), "project": job.native.get("project")}.get(per)
+    return {"user": job.user, "group": job.details.get("egroup"), "project": job.details.get("project")}.get(per)
 
 
 def requested(job: records.Job, resource: str) -> Optional[float]:
-    return 1 if resource == "jobs" else quantity(job.native.get("Resource_List", {}).get(resource))
+    return 1 if resource == "jobs" else quantity(job.details.get(f"Resource_List.{resource}"))
 
 
 def counts_against(job: records.Job, limit: rules.Limit) -> bool:
-    """But for who holds it."""
+    """Whether the job counts against the limit, whoever owns it."""
     states = ("running", "exiting", *(records.PENDING_STATES if counts_waiting_jobs(limit) else ()))
     return job.state in states and (not limit.name or limit.name in job.queues) and bool(requested(job, limit.resource))

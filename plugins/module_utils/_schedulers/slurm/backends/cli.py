@@ -4,15 +4,19 @@
 """Slurm through its commands: which call answers what."""
 
 import contextlib
-import re
 from typing import Callable, Collection, Iterator, List, Optional, Sequence, Tuple, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import entry, local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults, interface
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import installation, local_conf
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import (
+    cli_database,
+    cli_rules,
+    faults,
+    interface,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
-    accounting_tables,
+    rows,
     scontrol,
     scontrol_nodes,
     sdiag,
@@ -26,13 +30,6 @@ VERSION = replies.Call("version.txt", ("scontrol", "--version"))
 SDIAG_JSON = replies.Call("sdiag.json", ("sdiag", "--json"))
 SDIAG_TEXT = replies.Call("sdiag.txt", ("sdiag",))
 SDIAG_OLDER_JSON = replies.Call("sdiag-v0.0.44.json", ("sdiag", "--json=v0.0.44"))  # 26.05's default lacks parts_packed
-DBD = replies.Call(
-    "dbd.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "cluster", "format=cluster"), limit_s=interface.DBD_S
-)
-DBD_CONFIG = replies.Call("dbd-config.txt", ("sacctmgr", "show", "config"), limit_s=interface.DBD_S)
-TRES = replies.Call(
-    "tres.txt", ("sacctmgr", "--noheader", "--parsable2", "list", "tres", "format=type,name"), limit_s=interface.DBD_S
-)
 # Not with -o: on one line a reason can't be told from the keys after it.
 NODES = replies.Call("nodes.txt", ("scontrol", "--all", "--local", "--details", "show", "node"))
 PARTITIONS = replies.Call("partitions.txt", ("scontrol", "--all", "--local", "--oneliner", "show", "partition"))
@@ -42,7 +39,7 @@ JOBS = "jobs.txt"
 _CALLS = {
     "config": (CONFIG,),
     "host": (CONFIG,),
-    "diag": (SDIAG_JSON, SDIAG_TEXT, DBD),
+    "diag": (SDIAG_JSON, SDIAG_TEXT, cli_database.PING),
     "nodes": (NODES,),
     "queues": (PARTITIONS,),
     "reservations": (RESERVATIONS,),
@@ -69,9 +66,11 @@ class CliBackend(interface.Backend):
     def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
         super().__init__(source, notes)
         self._commands = commands.Commands(source, faults.FAULTS)
+        self.database = cli_database.CliDatabase(self._commands, notes)
+        self.rule_calls = cli_rules.CliRules(source)
         self._delimiter = squeue.delimiter()
         self._asks_only_of_itself: Optional[bool] = None
-        self._unsplit: List[records.Job] = []
+        self._unsplit: List[rows.JobRow] = []
 
     def _parsed(self, call: replies.Call, parse: Callable[[str, str], _Value]) -> _Value:
         reply = self._commands.ask(call)
@@ -117,7 +116,7 @@ class CliBackend(interface.Backend):
         if not isinstance(local, dict) or "clustername" not in local:
             raise errors.SchedulerError("absent", "This host has no copy of slurm.conf.")
         settings = {name: local.get(name.lower()) for name in local_conf.SETTINGS}
-        version = entry.version_in(self._commands.ask(VERSION).text())
+        version = installation.version_in(self._commands.ask(VERSION).text())
         return {**settings, "SLURM_VERSION": version, "ClusterName": str(local["clustername"]).lower()}
 
     @asking.asked_once
@@ -133,14 +132,6 @@ class CliBackend(interface.Backend):
         if isinstance(local, dict) and "include" not in local:
             return asking.or_next_best(self._local_settings, self.config)
         return asking.or_next_best(self.config, self._local_settings)
-
-    def is_operator(self, user: str) -> bool:
-        argv = ("sacctmgr", "--noheader", "--parsable2", "list", "user", f"names={user}", "format=adminlevel")
-        try:
-            level = self._commands.ask(replies.Call("admin-level.txt", argv, limit_s=interface.DBD_S)).text()
-        except errors.SchedulerError:
-            return False
-        return bool(re.search(r"(?m)^(Operator|Admin)", level))
 
     def statistics(self) -> List[records.Data]:
         readings: List[records.Data] = []
@@ -159,20 +150,14 @@ class CliBackend(interface.Backend):
             raise next((error for error in reversed(failures) if error.kind != "absent"), failures[-1])
         return readings
 
-    def ask_dbd(self) -> None:
-        self._commands.ask(DBD).text()
-
     @asking.asked_once
-    def _partitions(self) -> Tuple[str, str]:
-        return self._parsed(PARTITIONS, lambda text, label: (text, label))
+    def partitions(self) -> List[rows.PartitionRow]:
+        return self._parsed(PARTITIONS, scontrol.partitions)
 
-    def partitions(self, detail: bool) -> List[records.Queue]:
-        return scontrol.partitions(*self._partitions(), detail)
-
-    def nodes(self) -> List[records.Node]:
+    def nodes(self) -> List[rows.NodeRow]:
         return self._parsed(NODES, scontrol_nodes.read_nodes)
 
-    def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
+    def named_nodes(self, names: Sequence[str]) -> List[rows.NodeRow]:
         if len(names) > _MOST_NAMED:
             return self.nodes()
         reply = self._source.run(replies.Call(replies.narrowed(NODES.name, names), (*NODES.argv, ",".join(names))))
@@ -183,17 +168,7 @@ class CliBackend(interface.Backend):
 
     def future_nodes(self) -> List[str]:
         call = replies.Call("future-nodes.txt", ("scontrol", "--all", "--local", "--future", "show", "node"))
-        return [
-            node.name for node in self._parsed(call, scontrol_nodes.read_nodes) if "FUTURE" in str(node.native_state)
-        ]
-
-    def outages(self, cluster: str) -> List[accounting_tables.Outage]:
-        call = replies.Call(
-            "node-events.txt",
-            (*accounting_tables.EVENTS, f"clusters={cluster}", accounting_tables.EVENTS_FORMAT),
-            limit_s=interface.DBD_S,
-        )
-        return list(accounting_tables.read_outages(self._commands.ask(call)))
+        return [node.name for node in self._parsed(call, scontrol_nodes.read_nodes) if "FUTURE" in node.state]
 
     def reservations(self) -> List[records.Reservation]:
         return self._parsed(RESERVATIONS, scontrol.reservations)
@@ -205,73 +180,47 @@ class CliBackend(interface.Backend):
         widest = self._squeue(True, squeue.narrowing(records.Query()))
         return replies.Call(JOBS, self._squeue(query.detail, squeue.narrowing(query)), widest=widest)
 
-    def _listed(self, call: replies.Call, detail: bool, merged: List[records.Job]) -> Iterator[records.Job]:
+    def _listed(self, call: replies.Call, detail: bool) -> Iterator[rows.JobRow]:
         def check(reply: replies.Reply) -> None:
             if squeue.nothing_matches(reply):
                 raise _NothingMatches
             self._commands.check(reply)
 
         with contextlib.suppress(_NothingMatches):
-            yield from squeue.read_jobs(self._source.run(call).checked(check), detail, merged)
+            yield from squeue.read_jobs(self._source.run(call).checked(check), detail)
 
-    def _split_arrays(self, detail: bool) -> Iterator[records.Job]:
+    def _split_arrays(self, detail: bool) -> Iterator[rows.JobRow]:
         merged, self._unsplit = self._unsplit, []
         if merged:
-            filters = ("--array", "--jobs=" + ",".join(job.array.job_id for job in merged if job.array))
+            filters = ("--array", "--jobs=" + ",".join(job.number for job in merged))
             call = replies.Call("tasks.txt", self._squeue(detail, filters), widest=self._squeue(True, filters))
-            yield from squeue.unmerged(merged, self._listed(call, detail, []))
+            yield from squeue.unmerged(merged, self._listed(call, detail))
 
-    def jobs(self, query: records.Query) -> Iterator[records.Job]:
+    def jobs(self, query: records.Query) -> Iterator[rows.JobRow]:
         self._unsplit = []
-        yield from self._listed(self._jobs_call(query), query.detail, self._unsplit)
+        for job in self._listed(self._jobs_call(query), query.detail):
+            if squeue.is_merged(job):
+                self._unsplit.append(job)
+            else:
+                yield job
         if not (query.states and records.PENDING_STATES.isdisjoint(query.states)):
             yield from self._split_arrays(query.detail)
 
-    def completing_tasks(self) -> Iterator[records.Job]:
+    def completing_tasks(self) -> Iterator[rows.JobRow]:
         return self._listed(
-            replies.Call("completing.txt", self._squeue(False, ["--array", "--states=COMPLETING"])), False, []
+            replies.Call("completing.txt", self._squeue(False, ["--array", "--states=COMPLETING"])), False
         )
 
     def ask_skipped(self) -> None:
         list(self._split_arrays(False))
 
-    def accounted_runs(self, window: records.Window) -> Iterator[records.Run]:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import sacct
 
-        self._source.start([TRES])
-        reply = self._commands.ask(
-            replies.Call("accounting.txt", sacct.arguments_for(self._delimiter, *sacct.times(window)))
-        )
-        sacct.require_window(reply, window)
-        return sacct.read_runs(reply, self._notes.skip_malformed)
+class SavedOutput(CliBackend):
+    """A folder of the commands' output that an admin has filled by hand."""
 
-    def lists_overlapping_runs(self) -> bool:
-        return True
+    def ping(self) -> readers.Probe:
+        """Without a ping, the output is itself the proof of an answer."""
+        return asking.or_next_best(super().ping, self._controllers_in_config)
 
-    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[records.Run]:
-        from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import sacct
-
-        call = replies.Call(
-            f"accounting-steps-{batch}.txt", sacct.arguments_for(self._delimiter, "--jobs=" + ",".join(ids))
-        )
-        return sacct.read_runs(self._commands.ask(call), lambda _place: None)  # they were counted the first time
-
-    def run_ends(self, numbers: Collection[str]) -> List[accounting_tables.RunEnd]:
-        ids = sorted(numbers)
-        call = replies.Call(
-            replies.narrowed("ends.txt", ids),
-            (*accounting_tables.ENDS, accounting_tables.ENDS_FORMAT, "--jobs=" + ",".join(ids)),
-            limit_s=interface.DBD_S,
-        )
-        return list(accounting_tables.read_ends(self._commands.ask(call)))
-
-    def has_ever_tracked_gpus(self) -> Optional[bool]:
-        tracked = self._notes.optional("what accounting tracks", lambda: self._commands.ask(TRES).text())
-        return None if tracked is None else bool(re.search(r"(?m)^gres\|gpu$", tracked))
-
-    def dbd_hides_jobs(self) -> bool:
-        try:
-            return bool(re.search(r"(?m)^PrivateData += .*(job|all)", self._commands.ask(DBD_CONFIG).text()))
-        except errors.SchedulerError as error:
-            self._notes.warn(f"Could not tell whether other users' finished jobs are hidden: {error}")
-            return False
+    def _controllers_in_config(self) -> readers.Probe:
+        return readers.Probe(scontrol.controllers(asking.unless_absent(lambda: self._source.run(CONFIG).text()) or ""))

@@ -4,19 +4,106 @@
 """One way to ask Slurm. The reader puts its answers together, and is the same for every backend."""
 
 import abc
-from typing import Collection, Iterator, List, Optional, Sequence
+from typing import Collection, Dict, Iterable, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import accounting_tables
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, rows
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 DBD_S = 10  # the most that a small question to slurmdbd may take
+IDS_AT_ONCE = 5000  # one argument may hold 128 KiB
+
+
+def in_portions(ids: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (ids[first : first + IDS_AT_ONCE] for first in range(0, len(ids), IDS_AT_ONCE))
+
+
+class Database(abc.ABC):
+    """The questions to slurmdbd. A backend overrides what it can tell."""
+
+    lists_overlapping_runs = True  # whether `runs` also gives those that go on past the window, as clipping needs
+
+    @abc.abstractmethod
+    def ping(self) -> None:
+        """Raises unless slurmdbd answers."""
+
+    def is_fault(self, error: errors.SchedulerError) -> bool:
+        """Whether a failed ping shows a fault, although slurmdbd may be up."""
+        return False
+
+    @abc.abstractmethod
+    def runs(self, window: records.Window) -> Iterable[rows.JobRow]:
+        """With what they used. The steps that lie outside the window may be missing."""
+
+    @abc.abstractmethod
+    def runs_with_all_steps(self, ids: Sequence[str], batch: int) -> Iterable[rows.JobRow]:
+        """`batch` counts the calls of one task."""
+
+    @abc.abstractmethod
+    def ends(self, numbers: Collection[str]) -> List[rows.JobRow]:
+        """At least the ids, the state, the times and the exit status of each run, the earliest first."""
+
+    @abc.abstractmethod
+    def numbered_runs(self, numbers: Sequence[str]) -> Iterable[rows.JobRow]:
+        """With every field that a listing of jobs has."""
+
+    @abc.abstractmethod
+    def ended_runs(self, window: records.Window, query: records.Query) -> Iterable[rows.JobRow]:
+        """With every field that a listing of jobs has."""
+
+    def truncated_runs(self, ids: Sequence[str], window: records.Window) -> Iterable[rows.JobRow]:
+        """Only the part of each run that lies within the window."""
+        raise errors.Unsupported("tell when a job was suspended with this backend. Set `backend: cli`")
+
+    def size_and_node_events(self, window: records.Window) -> List[events.Event]:
+        """All events of the cluster, and the nodes' events within the window."""
+        raise errors.Unsupported("read the cluster's history with this backend. Set `backend: cli`")
+
+    def outages(self, cluster: str) -> List[events.Outage]:
+        """They are needed only before Slurm 23.02."""
+        return []
+
+    def has_ever_tracked_gpus(self) -> Optional[bool]:
+        return None
+
+    def is_operator(self, user: str) -> bool:
+        """False also where that can't be told."""
+        return False
+
+    @abc.abstractmethod
+    def hides_jobs(self) -> bool:
+        """Whether slurmdbd shows plain users only their own jobs. It warns where that can't be told."""
+
+
+class RuleCalls:
+    """The questions about limits, licences and fair share. A backend overrides what it can tell."""
+
+    tells_use = True  # whether `limit_tree` has what counts against each limit
+
+    def licenses(self) -> List[rules.License]:
+        raise errors.Unsupported("list licences through this backend")
+
+    def shares(self) -> List[rules.Share]:
+        raise errors.Unsupported("show fair share through this backend")
+
+    def limit_tree(self) -> limits.LimitTree:
+        raise errors.Unsupported("list limits through this backend")
+
+    def unused_qos_limits(self) -> Dict[str, limits.Figures]:
+        """By QOS, what `limit_tree` lacks while nobody has submitted a job to it."""
+        return {}
+
+    def default_qos(self, cluster: str) -> List[str]:
+        """That of each user's association."""
+        raise errors.Unsupported("name the default QOS through this backend")
 
 
 class Backend(abc.ABC):
     more_rights = readers.Reader.more_rights
-    is_rest = False  # `isinstance` would make every host compile that backend
+    database: Database
+    rule_calls = RuleCalls()
 
     def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
         self._source = source
@@ -47,65 +134,32 @@ class Backend(abc.ABC):
         """Its clock as it answered `config`."""
         return None
 
-    def is_operator(self, user: str) -> bool:
-        """False also where that can't be told."""
-        return False
-
     @abc.abstractmethod
     def statistics(self) -> List[records.Data]:
         """Readings for `sdiag.merged`."""
 
     @abc.abstractmethod
-    def ask_dbd(self) -> None:
-        """Raises unless slurmdbd answers."""
+    def partitions(self) -> List[rows.PartitionRow]: ...
 
     @abc.abstractmethod
-    def partitions(self, detail: bool) -> List[records.Queue]: ...
+    def nodes(self) -> List[rows.NodeRow]: ...
 
     @abc.abstractmethod
-    def nodes(self) -> List[records.Node]: ...
-
-    @abc.abstractmethod
-    def named_nodes(self, names: Sequence[str]) -> List[records.Node]: ...
+    def named_nodes(self, names: Sequence[str]) -> List[rows.NodeRow]: ...
 
     @abc.abstractmethod
     def reservations(self) -> List[records.Reservation]: ...
 
     @abc.abstractmethod
-    def jobs(self, query: records.Query) -> Iterator[records.Job]: ...
+    def jobs(self, query: records.Query) -> Iterable[rows.JobRow]: ...
 
-    @abc.abstractmethod
-    def accounted_runs(self, window: records.Window) -> Iterator[records.Run]: ...
-
-    def lists_overlapping_runs(self) -> bool:
-        """Whether `accounted_runs` also gives the runs that go on past the window's end, which clipping needs."""
-        return False
-
-    @abc.abstractmethod
-    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[records.Run]:
-        """With all their steps. `batch` counts the calls of one task."""
-
-    def has_ever_tracked_gpus(self) -> Optional[bool]:
-        return None
-
-    def run_ends(self, numbers: Collection[str]) -> List[accounting_tables.RunEnd]:
-        """From accounting, the earliest run first."""
-        return []
-
-    def completing_tasks(self) -> Iterator[records.Job]:
+    def completing_tasks(self) -> Iterable[rows.JobRow]:
         """Only needed where `jobs` folds a requeued task into its array's pending row."""
-        return iter(())
+        return ()
 
     def future_nodes(self) -> List[str]:
-        """This and `outages` are needed only before Slurm 23.02."""
+        """They are needed only before Slurm 23.02."""
         return []
-
-    def outages(self, cluster: str) -> List[accounting_tables.Outage]:
-        return []
-
-    @abc.abstractmethod
-    def dbd_hides_jobs(self) -> bool:
-        """Whether slurmdbd shows plain users only their own jobs. It warns where that can't be told."""
 
     def ask_skipped(self) -> None:  # noqa: B027 (most skip nothing)
-        """As the reader's."""
+        """Makes the calls that this task could skip, but that a recording needs for other questions."""

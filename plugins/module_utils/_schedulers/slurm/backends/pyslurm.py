@@ -15,13 +15,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.ba
     pyslurm_commands,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
-    accounting_tables,
     pyslurm_controller,
     pyslurm_jobs,
+    rows,
     sacct,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
+_NO_FINISHED_JOBS = "pyslurm can't list finished jobs from accounting. Set `backend: cli`."
 _MAX_NAMED = 8  # each costs two requests, as many as all nodes together
 
 
@@ -44,10 +45,61 @@ def _jobs_call(detail: bool) -> replies.Call:
     return widest if detail else _call("jobs", pyslurm_jobs.SUMMARY)._replace(widest=widest.argv)
 
 
+class _Database(interface.Database):
+    def __init__(self, child: pyslurm_commands.PyslurmCommands, notes: asking.Notes) -> None:
+        self._child = child
+        self._notes = notes
+
+    def ping(self) -> None:
+        self._child.all_rows(DBD, dict)
+
+    def numbered_runs(self, numbers: Sequence[str]) -> Iterator[rows.JobRow]:
+        raise errors.InputError(_NO_FINISHED_JOBS)
+
+    def ended_runs(self, window: records.Window, query: records.Query) -> Iterator[rows.JobRow]:
+        raise errors.InputError(_NO_FINISHED_JOBS)
+
+    def runs(self, window: records.Window) -> Iterator[rows.JobRow]:
+        start, end = (f"{at:010}" for at in sacct.bounds(window))
+        reply = self._child.ask(_call("accounting", pyslurm_jobs.RUN, start, end))
+        made = reply.argv[2:4]
+        if len(made) < 2 or made[0] > start or made[1] < end:
+            covers = " to ".join(made) or "an unknown window"
+            raise errors.SchedulerError("absent", f"The recording covers only {covers}. Ask for a window within it.")
+        requeued = untold = 0
+        for run, count in self._child.rows(
+            reply, lambda row: (pyslurm_jobs.accounted_run(row), row.get("requeue_count"))
+        ):
+            requeued += bool(count)
+            untold += count is None
+            yield run
+        if requeued or untold:
+            which = f"pyslurm {self._child.version} can't tell which were" if untold else f"{requeued} of these were"
+            self._notes.warn(
+                f"pyslurm gives only the last run of a requeued job, so usage may be too low: {which} requeued. "
+                "`backend: cli` counts every run."
+            )
+
+    def runs_with_all_steps(self, ids: Sequence[str], batch: int) -> Iterator[rows.JobRow]:
+        numbers = ",".join(sorted({wanted.number for wanted in map(job_ids.parse, ids) if wanted}))
+        call = _call("runs", pyslurm_jobs.RUN, numbers)._replace(name=f"accounting-steps-{batch}.jsonl")
+        return self._child.rows(self._child.ask(call), pyslurm_jobs.accounted_run)
+
+    def ends(self, numbers: Collection[str]) -> List[rows.JobRow]:
+        ids = sorted(numbers)
+        call = _call("runs", pyslurm_jobs.END, ",".join(ids), limit_s=interface.DBD_S)
+        return self._child.all_rows(call._replace(name=replies.narrowed("ends.jsonl", ids)), pyslurm_jobs.accounted_run)
+
+    def hides_jobs(self) -> bool:
+        self._notes.warn("pyslurm can't tell whether slurmdbd hides other users' finished jobs. Use `become: true`.")
+        return False
+
+
 class PyslurmBackend(interface.Backend):
     def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
         super().__init__(source, notes)
         self._child = pyslurm_commands.PyslurmCommands(source)
+        self.database = _Database(self._child, notes)
 
     def ping(self) -> readers.Probe:
         # pyslurm counts and names the controllers only while one answers.
@@ -79,28 +131,26 @@ class PyslurmBackend(interface.Backend):
 
     @asking.asked_once
     def config(self) -> records.Data:
-        rows = self._child.all_rows(CONFIG, dict)
-        return pyslurm_controller.config({key: value for row in rows for key, value in row.items()})
+        found = self._child.all_rows(CONFIG, dict)
+        return pyslurm_controller.config({key: value for row in found for key, value in row.items()})
 
     def statistics(self) -> List[records.Data]:
         return self._child.all_rows(DIAG, lambda row: pyslurm_controller.statistics(row, self._child.version))
 
-    def ask_dbd(self) -> None:
-        self._child.all_rows(DBD, dict)
+    @asking.asked_once
+    def partitions(self) -> List[rows.PartitionRow]:
+        return self._child.all_rows(PARTITIONS, pyslurm_controller.partition)
 
-    def partitions(self, detail: bool) -> List[records.Queue]:
-        return self._child.all_rows(PARTITIONS, lambda row: pyslurm_controller.partition(row, detail))
-
-    def _nodes(self, call: replies.Call) -> List[records.Node]:
+    def _nodes(self, call: replies.Call) -> List[rows.NodeRow]:
         tracked = None
         with contextlib.suppress(errors.SchedulerError):
             tracked = self.config()["AccountingStorageTRES"]
         return self._child.all_rows(call, lambda row: pyslurm_controller.node(row, tracked))
 
-    def nodes(self) -> List[records.Node]:
+    def nodes(self) -> List[rows.NodeRow]:
         return self._nodes(NODES)
 
-    def named_nodes(self, names: Sequence[str]) -> List[records.Node]:
+    def named_nodes(self, names: Sequence[str]) -> List[rows.NodeRow]:
         if len(names) > _MAX_NAMED:
             return self.nodes()
         return self._nodes(
@@ -110,42 +160,6 @@ class PyslurmBackend(interface.Backend):
     def reservations(self) -> List[records.Reservation]:
         return self._child.all_rows(RESERVATIONS, pyslurm_controller.reservation)
 
-    def jobs(self, query: records.Query) -> Iterator[records.Job]:
+    def jobs(self, query: records.Query) -> Iterator[rows.JobRow]:
         reply = self._child.ask(_jobs_call(query.detail))
-        return self._child.rows(reply, lambda row: pyslurm_jobs.job(row, query.detail))
-
-    def accounted_runs(self, window: records.Window) -> Iterator[records.Run]:
-        start, end = (f"{at:010}" for at in sacct.bounds(window))
-        reply = self._child.ask(_call("accounting", pyslurm_jobs.RUN, start, end))
-        made = reply.argv[2:4]
-        if len(made) < 2 or made[0] > start or made[1] < end:
-            covers = " to ".join(made) or "an unknown window"
-            raise errors.SchedulerError("absent", f"The recording covers only {covers}. Ask for a window within it.")
-        requeued = untold = 0
-        for run, count in self._child.rows(reply, lambda row: (pyslurm_jobs.run(row), row.get("requeue_count"))):
-            requeued += bool(count)
-            untold += count is None
-            yield run
-        if requeued or untold:
-            which = f"pyslurm {self._child.version} can't tell which were" if untold else f"{requeued} of these were"
-            self._notes.warn(
-                f"pyslurm gives only the last run of a requeued job, so usage may be too low: {which} requeued. "
-                "`backend: cli` counts every run."
-            )
-
-    def lists_overlapping_runs(self) -> bool:
-        return True
-
-    def runs_of(self, ids: Sequence[str], batch: int) -> Iterator[records.Run]:
-        numbers = ",".join(sorted({wanted.number for wanted in map(job_ids.parse, ids) if wanted}))
-        call = _call("runs", pyslurm_jobs.RUN, numbers)._replace(name=f"accounting-steps-{batch}.jsonl")
-        return self._child.rows(self._child.ask(call), pyslurm_jobs.run)
-
-    def run_ends(self, numbers: Collection[str]) -> List[accounting_tables.RunEnd]:
-        ids = sorted(numbers)
-        call = _call("runs", pyslurm_jobs.END, ",".join(ids), limit_s=interface.DBD_S)
-        return self._child.all_rows(call._replace(name=replies.narrowed("ends.jsonl", ids)), pyslurm_jobs.run_end)
-
-    def dbd_hides_jobs(self) -> bool:
-        self._notes.warn("pyslurm can't tell whether slurmdbd hides other users' finished jobs. Use `become: true`.")
-        return False
+        return self._child.rows(reply, pyslurm_jobs.listed_job)

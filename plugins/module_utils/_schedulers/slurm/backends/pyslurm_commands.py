@@ -10,7 +10,7 @@ from typing import Callable, Iterator, List, Optional, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults, pyslurm_child
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import pyslurm_rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
@@ -50,7 +50,7 @@ class PyslurmCommands(commands.Commands):
         if not (refused or reply.exit_code < 0 or _BROKEN.search(reply.stderr)):
             return error
         # A daemon that refuses a client does not tell its version, but commands on this host are likely to share it.
-        own = self.source.about_host("slurm", entry.local_version)
+        own = self.source.about_host("slurm", installation.local_version)
         if refused and self.differs(str(own or "")):
             return self.mismatch(f"the daemon, which refuses it; this host's commands are of Slurm {own}")
         message = f"{error} This is pyslurm {self.version}, with Slurm {own or self._library or 'of unknown version'}."

@@ -18,7 +18,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     rest_controller,
     rest_replies as rest,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host, web
 
 _VERSIONS = range(45, 39, -1)  # of v0.0.N, newest first
 _OLDER_VERSIONS = range(39, 35, -1)
@@ -37,8 +37,6 @@ def _claims(token: str) -> records.Data:
 
 
 def connect(options: entry.ApiOptions, own: this_host.Host) -> sources.Source:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._transport import web
-
     given_url = options.url.strip() or own.env.get("SLURMRESTD_URL", "").strip()
     if not given_url:
         raise errors.InputError("`backend: rest` needs slurmrestd's address. Set `rest_url`, or SLURMRESTD_URL.")
@@ -163,6 +161,23 @@ class RestClient:
 
     def ask(self, name: str, path: str, key: str, limit_s: Optional[float] = None) -> records.Data:
         return self.read(self._source.run(self.call(name, path, limit_s)), key)
+
+    def has_dbd(self) -> bool:
+        return "slurmdbd" in (self.meta("plugin.accounting_storage") or "")
+
+    def accounting(self, call: replies.Call, key: str) -> records.Data:
+        """With `argv`, the request that was answered, which in a recording may be another."""
+        answer = self._source.run(call)
+        try:
+            return dict(self.read(answer, key), argv=answer.argv)
+        except rest.NotServed:
+            if self.has_dbd():
+                raise errors.NoAccounting(
+                    "This slurmrestd does not serve accounting. Start it with `-s slurmctld,slurmdbd`."
+                ) from None
+            raise errors.NoAccounting(
+                "Finished jobs need AccountingStorageType=accounting_storage/slurmdbd in slurm.conf."
+            ) from None
 
     def _after_a_failed_ping(self, controllers: List[records.Controller]) -> readers.Probe:
         """A ping says DOWN also to a bad token, and to a user who is past their rate limit."""

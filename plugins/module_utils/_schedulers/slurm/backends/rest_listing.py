@@ -7,7 +7,7 @@
 """
 
 import contextlib
-from typing import Dict, Iterator, List, Optional, Sequence
+from typing import Dict, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
@@ -15,7 +15,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.ba
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     rest_jobs,
     rest_replies as rest,
+    rows as slurm_rows,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs as job_mapping
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _MOST_SINGLES = 50  # each is a request of its own
@@ -23,7 +25,7 @@ _MOST_STATES = 20000  # each waiting task is a row. On 24.11 this many take 3 s,
 _NO_SUCH_JOB = 2017
 _HIGHEST_ID = 2**32 - 3
 
-_Rows = List[Dict[str, str]]
+_Rows = List[slurm_rows.JobRow]
 _States = List[rest_jobs.State]
 
 
@@ -58,7 +60,7 @@ class RestListing:
 
     def _rows(self, name: str, path: str) -> _Rows:
         found = self._client.ask(name, f"{path}?flags=ALL", "jobs")
-        return rest.read_rows(found, "jobs", lambda row: rest_jobs.columns(row, self._source.now))
+        return rest.read_rows(found, "jobs", lambda row: rest_jobs.listed_job(row, self._source.now))
 
     def _require_few(self, states: Optional[_States]) -> None:
         most = self._client.max_jobs
@@ -74,7 +76,8 @@ class RestListing:
         )
         if states is None and not self._statistic("running"):  # the cluster may be stalled, so no check may be skipped
             raise errors.SchedulerError("absent", f"Nothing runs, and the jobs that wait were not listed. {message}")
-        raise errors.TooManyJobs(message, None if states is None else rest_jobs.bare_jobs(states, names_arrays))
+        counted = list(map(job_mapping.counted_job, rest_jobs.bare_rows(states or (), names_arrays)))
+        raise errors.TooManyJobs(message, None if states is None else counted)
 
     @asking.asked_once
     def _listed(self) -> _Rows:
@@ -84,8 +87,10 @@ class RestListing:
 
     def _withheld(self, states: _States, rows: _Rows) -> List[str]:
         """A job that is missing may also have ended and been forgotten between the two answers."""
-        shown = {row[column] for row in rows for column in ("JobID", "ArrayJobID")}
-        missing = sorted((row for row in states if row.number not in shown), key=lambda row: row.has_ended)
+        shown = {number for row in rows for number in (row.own_id, row.number)}
+        missing = sorted(
+            (row for row in states if row.number not in shown), key=lambda row: row.native_state in job_mapping.OUTCOMES
+        )
         numbers = list(dict.fromkeys(row.number for row in missing))[:_MOST_SINGLES]
         again = asking.unless_absent(lambda: self._states_of("jobs-state-again.json", numbers)) if numbers else []
         return [row.number for row in (missing if again is None else again) if row.number not in shown]
@@ -104,7 +109,7 @@ class RestListing:
 
     def _singles(self, numbers: Sequence[str], states: _States) -> _Rows:
         """Asking for an array or a heterogeneous job gives all of its records."""
-        rows: Dict[str, Dict[str, str]] = {}
+        rows: Dict[str, slurm_rows.JobRow] = {}
         for number in numbers:
             try:
                 found = self._rows(f"job-{number}.json", f"slurm/job/{number}")
@@ -112,16 +117,16 @@ class RestListing:
                 if refusal.number != _NO_SUCH_JOB and refusal.kind != "permission":
                     raise
             else:
-                rows.update((row["JobID"], row) for row in found)
+                rows.update((row.own_id, row) for row in found)
         withheld = self._withheld(states, list(rows.values()))
         if withheld:
             raise errors.SchedulerError("permission", f"PrivateData hides job {withheld[0]}. {rest.USE_AN_OPERATOR}")
         return list(rows.values())
 
-    def _read(self, rows: _Rows, states: Optional[_States], query: records.Query) -> Iterator[records.Job]:
-        return rest_jobs.read_jobs(rows, states or (), query.detail, self._notes.warn)
+    def _read(self, rows: _Rows, states: Optional[_States]) -> _Rows:
+        return rest_jobs.in_order(rows, states or (), self._notes.warn)
 
-    def _by_id(self, query: records.Query) -> Iterator[records.Job]:
+    def _by_id(self, query: records.Query) -> _Rows:
         numbers = sorted(job_ids.Selection(query.ids).numbers or (), key=int)
         if not 0 < len(numbers) <= _MOST_SINGLES or not all(0 < int(number) <= _HIGHEST_ID for number in numbers):
             raise errors.Unsupported("ask for these jobs one by one")
@@ -129,24 +134,28 @@ class RestListing:
         self._require_few(states)
         rows = self._singles(numbers, states)
         self._has_picked = True
-        return self._read(rows, states, query)
+        return self._read(rows, states)
 
-    def _from_all(self, query: records.Query) -> Iterator[records.Job]:
+    def _from_all(self, query: records.Query) -> _Rows:
         try:
-            return self._read(self._listed(), self._all_states(), query)
+            return self._read(self._listed(), self._all_states())
         except errors.TooManyJobs as refusal:
             wanted = set(query.states or records.JOB_STATES)
-            states = [row for row in self._all_states() or () if not wanted.isdisjoint(row.possible_states)]
+            states = [
+                row
+                for row in self._all_states() or ()
+                if not wanted.isdisjoint(job_mapping.possible_states(row.native_state))
+            ]
             if refusal.counted and len(states) <= min(_MOST_SINGLES, self._client.max_jobs):
                 numbers = sorted({row.number for row in states}, key=int)
                 self._require_few(self._states_of("jobs-state.json", numbers) if numbers else [])
-                return self._read(self._singles(numbers, states), self._all_states(), query)
+                return self._read(self._singles(numbers, states), self._all_states())
             self._notes.warn(
                 f"The jobs were not listed, so their owners, queues, nodes and reasons are left out. {refusal}"
             )
             raise
 
-    def jobs(self, query: records.Query) -> Iterator[records.Job]:
+    def jobs(self, query: records.Query) -> _Rows:
         """A recording that was made without these ids has the whole listing."""
         picked = asking.unless_absent(lambda: self._by_id(query))
         return self._from_all(query) if picked is None else picked

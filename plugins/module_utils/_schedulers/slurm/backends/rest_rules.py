@@ -4,14 +4,11 @@
 """Licences, fair share and limits through slurmrestd. The limits are slurmdbd's, which does not count their use."""
 
 import urllib.parse
-from typing import Dict, List, Mapping, Optional, Tuple
+from typing import Callable, Dict, List, Mapping, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import (
-    rest as rest_backend,
-    rule_calls,
-)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface, rest_client
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rest_replies as rest
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
 
@@ -105,18 +102,18 @@ def _share(row: records.Data) -> rules.Share:
     )
 
 
-class RestRules(rule_calls.RuleCalls):
+class RestRules(interface.RuleCalls):
     tells_use = False
 
-    def __init__(self, backend: rest_backend.RestBackend) -> None:
-        self._backend = backend
-        self._client = backend.client
+    def __init__(self, client: rest_client.RestClient, settings: Callable[[], records.Data]) -> None:
+        self._client = client
+        self._settings = settings
 
     def licenses(self) -> List[rules.License]:
         return rest.read_rows(self._client.ask("licenses.json", "slurm/licenses", "licenses"), "licenses", _license)
 
     def shares(self) -> List[rules.Share]:
-        if not self._backend.has_dbd():
+        if not self._client.has_dbd():
             return []
         found = self._client.ask("shares.json", "slurm/shares", "shares")
         found["shares"] = rest.at(found, "shares.shares") or []
@@ -124,17 +121,17 @@ class RestRules(rule_calls.RuleCalls):
 
     def _stored(self, subject: str, query: str = "") -> records.Data:
         try:
-            return self._backend.accounting(
+            return self._client.accounting(
                 self._client.call(f"db-{subject}.json", f"slurmdb/{subject}{query}"), subject
             )
         except errors.NoAccounting as error:
-            if self._backend.has_dbd():
+            if self._client.has_dbd():
                 raise errors.Unsupported("list limits through a slurmrestd without its slurmdbd plugin") from error
             return {subject: []}
 
     @asking.asked_once
     def _associations(self) -> records.Data:
-        cluster = urllib.parse.quote(str(self._backend.settings().get("ClusterName")), errors="replace")
+        cluster = urllib.parse.quote(str(self._settings().get("ClusterName")), errors="replace")
         return self._stored("associations", f"?cluster={cluster}")
 
     def limit_tree(self) -> limits.LimitTree:

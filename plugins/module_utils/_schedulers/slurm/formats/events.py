@@ -15,6 +15,15 @@ _ROW = re.compile(r"([^|\s]*)\|([0-9][^|]*)\|([^|]*)\|([0-9]{1,10})\|([^|]*)")
 # From slurm.h.
 _BASE, _DOWN, _FUTURE = 0xF, 1, 6
 _DRAIN, _POWERED_DOWN, _FAIL, _POWERING_DOWN = 1 << 9, 1 << 12, 1 << 13, 1 << 18
+OUTAGES_FORMAT = "format=nodename,state,start,end,user,reason"
+
+
+class Outage(NamedTuple):
+    node: str
+    native_state: str
+    since_at: Optional[int]
+    user: Optional[str]
+    reason: str
 
 
 class Event(NamedTuple):
@@ -56,3 +65,12 @@ def read_events(reply: replies.Reply) -> Iterator[Event]:
 def _count(text: Optional[str]) -> int:
     """A release may shorten an exact multiple of 1024, as in `2K`."""
     return values.integer(text) or int(fields.size_bytes(text) or 0)
+
+
+def read_outages(reply: replies.Reply) -> Iterator[Outage]:
+    """The outages that have not ended. A reason may hold `|` and newlines, so its further lines are passed over."""
+    for line in reply.lines():
+        match = re.match(r"([\w.-]+)\|([A-Z_+]+[~*#%!$@^-]?)\|([0-9]+)\|Unknown\|([^|(]*)[^|]*\|(.*)", line)
+        if match:
+            node, state, start, user, reason = match.groups()
+            yield Outage(node, native_state=state, since_at=values.epoch(start), user=user or None, reason=reason)

@@ -12,6 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import v
 
 NULLS = frozenset(("", "N/A", "n/a", "(null)", "None", "none", "Unknown", "None assigned"))
 
+EXCLUSIVE = ("NO", "USER", "MCS", "TOPO")  # the values of a job's OverSubscribe
 _SIZE = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)([KMGTP]?)")
 
 
@@ -49,3 +50,25 @@ def tres_gpus(resources: Dict[str, str]) -> Tuple[int, Dict[str, int]]:
 def size_bytes(value: Optional[str]) -> Optional[float]:
     match = _SIZE.match(value or "")
     return float(match.group(1)) * 1024 ** " KMGTP".index(match.group(2) or " ") if match else None
+
+
+def shell_status(code: int, signal: int) -> int:
+    """A job's exit status as a shell reports it."""
+    return 128 + signal if signal and not code else code
+
+
+def exit_status(value: str) -> int:
+    """Of `CODE:SIGNAL`, or on older versions of the status as wait(2) gives it."""
+    code, colon, signal = value.partition(":")
+    status = values.integer(code) or 0
+    return shell_status(status, values.integer(signal) or 0) if colon else shell_status(status >> 8 & 255, status & 127)
+
+
+def time_limit(minutes: int) -> str:
+    """As scontrol prints it."""
+    return f"{f'{minutes // 1440}-' if minutes >= 1440 else ''}{minutes // 60 % 24:02}:{minutes % 60:02}:00"
+
+
+def masked_tasks(mask: str) -> str:
+    """Accounting keeps an array's tasks that have not started as a bit mask."""
+    return hostlists.fold_numbers(str(task) for task, bit in enumerate(reversed(f"{int(mask, 16):b}")) if bit == "1")

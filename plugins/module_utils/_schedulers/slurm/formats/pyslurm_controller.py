@@ -9,8 +9,11 @@ pyslurm gives None for most numbers that are 0, and the child leaves those out.
 from typing import Any, Dict, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, scontrol, sdiag
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    fields,
+    rows,
+    sdiag,
+)
 
 
 def _table(pairs: str) -> Dict[str, str]:
@@ -110,15 +113,14 @@ def statistics(row: records.Data, version: str) -> records.Data:
     return found
 
 
-def partition(row: records.Data, detail: bool) -> records.Queue:
+def partition(row: records.Data) -> rows.PartitionRow:
     record = {key: joined(row.get(name, "")) for key, name in PARTITION.items()}
     record.update({key: "YES" if value else "NO" for key, value in record.items() if isinstance(value, bool)})
     record["PriorityTier"] = row.get("priority_tier", 0)
     minutes = row.get("max_time", 0)
     if isinstance(minutes, int):
-        days = f"{minutes // 1440}-" if minutes >= 1440 else ""
-        record["MaxTime"] = f"{days}{minutes // 60 % 24:02}:{minutes % 60:02}:00"
-    return scontrol.partition({key: str(value) for key, value in record.items()}, detail)
+        record["MaxTime"] = fields.time_limit(minutes)
+    return rows.partition_of({key: str(value) for key, value in record.items()})
 
 
 def reservation(row: records.Data) -> records.Reservation:
@@ -132,45 +134,38 @@ def reservation(row: records.Data) -> records.Reservation:
     )
 
 
-def node(row: records.Data, tracked: Optional[str]) -> records.Node:
+def node(row: records.Data, tracked: Optional[str]) -> rows.NodeRow:
     """`tracked` is AccountingStorageTRES. pyslurm has no GresUsed, so only GPUs that are tracked show as used."""
     get = row.get
     native = {key: joined(get(name)) for key, name in _NODE_NATIVE.items()}
     native.update(Gres=joined(get("configured_gres"), ":"), TmpDisk=get("temporary_disk", 0))
-    # Slurm calls a node mixed that holds only a suspended job's memory; pyslurm goes by CPUs alone.
-    native_state = row["state"].replace("IDLE", "MIXED", 1) if native["AllocTRES"] else row["state"]
-    status = nodes.read_status(native_state, bool(row["allocated_cpus"]), bool(native["AllocMem"]), get("reason"))
-    gpus = records.Use(None, None)
-    gpu_types: Dict[str, records.Use] = {}
+    gres = None
     if "configured_gres" in row and "allocated_tres" in row:
         counts = {f"gres/{name}": count for name, count in row["configured_gres"].items()}
         counts["gres/gpu"] = sum(count for name, count in counts.items() if name.partition(":")[0] == "gres/gpu")
         names = fields.names(tracked)
         # Where only some types are tracked, their sum would pass for all.
         configured = {name: count for name, count in counts.items() if name in names and "gres/gpu" in names}
-        gpus, gpu_types = nodes.read_gpus(
-            native["Gres"] or "", None, joined(configured) or "", native["AllocTRES"] or ""
-        )
-    reason = get("reason")
-    return records.Node(
+        gres = (native["Gres"] or "", None, joined(configured) or "", native["AllocTRES"] or "")
+    return rows.NodeRow(
         name=row["name"],
-        **status._asdict(),
-        queues=fields.names(joined(get("partitions"))),
-        cpus=records.Use(row["total_cpus"], row["allocated_cpus"]),
-        gpus=gpus,
-        gpu_types=gpu_types,
-        memory_bytes=get("real_memory", 0) << 20,
-        load=None if status.state in ("down", "powered_down") else get("cpu_load"),
+        # Slurm calls a node mixed that holds only a suspended job's memory; pyslurm goes by CPUs alone.
+        state=row["state"].replace("IDLE", "MIXED", 1) if native["AllocTRES"] else row["state"],
+        cpus=row["total_cpus"],
+        used_cpus=row["allocated_cpus"],
+        effective_cpus=get("effective_cpus"),
+        memory_mb=get("real_memory", 0),
+        used_memory_mb=get("allocated_memory", 0),
+        set_aside_memory_mb=get("memory_reserved_for_system"),
+        gres=gres,
+        partitions=fields.names(joined(get("partitions"))),
+        load=get("cpu_load"),
         features=fields.names(joined(get("available_features"))),
-        reason=reason,
-        reason_by=reason and get("reason_user"),
-        reason_at=reason and get("reason_time"),
+        reason=get("reason"),
+        reason_by=get("reason_user"),
+        reason_at=get("reason_time"),
         boot_at=get("boot_time"),
         daemon_started_at=get("slurmd_start_time"),
         version=get("slurm_version"),
         native=native,
-        free_cpus=nodes.free_cpus(get("effective_cpus"), row["allocated_cpus"]),
-        free_memory_bytes=nodes.free_memory_bytes(
-            get("real_memory"), get("allocated_memory", 0), get("memory_reserved_for_system")
-        ),
     )

@@ -10,10 +10,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import record
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     fields,
     rest_replies as rest,
-    scontrol,
+    rows,
     sdiag,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
 
 _NODE_BASES = ("UNKNOWN", "DOWN", "IDLE", "ALLOCATED", "ERROR", "MIXED", "FUTURE", "INVALID")
 # In scontrol's order. The API also has some that are only requests, which scontrol does not show.
@@ -112,18 +111,14 @@ def statistics(found: records.Data) -> records.Data:
     return reading
 
 
-def _duration(minutes: int) -> str:
-    return f"{f'{minutes // 1440}-' if minutes >= 1440 else ''}{minutes // 60 % 24:02}:{minutes % 60:02}:00"
-
-
-def partition(row: records.Data, detail: bool) -> records.Queue:
+def partition(row: records.Data) -> rows.PartitionRow:
     minutes = rest.number(row, "maximums.time")
     record = {
         "PartitionName": rest.needed(rest.text(row, "name"), "name"),
         "State": rest.strings(row, "partition.state")[0],
         "TotalCPUs": str(rest.needed(rest.number(row, "cpus.total"), "CPU count")),
         "TotalNodes": str(rest.needed(rest.number(row, "nodes.total"), "node count")),
-        "MaxTime": "UNLIMITED" if minutes is None else _duration(minutes),
+        "MaxTime": "UNLIMITED" if minutes is None else fields.time_limit(minutes),
         **{key: rest.text(row, path) for key, path in _PARTITION_TEXTS.items()},
         **{key: rest.text(row, path) for key, path in _PARTITION_OPTIONAL.items() if rest.text(row, path)},
         **{key: rest.text(row, path) or "ALL" for key, path in _PARTITION_ALLOWED.items()},
@@ -135,11 +130,11 @@ def partition(row: records.Data, detail: bool) -> records.Queue:
         value = rest.number(row, path)
         record[key] = "UNLIMITED" if value is None else str(value)
     if "flags" not in row:  # before v0.0.45
-        return scontrol.partition(record, detail)._replace(default=None)
+        return rows.partition_of(record)._replace(is_default=None)
     record.update(
         {key: "YES" if flag in rest.strings(row, "flags") else "NO" for key, flag in _PARTITION_FLAGS.items()}
     )
-    return scontrol.partition(record, detail)
+    return rows.partition_of(record)
 
 
 def reservation(row: records.Data) -> records.Reservation:
@@ -152,39 +147,33 @@ def reservation(row: records.Data) -> records.Reservation:
     )
 
 
-def node(row: records.Data) -> records.Node:
+def node(row: records.Data) -> rows.NodeRow:
     native: records.Data = {key: rest.number(row, name) for key, name in _NODE_NUMBERS.items()}
     native.update({key: fields.text(",".join(rest.strings(row, name))) for key, name in _NODE_TEXTS.items()})
     told = rest.needed(rest.strings(row, "state"), "state")
     base = next((word for word in told if word in _NODE_BASES), "UNKNOWN")
-    native_state = "+".join([base, *(flag for flag in _NODE_FLAGS if flag in told)])
-    total, used = (rest.needed(rest.number(row, name), name) for name in ("cpus", "alloc_cpus"))
-    reason, memory, load = (
-        rest.text(row, "reason") or None,
-        rest.number(row, "real_memory"),
-        rest.number(row, "cpu_load"),
-    )
-    will_resume = nodes.lifts_drain(rest.moment(row, "resume_after"), rest.strings(row, "next_state_after_reboot"))
-    status = nodes.read_status(native_state, bool(used), bool(native["AllocMem"]), reason, will_resume)
-    gpus, gpu_types = nodes.read_gpus(*(native[key] or "" for key in ("Gres", "GresUsed", "CfgTRES", "AllocTRES")))
-    return records.Node(
+    load = rest.number(row, "cpu_load")
+    return rows.NodeRow(
         name=rest.needed(rest.text(row, "name"), "name"),
-        **status._asdict(),
-        queues=tuple(rest.strings(row, "partitions")),
-        cpus=records.Use(total, used),
-        gpus=gpus,
-        gpu_types=gpu_types,
-        memory_bytes=None if memory is None else memory << 20,
-        load=None if load is None or load >= _NO_LOAD or status.state in ("down", "powered_down") else load / 100,
+        state="+".join([base, *(flag for flag in _NODE_FLAGS if flag in told)]),
+        cpus=rest.needed(rest.number(row, "cpus"), "cpus"),
+        used_cpus=rest.needed(rest.number(row, "alloc_cpus"), "alloc_cpus"),
+        effective_cpus=native["CPUEfctv"],
+        memory_mb=rest.number(row, "real_memory"),
+        used_memory_mb=native["AllocMem"],
+        set_aside_memory_mb=rest.number(row, "specialized_memory"),
+        gres=(native["Gres"] or "", native["GresUsed"] or "", native["CfgTRES"] or "", native["AllocTRES"] or ""),
+        partitions=tuple(rest.strings(row, "partitions")),
+        load=None if load is None or load >= _NO_LOAD else load / 100,
         features=tuple(rest.strings(row, "features")),
-        reason=reason,
-        reason_by=(rest.text(row, "reason_set_by_user") or None) if reason else None,
-        reason_at=rest.moment(row, "reason_changed_at") if reason else None,
+        reason=rest.text(row, "reason") or None,
+        reason_by=rest.text(row, "reason_set_by_user") or None,
+        reason_at=rest.moment(row, "reason_changed_at"),
         boot_at=rest.moment(row, "boot_time"),
         daemon_started_at=rest.moment(row, "slurmd_start_time"),
         version=rest.text(row, "version") or None,
         native=native,
+        resume_at=rest.moment(row, "resume_after"),
+        next_state=",".join(rest.strings(row, "next_state_after_reboot")),
         sleeps_after_s=(rest.number(row, "suspend_time") or math.inf) if "suspend_time" in row else None,
-        free_cpus=nodes.free_cpus(native["CPUEfctv"], used),
-        free_memory_bytes=nodes.free_memory_bytes(memory, native["AllocMem"], rest.number(row, "specialized_memory")),
     )

@@ -5,14 +5,13 @@
 
 import collections
 import re
-from typing import Callable, Collection, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists, records, task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
-    accounting_tables,
     fields,
     rest_replies as rest,
-    squeue,
+    rows,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 
@@ -21,46 +20,8 @@ _STATE_FLAGS = (
     *("COMPLETING", "STAGE_OUT", "CONFIGURING", "EXPEDITING", "RESIZING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD"),
     *("SPECIAL_EXIT", "STOPPED", "REVOKED", "RESV_DEL_HOLD", "SIGNALING"),
 )
-_TEXT_COLUMNS = {
-    "Partition": "partition",
-    "NodeList": "nodes",
-    "Name": "name",
-    "Account": "account",
-    "QOS": "qos",
-    "WCKey": "wckey",
-    "Reservation": "resv_name",
-    "Dependency": "dependency",
-    "Feature": "features",
-    "ReqNodes": "required_nodes",
-    "Licenses": "licenses",
-    **{f"tres-per-{what}": f"tres_per_{what}" for what in ("node", "job", "task", "socket")},
-}
-_NUMBER_COLUMNS = {
-    "PriorityLong": "priority",
-    "HetJobID": "het_job_id",
-    "HetJobOffset": "het_job_offset",
-    "NumCPUs": "cpus",
-    "NumNodes": "node_count",
-    "NumTasks": "tasks",
-    "Sockets": "sockets_per_node",
-}
-_TIME_COLUMNS = {
-    "EligibleTime": "eligible_time",
-    "SubmitTime": "submit_time",
-    "StartTime": "start_time",
-    "EndTime": "end_time",
-}
 # The values of `shared`, then those of `exclusive`, which takes its place in v0.0.45.
-_SHARING = {
-    "none": "NO",
-    "user": "USER",
-    "mcs": "MCS",
-    "topo": "TOPO",
-    "NODE": "NO",
-    "USER": "USER",
-    "MCS": "MCS",
-    "TOPO": "TOPO",
-}
+_EXCLUSIVE = ("none", "user", "mcs", "topo", "NODE", "USER", "MCS", "TOPO")
 _STATE_ID = re.compile(r"([0-9]{1,12})(?:_\[?([0-9][0-9,:-]*)\]?|_\*|\+[0-9]+)?$")
 
 
@@ -70,16 +31,6 @@ class State(NamedTuple):
     number: str
     tasks: Optional[str]
     native_state: str
-
-    @property
-    def has_ended(self) -> bool:
-        return self.native_state in jobs.OUTCOMES
-
-    @property
-    def possible_states(self) -> Collection[str]:
-        """Only its reason tells a job that is queued from one that is held or deferred."""
-        meant = jobs.meaning(self.native_state, "None", False).state
-        return records.PENDING_STATES if meant in records.PENDING_STATES else (meant,)
 
 
 def _native_state(told: Sequence[str]) -> str:
@@ -91,26 +42,19 @@ def state(row: records.Data) -> State:
     return State(number, tasks, _native_state(rest.strings(row, "state")))
 
 
-def _task_numbers(rows: Sequence[State]) -> Set[int]:
-    return {task for row in rows if row.tasks for each in task_ranges.parse(row.tasks) for task in each}
+def _task_numbers(states: Sequence[State]) -> Set[int]:
+    return {task for row in states if row.tasks for each in task_ranges.parse(row.tasks) for task in each}
 
 
-def bare_jobs(states: Sequence[State], names_arrays: bool) -> List[records.Job]:
+def bare_rows(states: Sequence[State], names_arrays: bool) -> Iterator[rows.JobRow]:
     """Without `names_arrays` a lone task goes by its own job id, since its array's is not told."""
     alike: Dict[Tuple[str, str], List[State]] = collections.defaultdict(list)
     for row in states:
         alike[row.number, row.native_state].append(row)
-    found = []
-    for (number, native_state), rows in alike.items():
-        meant, *others = rows[0].possible_states
-        job = records.Job(id=number, state="unknown" if others else meant, native_state=native_state)
-        job = job._replace(waits_for="None" if others else None)
-        tasks = _task_numbers(rows)
-        if len(tasks) > 1 or (tasks and names_arrays):
-            job_id, count, array = jobs.array_of(number, hostlists.fold_numbers(map(str, tasks)))
-            job = job._replace(id=job_id, task_count=count, array=array)
-        found.append(job._replace(outcome=jobs.OUTCOMES.get(native_state)))
-    return found
+    for (number, native_state), own in alike.items():
+        tasks = _task_numbers(own)
+        is_array = len(tasks) > 1 or (tasks and names_arrays)
+        yield rows.JobRow(number, hostlists.fold_numbers(map(str, tasks)) if is_array else None, native_state)
 
 
 def record_count(states: Sequence[State], names_arrays: bool) -> int:
@@ -118,8 +62,9 @@ def record_count(states: Sequence[State], names_arrays: bool) -> int:
     return len(states) if names_arrays else len({row.number for row in states})
 
 
-def exit_code(row: records.Data) -> Tuple[int, int]:
-    return rest.number(row, "exit_code.return_code") or 0, rest.number(row, "exit_code.signal.id") or 0
+def _exit_status(row: records.Data) -> int:
+    code, signal = (rest.number(row, f"exit_code.{key}") or 0 for key in ("return_code", "signal.id"))
+    return fields.shell_status(code, signal)
 
 
 def _used_s(row: records.Data, base_state: str, now: int) -> int:
@@ -134,127 +79,137 @@ def _used_s(row: records.Data, base_state: str, now: int) -> int:
     return max(0, ended_at - resumed_at + before_s if resumed_at else ended_at - started_at)
 
 
-def columns(row: records.Data, now: int) -> Dict[str, str]:
-    """The job in the words of squeue, so that one parser gives it its meaning."""
+def _request(row: records.Data, tres: str) -> rows.Request:
+    nodes, sockets, tasks = (rest.number(row, key) or 1 for key in ("node_count", "sockets_per_node", "tasks"))
+    times = {"job": 1, "node": nodes, "socket": nodes * sockets, "task": tasks}
+    gres = [(rest.text(row, f"tres_per_{each}"), count) for each, count in times.items()]
+    is_exclusive = (rest.text(row, "exclusive") or "".join(rest.strings(row, "shared"))) in _EXCLUSIVE
+    return rows.request_of(tres, gres, is_exclusive, rest.text(row, "features"), rest.text(row, "required_nodes"))
+
+
+def listed_job(row: records.Data, now: int) -> rows.JobRow:
     told, job_id = rest.strings(row, "job_state"), rest.needed(rest.number(row, "job_id"), "job id")
-    array_id, task = rest.number(row, "array_job_id"), rest.number(row, "array_task_id")
-    tasks = rest.text(row, "array_task_string") or ("N/A" if task is None else str(task))
-    throttle, minutes = rest.number(row, "array_max_tasks"), rest.number(row, "time_limit")
-    return {
-        **{column: rest.text(row, key) for column, key in _TEXT_COLUMNS.items()},
-        **{column: str(rest.number(row, key)) for column, key in _NUMBER_COLUMNS.items()},
-        **{column: str(rest.moment(row, key)) for column, key in _TIME_COLUMNS.items()},
-        "JobID": str(job_id),
-        "ArrayJobID": str(array_id or job_id),
-        "ArrayTaskID": f"{tasks}%{throttle}" if throttle and tasks.endswith("...") else tasks,
-        "State": _native_state(told),
-        "Reason": rest.text(row, "state_description") or rest.text(row, "state_reason"),
-        "UserName": rest.text(row, "user_name") or str(rest.number(row, "user_id")),
-        "Comment": rest.text(row, "comment") or "(null)",
-        "TimeLimit": "UNLIMITED" if minutes is None else str(60 * minutes),
-        "TimeUsed": str(_used_s(row, told[0], now)),
-        "tres-alloc": rest.text(row, "tres_alloc_str") or rest.text(row, "tres_req_str"),
-        "OverSubscribe": _SHARING.get(rest.text(row, "exclusive") or "".join(rest.strings(row, "shared")), "OK"),
-        "exit_code": "{}:{}".format(*exit_code(row)),
-    }
+    task, het_id, minutes = (rest.number(row, key) for key in ("array_task_id", "het_job_id", "time_limit"))
+    tasks = rest.text(row, "array_task_string") or (None if task is None else str(task))
+    throttle, tres = (
+        rest.number(row, "array_max_tasks"),
+        rest.text(row, "tres_alloc_str") or rest.text(row, "tres_req_str"),
+    )
+    request = _request(row, tres)
+    return rows.JobRow(
+        number=str(rest.number(row, "array_job_id") or job_id),
+        tasks=f"{tasks}%{throttle}" if throttle and tasks and tasks.endswith("...") else tasks,
+        state=_native_state(told),
+        reason=rest.text(row, "state_description") or rest.text(row, "state_reason"),
+        priority=rest.number(row, "priority"),
+        partitions=rest.text(row, "partition"),
+        nodes=fields.hosts(rest.text(row, "nodes")),
+        eligible_at=rest.moment(row, "eligible_time"),
+        ended_at=rest.moment(row, "end_time"),
+        user=rest.text(row, "user_name") or str(rest.number(row, "user_id")),
+        request=request,
+        own_id=str(job_id),
+        het_id=str(het_id) if het_id else None,
+        het_offset=rest.number(row, "het_job_offset"),
+        name=rest.text(row, "name"),
+        account=fields.text(rest.text(row, "account")),
+        qos=fields.text(rest.text(row, "qos")),
+        wckey=fields.text(rest.text(row, "wckey").lstrip("*")),
+        reservation=fields.text(rest.text(row, "resv_name")),
+        comment=rest.text(row, "comment") or None,
+        dependency=fields.text(rest.text(row, "dependency")),
+        licenses=fields.text(rest.text(row, "licenses")),
+        tres=fields.text(tres),
+        slots=rest.number(row, "cpus"),
+        allocation=rows.allocation_of(tres)._replace(gpus=request.gpus),
+        submitted_at=rest.moment(row, "submit_time"),
+        started_at=rest.moment(row, "start_time"),
+        time_limit_s=None if minutes is None else 60 * minutes,
+        elapsed_s=_used_s(row, told[0], now),
+        exit_status=_exit_status(row),
+    )
 
 
-def _whole_range(cut: Dict[str, str], listed: Sequence[Dict[str, str]], states: Sequence[State]) -> Optional[str]:
-    own = (cut["JobID"], cut["ArrayJobID"])
-    apart = {row["ArrayTaskID"] for row in listed if row["ArrayJobID"] == cut["ArrayJobID"]}
-    tasks = set(map(str, _task_numbers([row for row in states if row.number in own]))) - apart
-    return hostlists.fold_numbers(tasks) if tasks else None
+def _with_whole_range(
+    job: rows.JobRow, listed: Sequence[rows.JobRow], states: Sequence[State], warn: Callable[[str], None]
+) -> rows.JobRow:
+    shown, is_cut, throttle = (job.tasks or "").partition("...")
+    if not is_cut:
+        return job
+    apart = {other.tasks for other in listed if other.number == job.number}
+    tasks = set(map(str, _task_numbers([row for row in states if row.number in (job.own_id, job.number)]))) - apart
+    problem = f"slurmrestd cuts off the list of the tasks of job {job.number}"
+    fix = "Start slurmrestd with SLURM_BITSTR_LEN=0."
+    if not tasks and job.state not in jobs.OUTCOMES:
+        raise errors.ParseError(f"{problem}. {fix}")
+    if not tasks:
+        warn(f"{problem}, so too few count as completed. {fix}")
+    return job._replace(tasks=(hostlists.fold_numbers(tasks) if tasks else shown.rpartition(",")[0]) + throttle)
 
 
-def read_jobs(
-    listed: List[Dict[str, str]], states: Sequence[State], detail: bool, warn: Callable[[str], None]
-) -> Iterator[records.Job]:
+def in_order(listed: Sequence[rows.JobRow], states: Sequence[State], warn: Callable[[str], None]) -> List[rows.JobRow]:
     """slurmrestd cuts a range of tasks off after 64 characters. `states` has all of them, as long as they wait."""
-    for row in listed:
-        shown, is_cut, throttle = row["ArrayTaskID"].partition("...")
-        if is_cut:
-            tasks = _whole_range(row, listed, states)
-            problem = f"slurmrestd cuts off the list of the tasks of job {row['ArrayJobID']}"
-            fix = "Start slurmrestd with SLURM_BITSTR_LEN=0."
-            if not tasks and row["State"] not in jobs.OUTCOMES:
-                raise errors.ParseError(f"{problem}. {fix}")
-            if not tasks:
-                warn(f"{problem}, so too few count as completed. {fix}")
-            row["ArrayTaskID"] = (tasks or shown.rpartition(",")[0]) + throttle
-    listed.sort(key=lambda row: (int(row["ArrayJobID"]), hostlists.natural_key(row["ArrayTaskID"])))
-    return squeue.jobs_of(list(listed[0]), (list(row.values()) for row in listed), detail, None) if listed else iter(())
+    whole = (_with_whole_range(job, listed, states, warn) for job in listed)
+    return sorted(whole, key=lambda job: (int(job.number), hostlists.natural_key(job.tasks or "none")))
 
 
-def accounted_id(row: records.Data) -> str:
-    """As sacct spells it. The tasks that have not started come as a mask."""
+def _tres(row: records.Data, path: str) -> str:
+    resources = sorted(rest.resources(row, path).items())
+    return ",".join(f"{name}={count}{'M' * (name == 'mem')}" for name, count in resources)
+
+
+def _accounted_tasks(row: records.Data) -> Optional[str]:
     array_id, task, mask = (rest.at(row, f"array.{key}") for key in ("job_id", "task_id", "task"))
     if array_id and mask:
-        tasks = hostlists.fold_numbers(str(at) for at, bit in enumerate(reversed(f"{int(mask, 16):b}")) if bit == "1")
         throttle = rest.number(row, "array.limits.max.running.tasks")
-        return f"{array_id}_[{tasks}{f'%{throttle}' if throttle else ''}]"
-    if array_id and task is not None:
-        return f"{array_id}_{task}"
-    if rest.number(row, "het.job_id"):
-        return f"{rest.number(row, 'het.job_id')}+{rest.number(row, 'het.job_offset')}"
-    return str(rest.needed(rest.number(row, "job_id"), "job id"))
+        return f"[{fields.masked_tasks(mask)}{f'%{throttle}' if throttle else ''}]"
+    return str(task) if array_id and task is not None else None
 
 
-def accounted_state(row: records.Data) -> str:
-    return _native_state(rest.strings(row, "state.current"))
+def _peak(steps: Sequence[records.Data], path: str, name: str) -> Optional[float]:
+    sizes = (rest.resources(step, path).get(name) for step in steps)
+    return max((float(size) for size in sizes if size), default=None)
 
 
-def accounted_end(row: records.Data) -> Optional[int]:
-    """Unless the request has filters, a job that has not ended shows the present there."""
-    return None if accounted_state(row) in ("PENDING", "RUNNING", "SUSPENDED") else rest.moment(row, "time.end")
-
-
-def run_key(row: records.Data) -> Tuple[int, ...]:
-    """It tells a job's runs apart, and puts them in order. The job's own id comes first."""
-    return tuple(rest.number(row, path) or 0 for path in ("job_id", "time.submission", "time.start"))
-
-
-def _run(row: records.Data) -> records.Run:
+def accounted_run(row: records.Data) -> rows.JobRow:
     """A job's own CPU time is 0 here: only its steps have that, and their peaks of memory."""
-    elapsed_s, steps = rest.needed(rest.number(row, "time.elapsed"), "elapsed time"), rest.rows(row, "steps")
-    allocated = rest.resources(row, "tres.allocated")
-    usage = jobs.allocation_usage(elapsed_s, allocated)
+    own_id, tasks = str(rest.needed(rest.number(row, "job_id"), "job id")), _accounted_tasks(row)
+    native_state, steps = _native_state(rest.strings(row, "state.current")), rest.rows(row, "steps")
+    het_id, minutes = rest.number(row, "het.job_id"), rest.number(row, "time.limit")
+    tres = _tres(row, "tres.allocated") or _tres(row, "tres.requested")
     seconds, microseconds = (
         sum(rest.number(step, f"time.total.{unit}") or 0 for step in steps) for unit in ("seconds", "microseconds")
     )
-    usage["cpu"] = seconds + microseconds // 1000 / 1000
-    peaks = [rest.resources(step, "tres.requested.max").get("vmem") for step in steps]
-    if any(peaks):
-        usage["maxvmem"] = max(float(peak) for peak in peaks if peak)
-    resident = max((int(rest.resources(step, "tres.requested.total").get("mem", 0)) for step in steps), default=0)
-    return jobs.allocated_run(
-        job_id=accounted_id(row),
-        user=rest.text(row, "user") or None,
-        account=rest.text(row, "account") or None,
-        wckey=rest.text(row, "wckey.wckey").lstrip("*") or None,
-        partition=rest.text(row, "partition") or None,
-        state=accounted_state(row),
-        started_at=rest.moment(row, "time.start"),
-        ended_at=accounted_end(row),
+    return rows.JobRow(
+        number=str(rest.at(row, "array.job_id")) if tasks else own_id,
+        tasks=tasks,
+        state=native_state,
+        priority=rest.number(row, "priority"),
+        partitions=rest.text(row, "partition"),
         nodes=fields.hosts(rest.text(row, "nodes")),
-        usage=usage,
-        qos=rest.text(row, "qos") or None,
         eligible_at=rest.moment(row, "time.eligible"),
-        memory_bytes=(resident, int(allocated.get("mem", 0)) << 20),  # a step's use is in bytes
+        # Unless the request has filters, a job that has not ended shows the present there.
+        ended_at=None if native_state in ("PENDING", "RUNNING", "SUSPENDED") else rest.moment(row, "time.end"),
+        user=rest.text(row, "user") or None,
+        own_id=own_id,
+        het_id=str(het_id) if het_id else None,
+        het_offset=rest.number(row, "het.job_offset"),
+        name=rest.text(row, "name"),
+        account=rest.text(row, "account") or None,
+        qos=rest.text(row, "qos") or None,
+        wckey=rest.text(row, "wckey.wckey").lstrip("*") or None,
+        reservation=rest.text(row, "reservation.name") or None,
+        comment=rest.text(row, "comment.job") or None,
+        tres=tres or None,
+        slots=rows.allocation_of(tres).cpus,
+        allocation=rows.allocation_of(tres),
+        submitted_at=rest.moment(row, "time.submission"),
+        started_at=rest.moment(row, "time.start"),
+        time_limit_s=None if minutes is None else 60 * minutes,
+        elapsed_s=rest.needed(rest.number(row, "time.elapsed"), "elapsed time"),
+        exit_status=_exit_status(row),
+        cpu_s=seconds + microseconds // 1000 / 1000,
+        peak_virtual_bytes=_peak(steps, "tres.requested.max", "vmem"),
+        peak_resident_bytes=_peak(steps, "tres.requested.total", "mem"),
         suspended_s=rest.number(row, "time.suspended"),
-    )
-
-
-def runs(found: records.Data, end_at: int) -> Dict[Tuple[int, ...], records.Run]:
-    """By `run_key`. As in sacct, a job that was cancelled counts only if it was eligible before the window's end."""
-    told = rest.read_rows(found, "jobs", lambda row: (run_key(row), _run(row), rest.moment(row, "time.eligible")))
-    return {key: run for key, run, eligible_at in told if eligible_at and eligible_at <= end_at}
-
-
-def run_end(row: records.Data) -> accounting_tables.RunEnd:
-    return accounting_tables.RunEnd(
-        job_id=accounted_id(row),
-        raw_id=str(row["job_id"]),
-        state=accounted_state(row),
-        exit_status=jobs.exit_status(*exit_code(row)) if rest.moment(row, "time.start") else None,
-        ended_at=accounted_end(row),
     )

@@ -1,26 +1,39 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Finished runs from `sacct`."""
+"""Runs of jobs from `sacct`."""
 
+import collections
+import contextlib
 import functools
 import re
 import time
-from typing import Callable, Dict, Iterator, List, Optional, Sequence, Tuple
+from typing import Callable, Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 # Steps are listed because a job's TotalCPU is 0 without them, and only they have MaxVMSize.
-_COLUMNS = (
+_FOR_USAGE = (
     *("JobID", "User", "Account", "WCKey", "Partition", "State", "Start", "End"),
     *("ElapsedRaw", "TotalCPU", "MaxVMSize", "AllocTRES", "NodeList"),
 )
-_LATER_COLUMNS = ("QOS", "Eligible", "Suspended", "TRESUsageInTot")  # recordings of release 1.0 lack them
+USAGE = (*_FOR_USAGE, "QOS", "Eligible", "Suspended", "TRESUsageInTot")  # recordings of release 1.0 lack these four
+DETAIL = (
+    *("JobID", "JobIDRaw", "JobName", "User", "Account", "QOS", "WCKey", "Reservation", "Comment", "Partition"),
+    *("State", "ExitCode", "Priority", "Submit", "Start", "End", "ElapsedRaw", "TimelimitRaw"),
+    *("ReqTRES", "AllocTRES", "NodeList"),
+)
+_ENDS = ("JobID", "JobIDRaw", "State", "ExitCode", "Start", "End")
+ENDS = (
+    *("sacct", "--allusers", "--local", "--allocations", "--duplicates", "--noheader", "--parsable2"),
+    "--format=" + ",".join(_ENDS),
+)
 _STEP_MEMORY = re.compile(r"(?:^|,)mem=([^,]*)")
+
+_allocation = functools.lru_cache(maxsize=4096)(rows.allocation_of)  # few allocations differ
 
 
 def bounds(window: records.Window) -> List[int]:
@@ -31,10 +44,6 @@ def bounds(window: records.Window) -> List[int]:
 def command(columns: Sequence[str], mark: str, *filters: str) -> List[str]:
     always = ("sacct", "--allusers", "--local", "--duplicates", "--parsable", "--noconvert")
     return [*always, f"--delimiter={mark}", "--format=" + ",".join(columns), *filters]
-
-
-def arguments_for(mark: str, *filters: str) -> List[str]:
-    return command((*_COLUMNS, *_LATER_COLUMNS), mark, *filters)
 
 
 def moment(at: int) -> str:
@@ -50,7 +59,7 @@ def _options(argv: Sequence[str]) -> Dict[str, str]:
     return dict(word.partition("=")[::2] for word in argv)
 
 
-def columns_of(reply: replies.Reply, needed: Sequence[str] = ()) -> List[str]:
+def _columns_of(reply: replies.Reply, needed: Sequence[str] = ()) -> List[str]:
     """Those of the command that made the reply, which a recording keeps."""
     made = _options(reply.argv)
     columns = made.get("--format", "").split(",")
@@ -60,7 +69,7 @@ def columns_of(reply: replies.Reply, needed: Sequence[str] = ()) -> List[str]:
 
 
 def require_window(reply: replies.Reply, window: records.Window) -> None:
-    columns_of(reply)
+    _columns_of(reply)
     made, wanted = _options(reply.argv), _options(times(window))
     start, end = made.get("--starttime", "~"), made.get("--endtime", "")
     if start > wanted["--starttime"] or end < wanted["--endtime"]:
@@ -69,9 +78,9 @@ def require_window(reply: replies.Reply, window: records.Window) -> None:
         )
 
 
-def rows(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[str]]]:
+def _cells(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[str]]]:
     """Each with the number of its line, and with an empty column at its end."""
-    width, mark = len(columns_of(reply)) + 1, _options(reply.argv)["--delimiter"]
+    width, mark = len(_columns_of(reply)) + 1, _options(reply.argv)["--delimiter"]
     header = False
     held = ""
     for number, line in enumerate(reply.lines(), 1):
@@ -92,68 +101,84 @@ def rows(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[Tuple[in
         raise errors.ParseError(f"{reply.label} printed no records, not even a header: {errors.excerpt(reply.stderr)}.")
 
 
-@functools.lru_cache(maxsize=4096)
-def _allocated(text: str) -> Tuple[Sequence[Tuple[str, float]], Optional[float]]:
-    """What the allocation holds in each second, and its memory. Few allocations differ."""
-    resources = fields.tres(text)
-    return list(jobs.allocation_usage(1, resources).items()), fields.size_bytes(resources.get("mem"))
-
-
-def _run(row: List[str], peak: Optional[float], resident: Optional[float]) -> Optional[records.Run]:
-    job_id, user, account, wckey, partition, state, start, end, elapsed, cpu, _size, allocated, nodes, *later = row
-    qos, eligible, suspended = later[:3] if len(later) > len(_LATER_COLUMNS) else ("", "", "")
-    elapsed_s, cpu_s = values.integer(elapsed), values.seconds(cpu)
-    if elapsed_s is None or cpu_s is None:
-        return None
-    rates, memory = _allocated(allocated)
-    usage = {name: rate * elapsed_s for name, rate in rates}
-    usage["cpu"] = cpu_s
-    if peak is not None:
-        usage["maxvmem"] = peak
-    return jobs.allocated_run(
-        job_id=job_id,
-        user=user or None,
-        account=account or None,
-        wckey=wckey.lstrip("*") or None,
-        partition=partition or None,
-        state=state.partition(" ")[0],
-        started_at=values.epoch(start),
-        ended_at=values.epoch(end),
-        nodes=fields.hosts(nodes),
-        usage=usage,
-        qos=qos or None,
-        eligible_at=values.epoch(eligible),
-        memory_bytes=(resident, memory),
-        suspended_s=0 if suspended == "00:00:00" else values.seconds(suspended),
+def _run(cells: Mapping[str, str]) -> rows.JobRow:
+    """It takes the columns that there are. It raises ParseError for a run that can't be read."""
+    get = collections.defaultdict(str, cells).__getitem__
+    number, _underscore, tasks = get("JobID").partition("_")
+    het_id, _plus, offset = number.partition("+")
+    elapsed_s, cpu_s = values.integer(cells.get("ElapsedRaw", "0")), values.seconds(cells.get("TotalCPU", "0"))
+    if elapsed_s is None or cpu_s is None or not cells.get("JobIDRaw", "0").isdecimal():
+        raise errors.ParseError("A number is malformed.")
+    if tasks:
+        task_ranges.parse(tasks.strip("[]").partition("%")[0])
+    tres, minutes = get("AllocTRES") or get("ReqTRES"), values.integer(get("TimelimitRaw"))
+    return rows.JobRow(
+        number=number if tasks else get("JobIDRaw") or het_id,
+        tasks=tasks or None,
+        state=get("State").partition(" ")[0],
+        priority=values.integer(get("Priority")),
+        partitions=get("Partition"),
+        nodes=fields.hosts(get("NodeList")),
+        eligible_at=values.epoch(get("Eligible")),
+        ended_at=values.epoch(get("End")),
+        user=get("User") or None,
+        own_id=get("JobIDRaw"),
+        het_id=het_id if offset else None,
+        het_offset=values.integer(offset),
+        name=get("JobName"),
+        account=get("Account") or None,
+        qos=get("QOS") or None,
+        wckey=get("WCKey").lstrip("*") or None,
+        reservation=get("Reservation") or None,
+        comment=get("Comment") or None,
+        tres=tres or None,
+        slots=_allocation(tres).cpus,
+        allocation=_allocation(tres),
+        submitted_at=values.epoch(get("Submit")),
+        started_at=values.epoch(get("Start")),
+        time_limit_s=None if minutes is None else 60 * minutes,
+        elapsed_s=elapsed_s,
+        exit_status=fields.exit_status(cells["ExitCode"]) if "ExitCode" in cells else None,
+        cpu_s=cpu_s if "TotalCPU" in cells else None,
+        suspended_s=values.seconds(get("Suspended")),
     )
 
 
-def _larger(peak: Optional[float], size: str) -> Optional[float]:
-    value = fields.size_bytes(size)
-    return peak if value is None else max(value, peak or 0)
+def _peak(sizes: Iterable[str]) -> Optional[float]:
+    return max((size for size in map(fields.size_bytes, sizes) if size is not None), default=None)
 
 
-def read_runs(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[records.Run]:
+def _with_steps(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[Tuple[int, List[str], List[List[str]]]]:
+    """Each run with the number of its line, and with the steps that follow it."""
+    run: Optional[Tuple[int, List[str], List[List[str]]]] = None
+    for number, cells in _cells(reply, skip):
+        if "." not in cells[0]:
+            yield from [run] if run else ()
+            run = (number, cells, [])
+        elif run:
+            run[2].append(cells)
+    yield from [run] if run else ()
+
+
+def read_runs(reply: replies.Reply, skip: Callable[[str], None], detail: bool = False) -> Iterator[rows.JobRow]:
     """A job's resident memory is that of its largest step, summed over the step's tasks, as `seff` takes it."""
-    tells_memory = columns_of(reply, _COLUMNS)[-1] == _LATER_COLUMNS[-1]
-    job: List[str] = []
-    job_line = 0
-    peak: Optional[float] = None
-    resident: Optional[float] = None
+    columns = _columns_of(reply, DETAIL if detail else _FOR_USAGE)
+    for number, cells, steps in _with_steps(reply, skip):
+        try:
+            run = _run(dict(zip(columns, cells)))
+        except errors.ParseError:
+            skip(f"line {number} of {reply.label}")
+            continue
+        if steps and not detail:
+            usages = (step[-2] for step in steps) if columns[-1] == USAGE[-1] else ()
+            run = run._replace(
+                peak_virtual_bytes=_peak(step[columns.index("MaxVMSize")] for step in steps),
+                peak_resident_bytes=_peak(size for usage in usages for size in _STEP_MEMORY.findall(usage)),
+            )
+        yield run
 
-    def finished() -> Iterator[records.Run]:
-        run = _run(job, peak, resident) if job else None
-        if run:
-            yield run
-        elif job:
-            skip(f"line {job_line} of {reply.label}")
 
-    for number, row in rows(reply, skip):
-        if "." in row[0]:
-            memory = _STEP_MEMORY.search(row[-2]) if tells_memory and row[-2] else None
-            peak = _larger(peak, row[10]) if row[10] else peak
-            resident = _larger(resident, memory.group(1)) if memory else resident
-        else:
-            yield from finished()
-            job, job_line, peak, resident = row, number, None, None
-    yield from finished()
+def read_ends(reply: replies.Reply) -> Iterator[rows.JobRow]:
+    for cells in (line.split("|") for line in reply.lines()):
+        with contextlib.suppress(errors.ParseError):
+            yield from [_run(dict(zip(_ENDS, cells)))] if len(cells) == len(_ENDS) else ()

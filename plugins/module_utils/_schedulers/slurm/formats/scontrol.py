@@ -8,7 +8,7 @@ from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, secrets
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _NOTHING = re.compile(r"^(No \w+ in the system|Node \S+ not found)", re.MULTILINE)
@@ -18,7 +18,6 @@ _SECRET = re.compile(
 )
 _WITH_UNIT = re.compile(r"([0-9]+) (?:sec|usec|min|percent|nodes/min)$")
 _PING = re.compile(r"^ *Slurmctld\([^)]*\) at (\S+) (?:is|are) (\S+)", re.MULTILINE)
-_PARTITION_STATES = {"UP": (True, True), "DOWN": (True, False), "DRAIN": (False, True), "INACTIVE": (False, False)}
 
 
 def blocks(output: str, key: str, label: str) -> List[str]:
@@ -52,26 +51,9 @@ def _records(output: str, key: str, required: Sequence[str], label: str) -> Iter
         yield record
 
 
-def partition(record: Dict[str, str], detail: bool) -> records.Queue:
-    accepting, scheduling = _PARTITION_STATES.get(record["State"], (None, None))
-    native: records.Data = {"state": record["State"], "max_time_s": values.whole_seconds(record.get("MaxTime"))}
-    if detail:
-        native.update({key: None if value in fields.NULLS else values.typed(value) for key, value in record.items()})
-        native.update(PartitionName=record["PartitionName"])
-    return records.Queue(
-        record["PartitionName"],
-        accepting=accepting,
-        scheduling=scheduling,
-        default=record.get("Default") == "YES",
-        node_count=values.integer(record["TotalNodes"]),
-        slots=records.Slots(total=values.integer(record["TotalCPUs"])),
-        native=native,
-    )
-
-
-def partitions(output: str, label: str, detail: bool) -> List[records.Queue]:
+def partitions(output: str, label: str) -> List[rows.PartitionRow]:
     required = ("State", "TotalCPUs", "TotalNodes", "SelectTypeParameters")
-    return [partition(record, detail) for record in _records(output, "PartitionName", required, label)]
+    return [rows.partition_of(record) for record in _records(output, "PartitionName", required, label)]
 
 
 def reservations(output: str, label: str) -> List[records.Reservation]:

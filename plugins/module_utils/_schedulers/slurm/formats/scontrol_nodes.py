@@ -9,10 +9,8 @@ import math
 import re
 from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, scontrol
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes as node_mapping
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows, scontrol
 
 _REQUIRED = frozenset(("CPUAlloc", "CPUTot", "RealMemory", "State", "SlurmdStartTime", "CurrentWatts"))
 _NATIVE_NUMBERS = (
@@ -97,30 +95,25 @@ def _sleeps_after_s(text: str) -> float:
     return math.inf if seconds is None else seconds
 
 
-def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> records.Node:
+def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> rows.NodeRow:
     get = record.get
-    used = values.integer(record["CPUAlloc"])
-    gpus, gpu_types = node_mapping.read_gpus(get("Gres", ""), get("GresUsed"), get("CfgTRES", ""), get("AllocTRES", ""))
     reason, reason_by, reason_at = _free_text(tail)[:3] if tail else (None, None, None)
-    will_resume = node_mapping.lifts_drain(values.epoch(get("ResumeAfterTime")), get("NextState"))
-    status = node_mapping.read_status(record["State"], bool(used), get("AllocMem", "0") != "0", reason, will_resume)
-    memory, total = values.integer(record["RealMemory"]), values.integer(record["CPUTot"])
-    effective = values.integer(get("CPUEfctv"))
+    total, effective = values.integer(record["CPUTot"]), values.integer(get("CPUEfctv"))
     if effective is None and total and "CoreSpecCount" in record:  # before 22.05
-        effective = total - (values.integer(record["CoreSpecCount"]) or 0) * (
-            values.integer(get("ThreadsPerCore")) or 1
-        )
-    return records.Node(
+        threads = values.integer(get("ThreadsPerCore")) or 1
+        effective = total - (values.integer(record["CoreSpecCount"]) or 0) * threads
+    return rows.NodeRow(
         name=record["NodeName"],
-        **status._asdict(),
-        queues=fields.names(get("Partitions")),
-        cpus=records.Use(total, used),
-        gpus=gpus,
-        gpu_types=gpu_types,
-        memory_bytes=None if memory is None else memory << 20,
-        load=None
-        if status.state in ("down", "powered_down")
-        else values.number(get("CPULoad")),  # what they last said is stale
+        state=record["State"],
+        cpus=total,
+        used_cpus=values.integer(record["CPUAlloc"]),
+        effective_cpus=effective,
+        memory_mb=values.integer(record["RealMemory"]),
+        used_memory_mb=values.integer(get("AllocMem")),
+        set_aside_memory_mb=values.integer(get("MemSpecLimit")),
+        gres=(get("Gres", ""), get("GresUsed"), get("CfgTRES", ""), get("AllocTRES", "")),
+        partitions=fields.names(get("Partitions")),
+        load=values.number(get("CPULoad")),
         features=fields.names(get("AvailableFeatures") or get("Features")),
         reason=reason,
         reason_by=reason_by,
@@ -129,18 +122,16 @@ def _node(record: Dict[str, str], tail: str, native: Mapping[str, Any]) -> recor
         daemon_started_at=values.epoch(record["SlurmdStartTime"]),
         version=fields.text(get("Version")),
         native=native,
+        resume_at=values.epoch(get("ResumeAfterTime")),
+        next_state=get("NextState", ""),
         addresses=tuple(filter(None, (get("NodeHostName"), get("NodeAddr")))),
         has_own_port="Port" in record,
         sleeps_after_s=_sleeps_after_s(record["SuspendTime"]) if "SuspendTime" in record else None,
-        free_cpus=node_mapping.free_cpus(effective, used),
-        free_memory_bytes=node_mapping.free_memory_bytes(
-            memory, values.integer(get("AllocMem")), values.integer(get("MemSpecLimit"))
-        ),
     )
 
 
-def read_nodes(output: str, label: str) -> List[records.Node]:
-    nodes: Dict[str, records.Node] = {}
+def read_nodes(output: str, label: str) -> List[rows.NodeRow]:
+    nodes: Dict[str, rows.NodeRow] = {}
     blocks = scontrol.blocks(output, "NodeName", label)
     in_comment = False
     for block in blocks:

@@ -5,11 +5,11 @@
 
 import functools
 import re
-from typing import Dict, NamedTuple, Optional, Sequence, Tuple, TypeVar
+from typing import Collection, Dict, NamedTuple, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows
 
 OUTCOMES = {
     "COMPLETED": "success",
@@ -19,7 +19,6 @@ OUTCOMES = {
     "DEADLINE": "timeout",
     **dict.fromkeys(("FAILED", "NODE_FAIL", "BOOT_FAIL", "OUT_OF_MEMORY", "LAUNCH_FAILED", "RECONFIG_FAIL"), "failed"),
 }
-EXCLUSIVE = ("NO", "USER", "MCS", "TOPO")  # the values of OverSubscribe
 _STATES = {
     **dict.fromkeys(("PENDING", "REQUEUED", "REQUEUE_FED", "EXPEDITING"), "queued"),
     **dict.fromkeys(("REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"), "held"),
@@ -44,8 +43,6 @@ _NEVER_IN_THIS_PARTITION = re.compile(
 )
 _RESERVATION_GONE = re.compile(r"(?s)Reservation .* (?:(was deleted)|is invalid)$")
 _FEATURES = re.compile(r"[\w.=:+-]+(?:[|&,][\w.=:+-]+)*$")
-
-_Time = TypeVar("_Time")
 
 
 class Meaning(NamedTuple):
@@ -79,13 +76,7 @@ def meaning(native_state: str, reason: str, no_priority: bool, several_partition
     return Meaning(state=state, waits_for=waits_for, limited=limited, problem=problem, deferred=reason == "Reservation")
 
 
-def since_at(state: str, eligible_at: _Time, ended_at: _Time, has_nodes: bool) -> Optional[_Time]:
-    if state == "queued":
-        return eligible_at
-    return ended_at if state == "exiting" or (state == "completed" and has_nodes) else None
-
-
-def features(constraint: Optional[str]) -> Optional[Tuple[Tuple[str, ...], ...]]:
+def _features(constraint: Optional[str]) -> Optional[Tuple[Tuple[str, ...], ...]]:
     """None for a constraint with brackets or counts, or with both `|` and `&`."""
     if not constraint:
         return ()
@@ -96,6 +87,7 @@ def features(constraint: Optional[str]) -> Optional[Tuple[Tuple[str, ...], ...]]
 
 def array_of(job_id: str, tasks: str) -> Tuple[str, int, records.Array]:
     """The id as squeue shows it, the number of tasks, and the array. `tasks` is like `3` or `3-100:2%4`."""
+    tasks = tasks.strip("[]")
     if tasks.isdecimal():
         return f"{job_id}_{tasks}", 1, records.Array(job_id, tasks)
     ranges, _percent, throttle = tasks.partition("%")
@@ -106,82 +98,102 @@ def array_of(job_id: str, tasks: str) -> Tuple[str, int, records.Array]:
     )
 
 
-def allocation_usage(elapsed_s: float, allocated: Dict[str, str]) -> Dict[str, float]:
-    """Slurm bills one for each CPU unless the partition has weights."""
-    cpus = values.integer(allocated.get("cpu")) or 0
-    billing = values.number(allocated.get("billing"))
-    return {
-        "wallclock": elapsed_s,
-        "slot_seconds": cpus * elapsed_s,
-        "gpu_seconds": fields.tres_gpus(allocated)[0] * elapsed_s,
-        "billing": (0 if billing is None else billing) * elapsed_s,
-    }
+@functools.lru_cache(maxsize=4096)
+def _demand(request: rows.Request) -> Optional[records.Demand]:
+    features = _features(request.constraint)
+    if features is None:
+        return None
+    return records.Demand(
+        cpus=request.cpus,
+        nodes=request.nodes,
+        memory_bytes=request.memory_bytes,
+        gpus=request.gpus,
+        gpu_type=request.gpu_type,
+        exclusive=request.is_exclusive,
+        features=features,
+        hosts=fields.hosts(request.required_nodes),
+    )
 
 
-def unweighted(usage: Dict[str, float]) -> Dict[str, float]:
-    return {**usage, "billing": usage["slot_seconds"]}
+def held_usage(row: rows.JobRow) -> Dict[str, float]:
+    """What the job's allocation adds up to. Slurm bills one for each CPU unless the partition has weights."""
+    held = row.allocation
+    rates = {"wallclock": 1, "slot_seconds": held.cpus or 0, "gpu_seconds": held.gpus, "billing": held.billing}
+    return {name: (rate or 0) * row.elapsed_s for name, rate in rates.items() if rate is not None or not row.elapsed_s}
 
 
-def dependencies(text: str) -> Tuple[str, ...]:
-    """The ids in `afterok:3(unfulfilled),afterany:7_*(failed)`."""
-    return tuple(dict.fromkeys(re.findall(r":([0-9]+(?:_[0-9]+)?)", text)))
+def _detailed(job: records.Job, row: rows.JobRow) -> records.Job:
+    is_pending = job.state in records.PENDING_STATES
+    has_started = not is_pending and bool(job.nodes or job.state == "exiting")
+    has_exited = has_started and job.state == "completed"
+    return job._replace(
+        aliases=(row.own_id, row.het_id, f"{row.het_id}+{row.het_offset}") if row.het_id else (row.own_id,),
+        name=row.name,
+        account=row.account,
+        qos=row.qos,
+        reason=fields.text(row.reason),
+        priority=row.priority,
+        slots=row.slots,
+        gpus=row.allocation.gpus,
+        # It is like `afterok:3(unfulfilled),afterany:7_*(failed)`.
+        dependencies=tuple(dict.fromkeys(re.findall(r":([0-9]+(?:_[0-9]+)?)", row.dependency or ""))),
+        submitted_at=row.submitted_at,
+        started_at=row.started_at if has_started else None,
+        ended_at=row.ended_at if job.state == "completed" else None,
+        time_limit_s=row.time_limit_s,
+        outcome=OUTCOMES.get(row.state),
+        exit_status=row.exit_status if has_exited else None,
+        usage=held_usage(row) if has_started else None,
+        native={
+            "job_id": row.own_id,
+            "het_job_id": row.het_id,
+            "het_job_offset": row.het_offset if row.het_id else None,
+            "qos": row.qos,
+            "wckey": row.wckey,
+            "reservation": row.reservation,
+            "comment": row.comment,
+            "dependency": row.dependency,
+            "tres": row.tres,
+            "licenses": row.licenses,
+            "required_nodes": row.request and row.request.required_nodes,
+            "expected_start_at": row.started_at if is_pending else None,
+            **{key: value if has_exited else None for key, value in row.exit_details.items()},
+        },
+        details=row,
+    )
 
 
-def exit_status(code: int, signal: int) -> int:
-    """As a shell reports it."""
-    return 128 + signal if signal and not code else code
-
-
-def allocated_run(
-    *,
-    job_id: str,
-    user: Optional[str],
-    account: Optional[str],
-    wckey: Optional[str],
-    partition: Optional[str],
-    state: str,
-    started_at: Optional[int],
-    ended_at: Optional[int],
-    nodes: Sequence[str],
-    usage: Dict[str, float],
-    qos: Optional[str] = None,
-    eligible_at: Optional[int] = None,
-    memory_bytes: Tuple[Optional[float], Optional[float]] = (None, None),
-    suspended_s: Optional[float] = None,
-) -> records.Run:
-    """Slurm keeps no CPUs by node, so a job's nodes share evenly. `memory_bytes` is its peak and its allocation.
-
-    Accounting learns what a step used when it ends. No CPU time at all means that nothing was measured.
-    """
-    elapsed_s, (peak, allocated) = usage.get("wallclock", 0), memory_bytes
-    cpu_s, slot_s = usage.get("cpu"), usage.get("slot_seconds")
-    return records.Run(
-        job_id=job_id,
+def job_of(row: rows.JobRow, detail: bool) -> records.Job:
+    number, tasks, native_state, reason, priority, partitions, nodes, eligible_at, ended_at, user, request = row[:11]
+    state, waits_for, limited, problem, deferred = meaning(native_state, reason, priority == 0, "," in partitions)
+    job_id, count, array = array_of(number, tasks) if tasks else (number, 1, None)
+    has_left_nodes = state == "exiting" or (state == "completed" and nodes)
+    job = records.Job(
+        id=job_id,
+        state=state,
+        native_state=native_state,
+        queues=fields.names(partitions),
+        nodes=nodes,
+        task_count=count,
+        waits_for=waits_for,
+        limited=limited,
+        problem=problem,
+        since_at=eligible_at if state == "queued" else ended_at if has_left_nodes else None,
+        array=array._replace(max_running=row.most_running) if array and row.most_running else array,
+        deferred=deferred,
+        demand=_demand(request) if state == "queued" and (detail or not limited) and request else None,
         user=user,
-        account=account,
-        project=wckey,
-        queue=partition,
-        nodes=[(name, 1) for name in nodes],
-        started_at=started_at,
-        ended_at=ended_at,
-        failed=OUTCOMES.get(state) in ("failed", "timeout"),
-        raw=unweighted(usage),
-        scaled=usage,
-        qos=qos,
-        eligible_at=eligible_at if nodes else None,
-        cpu_use=(cpu_s, slot_s) if ended_at and cpu_s and slot_s else None,
-        memory_use=(peak * elapsed_s, allocated * elapsed_s) if ended_at and peak and allocated else None,
-        paused=bool(
-            suspended_s or state == "SUSPENDED" or (started_at and ended_at and ended_at - started_at > elapsed_s)
-        ),
     )
+    return _detailed(job, row) if detail else job
 
 
-def without_gpus(run: records.Run) -> records.Run:
-    """Where accounting does not track GPUs, a record without any says nothing."""
-    if run.raw.get("gpu_seconds"):
-        return run
-    raw, scaled = (
-        {name: value for name, value in side.items() if name != "gpu_seconds"} for side in (run.raw, run.scaled)
-    )
-    return run._replace(raw=raw, scaled=scaled)
+def possible_states(native_state: str) -> Collection[str]:
+    """Only its reason tells a job that is queued from one that is held or deferred."""
+    state = meaning(native_state, "None", False).state
+    return records.PENDING_STATES if state in records.PENDING_STATES else (state,)
+
+
+def counted_job(row: rows.JobRow) -> records.Job:
+    """Of a row that has only an id and a state."""
+    job = job_of(row, detail=False)._replace(outcome=OUTCOMES.get(row.state))
+    return job._replace(state="unknown") if job.state in records.PENDING_STATES else job

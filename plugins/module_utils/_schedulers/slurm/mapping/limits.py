@@ -6,8 +6,8 @@
 import shlex
 from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import rules
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rows
 
 Key = Tuple[str, str]  # a setting as sacctmgr spells it, and a resource
 Figures = Mapping[Key, Tuple[float, Optional[float]]]  # the maximum and the use
@@ -70,16 +70,15 @@ def _limit(scope: str, name: str, key: Key, figures: Tuple[float, Optional[float
     )
 
 
-def partition_limits(partition: records.Queue) -> Iterator[rules.Limit]:
-    time_s = partition.native.get("max_time_s")
+def partition_limits(partition: rows.PartitionRow) -> Iterator[rules.Limit]:
     for setting, resource, per, maximum in (
-        ("MaxTime", "time", "job", time_s and time_s // 60),
-        ("MaxNodes", "node", "job", values.integer(str(partition.native.get("MaxNodes")))),
-        ("MaxCPUsPerNode", "cpu", "node", values.integer(str(partition.native.get("MaxCPUsPerNode")))),
+        ("MaxTime", "time", "job", partition.max_time_s and partition.max_time_s // 60),
+        ("MaxNodes", "node", "job", partition.max_nodes),
+        ("MaxCPUsPerNode", "cpu", "node", partition.max_cpus_per_node),
     ):
         if maximum is not None:
             limit = _limit("queue", partition.name, (setting, resource), (maximum, None))
-            yield judged(limit._replace(per=per), is_zero(limit) and partition.default)
+            yield judged(limit._replace(per=per), is_zero(limit) and partition.is_default)
 
 
 def judged(limit: rules.Limit, stops_default_jobs: Optional[bool]) -> rules.Limit:

@@ -8,7 +8,7 @@ import re
 from typing import Dict, Mapping, NamedTuple, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import conditions as node_conditions, records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows
 
 # In Slurm's own spelling: an admin who writes "reported by a user" or "low memory" must not be taken for it.
 _OWN_REASONS = re.compile(
@@ -127,11 +127,6 @@ def read_status(
     )
 
 
-def lifts_drain(resume_after: object, next_state: object) -> bool:
-    """From a node's ResumeAfterTime and NextState."""
-    return bool(resume_after) or bool(re.search(r"RESUME|UNDRAIN", str(next_state)))
-
-
 def _gpu_counts(gres: Optional[str]) -> Dict[str, int]:
     counts: Dict[str, int] = {}
     for kind, count in _GPU.findall(gres or ""):
@@ -186,11 +181,32 @@ def is_own(reason: Optional[str]) -> bool:
     return bool(reason and _OWN_REASONS.match(reason))
 
 
-def free_memory_bytes(real: Optional[int], allocated: Optional[int], set_aside: Optional[int]) -> Optional[int]:
-    """From megabytes."""
-    return None if real is None or allocated is None else max(0, real - allocated - (set_aside or 0)) << 20
-
-
-def free_cpus(effective: Optional[int], allocated: Optional[int]) -> Optional[int]:
-    """Jobs never get the cores that are specialised for the system."""
-    return None if effective is None else max(0, effective - (allocated or 0))
+def node_of(row: rows.NodeRow) -> records.Node:
+    will_resume = bool(row.resume_at) or "RESUME" in row.next_state or "UNDRAIN" in row.next_state
+    status = read_status(row.state, bool(row.used_cpus), bool(row.used_memory_mb), row.reason, will_resume)
+    gpus, gpu_types = read_gpus(*row.gres) if row.gres else (records.Use(None, None), {})
+    memory, taken = row.memory_mb, (row.used_memory_mb or 0) + (row.set_aside_memory_mb or 0)
+    return records.Node(
+        name=row.name,
+        **status._asdict(),
+        queues=row.partitions,
+        cpus=records.Use(row.cpus, row.used_cpus),
+        gpus=gpus,
+        gpu_types=gpu_types,
+        memory_bytes=None if memory is None else memory << 20,
+        load=None if status.state in ("down", "powered_down") else row.load,  # what such a node last said is stale
+        features=row.features,
+        reason=row.reason,
+        reason_by=row.reason and row.reason_by,
+        reason_at=row.reason_at if row.reason else None,
+        boot_at=row.boot_at,
+        daemon_started_at=row.daemon_started_at,
+        version=row.version,
+        native=row.native,
+        addresses=row.addresses,
+        has_own_port=row.has_own_port,
+        sleeps_after_s=row.sleeps_after_s,
+        # Jobs never get the cores and the memory that are set aside for the system.
+        free_cpus=None if row.effective_cpus is None else max(0, row.effective_cpus - (row.used_cpus or 0)),
+        free_memory_bytes=None if memory is None or row.used_memory_mb is None else max(0, memory - taken) << 20,
+    )

@@ -48,7 +48,14 @@ HEALTHY = changed(
 
 
 def out(reason, count=1):
-    group = {"hostlist": "n1", "count": count, "state": "drained", "reason": reason, "reason_by": "root"}
+    group = {
+        "hostlist": "n1",
+        "count": count,
+        "state": "drained",
+        "reason": reason,
+        "reason_by": "root",
+        "reason_at": None,
+    }
     return {"nodes.unavailable": [group], "nodes.unavailable_count": 1, "nodes.by_state.drained": count}
 
 

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from hypothesis import given, strategies as st
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_window
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import UTC, read_period, timeline
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.dates import read_period, read_window
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import UTC, timeline
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.time_zones import time_zone
 
 NOW = int(datetime.datetime(2027, 1, 13, 12, tzinfo=datetime.UTC).timestamp())  # a Wednesday
@@ -60,7 +60,7 @@ def test_last_month_is_that_of_the_time_zone():
 def test_a_time_without_an_offset_is_in_the_time_zone():
     before = os.environ.get("TZ")
     with time_zone("America/St_Johns") as zone:
-        window = read_window("2026-07-01", "2026-07-02T00:00Z", (), NOW, zone.moment_of)
+        window = read_window("2026-07-01", "2026-07-02T00:00Z", (), NOW, zone)
         assert list(map(zone.text_of, window[:2])) == ["2026-07-01T00:00:00-02:30", "2026-07-01T21:30:00-02:30"]
     assert os.environ.get("TZ") == before
 

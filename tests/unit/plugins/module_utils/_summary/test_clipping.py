@@ -20,7 +20,7 @@ EDGES = st.lists(st.integers(1, 110), min_size=2, max_size=5, unique=True).map(s
 def run(job, start, length, slots=1, failed=False, **more):
     """The scheduler's own factor for cpu is 10."""
     raw = {"slot_seconds": slots * length, "cpu": 0.7 * length + 1, "maxvmem": 5}
-    fields = {"job_id": str(job), "user": "ann", "account": None, "project": None, "queue": "q", "failed": failed}
+    fields = {"job_id": str(job), "user": "ann", "queue": "q", "outcome": "failed" if failed else "success"}
     times = {"started_at": start, "ended_at": start + length}
     return Run(**fields, **times, nodes=[("n1", slots)], raw=raw, scaled={**raw, "cpu": 10 * raw["cpu"]}, **more)
 

@@ -3,8 +3,8 @@
 import pytest
 from hypothesis import given, strategies as st
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.dates import read_moment, read_window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.moments import read_moment, read_window
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods import Timeline
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import in_columns
@@ -17,7 +17,17 @@ WINDOW = Timeline((10, 100))
 
 def run(job="1", nodes=(("n1", 1),), ended_at=50, failed=False, raw=None, scaled=None):
     raw = {"cpu": 10, "maxvmem": 5} if raw is None else raw
-    return Run(job, "ann", None, None, "q", nodes, 1, ended_at, failed, raw, raw if scaled is None else scaled)
+    return Run(
+        job,
+        user="ann",
+        queue="q",
+        nodes=nodes,
+        started_at=1,
+        ended_at=ended_at,
+        outcome="failed" if failed else "success",
+        raw=raw,
+        scaled=raw if scaled is None else scaled,
+    )
 
 
 def summed(runs, group_by=(), scaling=None, timeline=WINDOW, clip=False):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import json
 import shlex
 import tempfile
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, SchedulerError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, ParseError, SchedulerError
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 from harness.direct import CAPTURES, run_module
 
@@ -35,7 +36,9 @@ class Cluster:
 
     def run(self, task: str, **options: Any) -> Any:
         """A task that fails raises its error."""
-        result = run_module(_MODULES[task], **{**self.options, **options})
+        result = run_module(_MODULES[task], **json.loads(json.dumps({**self.options, **options}, default=str)))
+        if result.get("kind") == "parse":
+            raise ParseError(result["msg"])
         if result["failed"]:
             raise SchedulerError(result["kind"], result["msg"]) if "kind" in result else InputError(result["msg"])
         return result

@@ -96,7 +96,7 @@ def test_the_windows_days_are_read_once_each(pbs, scheduler, tmp_path):
     result = pbs.live(scheduler).run("usage", record=str(tmp_path / "kept"), **window)
     assert (result["total"]["jobs"], result["total"]["scaled"]["cpu"]) == (3, 21)
     assert result["covered_from_at"] == 1793491200
-    assert pbs.replay(tmp_path / "kept").run("usage", **window) == result
+    assert pbs.replay(tmp_path / "kept").run("usage", **window) == {**result, "changed": False}
 
 
 @BOTH

@@ -2,8 +2,7 @@
 
 import pytest
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli import CliBackend
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.interface import Backend
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends.cli_database import CliDatabase
 from harness.direct import FAULTS, RECORDINGS, run_module
 
 MONTH = {
@@ -37,6 +36,6 @@ def test_pyslurm_clips_running_jobs_too(release):
 
 
 def test_a_backend_that_lists_only_ended_jobs_refuses_to_clip(monkeypatch):
-    monkeypatch.setattr(CliBackend, "lists_overlapping_runs", Backend.lists_overlapping_runs)
+    monkeypatch.setattr(CliDatabase, "lists_overlapping_runs", False)
     result = run_module("usage_info", **MONTH)
     assert result["failed"] and "Set `backend: cli`, or set `clip: false`" in result["msg"]

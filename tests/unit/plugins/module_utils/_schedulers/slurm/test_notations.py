@@ -9,7 +9,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
     scontrol_nodes,
     sdiag,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs, nodes
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs, nodes, runs
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.replies import Reply
 from harness.direct import CAPTURES, RECORDINGS
 
@@ -97,7 +97,7 @@ def test_job_states(printed, meaning):
 @pytest.mark.parametrize("version", ["20.11.4", "26.05.5"])
 def test_nodes_read_the_same_on_one_line_and_on_many(version):
     def read(name):
-        found = scontrol_nodes.read_nodes((CAPTURES / "slurm" / version / name).read_text(), name)
+        found = map(nodes.node_of, scontrol_nodes.read_nodes((CAPTURES / "slurm" / version / name).read_text(), name))
         return [(n.name, n.state, n.reason, n.reason_at, n.boot_at, n.gpus, n.native["Comment"]) for n in found]
 
     assert read("scontrol_node_o.txt") == read("scontrol_node.txt")
@@ -108,8 +108,8 @@ def test_nodes_read_the_same_on_one_line_and_on_many(version):
 def test_a_comment_makes_no_node_and_no_reason():
     output = (RECORDINGS / "slurm-24.11.5/nodes.txt").read_text(errors="replace")
     forged = output.replace("\n\n", "\n   Comment=x Reason=y State=DOWN\n\nNodeName=fake State=IDLE\n\n", 1)
-    assert [node[:15] for node in scontrol_nodes.read_nodes(forged, "")] == [
-        node[:15] for node in scontrol_nodes.read_nodes(output, "")
+    assert [node[:12] for node in scontrol_nodes.read_nodes(forged, "")] == [
+        node[:12] for node in scontrol_nodes.read_nodes(output, "")
     ]
 
 
@@ -138,7 +138,7 @@ def test_accounting_survives_users_text_and_jobs_that_never_started():
     reply = Reply("accounting.txt", sacct.command(released.split(","), "#"), "sacct")
     reply.chunks = iter(["\n".join([*rows, ""]).encode()])
     skipped = []
-    never, failed = sacct.read_runs(reply, skipped.append)
+    never, failed = map(runs.run_of, sacct.read_runs(reply, skipped.append))
     assert (never.account, never.nodes, never.started_at, never.failed) == ("in|out\nx", [], None, False)
     assert (failed.scaled["billing"], failed.raw["cpu"], failed.raw["maxvmem"], failed.failed) == (
         900,

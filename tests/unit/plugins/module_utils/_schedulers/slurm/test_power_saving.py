@@ -22,7 +22,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.po
 )
 def test_which_drained_nodes_may_be_switched_off(settings, partition_time, expected):
     config = {"SuspendProgram": "/bin/off", "SuspendTime": 600, **settings}
-    green = SimpleNamespace(name="green", native={"SuspendTime": partition_time})
+    green = SimpleNamespace(name="green", settings={"SuspendTime": str(partition_time)})
     nodes = [
         SimpleNamespace(name=name, queues=[queue], sleeps_after_s=None)
         for name, queue in [("n1", "green"), ("n2", "b")]
