@@ -46,7 +46,7 @@ class ActionModule(RoleAction):
 
     def _run_module(self, module: str, options: Data) -> Data:
         """The result, and any failure to connect, reach Ansible as if the task had named the module."""
-        arguments = self._arguments(module, {name: value for name, value in options.items() if value is not None})
+        arguments = self._arguments(module, {name: value for name, value in options.items() if value not in (None, "")})
         return dict(self._execute_module(f"hpc.scheduler.{module}", arguments, task_vars=self.variables))
 
     def _call(self) -> Data:

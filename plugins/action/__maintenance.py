@@ -15,7 +15,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import BOOLEANS, boolean
 from ansible.utils.display import Display
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError, InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.maintenance import MachineView, read_machine
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
@@ -154,7 +154,7 @@ class ActionModule(StepAction):
         return answer
 
     def _say(self, line: str) -> None:
-        """On each change, and every half hour."""
+        """Prints a line of progress when it changes, and otherwise every half hour."""
         said, said_at = self.state.last_progress
         if line != said or time.time() - said_at >= _REPEAT_S:
             Display().display(f"{time.strftime('%Y-%m-%d %H:%M')}  {one_line(line)}")
@@ -166,19 +166,19 @@ class ActionModule(StepAction):
     def _test_options(self) -> Data:
         return {name: value for name, value in (self.setting("canary_options") or {}).items() if value is not None}
 
-    def _survey(self) -> None:
+    def _read_layout(self) -> None:
         state, queues = self.state, self._test_options().get("queues") or []
         queues = [name.strip() for name in queues.split(",")] if isinstance(queues, str) else queues
         with _before_any_drain():
-            survey = self._query_host().request(
-                "survey", hosts=list(state.node_names.values()), test_queues=queues if state.tested else None
+            layout = self._query_host().request(
+                "layout", hosts=list(state.node_names.values()), test_queues=queues if state.tested else None
             )
-            if survey.get("failed"):
-                raise InputError(str(survey.get("msg")))
-            for warning in opening.take_survey(state.window, state.node_names, survey):
+            if layout.get("failed"):
+                raise InputError(str(layout.get("msg")))
+            for warning in opening.take_layout(state.window, state.node_names, layout):
                 Display().warning(warning)
-        state.source["scheduler"] = survey["scheduler"]
-        state.survey = {name: survey[name] for name in ("hazards", "untestable", "now")}
+        state.source["scheduler"] = layout["scheduler"]
+        state.layout = {name: layout[name] for name in ("hazards", "untestable", "now")}
         self.folder.save(state)
 
     def _check_test(self) -> None:
@@ -199,12 +199,12 @@ class ActionModule(StepAction):
                 state.needed[name] = _is_needed(name, HostVariables(self._task, self._templar, name))
             skipped = set() if self._task.check_mode else {*due} - {*reports} - state.lost
             opening.take_first_reports(window, reports, {**state.needed, **dict.fromkeys(skipped, False)}, state.lost)
-            opening.refuse_what_is_unsafe(window, state.survey)
+            opening.refuse_what_is_unsafe(window, state.layout)
         window.stop_if_too_many_failed()
         state.levels = [first_level(window)]
         self.folder.save(state)
         return {
-            "lines": account.plan_lines(window, state.survey["now"], None if self._task.check_mode else _PLAN_LINES)
+            "lines": account.plan_lines(window, state.layout["now"], None if self._task.check_mode else _PLAN_LINES)
         }
 
     def _show_progress(self) -> None:

@@ -122,7 +122,7 @@ class ActionModule(StepAction):
         )
 
     def _reboot(self, timeout: int) -> None:
-        """With more hosts in a round than Ansible has forks, the last look at the node may be long ago."""
+        """With more hosts in a round than Ansible has forks, the last poll of the node may be long ago."""
         node = self._diagnosis().get("node")
         if node and (node["available"] or node["cpus"]["used"]):
             raise InputError(f"{RESUMED} So it was not rebooted.")
@@ -144,8 +144,8 @@ class ActionModule(StepAction):
             raise InputError(str(answer.get("msg")))
 
     def _faults(self) -> list[str]:
-        look = self._diagnosis()
-        findings = node_verdict(read_policy(self.setting("policy")), self.host.machine, look, look.get("node"))[
+        result = self._diagnosis()
+        findings = node_verdict(read_policy(self.setting("policy")), self.host.machine, result, result.get("node"))[
             "findings"
         ]
         return [f"{row['check']}: {row['message']}" for row in findings if row["status"] != "warning"]
@@ -173,7 +173,7 @@ class ActionModule(StepAction):
         return {"changed": reboots}
 
     def _keep_cause(self) -> None:
-        """For `rescue`. It needs no connection."""
+        """Notes why this host's task failed. It runs in `rescue`, and needs no connection."""
         result: Mapping[str, Any] = self.variables["ansible_failed_result"]
         task = self.variables["ansible_failed_task"]
         is_secret = result.get("_ansible_no_log") or (task.get("no_log") if isinstance(task, Mapping) else task.no_log)

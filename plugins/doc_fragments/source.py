@@ -93,23 +93,9 @@ options:
     type: path
 attributes:
   check_mode:
-    description: Can run in check mode.
-    support: full
     details: It never changes the cluster. In check mode O(record) writes nothing.
-  diff_mode:
-    description: Returns details of what has changed in diff mode.
-    support: none
-  facts:
-    description: Returns C(ansible_facts), which Ansible adds to the host's facts.
-    support: none
   idempotent:
-    description: A second run with the same options changes nothing.
-    support: full
     details: It only reads. With O(record), each run needs a folder of its own.
-  action_group:
-    description: Use C(group/hpc.scheduler.all) in C(module_defaults) to set options for every module.
-    support: full
-    membership: [hpc.scheduler.all]
 requirements:
   - Python 3.6 or later
 """

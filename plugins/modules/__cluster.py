@@ -11,7 +11,7 @@ author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Do not use it in a playbook. It can change or go away in any release.
 extends_documentation_fragment:
-  - hpc.scheduler.private
+  - hpc.scheduler.attributes
 """
 
 EXAMPLES = r"""

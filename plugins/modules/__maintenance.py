@@ -12,13 +12,13 @@ description:
   - Do not use it in a playbook. It can change or go away in any release.
 extends_documentation_fragment:
   - hpc.scheduler.source
-  - hpc.scheduler.private
+  - hpc.scheduler.attributes
 options:
   ask:
     description: The kind of request.
     type: str
     required: true
-    choices: [survey, look, claimed, test]
+    choices: [layout, poll, claimed, test]
   request:
     description: The request, as the action plugin of this name makes it.
     type: dict

@@ -16,6 +16,7 @@ description:
   - A mistyped queue or node is an error before anything is submitted.
 extends_documentation_fragment:
   - hpc.scheduler.source.acting
+  - hpc.scheduler.attributes
 options:
   queues:
     description:
@@ -65,23 +66,10 @@ options:
     default: 60
 attributes:
   check_mode:
-    description: Can run in check mode.
-    support: full
     details: It checks the queues and nodes, and submits nothing.
-  diff_mode:
-    description: Returns details of what has changed in diff mode.
-    support: none
-  facts:
-    description: Returns C(ansible_facts), which Ansible adds to the host's facts.
-    support: none
   idempotent:
-    description: A second run with the same options changes nothing.
     support: partial
     details: Each run submits new jobs. It leaves nothing of them but their records in the scheduler's history.
-  action_group:
-    description: Use C(group/hpc.scheduler.all) in C(module_defaults) to set options for every module.
-    support: full
-    membership: [hpc.scheduler.all]
 requirements:
   - Python 3.6 or later
   - The scheduler's commands, on a host that may submit jobs

@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - hpc.scheduler.source.module
   - hpc.scheduler.source.snapshot
   - hpc.scheduler.policy
+  - hpc.scheduler.attributes
 options:
   fail_on:
     description: Fail the task when the status is this or worse. V(critical) also fails on V(unknown).

@@ -17,6 +17,7 @@ extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
   - hpc.scheduler.source.snapshot
+  - hpc.scheduler.attributes
 options:
   hosts:
     description: Also look up the nodes of these hosts, in the same calls, and return them as RV(host_nodes).
@@ -32,7 +33,6 @@ options:
     type: path
 attributes:
   facts:
-    description: Returns C(ansible_facts), which Ansible adds to the host's facts.
     support: full
 seealso:
   - module: hpc.scheduler.hpc_diag

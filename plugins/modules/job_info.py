@@ -17,6 +17,7 @@ extends_documentation_fragment:
   - hpc.scheduler.source.module
   - hpc.scheduler.gridengine
   - hpc.scheduler.gridengine.jobs
+  - hpc.scheduler.attributes
 options:
   ids:
     description:

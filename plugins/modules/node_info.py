@@ -15,6 +15,7 @@ extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
   - hpc.scheduler.gridengine
+  - hpc.scheduler.attributes
 options:
   names:
     description: List only these nodes, given as names, globs or hostlists. A name that matches no node gives a warning.

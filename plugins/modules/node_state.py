@@ -19,6 +19,7 @@ description:
   - The module reads the nodes again after the change, and fails if the scheduler does not show it.
 extends_documentation_fragment:
   - hpc.scheduler.source
+  - hpc.scheduler.attributes
 options:
   nodes:
     description:
@@ -56,22 +57,9 @@ options:
     default: false
 attributes:
   check_mode:
-    description: Can run in check mode.
-    support: full
     details: It tells which nodes would change. It does not test whether the user may change them.
   diff_mode:
-    description: Returns details of what has changed in diff mode.
     support: full
-  facts:
-    description: Returns C(ansible_facts), which Ansible adds to the host's facts.
-    support: none
-  idempotent:
-    description: A second run with the same options changes nothing.
-    support: full
-  action_group:
-    description: Use C(group/hpc.scheduler.all) in C(module_defaults) to set options for every module.
-    support: full
-    membership: [hpc.scheduler.all]
 requirements:
   - Python 3.6 or later
   - The scheduler's commands

@@ -17,6 +17,7 @@ extends_documentation_fragment:
   - hpc.scheduler.source.module
   - hpc.scheduler.gridengine
   - hpc.scheduler.gridengine.queues
+  - hpc.scheduler.attributes
 options:
   names:
     description: List only these queues, given as names or globs. An unknown name is an error.

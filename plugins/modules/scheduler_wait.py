@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
   - hpc.scheduler.policy
+  - hpc.scheduler.attributes
 options:
   nodes:
     description: The nodes to wait for, as names, globs or hostlists.

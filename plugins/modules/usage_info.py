@@ -18,6 +18,7 @@ description:
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
+  - hpc.scheduler.attributes
 options:
   timeout:
     default: 600

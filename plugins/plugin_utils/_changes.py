@@ -7,7 +7,7 @@ import collections
 from collections.abc import Callable
 from typing import cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import queue_state
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import queue_state
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NEEDS_A_PERSON_STATES, Data
@@ -97,7 +97,7 @@ def _require_comparable(now: Snapshot, before: Snapshot) -> None:
 
 
 def compare(now: JudgedFacts, baseline: JudgedFacts | None) -> Data:
-    """Without a baseline every finding is new."""
+    """What has changed since the baseline. Without one, every finding is new."""
     facts, health = now
     nothing = Verdict(status="ok", passed=[], findings=[], waived=[], skipped=[], notes=[])
     before, earlier = baseline or (blank_snapshot(0), nothing)

@@ -23,7 +23,7 @@ class HostVariables:
         return self._templar.template(self.raw[name]) if name in self.raw else None
 
     def value_or_none(self, name: str) -> Any:
-        """As with Jinja's `default`."""
+        """The variable's value, or None where it uses an undefined variable."""
         with suppress(AnsibleUndefinedVariable):
             return self.value(name)
         return None

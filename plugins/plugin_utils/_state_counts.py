@@ -17,7 +17,7 @@ def _whole(value: Any, what: str) -> int:
 
 
 def state_counts(jobs: Iterable[Any]) -> snapshot.StateCounts:
-    """Of job records, or of bare state names."""
+    """Counts job records, or bare state names, by state."""
     counts = no_jobs()
     for job in jobs:
         record = {"state": job} if isinstance(job, str) else job

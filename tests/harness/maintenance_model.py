@@ -78,7 +78,7 @@ class Cluster:
         node = self.nodes[name]
         claim, is_busy = claims.read_claim([node.reason] if node.reason else []), node.is_busy(self.time)
         return MachineView(
-            standing=node.reason or "in service",
+            description=node.reason or "in service",
             conditions=["drained"] if node.reason else [],
             claim=claim,
             claim_text=node.reason if claim else None,

@@ -105,7 +105,7 @@ class ToyOperator(operator.Operator):
     def submit(self, target):
         return toyq(self.source, "submit")[0][0]
 
-    def look(self, ids):
+    def statuses(self, ids):
         ended = {job_id: integer(status) for job_id, status, _at in toyq(self.source, "log")}
         return {
             job_id: operator.TestJobStatus("failed" if ended[job_id] else "success", exit_status=ended[job_id])

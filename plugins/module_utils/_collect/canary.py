@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     operator as operator_contract,
     readers,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._health import digest, node_advice
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import node_advice, verdict_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import acting_registry
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
@@ -78,7 +78,7 @@ class _Cluster(NamedTuple):
         ]
 
 
-class _Trial:
+class _TestJob:
     """What is known of one test job so far."""
 
     def __init__(self, target: operator_contract.Target) -> None:
@@ -87,16 +87,16 @@ class _Trial:
         self.unconfirmed = False  # its submission began, and gave neither an id nor a refusal
         self.lacks_room = False  # it is not submitted, because it could displace a running job
         self.error: Optional[errors.SchedulerError] = None  # of the submission, or of the last poll
-        self.seen = operator_contract.TestJobStatus("waiting", queue=target.queue, node=target.node)
+        self.status = operator_contract.TestJobStatus("waiting", queue=target.queue, node=target.node)
         self.submitted_at = time.monotonic()
         self.wait_s = 0
 
-    def note(self, seen: operator_contract.TestJobStatus) -> None:
-        if self.seen.phase == "waiting":
+    def note(self, status: operator_contract.TestJobStatus) -> None:
+        if self.status.phase == "waiting":
             self.wait_s = round(time.monotonic() - self.submitted_at)
-        if seen.wait_s is not None:
-            self.wait_s = seen.wait_s
-        self.seen = seen._replace(queue=seen.queue or self.seen.queue, node=self.seen.node or seen.node)
+        if status.wait_s is not None:
+            self.wait_s = status.wait_s
+        self.status = status._replace(queue=status.queue or self.status.queue, node=self.status.node or status.node)
         self.error = None
 
 
@@ -171,65 +171,65 @@ def _is_refusal(error: errors.SchedulerError) -> bool:
     return isinstance(error, errors.CommandFailed) and error.kind not in ("timeout", "unreachable")
 
 
-def _submit(operator: operator_contract.Operator, trials: Sequence[_Trial]) -> None:
-    for index, trial in enumerate(trials):
+def _submit(operator: operator_contract.Operator, tests: Sequence[_TestJob]) -> None:
+    for index, test in enumerate(tests):
         try:
-            trial.lacks_room = False
-            if operator.would_displace(trial.target):
-                trial.lacks_room = True
+            test.lacks_room = False
+            if operator.would_displace(test.target):
+                test.lacks_room = True
                 continue
-            trial.unconfirmed = True
-            trial.id = operator.submit(trial.target)
-            operator.cancel_if_killed(trial.id)
+            test.unconfirmed = True
+            test.id = operator.submit(test.target)
+            operator.cancel_if_killed(test.id)
         except errors.SchedulerError as error:
-            trial.error = error
+            test.error = error
             if error.kind == "absent" and not index:  # this host has no command to submit with
-                trial.unconfirmed = False
+                test.unconfirmed = False
                 raise
             if not _is_refusal(error):  # each further one would take as long to fail
-                for other in trials[index + 1 :]:
+                for other in tests[index + 1 :]:
                     other.error, other.lacks_room = error, False
                 return
-        trial.unconfirmed, trial.submitted_at = False, time.monotonic()
+        test.unconfirmed, test.submitted_at = False, time.monotonic()
 
 
-def _under_way(trials: Sequence[_Trial]) -> Dict[str, _Trial]:
-    return {trial.id: trial for trial in trials if trial.id and trial.seen.phase in _UNDER_WAY}
+def _under_way(tests: Sequence[_TestJob]) -> Dict[str, _TestJob]:
+    return {test.id: test for test in tests if test.id and test.status.phase in _UNDER_WAY}
 
 
-def _follow(operator: operator_contract.Operator, trials: Sequence[_Trial], wait_s: float) -> None:
+def _follow(operator: operator_contract.Operator, tests: Sequence[_TestJob], wait_s: float) -> None:
     deadline = last_submission = time.monotonic() + wait_s
     pause_s = _FIRST_PAUSE_S
-    while _under_way(trials) or (any(trial.lacks_room for trial in trials) and time.monotonic() < last_submission):
+    while _under_way(tests) or (any(test.lacks_room for test in tests) and time.monotonic() < last_submission):
         time.sleep(max(0, min(pause_s, deadline - time.monotonic())))
         pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S)
-        under_way = _under_way(trials)
+        under_way = _under_way(tests)
         try:
-            for job_id, seen in operator.look(list(under_way)).items() if under_way else ():
-                under_way[job_id].note(seen)
+            for job_id, status in operator.statuses(list(under_way)).items() if under_way else ():
+                under_way[job_id].note(status)
         except errors.SchedulerError as error:
-            for trial in under_way.values():
-                trial.error = error
-        outside = [trial for trial in trials if trial.lacks_room and time.monotonic() < last_submission]
+            for test in under_way.values():
+                test.error = error
+        outside = [test for test in tests if test.lacks_room and time.monotonic() < last_submission]
         _submit(operator, outside)
-        if any(trial.id for trial in outside):
+        if any(test.id for test in outside):
             deadline = max(deadline, time.monotonic() + min(wait_s, _LATE_START_S))
         if time.monotonic() >= deadline:
             break
     with contextlib.suppress(errors.SchedulerError):
-        for job_id, trial in _under_way(trials).items():
-            if trial.seen.phase == "waiting" and not trial.error:
-                trial.seen = operator.explained(job_id, trial.seen)
+        for job_id, test in _under_way(tests).items():
+            if test.status.phase == "waiting" and not test.error:
+                test.status = operator.explained(job_id, test.status)
 
 
-def _is_in_queue(seen: operator_contract.TestJobStatus) -> bool:
-    return seen.phase in _UNDER_WAY or seen.listed
+def _is_in_queue(status: operator_contract.TestJobStatus) -> bool:
+    return status.phase in _UNDER_WAY or status.listed
 
 
-def _clean_up(operator: operator_contract.Operator, trials: Sequence[_Trial]) -> Optional[str]:
+def _clean_up(operator: operator_contract.Operator, tests: Sequence[_TestJob]) -> Optional[str]:
     """Returns a sentence if a job may be left."""
-    ids = [trial.id for trial in trials if trial.id and _is_in_queue(trial.seen)]
-    unconfirmed = any(trial.unconfirmed for trial in trials)
+    ids = [test.id for test in tests if test.id and _is_in_queue(test.status)]
+    unconfirmed = any(test.unconfirmed for test in tests)
     if not ids and not unconfirmed:
         return None
     try:
@@ -238,7 +238,7 @@ def _clean_up(operator: operator_contract.Operator, trials: Sequence[_Trial]) ->
         while ids and time.monotonic() < deadline:
             time.sleep(pause_s)
             pause_s *= 1.5
-            ids = [job_id for job_id, seen in operator.look(ids).items() if _is_in_queue(seen)]
+            ids = [job_id for job_id, status in operator.statuses(ids).items() if _is_in_queue(status)]
     except errors.SchedulerError as error:
         return f"Test jobs named {operator.order.name} may be left, so cancel them by hand. {error}"
     return (
@@ -246,14 +246,14 @@ def _clean_up(operator: operator_contract.Operator, trials: Sequence[_Trial]) ->
     )
 
 
-def _is_behind_others(seen: operator_contract.TestJobStatus, cluster: _Cluster) -> bool:
+def _is_behind_others(status: operator_contract.TestJobStatus, cluster: _Cluster) -> bool:
     """Schedulers also report a lack of room where the nodes are out of service, so the nodes must confirm it."""
-    queue = cluster.queues.get(seen.queue or "")
-    if seen.for_room is False or queue is None or queue.scheduling is False or queue.blocked_by:
+    queue = cluster.queues.get(status.queue or "")
+    if status.for_room is False or queue is None or queue.scheduling is False or queue.blocked_by:
         return False
-    nodes = cluster.named(seen.node) if seen.node else [node for node in cluster.nodes if queue.name in node.queues]
+    nodes = cluster.named(status.node) if status.node else [node for node in cluster.nodes if queue.name in node.queues]
     states = {node.state for node in nodes} & records.AVAILABLE_STATES
-    return bool(states - {"idle"}) if seen.for_room else states == {"allocated"}
+    return bool(states - {"idle"}) if status.for_room else states == {"allocated"}
 
 
 def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[records.Node]:
@@ -265,62 +265,62 @@ def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[records.
 
 
 def _node_advice(scheduler: entry.Scheduler, node: records.Node, cluster: _Cluster) -> str:
-    why = f" ({digest.one_line(node.reason)[:500]})" if node.reason else ""
+    why = f" ({verdict_text.one_line(node.reason)[:500]})" if node.reason else ""
     rows = node_summary.nodes_section(cluster.named(node.host or node.name))["unavailable"]
     groups = [check.node_group(row) for row in rows]
     return f"{node.name} is {node.state}{why}. {node_advice.return_nodes(scheduler, groups, groups)}"
 
 
-def _place(seen: operator_contract.TestJobStatus) -> str:
-    return (f" in {seen.queue}" if seen.queue else "") + (f" on {seen.node}" if seen.node else "")
+def _place(status: operator_contract.TestJobStatus) -> str:
+    return (f" in {status.queue}" if status.queue else "") + (f" on {status.node}" if status.node else "")
 
 
-def _unsubmitted(trial: _Trial, error: errors.SchedulerError) -> Tested:
-    job = Tested(id=None, queue=trial.seen.queue, node=trial.seen.node, outcome="unknown")
+def _unsubmitted(test: _TestJob, error: errors.SchedulerError) -> Tested:
+    job = Tested(id=None, queue=test.status.queue, node=test.status.node, outcome="unknown")
     if isinstance(error, errors.CommandFailed) and _is_refusal(error):
         return job._replace(
             outcome="refused",
             reason=error.complaint,
-            message=f"The test job{_place(trial.seen)} was refused: {error.complaint or 'no reason was given'}.",
+            message=f"The test job{_place(test.status)} was refused: {error.complaint or 'no reason was given'}.",
             advice="Check that the queue accepts jobs from this user and account, and check their limits. "
             "If only root is refused, run the task as a plain user.",
         )
     return job._replace(
         reason=error.complaint if isinstance(error, errors.CommandFailed) else None,
-        message=f"The submission of the test job{_place(trial.seen)} got no answer: {error}",
+        message=f"The submission of the test job{_place(test.status)} got no answer: {error}",
         advice="Check the scheduler's controller and its log.",
     )
 
 
-def _held_back(trial: _Trial, wait_s: float) -> Tested:
+def _held_back(test: _TestJob, wait_s: float) -> Tested:
     return Tested(
         id=None,
-        queue=trial.seen.queue,
-        node=trial.seen.node,
+        queue=test.status.queue,
+        node=test.status.node,
         outcome="not_started",
-        message=f"The test job{_place(trial.seen)} was not submitted within {wait_s:g} s, "
+        message=f"The test job{_place(test.status)} was not submitted within {wait_s:g} s, "
         "because it could have preempted a running job.",
         advice="Raise `wait_timeout`, or test a queue that has room.",
         behind_others=True,
     )
 
 
-def _judged(trial: _Trial, scheduler: entry.Scheduler, wait_s: float, after: _Cluster) -> Tested:
-    if trial.lacks_room:
-        return _held_back(trial, wait_s)
-    if trial.error and not trial.id:
-        return _unsubmitted(trial, trial.error)
-    seen = trial.seen
-    job = Tested(id=trial.id, queue=seen.queue, node=seen.node, outcome="success", wait_s=trial.wait_s)
-    if seen.phase == "success":
+def _judged(test: _TestJob, scheduler: entry.Scheduler, wait_s: float, after: _Cluster) -> Tested:
+    if test.lacks_room:
+        return _held_back(test, wait_s)
+    if test.error and not test.id:
+        return _unsubmitted(test, test.error)
+    status = test.status
+    job = Tested(id=test.id, queue=status.queue, node=status.node, outcome="success", wait_s=test.wait_s)
+    if status.phase == "success":
         return job
-    subject, why = f"Test job {trial.id}{_place(seen)}", f": {seen.reason}" if seen.reason else ""
+    subject, why = f"Test job {test.id}{_place(status)}", f": {status.reason}" if status.reason else ""
     behind_others = False
-    if trial.error:
-        outcome, message = "unknown", f"{subject} could not be followed to its end: {trial.error}"
+    if test.error:
+        outcome, message = "unknown", f"{subject} could not be followed to its end: {test.error}"
         advice = "Check the scheduler's controller and its log."
-    elif seen.phase == "waiting":
-        behind_others = _is_behind_others(seen, after)
+    elif status.phase == "waiting":
+        behind_others = _is_behind_others(status, after)
         outcome = "not_started"
         if behind_others:
             message = f"{subject} waited behind other jobs and did not start within {wait_s:g} s{why}."
@@ -328,30 +328,34 @@ def _judged(trial: _Trial, scheduler: entry.Scheduler, wait_s: float, after: _Cl
         else:
             message = f"{subject} did not start within {wait_s:g} s{why or ', and the scheduler gave no reason'}."
             advice = "Check the state of the queue and its nodes, this user's limits, and that jobs are scheduled."
-    elif seen.phase == "running":
+    elif status.phase == "running":
         outcome, message = "not_finished", f"{subject} started, but did not finish within {wait_s:g} s{why}."
         advice = "Check the node for a prolog, an epilog or a file system that hangs, or raise `wait_timeout`."
-    elif seen.phase == "failed":
-        status = f" with exit status {seen.exit_status}" if seen.exit_status else ""
-        outcome, message = "failed", f"{subject} failed{status}{why}."
-        by_hand = f"Run `command` by hand{f' on {seen.node}' if seen.node else ''}."
-        advice = by_hand if status else "Read the scheduler's log for this job."
+    elif status.phase == "failed":
+        with_status = f" with exit status {status.exit_status}" if status.exit_status else ""
+        outcome, message = "failed", f"{subject} failed{with_status}{why}."
+        by_hand = f"Run `command` by hand{f' on {status.node}' if status.node else ''}."
+        advice = by_hand if with_status else "Read the scheduler's log for this job."
     else:
         outcome, message = "unknown", f"{subject} left the queue, and the scheduler did not say how it ended{why}."
         advice = "Read the scheduler's log for this job."
-    node = _out_of_service(after, seen.node)
+    node = _out_of_service(after, status.node)
     if node:
         advice = _node_advice(scheduler, node, after)
-    elif outcome == "not_started" and any(each.state == "reserved" for each in after.named(seen.node or "")):
-        advice = f"{seen.node} is reserved. Test it within its reservation, or when that has ended."
+    elif outcome == "not_started" and any(each.state == "reserved" for each in after.named(status.node or "")):
+        advice = f"{status.node} is reserved. Test it within its reservation, or when that has ended."
     return job._replace(
-        outcome=outcome, reason=seen.reason, message=message, advice=seen.advice or advice, behind_others=behind_others
+        outcome=outcome,
+        reason=status.reason,
+        message=message,
+        advice=status.advice or advice,
+        behind_others=behind_others,
     )
 
 
-def _afterwards(options: sessions.SourceOptions, trials: Sequence[_Trial]) -> _Cluster:
+def _afterwards(options: sessions.SourceOptions, tests: Sequence[_TestJob]) -> _Cluster:
     """The queues and nodes, where they can explain a failure."""
-    if any(trial.id and not trial.error and trial.seen.phase != "success" for trial in trials):
+    if any(test.id and not test.error and test.status.phase != "success" for test in tests):
         with contextlib.suppress(errors.SchedulerError), sessions.open_session(options) as session:
             return _read(session.reader)
     return _Cluster(queues={}, nodes=[])
@@ -382,15 +386,15 @@ def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -
         targets = operator.placed(targets)
         if not submits:
             return CanaryResult(targets, certain_refusal=operator.certain_refusal())
-        trials = [_Trial(target) for target in targets]
+        tests = [_TestJob(target) for target in targets]
         try:
-            _submit(operator, trials)
-            _follow(operator, trials, canary.wait_s)
-            left_behind = _clean_up(operator, trials)
+            _submit(operator, tests)
+            _follow(operator, tests, canary.wait_s)
+            left_behind = _clean_up(operator, tests)
         except BaseException:  # a signal, which may also come during the clean-up
-            _clean_up(operator, trials)
+            _clean_up(operator, tests)
             raise
-    after = _afterwards(options, trials)
+    after = _afterwards(options, tests)
     return CanaryResult(
-        targets, [_judged(trial, session.scheduler, canary.wait_s, after) for trial in trials], left_behind
+        targets, [_judged(test, session.scheduler, canary.wait_s, after) for test in tests], left_behind
     )

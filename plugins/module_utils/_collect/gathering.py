@@ -57,7 +57,7 @@ class Gathering:
 
     @asking.asked_once
     def named_nodes(self) -> Optional[List[records.Node]]:
-        """Those of this host and of the request's other hosts."""
+        """The nodes of this host and of the request's other hosts."""
         names = host_names.spellings([*self.own_names, *self.request.other_hosts])
         return self.attempt("node", lambda: self.reader.named_nodes(names) if names else [])
 
@@ -79,6 +79,6 @@ class Gathering:
 
     @asking.asked_once
     def nodes(self) -> Optional[List[records.Node]]:
-        """With their job counts."""
+        """All nodes, each with its job count."""
         nodes = self.listed_nodes()
         return None if nodes is None else self.counted(nodes)

@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The query host's part in a rolling maintenance: it surveys the cluster, carries out orders, and waits for changes."""
+"""The query host's part in a rolling maintenance: it reads the cluster, carries out orders, and waits for changes."""
 
 import gc
 import hashlib
@@ -34,13 +34,13 @@ class Memory(NamedTuple):
         return ".".join(filter(None, (session.scheduler.name, session.reader.identity().cluster, self.work)))
 
 
-class Look(NamedTuple):
+class Poll(NamedTuple):
     machines: maintenance_view.Machines
     orders: Sequence[maintenance.Order]
     finished: Sequence[str]  # machines to remember
     lists_jobs: bool
     awaited: Sequence[str]  # machines whose jobs are awaited
-    seen: Optional[str]  # the fingerprint of the last look
+    fingerprint: Optional[str]  # the fingerprint of the last poll
     wait_s: float  # how long it may wait for that to change
     sleep_s: float
 
@@ -65,7 +65,7 @@ def _closed_to_tests(
     ]
 
 
-def survey(
+def layout(
     options: sessions.SourceOptions,
     reason: str,
     memory: Memory,
@@ -118,7 +118,7 @@ def claimed(options: sessions.SourceOptions, reason: str) -> records.Data:
     return {"views": {name: view._asdict() for name, view in views.items() if view.claim or view.hold}}
 
 
-class _Clerk:
+class _OrderRunner:
     """Carries out orders. A failure that may pass is raised, so that the role sends all of them again."""
 
     def __init__(self, options: sessions.SourceOptions, machines: maintenance_view.Machines) -> None:
@@ -168,17 +168,17 @@ class _Clerk:
             self._blame(names, self._units(names), str(error))
 
 
-def _carry_out(options: sessions.SourceOptions, memory: Memory, request: Look) -> Dict[str, str]:
-    clerk = _Clerk(options, request.machines)
+def _carry_out(options: sessions.SourceOptions, memory: Memory, request: Poll) -> Dict[str, str]:
+    runner = _OrderRunner(options, request.machines)
     alike: Dict[maintenance.Order, List[str]] = {}
     for order in request.orders:
         alike.setdefault(order._replace(machine=""), []).append(order.machine)
     with memory.folder.locked():
         for order, names in alike.items():
-            clerk.carry_out(order, names)
+            runner.carry_out(order, names)
     if any(order.action == "drain" for order in alike):
         time.sleep(_RIVAL_S)  # a reason can't be set only if it is still empty, so a rival's must get time to show
-    return clerk.errors
+    return runner.errors
 
 
 def _fingerprint(views: Mapping[str, maintenance.MachineView]) -> str:
@@ -186,7 +186,7 @@ def _fingerprint(views: Mapping[str, maintenance.MachineView]) -> str:
     return hashlib.sha256(json.dumps(rows, sort_keys=True).encode()).hexdigest()
 
 
-def look(options: sessions.SourceOptions, reason: str, memory: Memory, request: Look) -> records.Data:
+def poll(options: sessions.SourceOptions, reason: str, memory: Memory, request: Poll) -> records.Data:
     """It only reads while it waits, because it goes on for that long if the run is killed."""
     deadline = time.monotonic() + request.wait_s
     failures = _carry_out(options, memory, request) if request.orders else {}
@@ -195,7 +195,7 @@ def look(options: sessions.SourceOptions, reason: str, memory: Memory, request: 
             session.reader.require_controller()
             viewer = maintenance_view.Viewer(session, reason)
             views = viewer.views(viewer.nodes_of(request.machines), request.lists_jobs, request.awaited)
-            if _fingerprint(views) != request.seen or time.monotonic() >= deadline:
+            if _fingerprint(views) != request.fingerprint or time.monotonic() >= deadline:
                 if memory.work and request.finished:
                     memory.folder.add(memory.name(session), request.finished, memory.digest)
                 return {

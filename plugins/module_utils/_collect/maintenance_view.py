@@ -91,7 +91,7 @@ class Viewer:
         is_busy = bool(own_ends) or any(node.cpus.used or node.job_count for node in nodes)
         by_admin = any(node.out_by == "admin" for unit in others for node in unit.nodes)
         return maintenance.MachineView(
-            standing=": ".join(filter(None, (shown.state, shown.reason))),
+            description=": ".join(filter(None, (shown.state, shown.reason))),
             conditions=sorted({name for unit in units for name in unit.conditions}),
             claim=claim,
             claim_text=text,

@@ -41,7 +41,7 @@ def unless_absent(read: Callable[[], _Value]) -> Optional[_Value]:
 
 
 def or_next_best(best: Callable[[], _Value], next_best: Callable[[], _Value]) -> _Value:
-    """Where both are absent, the error is that of the best."""
+    """The best answer, or the next best where that is absent. If both are, the first error is raised."""
     try:
         return best()
     except errors.SchedulerError as error:

@@ -110,7 +110,7 @@ class Evidence(NamedTuple):
         return [node_group(row) for row in self.known(self.nodes["unavailable"], "nodes.unavailable")]
 
     def get(self, path: str, default: Any = None) -> Any:
-        """For `diag` and `config`, whose keys are each scheduler's own."""
+        """The value at a dotted path. It serves `diag` and `config`, whose keys are each scheduler's own."""
         if path.partition(".")[0] not in self.facts:
             raise LeftOut(f"These facts lack {path.partition('.')[0]}.")
         value: Any = self.facts
@@ -126,7 +126,7 @@ class Evidence(NamedTuple):
         return self.thresholds.get(name, self.defaults[name]) or 0
 
     def defaulting(self, **limits: float) -> "Evidence":
-        """With defaults that come from the cluster's own configuration."""
+        """The same evidence, with default thresholds from the cluster's own configuration."""
         return self._replace(defaults={**self.defaults, **limits})
 
     def grade(self, value: float, message: str, advice: str) -> List[Finding]:

@@ -21,11 +21,11 @@ class Explainer:
         self._holders: Dict[Hashable, List[str]] = {}
 
     def needs_all_dependencies(self, job: records.Job) -> bool:
-        """False where one of them is enough."""
+        """Whether the job needs all of its dependencies, and not just one of them."""
         return True
 
     def prepare(self, pending: List[records.Job]) -> None:
-        """Told once of all the jobs that will be asked about."""
+        """It is called once, with all the jobs that will be explained."""
 
     def obstacle(self, job: records.Job) -> waiting.Obstacle:
         if job.state == "held":

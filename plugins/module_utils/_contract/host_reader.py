@@ -42,11 +42,11 @@ class HostReader:
         raise Skip("It needs an answer from the scheduler's controller.")
 
     def roles(self) -> List[str]:
-        """Of `controller` and `node`."""
+        """The parts that this host plays: `controller`, `node`, both or neither."""
         return []
 
     def daemons(self) -> List[snapshot.DaemonFacts]:
-        """Asked only of a node."""
+        """The state of each node daemon. It is asked only on a node."""
         raise Skip("This scheduler has no way to ask its node daemon.")
 
     def auth(self) -> snapshot.AuthFacts:
@@ -56,7 +56,7 @@ class HostReader:
         raise Skip("This scheduler does not tell the time of its controller.")
 
     def hardware(self) -> snapshot.HardwareFacts:
-        """Asked only of a node."""
+        """The hardware that the host really has. It is asked only on a node."""
         raise Skip("This scheduler lets a site give a node any number of slots.")
 
     def config_matches(self) -> bool:

@@ -87,7 +87,7 @@ class Operator(abc.ABC):
         """The new job's id. A refusal is CommandFailed."""
 
     @abc.abstractmethod
-    def look(self, ids: Sequence[str]) -> Dict[str, TestJobStatus]:
+    def statuses(self, ids: Sequence[str]) -> Dict[str, TestJobStatus]:
         """The status of each of these jobs."""
 
     def explained(self, job_id: str, last: TestJobStatus) -> TestJobStatus:
@@ -127,7 +127,7 @@ def joined_lines(text: str) -> str:
 
 
 def refusal(commands: commands_contract.Commands, reply: replies.Reply, output: str) -> errors.SchedulerError:
-    """For a submitting command that has ended without naming a job."""
+    """The error for a submitting command that has ended without naming a job."""
     if not reply.exit_code:
         return errors.ParseError(f"{reply.label} named no job. It printed {errors.excerpt(output)}.")
     reply.stderr = reply.stderr.strip() or output

@@ -63,7 +63,7 @@ class Reader:
         raise errors.Unsupported("list queues")
 
     def instances(self, query: records.Query) -> Optional[List[records.Instance]]:
-        """None where an instance is simply a node that names the queue."""
+        """The queue instances, or None where an instance is simply a node that names the queue."""
         return None
 
     def nodes(self, query: records.Query) -> List[records.Node]:

@@ -122,7 +122,7 @@ def _mounts(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[ch
 
 
 def on_host(evidence: check.Evidence, name: str, findings: Iterable[check.Finding]) -> List[check.Finding]:
-    """With the host's name, unless the policy waives that host."""
+    """The findings with the host's name in front, unless the policy waives that host."""
     node = evidence.facts.get("node")
     reason = node["reason"] if node and "old_reason" not in (node["conditions"] or ()) else None
     return [

@@ -15,7 +15,7 @@ _LONGEST_HOSTLIST = 60
 
 
 def _with_command(plan_for: Callable[[Sequence[plans.Machine]], plans.Plan], machines: Sequence[plans.Machine]) -> str:
-    """To stand after a verb. Empty where the plan has no step."""
+    """The end of a sentence, such as " with `scontrol ...`". It is empty where the plan has no step."""
 
     def line(some: Sequence[plans.Machine]) -> str:
         return " && ".join(step.line() for step in plan_for(some).steps)

@@ -13,7 +13,7 @@ STEPS = ("connect", "drain", "wait", "tasks", "reboot", "check", "resume", "cana
 class MachineView(NamedTuple):
     """One machine, with all of its nodes, as the scheduler shows it."""
 
-    standing: str  # its state and its reason, for a message
+    description: str  # its state and its reason, for a message
     conditions: Sequence[str] = ()
     claim: Optional[claims.Claim] = None  # that of a maintenance
     claim_text: Optional[str] = None  # the reason that holds the claim
@@ -38,6 +38,6 @@ class Order(NamedTuple):
 
 
 def read_machine(row: records.Data) -> MachineView:
-    """From JSON, in which a claim is a list."""
+    """A machine's view from JSON, in which a claim is a list."""
     found = {key: claims.Claim(*row[key]) for key in ("claim", "hold") if row[key]}
     return MachineView(**row)._replace(claim=found.get("claim"), hold=found.get("hold"))

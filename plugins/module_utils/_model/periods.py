@@ -21,7 +21,7 @@ class Zone(NamedTuple):
         return datetime.date(1970, 1, 1) + datetime.timedelta(days=(at + self.offset_at(at)) // _DAY_S)
 
     def text_of(self, at: int) -> str:
-        """In ISO 8601, with the offset."""
+        """The moment in ISO 8601, with this zone's offset."""
         offset = self.offset_at(at)
         hours, minutes = divmod(abs(offset) // 60, 60)
         clock = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at + offset))

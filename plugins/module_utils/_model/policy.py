@@ -11,7 +11,7 @@ Thresholds = Mapping[str, Optional[float]]
 
 
 class Expectations(NamedTuple):
-    """None where nothing is expected."""
+    """What the cluster must have. A field is None where nothing is expected."""
 
     node_count: Optional[int] = None
     node_names: Optional[Sequence[str]] = None  # names and hostlists

@@ -53,5 +53,5 @@ def amount(value: float, unit: str) -> str:
 
 
 def owner_of(scope: str, name: Optional[str]) -> str:
-    """To begin a sentence."""
+    """The limit's owner, such as `QOS short`."""
     return "The cluster" if scope == "cluster" else f"{'QOS' if scope == 'qos' else scope.capitalize()} {name}"

@@ -4,7 +4,7 @@
 """The options and the result of hpc_diag."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions, snapshot, subset as collect_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._health import digest, verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict, verdict_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import (
     facts as module_facts,
@@ -38,7 +38,7 @@ def diagnose(source: sessions.SourceOptions, params: options.Params) -> records.
     answer = {
         "health": {"status": health["status"]} if params["brief"] else health,
         "msg": verdict.headline(facts, health),
-        "verdict": digest.text_lines(
+        "verdict": verdict_text.text_lines(
             verdict.cluster_title(facts), facts, health, most=_BRIEF_LINES if params["brief"] else None
         ),
         "warnings": warnings + health["notes"],

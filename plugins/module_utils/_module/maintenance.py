@@ -17,7 +17,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._module import canar
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import maintenance_folder
 
 MAINTENANCE_SPEC: options.Spec = {
-    "ask": {"type": "str", "required": True, "choices": ["survey", "look", "claimed", "test"]},
+    "ask": {"type": "str", "required": True, "choices": ["layout", "poll", "claimed", "test"]},
     "request": {"type": "dict", "required": True},
 }
 
@@ -43,16 +43,16 @@ def _test(source: sessions.SourceOptions, request: records.Data) -> records.Data
 
 def answer(source: sessions.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
     ask, request = params["ask"], params["request"]
-    if ask == "survey":
-        return maintenance.survey(
+    if ask == "layout":
+        return maintenance.layout(
             source, request["reason"], _memory(request), request["hosts"], request["test_queues"], not check_mode
         )
     if ask == "claimed":
         return maintenance.claimed(source, request["reason"])
-    if (check_mode or source.replay) and (ask == "look" or request["nodes"]):
+    if (check_mode or source.replay) and (ask == "poll" or request["nodes"]):
         raise errors.InputError("Neither check mode nor `replay` may change the cluster.")
     if ask == "test":
         return _test(source, request)
-    look = maintenance.Look(**request["look"])
-    orders = [maintenance_model.Order(*order) for order in look.orders]
-    return maintenance.look(source, request["reason"], _memory(request), look._replace(orders=orders))
+    poll = maintenance.Poll(**request["poll"])
+    orders = [maintenance_model.Order(*order) for order in poll.orders]
+    return maintenance.poll(source, request["reason"], _memory(request), poll._replace(orders=orders))

@@ -14,7 +14,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
 
 
 def _slot_seconds(spans: Sequence[capacity_model.Span], edges: Sequence[int]) -> List[int]:
-    """For each period."""
+    """The slot seconds that the spans have in each period."""
     sums = [0] * (len(edges) - 1)
     for start_at, end_at, slots in spans:
         first, last = max(bisect.bisect_right(edges, start_at) - 1, 0), bisect.bisect_left(edges, end_at)

@@ -31,7 +31,7 @@ class _Kind:
         return self.first.state == "queued" and not self.first.deferred and self.first.problem != "never_runnable"
 
 
-class Digest(NamedTuple):
+class JobFigures(NamedTuple):
     counts: snapshot.StateCounts
     pending_reasons: List[snapshot.PendingReason]
     pending_reasons_count: int
@@ -91,7 +91,7 @@ class JobTally:
         times = [kind.since_at for kind in kinds if kind.first.state == state and kind.since_at]
         return max(0, self._now - min(times)) if times else None
 
-    def _digest(self, kinds: Sequence[_Kind]) -> Digest:
+    def _figures(self, kinds: Sequence[_Kind]) -> JobFigures:
         counts = state_summary.no_jobs()
         reasons: Dict[str, snapshot.PendingReason] = {}
         for kind in kinds:
@@ -101,7 +101,7 @@ class JobTally:
                 row = snapshot.PendingReason(reason=job.waits_for, count=0, example=job.id)
                 reasons.setdefault(job.waits_for, row)["count"] += kind.jobs
         ranked = sorted(reasons.values(), key=lambda row: (-row["count"], row["reason"]))
-        return Digest(
+        return JobFigures(
             counts=counts,
             pending_reasons=ranked,
             pending_reasons_count=len(ranked),
@@ -110,8 +110,8 @@ class JobTally:
             oldest_runnable_s=self._oldest_s((kind for kind in kinds if not kind.first.limited), "queued"),
         )
 
-    def of_queue(self, name: str) -> Digest:
-        return self._digest(self._by_queue.get(name, []))
+    def of_queue(self, name: str) -> JobFigures:
+        return self._figures(self._by_queue.get(name, []))
 
     def oldest_fitting_s(self, queue: str, members: Sequence[records.Node]) -> Optional[int]:
         """Among the queue's jobs that no limit holds back and that would fit on its free nodes."""
@@ -126,7 +126,7 @@ class JobTally:
 
     def _eligible(self) -> snapshot.EligibleJobs:
         kinds = [kind for kind in self._kinds if kind.is_eligible]
-        own = self._digest(kinds)
+        own = self._figures(kinds)
         users = {user for kind in kinds for user in kind.users}
         commonest = own.pending_reasons[0] if own.pending_reasons else None
         return snapshot.EligibleJobs(
@@ -150,7 +150,7 @@ class JobTally:
         )
 
     def section(self, limit: Optional[records.JobLimit]) -> snapshot.JobsSection:
-        whole = self._digest(self._kinds)
+        whole = self._figures(self._kinds)
         return snapshot.JobsSection(
             counts=whole.counts,
             pending_reasons=whole.pending_reasons,

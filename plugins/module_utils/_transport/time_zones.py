@@ -23,7 +23,7 @@ def _is_zone(path: str) -> bool:
 
 
 def _zone_files() -> Dict[str, str]:
-    """By name."""
+    """The path of each file in the time zone database, by its name."""
     root = next(filter(os.path.isdir, (os.environ.get("TZDIR", ""), *_FOLDERS)), None)
     files = {}
     for folder, subfolders, names in os.walk(root) if root else ():

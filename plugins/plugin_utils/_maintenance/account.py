@@ -92,7 +92,7 @@ def plan_lines(window: Window, now: float, most: int | None) -> list[str]:
 
 
 def progress_line(window: Window) -> str | None:
-    """None while the run waits for no job."""
+    """One line on what the run waits for, or None while it waits for no job."""
     waiting = sorted(
         (host for host in window.in_phase("draining") if not host.is_ready),
         key=lambda host: host.ends_at or float("inf"),

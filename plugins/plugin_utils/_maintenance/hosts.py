@@ -33,7 +33,7 @@ class Host:
     taken_up: str | None = None  # the reason with which an earlier run left it drained
     hold: str | None = None  # the name of the hold on its node, if that is the run's to remove
     is_busy: bool = False
-    is_ready: bool = False  # the last look showed it drained and empty
+    is_ready: bool = False  # the last poll showed it drained and empty
     ends_at: int | None = None
     boot_at: int | None = None  # before the work
     was_reserved: bool = False
@@ -67,9 +67,9 @@ def loss_of_claim(host: Host, view: MachineView | None, run: str) -> str | None:
     if view is None:
         return "The scheduler no longer has the node."
     if view.claim and view.claim.run != run:
-        return f"Another run has taken the node over ({view.standing})."
+        return f"Another run has taken the node over ({view.description})."
     if view.takes_jobs or view.is_busy or not (view.is_drained or view.out_by):
         return RESUMED
     if view.out_by and ("reboot_pending" in view.conditions or (host.boot_at and host.has_booted(view))):
-        return f"A reboot has replaced the role's reason ({view.standing}). Ask for a reboot without a reason."
+        return f"A reboot has replaced the role's reason ({view.description}). Ask for a reboot without a reason."
     return None

@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""From the survey of the cluster to the hosts that a run takes, and what it refuses before the first drain."""
+"""From the layout of the cluster to the hosts that a run takes, and what it refuses before the first drain."""
 
 from collections.abc import Mapping
 
@@ -18,31 +18,31 @@ _UNTESTABLE = (
 )
 
 
-def _match_machines(window: Window, node_names: Mapping[str, str], survey: Data) -> None:
+def _match_machines(window: Window, node_names: Mapping[str, str], layout: Data) -> None:
     first_host: dict[str, str] = {}
     for host in window.hosts.values():
-        machine = survey["machine_of"][node_names[host.name]]
+        machine = layout["machine_of"][node_names[host.name]]
         other = first_host.setdefault(machine, host.name)
         if machine is None:
             host.phase, host.message = "left_alone", "not a node of the scheduler"
         elif other == host.name:
-            host.machine, host.nodes, host.addresses = machine, survey["nodes"][machine], survey["addresses"][machine]
-        elif len(survey["nodes"][machine]) == 1:
+            host.machine, host.nodes, host.addresses = machine, layout["nodes"][machine], layout["addresses"][machine]
+        elif len(layout["nodes"][machine]) == 1:
             raise InputError(f"The hosts {other} and {host.name} are both the node {machine}. Keep one.")
         else:
             host.phase, host.message = "left_alone", f"it is the same machine as {other}"
 
 
-def take_survey(window: Window, node_names: Mapping[str, str], survey: Data) -> list[str]:
+def take_layout(window: Window, node_names: Mapping[str, str], layout: Data) -> list[str]:
     """Ranks the hosts, and leaves alone those that can't be taken. Returns warnings."""
     settings = window.settings
-    _match_machines(window, node_names, survey)
-    settings.places = settings.places_for(len(survey["nodes"]))
-    settings.longest_reason, settings.can_hold = survey["longest_reason"], survey["can_hold"]
-    machines = {name: read_machine(row) for name, row in survey["views"].items()}
-    window.note_candidates(View(survey["now"], machines, done=survey["done"]), window.hosts)
+    _match_machines(window, node_names, layout)
+    settings.places = settings.places_for(len(layout["nodes"]))
+    settings.longest_reason, settings.can_hold = layout["longest_reason"], layout["can_hold"]
+    machines = {name: read_machine(row) for name, row in layout["views"].items()}
+    window.note_candidates(View(layout["now"], machines, done=layout["done"]), window.hosts)
     window.leave_alone(window.hosts)
-    differing = [name for name, digest in survey["done"].items() if digest != settings.digest and name in machines]
+    differing = [name for name, digest in layout["done"].items() if digest != settings.digest and name in machines]
     if not differing:
         return []
     return [
@@ -65,9 +65,9 @@ def take_first_reports(
             host.phase, host.message = "left_alone", "it does not need the maintenance"
 
 
-def refuse_what_is_unsafe(window: Window, survey: Data) -> None:
+def refuse_what_is_unsafe(window: Window, layout: Data) -> None:
     due = {host.machine: host.name for host in window.in_phase("pending")}
-    for machines, why in (*survey["hazards"], (survey["untestable"], _UNTESTABLE)):
+    for machines, why in (*layout["hazards"], (layout["untestable"], _UNTESTABLE)):
         names = [due[machine] for machine in machines if machine in due]
         if names:
             raise InputError(f"The maintenance is not safe on {hostlists.fold(names)}. {why}")

@@ -42,7 +42,7 @@ class Question(NamedTuple):
 
 class Cluster(Protocol):
     def ask(self, question: Question) -> View:
-        """Carries out the orders, and looks. It may raise ClusterLost."""
+        """Carries out the orders, and reads the nodes. It may raise ClusterLost."""
 
     def now(self) -> float: ...
 
@@ -69,15 +69,15 @@ class Picker:
         self._window = window
         self._cluster = cluster
         self._on_wait = on_wait
-        self._ranked: set[str] = set()  # the candidates that the last look has shown
-        self._has_looked = False
+        self._ranked: set[str] = set()  # the candidates that the last poll has shown
+        self._has_polled = False
 
-    def _look(self, pool: Sequence[str] = ()) -> None:
+    def _poll(self, pool: Sequence[str] = ()) -> None:
         """It waits for a change, unless there is something to do or to learn first."""
         window, candidates = self._window, self._window.pending(pool)
         held = window.in_phase(*HELD)
         wait_s = 0.0
-        if self._has_looked and held and not (window.orders or window.unrecorded or candidates):
+        if self._has_polled and held and not (window.orders or window.unrecorded or candidates):
             self._on_wait()
             left_s = min(host.deadline or math.inf for host in held) - self._cluster.now()
             wait_s = max(0.0, min(_LONGEST_WAIT_S, left_s))
@@ -91,20 +91,20 @@ class Picker:
                 sleep_s=min(window.settings.sleep, _RETURN_SLEEP_S if window.is_in_transit() else math.inf),
             )
         )
-        self._has_looked, window.unrecorded = True, []
+        self._has_polled, window.unrecorded = True, []
         window.advance(view)
         self._ranked = {host.name for host in candidates}
         window.note_candidates(view, self._ranked)
 
     def _settle(self, pool: Sequence[str] = ()) -> None:
-        """The look after a resume also ranks the pool, since a place has most likely come free."""
+        """The poll after a resume also ranks the pool, since a place has most likely come free."""
         while self._window.is_in_transit():
             frees_a_place = any(order.action != "drain" for order in self._window.orders)
-            self._look(pool if frees_a_place else ())
+            self._poll(pool if frees_a_place else ())
 
     def _rank(self, pool: Sequence[str]) -> None:
         while not {host.name for host in self._window.pending(pool)} <= self._ranked:
-            self._look(pool)
+            self._poll(pool)
 
     def _needs_another_pool(self, levels: Sequence[Level]) -> bool:
         """Whether places stay free for want of candidates, and a level around this one could draw more."""
@@ -121,8 +121,8 @@ class Picker:
                 self._rank(pool)
                 if window.is_in_transit() or window.fill(pool):
                     continue
-            if window.unrecorded or not self._has_looked:  # nothing may come between the last look and the work
-                self._look()
+            if window.unrecorded or not self._has_polled:  # nothing may come between the last poll and the work
+                self._poll()
                 continue
             ready = window.start_work()
             if ready:
@@ -132,7 +132,7 @@ class Picker:
             if not window.in_phase("draining"):
                 window.leave_alone(pool)
                 return Pick()
-            self._look()
+            self._poll()
 
     def _draw(self, levels: list[Level]) -> Pick:
         window, outer = self._window, levels[-1]

@@ -43,18 +43,18 @@ class QueryHost:
         return max(settings.return_timeout, settings.drain_timeout if self._window.in_phase("draining") else 0)
 
     def ask(self, question: Question) -> View:
-        look = {
+        poll = {
             "machines": {host.machine: host.nodes for host in question.hosts},
             "orders": [list(order) for order in question.orders],
             "finished": list(question.finished),
             "lists_jobs": question.lists_jobs,
             "awaited": [host.machine for host in question.hosts if host.phase == "draining"],
-            "seen": self._fingerprint,
+            "fingerprint": self._fingerprint,
             "wait_s": question.wait_s,
             "sleep_s": question.sleep_s,
         }
         deadline = None
-        while (answer := self.request("look", look=look)).get("failed"):
+        while (answer := self.request("poll", poll=poll)).get("failed"):
             cause = f"The scheduler could not be asked: {answer.get('msg')}"
             deadline = deadline or time.monotonic() + self._patience_s()
             may_pass = answer.get("unreachable") or answer.get("kind", "permission") not in _LASTING_FAULTS

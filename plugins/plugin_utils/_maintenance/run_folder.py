@@ -31,7 +31,7 @@ class RunState:
     conditional: set[str]  # the hosts whose `needed` is an expression
     lost: set[str]
     tested: set[str]  # the hosts that get a test job
-    survey: Data = field(default_factory=dict)
+    layout: Data = field(default_factory=dict)
     levels: list[Level] = field(default_factory=list)
     last_progress: tuple[str, float] = ("", 0)
 

@@ -41,7 +41,7 @@ def token_of(pid: int) -> str:
 
 
 def is_alive(token: str) -> bool | None:
-    """None for a run of another machine."""
+    """Whether the run still lives. None means that it is on another machine."""
     machine, number, _start = token.split("-")
     if machine != _machine():
         return None

@@ -33,7 +33,7 @@ class Settings:
     sleep: int = 10
     take_over: bool = False
     state_dir: str = ""
-    # The survey of the cluster sets these.
+    # The layout of the cluster sets these.
     places: int = 1
     longest_reason: int | None = None
     can_hold: bool = False

@@ -83,7 +83,7 @@ class Window:
         if is_alive is None:
             return f"a run on another machine holds it. If that has ended, {_TAKE_OVER}"
         if claim.work not in (None, self.settings.work):
-            return f"{machine.standing}. Other work left it so. Run that again, or {_TAKE_OVER}"
+            return f"{machine.description}. Other work left it so. Run that again, or {_TAKE_OVER}"
         return None
 
     def _obstacle(self, host: Host, view: View) -> str | None:
@@ -93,7 +93,7 @@ class Window:
         left = [claim for claim in (machine.claim, machine.hold) if claim]
         of_claims = next(filter(None, (self._claim_obstacle(claim, machine) for claim in left)), None)
         if of_claims or machine.out_by:
-            return of_claims or machine.standing
+            return of_claims or machine.description
         if machine.claim:
             return None
         if self.settings.name and host.machine in view.done and not left:
@@ -224,7 +224,7 @@ class Window:
             host.hold = None
             self._draining(host, machine, view)
         elif self._is_ours(machine):
-            self._give_up(host, error or f"a part of it is {machine.standing}")
+            self._give_up(host, error or f"a part of it is {machine.description}")
         elif host.obstacle or (not error and host.attempts < _MOST_ATTEMPTS):
             host.phase = "pending"
         else:
@@ -241,7 +241,7 @@ class Window:
         is_booting = {"booting", "reboot_pending"}.intersection(machine.conditions)
         host.is_ready, host.is_busy, host.ends_at = False, not machine.is_empty, machine.ends_at or host.ends_at
         if machine.out_by or (machine.claim and not self._is_ours(machine)):
-            self._release(host, "left_alone", machine.standing)
+            self._release(host, "left_alone", machine.description)
         elif not machine.is_drained:
             self._give_up(host, "someone else returned it to service before the work began")
         elif _UNDOES_A_DRAIN.intersection(machine.conditions):
@@ -254,7 +254,7 @@ class Window:
 
     def _taken_over(self, host: Host, machine: MachineView) -> None:
         """A person's drain is theirs to lift. One of the scheduler means that it has found a fault."""
-        message = f"the work is done, but it is now {machine.standing}"
+        message = f"the work is done, but it is now {machine.description}"
         if machine.out_by == "admin" and not machine.takes_jobs and not machine.claim:
             self._release(host, "left_alone", message)
         else:

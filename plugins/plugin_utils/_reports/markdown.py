@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import state_lines
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import state_lines
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.rule_tables import rule_tables
 

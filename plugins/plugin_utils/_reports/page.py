@@ -12,7 +12,7 @@ from typing import NamedTuple
 import jinja2
 from markupsafe import Markup, escape
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import told_job_counts
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import told_job_counts
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
     NodesSection,

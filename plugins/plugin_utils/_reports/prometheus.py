@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.metrics import MOST_ROWS, Metric, Samples, by_row
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot, StateCounts
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report

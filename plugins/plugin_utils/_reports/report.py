@@ -6,9 +6,9 @@
 import time
 from typing import Any, NamedTuple, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health import digest
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import one_line
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import cluster_title
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FindingFacts, Snapshot, Verdict
 
@@ -46,15 +46,15 @@ class Report(NamedTuple):
 
     @property
     def tally(self) -> str:
-        return digest.tally(self.health)
+        return verdict_text.tally(self.health)
 
     @property
     def changes(self) -> Data | None:
-        """Those since the baseline, where there is one."""
+        """The changes since the baseline, or None without a baseline."""
         return cast(Data, self.health).get("changes")
 
     def findings(self) -> list[FindingFacts]:
-        return digest.causes(self.health)
+        return verdict_text.causes(self.health)
 
     def news(self) -> list[tuple[str, str, str]]:
         """What has changed since the baseline: for each a label, a subject and a sentence."""
@@ -66,7 +66,7 @@ class Report(NamedTuple):
         rows = [
             (label, row["check"], row["message"])
             for label in ("new", "gone")
-            for row in digest.causes({**self.health, "findings": changes[label]})
+            for row in verdict_text.causes({**self.health, "findings": changes[label]})
         ]
         for subject, label, predicate in _MOVES:
             names = changes[f"{subject}_{label}"]

@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The summary for a terminal."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.digest import text_lines
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import text_lines
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 
 

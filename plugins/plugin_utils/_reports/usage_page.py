@@ -64,7 +64,7 @@ def _months(days: Iterable[_Period]) -> list[_Period]:
 
 
 def _round_up(value: float) -> float:
-    """To a figure whose half is round too."""
+    """Rounds up to a figure whose half is round too."""
     size = 10.0 ** math.floor(math.log10(value))
     return next(step * size for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10) if step * size >= value)
 

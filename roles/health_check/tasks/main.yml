@@ -14,13 +14,13 @@
 
 - name: Note what any host asks for # noqa: run-once[task]
   ansible.builtin.set_fact:
-    health_check_any_look: "{{ health_check_members | map(attribute='health_check_hosts') | map('bool') is any }}"
+    health_check_any_hosts: "{{ health_check_members | map(attribute='health_check_hosts') | map('bool') is any }}"
     health_check_any_drain: "{{ health_check_members | map(attribute='health_check_drain') | map('bool') is any }}"
   vars:
     health_check_members: "{{ facts_clusters.values() | list | flatten(1) }}"
   run_once: true
 
-- name: Look at each host # noqa: run-once[task]
+- name: Check each host # noqa: run-once[task]
   hpc.scheduler.__cluster:
     step: call
     module: hpc_diag
@@ -34,7 +34,7 @@
   ignore_unreachable: true
   failed_when: false
   when: (health_check_hosts | bool or health_check_drain | bool) and not health_check_is_replayed
-  run_once: "{{ not (health_check_any_look | default(false) or health_check_any_drain | default(false)) }}"
+  run_once: "{{ not (health_check_any_hosts | default(false) or health_check_any_drain | default(false)) }}"
 
 - name: Judge once for each cluster # noqa: run-once[task]
   ansible.builtin.include_tasks: cluster.yml

@@ -8,8 +8,8 @@ health_check_extensions:
 health_check_mounts: "{{ health_check_policy.expect.mounts | default([], true) }}"
 # A recording is not the cluster that the hosts belong to, so nothing may look at them or act on them.
 health_check_is_replayed: "{{ facts_options.replay | default('') is truthy }}"
-health_check_needs_the_cluster: "{{ health_check_any_look | bool or health_check_any_drain | bool or health_check_canary | bool }}"
-health_check_replay_note: "With `replay`, the looks at the hosts, the test job and all drains and resumes are skipped.\n"
+health_check_needs_the_cluster: "{{ health_check_any_hosts | bool or health_check_any_drain | bool or health_check_canary | bool }}"
+health_check_replay_note: "With `replay`, the host checks, the test job and all drains and resumes are skipped.\n"
 health_check_heals: >-
   {{ health_check_any_drain | bool and not health_check_is_replayed
      and facts_clusters[inventory_hostname] | map(attribute='health_check_drain') | map('bool') is any }}

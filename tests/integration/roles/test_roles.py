@@ -56,10 +56,10 @@ def test_three_clusters_in_one_play_are_all_reported_before_any_fails(request, c
 
 @pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
 def test_hosts_that_cannot_be_reached_are_findings_and_stop_no_other(request, core):
-    first = member("head", "slurm-24.11.5")  # it is not the query host
+    live = {**member("head", "slurm-24.11.5"), "facts_options": {}}  # a replay would skip the host checks
     hosts = {
-        "login": first,
-        "head": member("head", "slurm-24.11.5"),
+        "login": live,  # it is not the query host
+        "head": live,
         "gone1": {**NOWHERE, "hpc_query_host": "head"},
         "gone2": NOWHERE,
     }

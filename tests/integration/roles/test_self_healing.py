@@ -50,5 +50,5 @@ def test_with_a_recording_no_host_is_looked_at_and_no_job_is_submitted(ansible, 
         "health_check_fail_on": "never",
     }
     run = ansible.playbook("hpc.scheduler.health_check", "-e", json.dumps(variables))
-    assert run.returncode == 0 and "With `replay`, the looks at the hosts" in run.stdout, run
+    assert run.returncode == 0 and "With `replay`, the host checks" in run.stdout, run
     assert not (tmp_path / "called").exists()

@@ -215,7 +215,7 @@ class GridEngineOperator(operator.Operator):
         places = ",".join(sorted({self._places[job_id] for job_id in ids}))
         return self._listing("-f", "-explain", "E", *clients.NO_JOBS, "-q", places).instances
 
-    def look(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
+    def statuses(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
         rows = self._rows()
         found = {job_id: self._listed(rows[job_id]) if job_id in rows else self._unlisted(job_id) for job_id in ids}
         # After a failed prolog the job just waits again. Only the queue instance tells what happened.

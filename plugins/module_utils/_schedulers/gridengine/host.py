@@ -34,7 +34,7 @@ class GridEngineHost(host_reader.HostReader):
         source.start([munge.munge_call()] if self._local.uses_munge else [])
 
     def _qconf(self, file: str, *arguments: str) -> str:
-        """Empty where the qmaster knows no such host."""
+        """The host's settings, which are empty where the qmaster knows no such host."""
         reply = self._client.source.run(replies.Call(file, ("qconf", *arguments), limit_s=readers.PROBE_S))
         output = reply.text()
         if not output and not re.search(r"resolv|not an execution host|not defined", reply.stderr):

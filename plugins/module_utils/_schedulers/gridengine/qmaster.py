@@ -105,7 +105,7 @@ class Qmaster:
 
     @asking.asked_once
     def all_hosts(self) -> Dict[str, Optional[qconf.ExecHost]]:
-        """None for a host that qconf can't show."""
+        """Each execution host's settings, or None where qconf can't show them."""
         reply = self._client.source.run(HOST_NAMES)
         names = [line for line in reply.lines() if re.fullmatch(r"\w[\w.-]*", line)]
         if "no execution host" not in reply.stderr:

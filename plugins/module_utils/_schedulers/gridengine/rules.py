@@ -62,7 +62,7 @@ class GridEngineRules(rule_reader.RuleReader):
 
     @asking.asked_once
     def defined_quotas(self) -> Optional[Dict[str, List[quotas.Quota]]]:
-        """None off an admin host."""
+        """The quotas by rule. Only an admin host shows them, so elsewhere it is None."""
         if self._qmaster.event_clients() is None:
             return None
         try:

@@ -128,7 +128,7 @@ class GridEngineExplainer(explainer.Explainer):
         return self.holders(key, lambda other: any(map(counts, self._running().get(other.id, ()))))
 
     def _find_instances(self, wanted: Tuple[str, ...], queue: Optional[str], host: Optional[str]) -> Instances:
-        """At least those that the job may use."""
+        """The queue instances that the job may use, and perhaps more."""
         places = [pattern.partition("@")[::2] for pattern in wanted] or [("", "")]
         return [
             each

@@ -122,7 +122,7 @@ class TorqueOperator(_PbsOperator):
     def submit(self, target: operator.Target) -> str:
         return self._submitted(self._qsub(target, "-d", "/", *(("-l", f"nodes={target.node}") if target.node else ())))
 
-    def look(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
+    def statuses(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
         found = self._job_statuses(ids, listing.xml_jobs(self._about_jobs("qstat", "-x", *ids), detail=False))
         advice = "Have the server keep finished jobs, with `qmgr -c 'set server keep_completed = 300'`."
         return {
@@ -175,7 +175,7 @@ class OpenPbsOperator(_PbsOperator):
         self._blocking[submission.job_id] = submission
         return submission.job_id
 
-    def look(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
+    def statuses(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
         reply = self._about_jobs("qstat", "-xf" if self._has_history else "-f", "-w", *ids)
         found = self._job_statuses(ids, listing.text_jobs(reply, detail=False))
         for job_id in ids:

@@ -62,7 +62,7 @@ class PbsReader(readers.Reader):
         return server.is_privileged(self.dialect.server(), self._server_host(), user, self.source.host_names())
 
     def _sees_others(self) -> Optional[bool]:
-        """On a server that shows plain users only their own jobs."""
+        """Whether this user sees all jobs on a server that shows plain users only their own."""
         return self._is_privileged()
 
     @asking.asked_once

@@ -91,7 +91,7 @@ class SlurmOperator(operator.Operator):
         return next((each.settings for each in chosen), {})
 
     def _nodes(self, target: operator.Target) -> List[records.Node]:
-        """Those on which the job could start, as they are now."""
+        """The nodes on which the job could start, as they are now."""
         hostlist = target.node or fields.text(self._partition(target).get("Nodes"))
         if not hostlist:
             return []
@@ -162,7 +162,7 @@ class SlurmOperator(operator.Operator):
         self._waiting[job_id] = target
         return job_id
 
-    def look(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
+    def statuses(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
         """By id, because a site's job_submit plugin may change the name. squeue fails for a single forgotten id."""
         columns = ",".join(f"{field}:0|" for field in _FIELDS)
         filters = ("--all", "--states=all", f"--jobs={','.join(ids)}")

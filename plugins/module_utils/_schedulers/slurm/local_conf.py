@@ -50,7 +50,7 @@ def cpus_if_controller(host: this_host.Host) -> Optional[int]:
 
 
 def may_limit_rates(host: this_host.Host) -> bool:
-    """True also where this host can't tell."""
+    """Whether slurmctld limits the rate of requests, or this host can't rule that out."""
     local = settings(host)
     return (
         "rl_enable" in local.get("slurmctldparameters", "").lower() or "include" in local or "clustername" not in local

@@ -80,7 +80,7 @@ def _binds(limit: rules.Limit, requested: Optional[float]) -> bool:
 
 
 def _licenses(job: records.Job) -> Dict[str, int]:
-    """Of `solver:2,viewer` or, on old versions, `solver*2`."""
+    """The licences that a job asks for, from `solver:2,viewer` or, on old versions, `solver*2`."""
     asked = re.findall(r"([^,|;:*]+)(?:[:*]([0-9]{1,9}))?", _row(job).licenses or "")
     return {name: int(count or 1) for name, count in asked}
 
@@ -121,7 +121,7 @@ class SlurmExplainer(explainer.Explainer):
         return waiting.Obstacle("dependency", jobs=failed if never and failed else None, never=never)
 
     def _candidates(self, job: records.Job, kind: _Kind) -> Iterator[rules.Limit]:
-        """In the order in which Slurm tries them."""
+        """The limits of this kind that hold for the job, in the order in which Slurm tries them."""
         tree, of_partitions = self._rules.tree(), self._partition_qos(job)
         qos = [tree.qos[name] for name in dict.fromkeys((*of_partitions, job.qos or "")) if name in tree.qos]
 

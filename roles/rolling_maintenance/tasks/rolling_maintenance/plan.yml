@@ -21,7 +21,7 @@
 
 - name: Ask the scheduler # noqa: run-once[task]
   hpc.scheduler.__maintenance:
-    step: survey
+    step: read_layout
   delegate_to: "{{ rolling_maintenance_query_host }}"
   run_once: true
 

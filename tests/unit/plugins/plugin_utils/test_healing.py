@@ -1,4 +1,4 @@
-"""What the gate decides to drain and resume. The looks are composed."""
+"""What the gate decides to drain and resume. The host results are composed."""
 
 import pytest
 from hypothesis import given, strategies as st
@@ -27,11 +27,11 @@ ANOTHER = {"host": {**HOST, "daemons": [{**HOST["daemons"][0], "node": "n2"}]}}
 GONE = {"unreachable": True, "msg": "No route to host"}
 
 
-def decide(looks, own=None, others=(), size=8, percent=100, policy=None):
+def decide(results, own=None, others=(), size=8, percent=100, policy=None):
     """Returns each node's new reason, with None for a resume. `own` gives the check in each of the gate's drains."""
     own = own or {}
     names = [f"n{number}" for number in range(1, size + 1)]
-    survey = {
+    drains = {
         "changed_nodes": list(own),
         "failed_nodes": [],
         "unchanged_nodes": [name for name in names if name not in own and name not in others],
@@ -47,18 +47,18 @@ def decide(looks, own=None, others=(), size=8, percent=100, policy=None):
         }
         for name in own
     }
-    steps = drain_plan(survey, looks, nodes, policy, percent)["steps"]
+    steps = drain_plan(drains, results, nodes, policy, percent)["steps"]
     return {name: step["reason"] if step["state"] == "drained" else None for step in steps for name in step["nodes"]}
 
 
 def test_only_a_critical_host_check_drains_and_never_over_another_drain():
-    looks = {"n1": DEAD, "N2.example.org": FULL, "n3": WARNED, "n4": GONE, "n5": WELL, "n6": DEAD, "login": DEAD}
-    assert decide(looks, others=["n6"]) == {"n1": "health_check: host_daemon", "n2": "health_check: host_disk"}
+    results = {"n1": DEAD, "N2.example.org": FULL, "n3": WARNED, "n4": GONE, "n5": WELL, "n6": DEAD, "login": DEAD}
+    assert decide(results, others=["n6"]) == {"n1": "health_check: host_daemon", "n2": "health_check: host_disk"}
     assert decide({"n1": DEAD}, policy={"waivers": [{"nodes": "n1"}]}) == {}
 
 
 @pytest.mark.parametrize(
-    ("look", "policy", "expected"),
+    ("result", "policy", "expected"),
     [
         (WELL, None, {"n1": None}),
         (WARNED, None, {"n1": None}),
@@ -72,8 +72,8 @@ def test_only_a_critical_host_check_drains_and_never_over_another_drain():
         (GONE, {"skip": ["host_unreachable"]}, {}),
     ],
 )
-def test_a_resume_needs_evidence(look, policy, expected):
-    assert decide({"n1": look}, own={"n1": "host_disk"}, policy=policy) == expected
+def test_a_resume_needs_evidence(result, policy, expected):
+    assert decide({"n1": result}, own={"n1": "host_disk"}, policy=policy) == expected
 
 
 def test_a_missing_mount_holds_its_node_through_a_run_without_the_policy():
@@ -83,8 +83,8 @@ def test_a_missing_mount_holds_its_node_through_a_run_without_the_policy():
 
 
 def test_a_node_that_recovers_makes_room_for_another():
-    looks, own = {"n1": WELL, "n2": DEAD, "n3": DEAD}, {"n1": "host_disk", "n8": "host_disk"}
-    assert decide(looks, own=own, percent="25") == {"n1": None, "n2": "health_check: host_daemon"}
+    results, own = {"n1": WELL, "n2": DEAD, "n3": DEAD}, {"n1": "host_disk", "n8": "host_disk"}
+    assert decide(results, own=own, percent="25") == {"n1": None, "n2": "health_check: host_daemon"}
 
 
 @given(st.integers(1, 30), st.integers(0, 100), st.integers(0, 10))

@@ -179,7 +179,7 @@ def is_record(line: str) -> bool:
 
 
 def record_of(line: str) -> Optional[Record]:
-    """None where the line is malformed."""
+    """The line as a record, or None if it is malformed."""
     try:
         record = _from_json(line) if line[0] == "{" else _from_fields(line.rstrip("\r"))
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):

@@ -34,13 +34,13 @@ class Quota(NamedTuple):
 
 
 def quantity(text: Optional[str]) -> Optional[float]:
-    """None for a formula, a time or a word."""
+    """The text as a number, or None for a formula, a time or a word."""
     plain = values.number(text)
     return qstat.size(text) if plain is None else rules.figure(plain)
 
 
 def defined(reply: replies.Reply) -> Dict[str, List[Quota]]:
-    """By rule, those of the sets that are enabled."""
+    """The quotas of the enabled rule sets, by rule."""
     text = re.sub(r"\\\n *", "", reply.text())
     sets = _SET.findall(text)
     if len(sets) != len(re.findall(r"(?m)^\{", text)):

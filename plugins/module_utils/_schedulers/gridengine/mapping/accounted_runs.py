@@ -49,7 +49,7 @@ class HostScaling:
     def sides(
         self, hosts: Sequence[str], accounted: Mapping[str, run_columns.Column]
     ) -> Tuple[Dict[str, run_columns.Column], Dict[str, run_columns.Column]]:
-        """Raw and scaled."""
+        """The raw and the scaled columns of these accounted values."""
         raw, scaled, present = dict(accounted), dict(accounted), set(hosts if self.differs_by_host else ())
         for name, column in accounted.items():
             applied, to_apply = self._applied[name], self._to_apply[name]

@@ -79,7 +79,7 @@ def _with_masters(accounted: Iterable[accounting.Record]) -> Iterator[Tuple[acco
 
 
 def run_of(record: accounting.Record, master: accounting.Record) -> records.Run:
-    """Where and how it ended, without what it used."""
+    """A run with where and how it ended, but without what it used."""
     return records.Run(
         job_id=record.job_id,
         user=record.user,

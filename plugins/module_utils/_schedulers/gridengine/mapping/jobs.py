@@ -203,7 +203,7 @@ class Backlog:
 
 
 def single_tasks(job: records.Job) -> Iterator[records.Job]:
-    """As `qstat -g d`."""
+    """A row for each task of an array, as `qstat -g d` gives."""
     if job.array is None:
         yield job
         return

@@ -51,7 +51,7 @@ class Dialect(abc.ABC):
 
     @abc.abstractmethod
     def calls(self, need: str) -> Sequence[replies.Call]:
-        """Those behind a section, but for the server's and the queues'."""
+        """The calls that a section needs, without those for the server and the queues."""
 
     @abc.abstractmethod
     def home(self, host: this_host.Host) -> str: ...
@@ -75,7 +75,7 @@ class Dialect(abc.ABC):
     def node(self, name: str, fields: stanzas.Fields) -> records.Node: ...
 
     def with_gpu_use(self, nodes: List[records.Node]) -> List[records.Node]:
-        """For nodes that don't tell it themselves."""
+        """Adds the GPUs in use to the nodes that don't tell them."""
         return nodes
 
     @abc.abstractmethod

@@ -59,7 +59,7 @@ class Torque(interface.Dialect):
         return None
 
     def reservations(self) -> List[records.Reservation]:
-        """Those of Maui and Moab are unknown to the server."""
+        """The server knows nothing of the reservations of Maui and Moab."""
         return []
 
     def listed_jobs(self, call: replies.Call, detail: bool) -> interface.Records:

@@ -28,7 +28,7 @@ def size_bytes(text: Optional[str]) -> Optional[int]:
 
 
 def slot_count(ranges: str) -> int:
-    """Of `0-2,7`."""
+    """The number of slots in a list such as `0-2,7`."""
     return sum(max(1, int(last or first) - int(first) + 1) for first, last in _RANGE.findall(ranges))
 
 

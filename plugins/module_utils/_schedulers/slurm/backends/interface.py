@@ -47,11 +47,11 @@ class Database(abc.ABC):
 
     @abc.abstractmethod
     def numbered_runs(self, numbers: Sequence[str]) -> Iterable[rows.JobRow]:
-        """With every field that a listing of jobs has."""
+        """The runs of these jobs, with every field that a listing of jobs has."""
 
     @abc.abstractmethod
     def ended_runs(self, window: records.Window, query: records.Query) -> Iterable[rows.JobRow]:
-        """With every field that a listing of jobs has."""
+        """The runs that ended in the window, with every field that a listing of jobs has."""
 
     def truncated_runs(self, ids: Sequence[str], window: records.Window) -> Iterable[rows.JobRow]:
         """Only the part of each run that lies within the window."""
@@ -69,7 +69,7 @@ class Database(abc.ABC):
         return None
 
     def is_operator(self, user: str) -> bool:
-        """False also where that can't be told."""
+        """Whether the user is known to be an operator or an administrator."""
         return False
 
     @abc.abstractmethod

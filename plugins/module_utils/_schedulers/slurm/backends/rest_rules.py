@@ -83,7 +83,7 @@ def _license(row: records.Data) -> rules.License:
 
 
 def _fraction(row: records.Data, path: str) -> Optional[float]:
-    """With the six digits of sshare."""
+    """A share, rounded to the six digits that sshare prints."""
     value = rest.at(row, path)
     return round(float(value), 6) if isinstance(value, (int, float)) and 0 <= value < 2**31 else None
 

@@ -65,7 +65,7 @@ def exit_status(value: str) -> int:
 
 
 def time_limit(minutes: int) -> str:
-    """As scontrol prints it."""
+    """A time limit as scontrol prints it."""
     return f"{f'{minutes // 1440}-' if minutes >= 1440 else ''}{minutes // 60 % 24:02}:{minutes % 60:02}:00"
 
 

@@ -78,7 +78,7 @@ def _request(row: records.Data) -> rows.Request:
 
 
 def _dependency(told: records.Data) -> Optional[str]:
-    """In Slurm's notation, but without the state of each."""
+    """The dependencies in Slurm's notation, but without the state of each."""
     after = [f"{kind}:{job_id}" for kind, ids in told.items() if isinstance(ids, list) for job_id in ids]
     sign = "?" if told.get("satisfy") == "any" else ","
     return sign.join(after + ["singleton"] * bool(told.get("singleton"))) or None

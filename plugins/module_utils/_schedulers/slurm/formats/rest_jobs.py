@@ -68,7 +68,7 @@ def _exit_status(row: records.Data) -> int:
 
 
 def _used_s(row: records.Data, base_state: str, now: int) -> int:
-    """As squeue works it out."""
+    """The job's run time, as squeue works it out."""
     started_at, before_s = rest.moment(row, "start_time"), rest.number(row, "pre_sus_time") or 0
     if not started_at or base_state == "PENDING":
         return 0

@@ -183,7 +183,7 @@ def read_rows(found: records.Data, key: str, read: Callable[[records.Data], _Val
 
 
 def needed(value: Optional[_Value], what: str) -> _Value:
-    """For `read_rows`."""
+    """The value, or else an error that `read_rows` turns into a message."""
     if value is None or value in ("", []):
         raise ValueError(f"one has no {what}")
     return value

@@ -194,6 +194,6 @@ def possible_states(native_state: str) -> Collection[str]:
 
 
 def counted_job(row: rows.JobRow) -> records.Job:
-    """Of a row that has only an id and a state."""
+    """The job of a row that has only an id and a state."""
     job = job_of(row, detail=False)._replace(outcome=OUTCOMES.get(row.state))
     return job._replace(state="unknown") if job.state in records.PENDING_STATES else job

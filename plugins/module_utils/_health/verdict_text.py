@@ -18,7 +18,7 @@ Row = Tuple[str, str, str, str]  # status, subject, message and advice
 
 
 def one_line(value: object) -> str:
-    """Without what would steer a terminal or break XML."""
+    """The text on one line, without characters that would steer a terminal or break XML."""
     return _NOT_TEXT.sub("\ufffd", " ".join(str(value).split()))
 
 

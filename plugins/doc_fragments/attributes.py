@@ -1,7 +1,6 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The attributes of the modules that only the roles call."""
 
 
 class ModuleDocFragment:
@@ -19,8 +18,7 @@ attributes:
     support: none
   idempotent:
     description: A second run with the same options changes nothing.
-    support: N/A
-    details: Only the role calls it.
+    support: full
   action_group:
     description: Use C(group/hpc.scheduler.all) in C(module_defaults) to set options for every module.
     support: full
