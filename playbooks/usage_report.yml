@@ -16,10 +16,6 @@
         usage_report_stem: >-
           {{ usage_report_folder }}/usage-{{ usage_report_query_host | regex_replace('[^\w.-]', '_') }}
         usage_report_has_period: "{{ usage_report_period | default('', true) | string | length > 0 }}"
-        # Without a period the CSV counts whole jobs, while the page needs clipped ones for its utilisation.
-        usage_report_clip_csv: "{{ usage_report_clip | default(usage_report_has_period) | bool }}"
-        usage_report_clip_page: >-
-          {{ usage_report_clip | default(usage_report_has_period or facts_options.backend | default('') != 'rest') | bool }}
       block:
         - name: Sum the usage
           hpc.scheduler.__cluster:
@@ -30,15 +26,12 @@
               end_time: "{{ usage_report_end_time | default(none) }}"
               period: "{{ usage_report_period | default(none) }}"
               timezone: "{{ usage_report_timezone | default(none) }}"
-              clip: "{{ item }}"
-              breakdowns: "{{ ['user', 'account', 'queue', 'day'] if item == usage_report_clip_page else [] }}"
+              clip: "{{ usage_report_clip | default(usage_report_has_period or facts_options.backend | default('') != 'rest') }}"
+              breakdowns: [user, account, queue, day]
               group_by: "{{ usage_report_group_by | default(none) }}"
               scaling: "{{ usage_report_scaling | default(none) }}"
               accounting_paths: "{{ usage_report_accounting_paths | default(none) }}"
           delegate_to: "{{ usage_report_query_host }}"
-          loop: "{{ [usage_report_clip_csv, usage_report_clip_page] | unique }}"
-          loop_control:
-            label: "{{ 'clipped to the window' if item else 'whole jobs' }}"
           register: usage_report_sums
 
         - name: Write on the Ansible controller
@@ -52,22 +45,20 @@
                 path: "{{ usage_report_folder }}"
                 state: directory
 
-            - name: Write the CSV file
+            - name: Write the CSV file # noqa: risky-file-permissions (it follows the umask, or keeps its mode)
               ansible.builtin.copy:
-                content: "{{ usage_report_sums.results[0] | hpc.scheduler.usage_csv | string }}"
+                content: "{{ usage_report_sums | hpc.scheduler.usage_csv | string }}"
                 dest: "{{ usage_report_stem }}.csv"
-                mode: "0644"
               register: usage_report_file
 
-            - name: Write the page
+            - name: Write the page # noqa: risky-file-permissions
               ansible.builtin.copy:
-                content: "{{ usage_report_sums.results[-1] | hpc.scheduler.usage_html(usage_report_query_host) }}"
+                content: "{{ usage_report_sums | hpc.scheduler.usage_html(usage_report_query_host) }}"
                 dest: "{{ usage_report_stem }}.html"
-                mode: "0644"
               register: usage_report_page
 
         - name: Say where they are
           ansible.builtin.debug:
             msg:
-              - "{{ usage_report_sums.results[0].total.jobs }} jobs: {{ usage_report_file.dest | default('not written') }}"
+              - "{{ usage_report_sums.total.jobs }} jobs: {{ usage_report_file.dest | default('not written') }}"
               - "Charts: {{ usage_report_page.dest | default('not written') }}"

@@ -6,19 +6,29 @@
 A step serves all hosts of a cluster in one process. A task that ran for each host would cost a process for each.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sections import SECTIONS
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Finding
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import fails
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.waivers import finding_record
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError, InputError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.host_names import HostIndex
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import AVAILABLE_STATES, Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot, Verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._healing import REASONS, drain_plan
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._host_variables import HostVariables
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health, snapshot_of
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import plain
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._report_folder import ReportFolder, cluster_of
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.forms import EXTENSIONS, RENDERERS
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._role_action import (
     ON_EACH_HOST,
     TO_ACT,
@@ -27,10 +37,25 @@ from ansible_collections.hpc.scheduler.plugins.plugin_utils._role_action import 
 )
 
 _OPTIONS_OF = {"hpc_facts": TO_READ, "usage_info": TO_READ, "canary_job": TO_ACT, "node_state": TO_ACT}
+_MOST_FALLBACKS = 4
 _NOT_SEEN = {"msg": "Ansible could not connect, or an earlier task of the play failed there"}
 
 
-def _refusal(verdict: Data, member: Data, node: Data | None) -> str | None:
+def _is_checked(variable: Callable[[str], Any]) -> bool:
+    return any(boolean(variable(name) or False) for name in ("health_check_hosts", "health_check_drain"))
+
+
+def _not_judged(cause: str) -> Verdict:
+    finding = finding_record("policy", Finding("unknown", cause, "Correct that, and run the gate again."))
+    return Verdict(status="unknown", passed=[], findings=[finding], waived=[], skipped=[], notes=[])
+
+
+def _spread(hosts: list[str]) -> list[str]:
+    """A few hosts from all over the list, since neighbours often fail together."""
+    return hosts[:: max(1, -(-len(hosts) // _MOST_FALLBACKS))]
+
+
+def _refusal(verdict: Verdict, member: Data, node: Data | None) -> str | None:
     """Why the gate fails on this member's host."""
     if fails(verdict["status"], member["health_check_fail_on"]):
         return f"{verdict['status'].upper()}: {next((row['message'] for row in verdict['findings']), 'no check ran')}"
@@ -62,16 +87,19 @@ class ActionModule(RoleAction):
                 "The play's hosts must run this role together. Use the strategy `linear`, and choose the hosts with "
                 "the play's `hosts`, not with `when`."
             )
-        query_hosts, node_names = {}, {}
+        query_hosts, node_names, without_choice = {}, {}, []
         members: dict[str, list[Data]] = {}
         for host in self.variables["ansible_play_batch"]:
             variables = HostVariables(self._task, self._templar, host)
             values = {name: variables.value_or_none(name) for name in self._task.args["variables"]}
             query_hosts[host] = self._query_host_of(variables)
+            without_choice += [] if variables.value_or_none("hpc_query_host") else [host]
             node_names[host] = str(variables.value_or_none("hpc_node_name") or host)
             members.setdefault(query_hosts[host], []).append({"host": host, "node": node_names[host], **values})
         clusters = {members[name][0]["host"]: members[name] for name in sorted(members)}
-        return {"clusters": clusters, "query_hosts": query_hosts, "node_names": node_names}
+        first = self.variables["ansible_play_hosts"][0]
+        fallbacks = {first: _spread([host for host in without_choice if host != first])}
+        return {"clusters": clusters, "query_hosts": query_hosts, "node_names": node_names, "fallbacks": fallbacks}
 
     def _members(self) -> list[Data]:
         return list(plain(self.variables["facts_clusters"][self.variables["inventory_hostname"]]))
@@ -137,24 +165,77 @@ class ActionModule(RoleAction):
         """Fact gathering takes a host that it can't reach out of the play before the role begins."""
         own = self.variables["facts_query_hosts"][self.variables["inventory_hostname"]]
         left = set(self.variables["ansible_play_hosts_all"]) - set(self.variables["ansible_play_hosts"])
-        return [
-            host for host in sorted(left) if self._query_host_of(HostVariables(self._task, self._templar, host)) == own
-        ]
+        lost = ((host, HostVariables(self._task, self._templar, host)) for host in sorted(left))
+        return [host for host, each in lost if self._query_host_of(each) == own and _is_checked(each.value_or_none)]
 
-    def _judge(self) -> Data:
-        """It needs no connection."""
-        given, answer, members = self._task.args, self.variable("facts_answer"), self._members()
-        baseline = self.variable("health_check_baseline")
+    def _checked_hosts(self, members: list[Data]) -> Data | None:
+        """What each host showed of itself, for those hosts that asked for it."""
+        checked = [each for each in members if _is_checked(each.get)]
+        if not checked or boolean(self.variable("health_check_is_replayed")):
+            return None
+        return {**self._host_results(checked), **dict.fromkeys(self._lost_hosts(), _NOT_SEEN)}
+
+    def _left_out(self, facts: Snapshot) -> list[str]:
+        """The cluster's hosts that --limit has kept from being checked."""
+        nodes = facts.get("nodes")
+        if not self.variables.get("ansible_limit") or not nodes:
+            return []
+        index = HostIndex((name, name) for name in hostlists.expand(nodes["hostlist"]))
+        others = set(self.variables["groups"]["all"]) - set(self.variables["ansible_play_hosts_all"])
+        return [str(host) for host in others if index.closest(host)]
+
+    def _verdict(self, answer: Data, members: list[Data]) -> Verdict:
+        self.connection_options("hpc_facts", ())  # a mistyped option must not pass for a dead controller
+        baseline = self.variable("health_check_baseline") or None
         if baseline:
             path = Path(baseline).expanduser()
             baseline = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-        else:
-            baseline = None
-        hosts = None
-        if boolean(given["hosts"]):
-            hosts = {**self._host_results(members), **dict.fromkeys(self._lost_hosts(), _NOT_SEEN)}
-        canary = self.variable("health_check_test_job") if boolean(given["canary"]) else None
-        verdict: Any = health(answer, self.variable("health_check_policy"), hosts, canary, baseline)
+        hosts = self._checked_hosts(members)
+        canary = self.variable("health_check_test_job") if boolean(self._task.args["canary"]) else None
+        verdict = health(answer, self.variable("health_check_policy"), hosts, canary, baseline)
+        left_out = self._left_out(snapshot_of(answer)) if hosts else []
+        if left_out:
+            verdict["notes"].append(f"--limit left out the host checks of {hostlists.fold(left_out)[:200]}.")
+        return verdict
+
+    def _report(self, facts: Snapshot, verdict: Verdict, members: list[Data]) -> Data:
+        """Names the cluster, and replaces its reports. A failure to do so is told after the verdict."""
+        path, chosen = self.variable("health_check_report_dir"), str(self.variable("health_check_cluster_name") or "")
+        query_host = self.variable("facts_query_hosts")[self.variables["inventory_hostname"]]
+        name, error = chosen or facts["scheduler"]["cluster"] or query_host, ""
+        shown = capped_snapshot(facts, int((self.variable("facts_options") or {}).get("max_items", 20)))
+        if path and not self._task.check_mode:
+            hosts = [query_host, *(each["host"] for each in members)]
+            cluster = cluster_of(facts, hosts, ",".join(self.variable("ansible_inventory_sources") or ()))
+            folder = ReportFolder(path)
+            try:
+                with folder.locked():
+                    name = folder.name_for(cluster, chosen, facts["scheduler"]["cluster"], query_host)
+                    # The JSON report is the next baseline, so nothing in it is cut.
+                    texts = {
+                        EXTENSIONS[form]: RENDERERS[form](Report(facts if form == "json" else shown, verdict, name))
+                        for form in self.variable("health_check_report_formats")
+                    }
+                    folder.write(name, cluster, texts)
+            except OSError as failure:
+                error = f"The reports can't be written to {folder.path}: {failure.strerror}."
+            except InputError as clash:
+                error = str(clash)
+        return {"text": RENDERERS["text"](Report(shown, verdict, name)), "error": error}
+
+    def _judge(self) -> Data:
+        """It needs no connection. A run that fails still replaces the reports, so that no old `ok` stays."""
+        answer, members = self.variable("facts_answer"), self._members()
+        facts = snapshot_of(answer)
+        try:
+            verdict = self._verdict(answer, members)
+        except HpcError as error:
+            self._report(facts, _not_judged(str(error)), members)
+            raise
         nodes = answer.get("host_nodes") or {}
         refusals = {each["host"]: _refusal(verdict, each, nodes.get(each["node"])) for each in members}
-        return {"result": verdict, "refusals": {host: why for host, why in refusals.items() if why}}
+        return {
+            "result": verdict,
+            "refusals": {host: why for host, why in refusals.items() if why},
+            **self._report(facts, verdict, members),
+        }

@@ -124,13 +124,14 @@ options:
     description:
       - The sections to read. As in M(ansible.builtin.setup), give V(all), V(min) or the names of sections, and put V(!)
         before those that you want to leave out.
-      - By default it reads V(scheduler), V(diag), V(config), V(queues), V(nodes), V(jobs), V(reservations), V(node)
-        and V(host).
+      - By default it reads V(scheduler), V(diag), V(config), V(queues), V(nodes), V(jobs), V(reservations),
+        V(blocking_limits), V(node) and V(host).
       - V(all) adds V(usage), V(licenses), V(limits) and V(shares), which cost more calls.
       - V(min) reads V(scheduler), V(node) and V(host). It lists neither the jobs nor all nodes.
       - V([host, '!min', '!scheduler']) looks only at this host, and does not test whether the scheduler's controller
         answers.
-      - The sections V(host), V(licenses), V(limits) and V(shares) were added in version 1.1.0.
+      - The sections V(host), V(licenses), V(limits) and V(shares) were added in version 1.1.0, and V(blocking_limits)
+        in version 1.2.0.
     type: list
     elements: str
   max_items:

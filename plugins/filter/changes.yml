@@ -35,6 +35,7 @@ RETURN:
       - C(new), C(gone) and C(lasting) are lists of findings.
       - C(nodes_out) and C(nodes_back) are hostlists, and C(queues_out) and C(queues_back) lists of names. Each is null
         where the facts are missing or cut too short to tell.
+      - C(unknown) then names V(nodes) or V(queues), and C(changed) is true, since a change can't be ruled out.
       - C(rates) gives, for Slurm's counters of jobs and cycles, the gain for each second. After a reset of the
         counters it covers only the time since then.
     type: dict

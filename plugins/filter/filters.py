@@ -4,7 +4,7 @@
 """The collection's filters. Each is documented in the YAML file of its name."""
 
 import functools
-import json
+import time
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -20,40 +20,36 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.given_numbers import read_numbers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import scale_usage as scaled
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.secrets import masked_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import capped_snapshot
 from ansible_collections.hpc.scheduler.plugins.plugin_utils import _state_counts
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import changes, health, snapshot_of
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import never_templated, plain
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import (
-    junit,
-    markdown,
-    page,
-    prometheus,
-    text,
     usage_csv,
     usage_page,
 )
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.forms import RENDERERS
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._stored_facts import upgraded_verdict
 
-_RENDERERS: dict[str, Callable[[Report], str]] = {
-    "text": text.render,
-    "junit": junit.render,
-    "json": lambda report: masked_text(json.dumps(report._asdict(), indent=2, sort_keys=True)) + "\n",
-    "markdown": markdown.render,
-    "prometheus": prometheus.render,
-    "html": page.render,
-}
+_OLD_AFTER_S = 86400
 
 
 def health_report(facts: Any, form: str = "text", verdict: Any = None, name: Any = None) -> str:
-    if str(form) not in _RENDERERS:
-        raise unknown_name("report form", form, _RENDERERS)
+    if str(form) not in RENDERERS:
+        raise unknown_name("report form", form, RENDERERS)
     whole = snapshot_of(facts)
     verdict = upgraded_verdict(verdict or cast(Data, whole).pop("health", None) or health(whole))
-    return _RENDERERS[form](Report(whole, verdict, str(name or whole["scheduler"]["cluster"] or "cluster")))
+    return RENDERERS[form](Report(whole, verdict, str(name or whole["scheduler"]["cluster"] or "cluster")))
+
+
+def judge_stored(facts: Any, policy: Any = None, hosts: Any = None, canary: Any = None, baseline: Any = None) -> Any:
+    verdict, age_s = health(facts, policy, hosts, canary, baseline), time.time() - snapshot_of(facts)["collected_at"]
+    if age_s > _OLD_AFTER_S:
+        verdict["notes"].append(f"These facts are {duration(age_s)} old, so the verdict may not hold now.")
+    return verdict
 
 
 def snapshot(facts: Any, max_items: Any = 0) -> Snapshot:
@@ -111,7 +107,7 @@ class FilterModule:
         functions: dict[str, Callable[..., Any]] = {
             "add_state_counts": add_state_counts,
             "changes": changes,
-            "health": health,
+            "health": judge_stored,
             "health_report": health_report,
             "hostlist_expand": _hosts,
             "hostlist_fold": lambda names: hostlists.fold(_hosts(names)),

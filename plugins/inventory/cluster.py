@@ -55,7 +55,8 @@ import os
 import re
 from typing import Any
 
-from ansible.errors import AnsibleParserError
+from ansible import constants
+from ansible.errors import AnsibleError, AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 from ansible.utils.display import Display
 
@@ -144,8 +145,32 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
         self._read_config_data(path)
+        try:
+            self._populate(inventory, self._nodes(path, cache))
+        except AnsibleParserError:
+            # Ansible would only warn, and a gate without hosts would pass. Another source that works is still used.
+            constants.INVENTORY_UNPARSED_IS_FAILED = True  # type: ignore[attr-defined]
+            raise
+
+    def _require_working_expressions(self, inventory: Any, nodes: list[NodeFacts]) -> None:
+        """Without `strict`, an expression may fail for some hosts. One that fails for all is a mistake."""
+        for option in ("compose", "groups"):
+            for name, expression in (self.get_option(option) or {}).items():
+                error = None
+                for host in _by_host(nodes):
+                    try:
+                        self._compose(expression, inventory.get_host(host).get_vars())
+                        break
+                    except AnsibleError as failure:
+                        error = failure
+                else:
+                    if error:
+                        raise AnsibleParserError(
+                            f"The expression of {name} in `{option}` fails for every host: {error}"
+                        )
+
+    def _populate(self, inventory: Any, nodes: list[NodeFacts]) -> None:
         strict = self.get_option("strict")
-        nodes = self._nodes(path, cache)
         _warn_of_merged_groups(nodes)
         for name, parts in _by_host(nodes).items():
             host = inventory.add_host(name)
@@ -156,3 +181,4 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             self._set_composite_vars(self.get_option("compose"), variables, host, strict)
             self._add_host_to_composed_groups(self.get_option("groups"), variables, host, strict)
             self._add_host_to_keyed_groups(self.get_option("keyed_groups"), variables, host, strict)
+        self._require_working_expressions(inventory, nodes)

@@ -76,7 +76,7 @@ verdict:
   elements: str
   version_added: 1.1.0
   sample:
-    - 'WARNING   lab (slurm 24.11.5): 3 findings, 24 passed, 6 skipped'
+    - 'WARNING   lab (slurm 24.11.5): 3 findings, 24 passed, 7 skipped'
     - 'WARNING   nodes_unavailable    1 of 8 nodes is unavailable: n5 (bad dimm)'
 health:
   description: The verdict of the health checks, for playbooks to act on.
@@ -199,7 +199,7 @@ gathered:
   returned: success
   type: list
   elements: str
-  sample: [scheduler, diag, config, queues, nodes, jobs, reservations, node, host, usage, licenses, limits, shares]
+  sample: [scheduler, diag, config, queues, nodes, jobs, reservations, node, host, usage, licenses, limits]
 errors:
   description:
     - For each section that could not be read, the C(kind) of the error and a C(message).
@@ -878,6 +878,11 @@ nodes:
           type: dict
           version_added: 1.1.0
           sample: {}
+    machine_count:
+      description: The number of machines. It is below C(total) where one machine is split into several nodes.
+      type: int
+      version_added: 1.2.0
+      sample: 8
     unavailable_count:
       description: The full number of groups of unavailable nodes.
       type: int
@@ -964,6 +969,34 @@ jobs:
       type: int
       version_added: 1.1.0
       sample: 3
+    stalls:
+      description:
+        - The queues in which jobs wait although neither busy nodes nor a limit that is in use explains it.
+        - Each has its C(queue), the C(count) and the C(users) of these jobs, their most common C(reason), an
+          C(example), and the C(seconds) since a job last started there.
+        - C(stops_ordinary_jobs) says whether several users' plain jobs wait in the queue to which such jobs go.
+      type: list
+      elements: dict
+      version_added: 1.2.0
+      sample: []
+    stalls_count:
+      description: The full number of stalls.
+      type: int
+      version_added: 1.2.0
+      sample: 0
+    quick_failures:
+      description:
+        - The same as RV(usage.quick_failures), from the ended jobs that can be seen without asking a database.
+        - It is null if nothing shows how jobs have ended.
+      type: list
+      elements: dict
+      version_added: 1.2.0
+      sample: []
+    quick_failures_count:
+      description: The full number of nodes with quick failures.
+      type: int
+      version_added: 1.2.0
+      sample: 0
     problems:
       description:
         - The C(count) and the C(ids) of the jobs that have each problem.
@@ -1124,6 +1157,15 @@ limits:
       description: The command that lifts the limit. It is null unless the limit stops ordinary jobs.
       type: str
       sample: null
+blocking_limits:
+  description:
+    - The limits that keep an ordinary job from running, because they are 0 or used up for good.
+    - Each has the keys of a row of RV(limits).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.2.0
+  sample: []
 limits_count:
   description: The full number of limits.
   returned: when asked for in O(gather_subset)

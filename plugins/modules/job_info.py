@@ -10,7 +10,7 @@ version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Returns a record for each job that matches all filters. It fails if the jobs can't be read.
-  - A filter that is an empty list is ignored.
+  - A filter that is an empty list is an error, so that it never selects everything by accident.
   - A range of pending array tasks is one row. No job's environment or script is ever returned.
 extends_documentation_fragment:
   - hpc.scheduler.source

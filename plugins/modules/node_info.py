@@ -10,7 +10,7 @@ version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Returns a record for each node that matches all filters. It fails if the nodes can't be read.
-  - A filter that is an empty list is ignored.
+  - A filter that is an empty list is an error, so that it never selects everything by accident.
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module

@@ -11,7 +11,7 @@ author: The hpc.scheduler contributors (!UNKNOWN)
 description:
   - Returns a record for each queue that matches all filters. It fails if the queues can't be read.
   - Filters choose queues and their instances. A queue's own figures always cover all of it.
-  - A filter that is an empty list is ignored.
+  - A filter that is an empty list is an error, so that it never selects everything by accident.
 extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
@@ -84,6 +84,13 @@ queues:
       type: str
       version_added: 1.1.0
       sample: calendar
+    refusal:
+      description:
+        - The setting with which the queue refuses or never starts an ordinary job, in words. It is null if there is none.
+        - Only the queues to which ordinary jobs go are examined, so a queue for admins or for one project has none.
+      type: str
+      version_added: 1.2.0
+      sample: null
     hostlist:
       description: The names of the queue's nodes, as a hostlist.
       type: str

@@ -44,8 +44,9 @@ options:
         of its tasks.
       - You can also pass what C(sbatch) or C(qsub) printed, with or without C(--parsable) or C(-terse). Any other
         text is an error.
-      - A job that the scheduler no longer lists counts as completed, with a warning if the wait never saw it. Where the
-        job may be hidden from this user, or may be on another cluster, the task fails instead.
+      - A job that the scheduler no longer lists counts as completed. The task fails instead if accounting does not know
+        the job either, or if the job may be hidden from this user or be on another cluster.
+      - Where accounting can't be read, a job that the wait never saw gives a warning.
     type: list
     elements: str
   job_states:

@@ -105,8 +105,15 @@ def compare(now: JudgedFacts, baseline: JudgedFacts | None) -> Data:
     new, gone = _without(health["findings"], earlier["findings"]), _gone(health, earlier)
     scheduler = SCHEDULERS.get(facts["scheduler"]["type"] or "")
     moves = {**_node_moves(facts, before), **_queue_moves(facts, before)}
+    unknown = [
+        subject
+        for subject in ("nodes", "queues")
+        if subject in facts["gathered"] and subject in before["gathered"] and facts["scheduler"]["reachable"]
+        if None in (moves[f"{subject}_out"], moves[f"{subject}_back"])
+    ]
     return {
-        "changed": bool(new or gone or any(moves.values())),
+        "changed": bool(new or gone or unknown or any(moves.values())),
+        "unknown": unknown,
         "since_at": before["collected_at"] if baseline else None,
         "new": new,
         "gone": gone,

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Evidence, Finding, Unknown
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError, excerpt, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import CustomCheck
 
@@ -64,6 +65,18 @@ def _null_is_expected(tree: _Tree) -> set[int]:
     return {id(node) for operand in operands if operand["type"] != "comparator" for node in _nodes(operand)}
 
 
+def _is_cut(record: Mapping[str, Any], key: str) -> bool:
+    """Whether `max_items` has shortened this value. A figure beside it has the full length."""
+    value = record[key]
+    if key == "hostlist" and isinstance(value, str) and len(value) > 50:
+        return len(hostlists.expand(value)) < (
+            record.get("count") or record.get("total") or record.get("node_count") or 0
+        )
+    if key == "ids" and isinstance(value, list):  # one id may stand for a range of tasks
+        return len(value) < (record.get("count") or 0) and not any(set("-,") & set(each) for each in value)
+    return isinstance(value, list) and len(value) < (record.get(f"{key}_count") or 0)
+
+
 def _evaluate(tree: Any, facts: Mapping[str, Any]) -> Any:
     """JMESPath takes a missing key for null, so that `typo != `0`` would be true."""
     tolerant = _null_is_expected(tree)
@@ -76,6 +89,8 @@ def _evaluate(tree: Any, facts: Mapping[str, Any]) -> Any:
                 raise Unknown(f"{key!r} matches nothing." + (f" Did you mean {nearest[0]!r}?" if nearest else ""))
             if value[key] is None and id(node) not in tolerant:
                 raise Unknown(f"{key!r} is null. If that is to be expected, give a default with not_null().")
+            if _is_cut(value, key):
+                raise Unknown(f"{key!r} is cut short. Gather with `max_items: 0`.")
             return value[key]
 
     return Strict().visit(tree, facts)

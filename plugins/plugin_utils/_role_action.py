@@ -8,7 +8,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError, unknown_name
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import source_spec
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import plain
@@ -44,6 +44,8 @@ class RoleAction(ActionBase):
             for scope in self._task.module_defaults or ():
                 defaults.update(plain(self._templar.template(scope.get(key) or {})))
         given = self.variable("facts_options") or {}
+        for name in sorted(set(given) - {*TO_READ, "max_items"}):
+            raise unknown_name("key in facts_options:", name, (*TO_READ, "max_items"))
         return {**defaults, **{name: given[name] for name in names if given.get(name) is not None}}
 
     def module(self, name: str, **arguments: Any) -> Data:

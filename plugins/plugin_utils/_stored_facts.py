@@ -69,12 +69,33 @@ def _add_keys_of_1_1(facts: Data) -> None:
         _add(node, host=node.get("name"))
 
 
+def _stalls_of_1_1(jobs: Data, queues: Any) -> list[Data]:
+    """Release 1.1 knew of a stall only while nothing ran on the whole cluster."""
+    counts, eligible = (next(_mappings(jobs.get(key)), {}) for key in ("counts", "eligible"))
+    if counts.get("running") or counts.get("transit") or not eligible.get("count") or eligible.get("oldest_s") is None:
+        return []
+    named = [(name, queue) for name, queue in next(_mappings(queues), {}).items() if isinstance(queue, dict)]
+    waits: dict[Any, int] = {name: queue["oldest_eligible_s"] for name, queue in named if queue["oldest_eligible_s"]}
+    longest_s = eligible["oldest_s"] if jobs.get("since_last_end_s") is None else jobs["since_last_end_s"]
+    shared = {key: eligible.get(key) for key in ("count", "users", "reason", "example")}
+    return [
+        {**shared, "queue": name, "seconds": min(wait_s, longest_s), "stops_ordinary_jobs": (shared["users"] or 0) > 1}
+        for name, wait_s in (waits or {None: eligible["oldest_s"]}).items()
+    ]
+
+
 def _add_keys_of_1_2(facts: Data) -> None:
     """Null conditions are not known, so no advice rests on them."""
+    for queue in _rows(facts.get("queues")):
+        _add(queue, refusal=None)
+    for jobs in _mappings(facts.get("jobs")):
+        if "stalls" not in jobs:
+            stalls = _stalls_of_1_1(jobs, facts.get("queues"))
+            _add(jobs, stalls=stalls, stalls_count=len(stalls), quick_failures=None, quick_failures_count=None)
     for node in _mappings(facts.get("node")):
         _add(node, conditions=None, out_by=None, claim=None)
     for nodes in _mappings(facts.get("nodes")):
-        _add(nodes, by_condition=None)
+        _add(nodes, by_condition=None, machine_count=nodes.get("total"))
         for row in _rows(nodes.get("unavailable")):
             _add(row, parts={}, conditions=None, out_by=None, claim=None, drained_queues=[])
 

@@ -35,10 +35,11 @@ def drill_cell():
         yield lab
 
 
-def queue_setting(attribute, value, usual):
+def queue_setting(attribute, value, usual, submit=False):
     def fault(lab):
         lab.set_queue(attribute, value)
-        lab.attempt("qsub", "-b", "y", "true", user="alice")  # it may warn with exit code 1, and submit all the same
+        if submit:  # it may warn with exit code 1, and submit all the same
+            lab.attempt("qsub", "-b", "y", "true", user="alice")
         yield
         lab.set_queue(attribute, usual)
 
@@ -56,35 +57,43 @@ def a_calendar_that_is_always_off(lab):
 
 def a_quota_of_nothing(lab):
     lab.quota("users {*} to slots=0")
-    lab.submit("waits")
     yield
     lab.run("qconf", "-drqs", "each")
 
 
 def no_slots_on_the_global_host(lab):
     lab.run("qconf", "-rattr", "exechost", "complex_values", "slots=0", "global")
-    lab.submit("waits")
     yield
     lab.run("qconf", "-rattr", "exechost", "complex_values", "NONE", "global")
 
 
 def an_access_list_without_the_users(lab):
     lab.run("qconf", "-au", "root", "staff")
-    yield from queue_setting("user_lists", "staff", "NONE")(lab)
+    yield from queue_setting("user_lists", "staff", "NONE", submit=True)(lab)
 
 
 FAULTS = {
     a_calendar_that_is_always_off: "all.q (off by calendar)",
-    a_quota_of_nothing: "most for ResourceQuota",
-    no_slots_on_the_global_host: "jobs_stalled",
+    a_quota_of_nothing: "critical limit_zero",
+    no_slots_on_the_global_host: "critical",
     an_access_list_without_the_users: "jobs_stalled",
-    queue_setting("qtype", "INTERACTIVE", "BATCH INTERACTIVE"): "jobs_stalled",
-    queue_setting("slots", "0", "10"): "all.q (no nodes)",
+    queue_setting("qtype", "INTERACTIVE", "BATCH INTERACTIVE"): "critical queues_unavailable",
+    queue_setting("slots", "0", "10"): "critical queues_unavailable",
 }
 
 
 def test_no_way_to_stop_all_jobs_is_ok(drill_cell):
     assert missed_faults(drill_cell, FAULTS, drill_cell.clear) == {}
+
+
+def test_a_job_that_still_runs_hides_none_of_them(drill_cell):
+    lab = drill_cell
+    lab.start_job("old", user="bob")
+    # The calendar would suspend the old job.
+    faults = {fault: words for fault, words in FAULTS.items() if fault is not a_calendar_that_is_always_off}
+    missed = missed_faults(lab, faults, lambda: lab.attempt("qdel", "-u", "alice"))
+    lab.clear()
+    assert missed == {}
 
 
 def a_user_at_her_quota(lab):

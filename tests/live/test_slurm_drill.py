@@ -1,14 +1,17 @@
 """Many ways to stop every job, none of which is `ok`, and unusual but healthy clusters, none of which has a finding."""
 
+import threading
+
 import pytest
 
 from harness.direct import statuses
-from harness.drill import HASTY, ask, false_alarms, messages, missed_faults, verdict_within
+from harness.drill import HASTY, ask, false_alarms, inside, messages, missed_faults, verdict_within
 from lab.slurm import SlurmLab
 
 CONFIG = [
     "AccountingStorageEnforce=associations,limits,qos",
     "Licenses=solver:1",
+    "Prolog=/etc/slurm/prolog",
     "Epilog=/etc/slurm/epilog",
     *("SuspendProgram=/bin/true", "ResumeProgram=/bin/true", "ResumeTimeout=12", "SuspendTimeout=1"),
     *(
@@ -22,12 +25,13 @@ CONFIG = [
 class DrillLab(SlurmLab):
     def _write_config(self):
         super()._write_config()
+        self.write("/etc/slurm/prolog", "#!/bin/sh\nwhile [ -e /etc/slurm/hang ]; do sleep 0.2; done\n", 0o755)
         self.write("/etc/slurm/epilog", "#!/bin/sh\nwhile [ -e /etc/slurm/block ]; do sleep 0.2; done\n", 0o755)
 
     def clear(self):
         self.run("scancel", "--user=alice")
         self.run("scancel", "--user=bob")
-        self.wait_for(lambda: not self.run("squeue", "-ah"), "the jobs to end")
+        self.wait_for(lambda: not self.run("squeue", "-ah", "--user=alice,bob"), "the jobs to end")
 
     def modify(self, *words):
         self.run("sacctmgr", "-i", "modify", *words)
@@ -44,22 +48,33 @@ def drill_lab(suite):
         yield lab
 
 
-def partition(**changes):
+@pytest.fixture(params=["idle", "beside a running job"])
+def either_lab(request, drill_lab):
+    if request.param != "idle":
+        drill_lab.start_job("old", "-p", "gpu", "-w", "g2", user="root")
+    yield drill_lab
+    drill_lab.run("scancel", "--user=root")
+    drill_lab.wait_for(lambda: not drill_lab.run("squeue", "-ah"), "the old job to end")
+
+
+def partition(name="batch", submit=False, **changes):
     def fault(lab):
         ((key, (value, usual)),) = changes.items()
-        lab.run("scontrol", "update", "partitionname=batch", f"{key}={value}")
-        lab.attempt("sbatch", "-o", "/dev/null", "--wrap", "sleep 999", user="alice")
+        lab.run("scontrol", "update", f"partitionname={name}", f"{key}={value}")
+        if submit:
+            lab.attempt("sbatch", "-o", "/dev/null", "--wrap", "sleep 999", user="alice")
         yield
-        lab.run("scontrol", "update", "partitionname=batch", f"{key}={usual}")
+        lab.run("scontrol", "update", f"partitionname={name}", f"{key}={usual}")
 
-    fault.__name__ = f"partition {changes}"
+    fault.__name__ = f"partition {name} {changes}"
     return fault
 
 
-def limit(*owner, setting, zero="0", lifted="-1"):
+def limit(*owner, setting, zero="0", lifted="-1", submit=False):
     def fault(lab):
         lab.modify(*owner, "set", f"{setting}={zero}")
-        lab.submit("waits")
+        if submit:
+            lab.submit("waits")
         yield
         lab.modify(*owner, "set", f"{setting}={lifted}")
 
@@ -80,25 +95,75 @@ def reservation(*settings, job=()):
     return fault
 
 
+def a_prolog_that_hangs(lab):
+    lab.write("/etc/slurm/hang", "")
+    lab.submit("hangs")
+    threading.Timer(4, lab.run, ("rm", "/etc/slurm/hang")).start()  # the job can't be cancelled before that
+    yield
+
+
+# Most need no waiting job.
 FAULTS = {
     partition(nodes=("", "n[1-4]")): "critical queues_unavailable: 1 of 5 queues can't run jobs: batch (no nodes)",
     partition(
         nodes=("f[1-2]", "n[1-4]")
     ): "critical queues_unavailable: 1 of 5 queues can't run jobs: batch (only future",
     partition(state=("down", "up")): "batch (not scheduling)",
-    partition(maxnodes=("0", "unlimited")): "jobs_never_runnable",
-    limit("qos", "normal", setting="GrpJobs"): "most for QOSGrpJobsLimit",
-    limit("account", "physics", setting="GrpJobs"): "most for AssocGrpJobsLimit",
-    limit("qos", "normal", setting="MaxJobsPerUser"): "most for QOSMaxJobsPerUserLimit",
-    limit("qos", "normal", setting="GrpTRES", zero="mem=1", lifted="mem=-1"): "most for QOSGrpMem",
-    limit("account", "root", setting="GrpTRES", zero="node=0", lifted="node=-1"): "most for AssocGrpNodeLimit",
-    reservation("nodes=n[1-6],g[1-2]"): "batch (all nodes reserved)",
+    partition(state=("drain", "up")): "critical queues_unavailable",
+    partition(rootonly=("yes", "no")): "batch (RootOnly=YES",
+    partition(reqresv=("yes", "no")): "batch (ReqResv=YES",
+    partition(minnodes=("9", "0")): "batch (MinNodes=9",
+    partition(defmempernode=("999999", "0")): "batch (DefMemPerNode=999999",
+    partition(allowgroups=("nosuch", "ALL")): "batch (AllowGroups=nosuch",
+    partition(denyqos=("normal", "")): "batch (DenyQos has the default QOS normal",
+    partition(maxnodes=("0", "unlimited"), submit=True): "jobs_never_runnable",
+    limit("qos", "normal", setting="GrpJobs"): "critical limit_zero",
+    limit("qos", "normal", setting="MaxJobsPerUser"): "critical limit_zero",
+    limit("qos", "normal", setting="MaxSubmitJobsPerUser"): "critical limit_zero",
+    limit("account", "root", setting="GrpSubmitJobs"): "critical limit_zero",
+    limit("account", "root", setting="GrpTRES", zero="node=0", lifted="node=-1"): "critical limit_zero",
+    reservation("nodes=n[1-6]"): "batch (all nodes reserved)",
+    a_prolog_that_hangs: "jobs_stalled",
+}
+# While jobs run, these look like an account at its limit, or like a licence that is in use.
+WHILE_NOTHING_RUNS = {
+    limit("account", "physics", setting="GrpJobs", submit=True): "most for AssocGrpJobsLimit",
+    limit("qos", "normal", setting="GrpTRES", zero="mem=1", lifted="mem=-1", submit=True): "most for QOSGrpMem",
     reservation("licenses=solver:1", "flags=license_only", job=("-L", "solver")): "most for Licenses",
 }
 
 
-def test_no_way_to_stop_all_jobs_is_ok(drill_lab):
-    assert missed_faults(drill_lab, FAULTS, drill_lab.clear) == {}
+def test_no_way_to_stop_all_jobs_is_ok(either_lab):
+    assert missed_faults(either_lab, FAULTS, either_lab.clear) == {}
+
+
+def test_a_job_that_waits_while_nothing_runs_is_found(drill_lab):
+    assert missed_faults(drill_lab, WHILE_NOTHING_RUNS, drill_lab.clear) == {}
+
+
+def partitions_for_admins_and_for_one_project(lab):
+    lab.run("scontrol", "update", "partitionname=debug", "rootonly=yes")
+    lab.run("scontrol", "update", "partitionname=long", "allowaccounts=physics")
+    yield
+    lab.run("scontrol", "update", "partitionname=debug", "rootonly=no")
+    lab.run("scontrol", "update", "partitionname=long", "allowaccounts=ALL")
+
+
+def an_account_at_its_limit(lab):
+    lab.modify("account", "physics", "set", "GrpJobs=1")
+    lab.start_job("first")
+    lab.start_job("second", state="PENDING/AssocGrpJobsLimit")
+    yield
+    lab.modify("account", "physics", "set", "GrpJobs=-1")
+
+
+def one_users_failing_jobs_and_a_plain_user_who_asks(lab):
+    lab.submit("fails", "-w", "n2", "-a", "1-12", "--mem=100", command="false")
+    lab.wait_for(lambda: not lab.run("squeue", "-h"), "the jobs to fail")
+    facts = inside(lab, "hpc_diag", host="n1", user="bob", policy=HASTY)
+    assert facts["jobs"]["quick_failures"] == [{"node": "n2", "jobs": 12, "failed": 12, "users": 1}]
+    assert messages(facts["health"]) == ""
+    yield
 
 
 def cloud_nodes_asleep_and_future_nodes_planned(lab):
@@ -154,6 +219,9 @@ def a_full_cluster_and_a_job_that_suits_one_of_its_two_partitions(lab):
 def test_no_healthy_cluster_has_a_finding(drill_lab):
     situations = [
         cloud_nodes_asleep_and_future_nodes_planned,
+        partitions_for_admins_and_for_one_project,
+        an_account_at_its_limit,
+        one_users_failing_jobs_and_a_plain_user_who_asks,
         memory_full,
         one_gpu_type_busy,
         an_exclusive_job_waits_for_partly_used_nodes,

@@ -28,6 +28,7 @@ def finished_jobs(
     if parsed and all(parsed) and not (start_time or end_time):
         numbers = {each.number for each in parsed if each}
         found, reused = reused_numbers.latest_holders(accounting.numbered_jobs(numbers, paths), numbers)
+        found = [job for job in found if job.state == "completed"]
         if reused:
             notes.warn(f"Earlier jobs had the number {wording.listed(reused)} too. Give `start_time` to find them.")
     else:

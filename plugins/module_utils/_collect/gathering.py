@@ -71,6 +71,10 @@ class Gathering:
             return None
         return self.attempt("jobs", lambda: job_counts.tally_jobs(self.reader, self.reader.jobs(records.Query())))
 
+    @asking.asked_once
+    def queues(self) -> List[records.Queue]:
+        return self.reader.queues(records.Query())
+
     def counted(self, nodes: Iterable[records.Node]) -> List[records.Node]:
         jobs = self.jobs()
         return node_summary.with_job_counts(

@@ -4,12 +4,15 @@
 """A wait for jobs, and how they ended."""
 
 import contextlib
+import time
 from typing import Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, given_ids, job_ids, records
 
+_ACCOUNTED_WITHIN_S = 20  # a scheduler may write its records only every 15 s
+_NOT_FOUND = "not known to the scheduler or its accounting"
 _WORST_FIRST = ("failed", "timeout", "cancelled", None, "success")
 
 
@@ -27,6 +30,7 @@ class JobCondition(condition.Condition):
 
     def __init__(self, given: Sequence[given_ids.Given], states: Sequence[str]) -> None:
         self._given = given
+        self._began_at = time.monotonic()
         self._ids = list(dict.fromkeys(each.text for each in given))
         self._selection = job_ids.Selection(self._ids)
         self._states = set(states or ["completed"])
@@ -74,6 +78,27 @@ class JobCondition(condition.Condition):
                     if run.outcome and not (known and known.outcome):
                         self._endings[text][run.job_id] = AwaitedJob(text, "completed", run.outcome, run.exit_status)
 
+    def _never_existed(self, session: sessions.Session, unseen: Sequence[str]) -> List[str]:
+        """Those that accounting does not know either. It may be a little late with a job that has just ended."""
+        notes, numbers = session.reader.notes, {key.number for key in map(job_ids.parse, unseen) if key}
+        try:
+            found = list(session.accounting.numbered_jobs(numbers, ())) if numbers else []
+            is_whole = not notes.hides_finished_jobs
+        except errors.HpcError:
+            found, is_whole = [], False
+        for job in (job for job in found if job.state == "completed"):
+            for text in self._selection.selecting(job).intersection(unseen):
+                self._endings[text][job.id] = AwaitedJob(job.id, job.state, job.outcome, job.exit_status)
+        known = {text for job in found for text in self._selection.selecting(job)}
+        unknown = [text for text in unseen if text not in known and is_whole and job_ids.parse(text)]
+        for text in (text for text in unseen if text not in known and text not in unknown):
+            notes.warn(f"The scheduler does not know job {text}, and accounting can't tell. It is taken as completed.")
+        if unknown and time.monotonic() - self._began_at > _ACCOUNTED_WITHIN_S:
+            raise errors.InputError(
+                f"Neither the scheduler nor its accounting knows job {unknown[0]}. Check `job_ids`."
+            )
+        return unknown
+
     def unmet(self, session: sessions.Session) -> List[str]:
         reader = session.reader
         reader.require_controller()
@@ -88,10 +113,11 @@ class JobCondition(condition.Condition):
         for text in vanished:
             self._require_visible(reader, text)
         self._note_endings(session, just_ended, vanished)
-        for text in vanished:
-            if text not in self._seen and not self._endings[text]:
-                reader.notes.warn(f"The scheduler does not know job {text}. It is taken as completed.")
-        self._seen.update(states)
+        unknown = self._never_existed(
+            session, [text for text in vanished if text not in self._seen and not self._endings[text]]
+        )
+        states.update({text: {_NOT_FOUND} for text in unknown})
+        self._seen.update((text, own) for text, own in states.items() if text not in unknown)
         for text in just_ended if "completed" not in self._states else ():
             raise errors.InputError(f"Job {text} has ended or does not exist, so it will never be in `job_states`.")
         return [

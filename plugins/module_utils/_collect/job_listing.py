@@ -27,6 +27,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, why
 
+USUAL_LIMIT = 1000
+
 
 class JobRequest(NamedTuple):
     query: records.Query
@@ -119,8 +121,14 @@ def _explained(
 
 
 def _result(
-    first: job_listing.FirstJobs, jobs: Iterable[records.Job], request: JobRequest, partial_view: bool
+    notes: asking.Notes,
+    first: job_listing.FirstJobs,
+    jobs: Iterable[records.Job],
+    request: JobRequest,
+    partial_view: bool,
 ) -> records.Data:
+    if first.truncated and request.limit == USUAL_LIMIT:
+        notes.warn(f"Only the first {USUAL_LIMIT} rows are listed. Add filters, or set `limit`.")
     rows = [job_listing.job_record(job, request.fields) for job in jobs]
     return {"jobs": rows, "counts": first.counts, "truncated": first.truncated, "partial_view": partial_view}
 
@@ -135,7 +143,7 @@ def list_jobs(session: sessions.Session, request: JobRequest) -> records.Data:
     if partial_view:
         reader.notes.warn(job_counts.PARTIAL_VIEW)
     jobs = reader.detailed(first.rows)
-    result = _result(first, jobs, request, partial_view)
+    result = _result(reader.notes, first, jobs, request, partial_view)
     for row, explanation in zip(result["jobs"], _explained(explainer, jobs, not partial_view) if explainer else ()):
         row["why"] = explanation
     return result
@@ -156,4 +164,4 @@ def list_finished_jobs(session: sessions.Session, request: FinishedJobRequest) -
     if missing and not (query.users or query.accounts):
         where = " in that window" if request.start_time or request.end_time else ""
         notes.warn(f"Accounting has no finished job {wording.listed(missing)}{where}.")
-    return _result(first, first.rows, request.listing, notes.hides_finished_jobs)
+    return _result(notes, first, first.rows, request.listing, notes.hides_finished_jobs)

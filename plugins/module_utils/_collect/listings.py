@@ -40,6 +40,17 @@ def require_queues(reader: readers.Reader, names: Sequence[str], seen: Set[str])
             patterns.require_queues(names, seen.union(queue.name for queue in queues))
 
 
+def ordinary_refusals(
+    reader: readers.Reader, queues: Sequence[records.Queue], members: Mapping[str, Sequence[records.Node]]
+) -> Mapping[str, str]:
+    """Only the default queue must take ordinary jobs. Without one, any queue that takes them is enough."""
+    refusals = reader.notes.optional("who may use the queues", lambda: reader.refusals(members)) or {}
+    defaults = {queue.name for queue in queues if queue.default}
+    if defaults:
+        return {name: why for name, why in refusals.items() if name in defaults}
+    return refusals if all(queue.name in refusals for queue in queues if queue.kind == "execution") else {}
+
+
 def list_nodes(reader: readers.Reader, query: records.Query) -> List[snapshot.NodeFacts]:
     host_names.host_patterns(query.names)  # a wrong hostlist fails before anything is listed
     nodes = reader.nodes(query)
@@ -86,6 +97,7 @@ def list_queues(reader: readers.Reader, query: records.Query, with_instances: bo
     if nodes is not None:
         nodes = node_summary.with_job_counts(nodes, jobs.on_node if jobs else None)
     members = queue_summary.members_by_queue(nodes or ())
+    refusals = {} if query.native else ordinary_refusals(reader, queues, members)
     chosen: Dict[str, List[records.Instance]] = {}
     if with_instances or query.nodes or query.states:
         instances = reader.instances(query)
@@ -102,7 +114,9 @@ def list_queues(reader: readers.Reader, query: records.Query, with_instances: bo
         if named(queue.name) and (queue.name in chosen or not (query.nodes or query.states)):
             knows_members = nodes is not None and not queue.has_unseen_nodes
             record: records.Data = dict(
-                queue_summary.queue_record(queue, None if nodes is None else members[queue.name], jobs)
+                queue_summary.queue_record(
+                    queue, None if nodes is None else members[queue.name], jobs, refusals.get(queue.name)
+                )
             )
             record["pending_reasons"] = record["pending_reasons"] and record["pending_reasons"][:_MOST_REASONS]
             record["name"] = queue.name

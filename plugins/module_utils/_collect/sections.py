@@ -6,8 +6,12 @@
 import contextlib
 from typing import Callable, Iterator, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import gathering as collect_gathering, usage
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    gathering as collect_gathering,
+    listings,
+    usage,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
     caps,
     jobs as job_summary,
@@ -15,6 +19,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
     queues,
     reservations as reservation_summary,
     rules,
+    stalls,
 )
 
 
@@ -74,18 +79,39 @@ def _nodes(gathering: collect_gathering.Gathering) -> None:
 def _queues(gathering: collect_gathering.Gathering) -> None:
     nodes, jobs = gathering.nodes(), gathering.jobs()
     members = None if nodes is None else queues.members_by_queue(nodes)
+    found = gathering.queues()
+    refusals = listings.ordinary_refusals(gathering.reader, found, members or {})
     gathering.facts["queues"] = {
-        queue.name: queues.queue_record(queue, None if members is None else members[queue.name], jobs)
-        for queue in gathering.reader.queues(records.Query())
+        queue.name: queues.queue_record(
+            queue, None if members is None else members[queue.name], jobs, refusals.get(queue.name)
+        )
+        for queue in found
     }
+
+
+def _jobs_section(gathering: collect_gathering.Gathering, jobs: job_summary.JobTally) -> snapshot.JobsSection:
+    reader, facts = gathering.reader, gathering.facts
+    if jobs.seems_stalled() and not jobs.last_end_at:
+        jobs.last_end_at = reader.last_end_at() or 0
+    section, blocking = jobs.section(reader.job_limit(jobs.census())), facts["blocking_limits"]
+    is_told = blocking is not None and all(limit["stops_default_jobs"] for limit in blocking)
+    cluster = stalls.Cluster(
+        now=reader.source.now,
+        queues=gathering.queues() if facts["queues"] else None,
+        nodes=gathering.listed_nodes(),
+        has_blocking_limit=bool(blocking) if is_told else None,
+    )
+    found = section["stalls"] = stalls.stalls(jobs, cluster)
+    section["stalls_count"] = len(found)
+    rows = section["quick_failures"] = usage.latest_failures(gathering.accounting, jobs.ended)
+    section["quick_failures_count"] = None if rows is None else len(rows)
+    return section
 
 
 def _jobs(gathering: collect_gathering.Gathering) -> None:
     jobs = gathering.jobs()
     if jobs:
-        if jobs.seems_stalled() and not jobs.last_end_at:
-            jobs.last_end_at = gathering.reader.last_end_at() or 0
-        gathering.facts["jobs"] = jobs.section(gathering.reader.job_limit(jobs.census()))
+        gathering.facts["jobs"] = _jobs_section(gathering, jobs)
     refusal = gathering.errors.get("jobs")
     if isinstance(refusal, errors.TooManyJobs) and refusal.counted:
         del gathering.errors["jobs"]
@@ -123,6 +149,14 @@ def _limits(gathering: collect_gathering.Gathering) -> None:
 
 
 @_if_present()
+def _blocking_limits(gathering: collect_gathering.Gathering) -> None:
+    found = gathering.reader.rules().blocking_limits()
+    gathering.facts["blocking_limits"] = rules.limit_records(
+        limit for limit in found if limit.stops_default_jobs is not False
+    )
+
+
+@_if_present()
 def _shares(gathering: collect_gathering.Gathering) -> None:
     rows = rules.share_records(gathering.reader.rules().shares())
     gathering.facts["shares"], gathering.facts["shares_count"] = rows, len(rows)
@@ -134,6 +168,7 @@ SECTIONS = (
     Section("config", _config),
     Section("diag", _diag),
     Section("reservations", _reservations),
+    Section("blocking_limits", _blocking_limits),
     Section("node", _node, in_min=True),
     Section("nodes", _nodes),
     Section("queues", _queues, needs=("nodes", "jobs")),

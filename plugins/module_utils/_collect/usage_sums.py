@@ -14,12 +14,15 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     records,
     run_columns,
     scaling,
+    wording,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
     capacity as capacity_summary,
     ledger as ledger_summary,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import time_zones
+
+_DAY_S = 86400
 
 
 class UsageRequest(NamedTuple):
@@ -109,6 +112,11 @@ def _of_window(session: sessions.Session, request: UsageRequest) -> Usage:
     else:
         _fill(ledger, accounting.columns(window, keys))
     covered = [at for at in (ledger.first_end_at, reader.notes.covered_from_at) if at is not None]
+    if accounting.is_in_files and min(covered, default=0) > window.start_at + _DAY_S:
+        reader.notes.warn(
+            f"The accounting records begin only at {wording.moment(min(covered))}, so usage and utilization may be "
+            "too low. If older logs were rotated away, name them in `accounting_paths`."
+        )
     return Usage(
         ledger=ledger,
         window=window,

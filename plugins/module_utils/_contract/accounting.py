@@ -18,6 +18,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
 class Accounting:
     """A scheduler overrides what it has. Finished runs need no controller, since accounting can outlive it."""
 
+    is_in_files = False  # their end is then cheap to read, but older ones may have been moved away
+
     def __init__(self, reader: readers.Reader) -> None:
         self.reader = reader
 
@@ -33,7 +35,10 @@ class Accounting:
         return ()
 
     def numbered_jobs(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[records.Job]:
-        """The finished jobs and array tasks with these numbers, also earlier jobs that had the same number."""
+        """The finished jobs and array tasks with these numbers, also earlier jobs that had the same number.
+
+        Where accounting knows of a job that has not finished, that comes too.
+        """
         raise errors.Unsupported("list finished jobs from accounting")
 
     def ended_jobs(self, window: records.Window, query: records.Query) -> Iterator[records.Job]:

@@ -10,6 +10,9 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import policy
 
 STATUSES = ("ok", "warning", "unknown", "critical")
 
+NOT_JUDGED = "This was not judged, because the scheduler's controller is unreachable."
+HIDDEN_JOBS = "Other users' jobs may be hidden from the user who gathered the facts."
+ONLY_COUNTED = "There are more jobs than `rest_max_jobs`, so they were only counted. Raise it, or use `backend: cli`."
 _Value = TypeVar("_Value")
 
 
@@ -61,6 +64,7 @@ def node_group(row: snapshot.UnavailableNodes) -> records.NodeGroup:
         conditions=conditions,
         claim=cast(Optional[Mapping[str, Optional[str]]], row["claim"]),
         drained_queues=row["drained_queues"] or (),
+        by_admin=row["out_by"] == "admin",
     )
 
 
@@ -88,6 +92,10 @@ class Evidence(NamedTuple):
             error = self.facts.get("errors", {}).get(path.partition(".")[0])
             raise Unknown(error["message"] if error else f"The facts don't tell {path}.")
         return value
+
+    def require_controller(self) -> None:
+        if self.scheduler["reachable"] is False:
+            raise Unknown(NOT_JUDGED if self.scheduler["type"] else self.get("errors.scheduler.message", NOT_JUDGED))
 
     @property
     def scheduler(self) -> snapshot.SchedulerSection:
@@ -144,7 +152,7 @@ class Check(NamedTuple):
     judge: Callable[[Evidence], Iterable[Finding]]
     limits: Mapping[str, Optional[float]] = {}
     shares: Sequence[str] = ()  # the limits that run from 0 to 1
-    judges_counts: bool = False  # others that need `jobs` are skipped where the jobs were only counted
+    judges_counts: bool = False  # others that need `jobs` are unknown where the jobs were only counted
 
 
 def problem_check(check_id: str, problem: str, predicate: str, advice: str) -> Check:

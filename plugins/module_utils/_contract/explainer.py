@@ -29,7 +29,8 @@ class Explainer:
 
     def obstacle(self, job: records.Job) -> waiting.Obstacle:
         if job.state == "held":
-            return self.held(job)
+            held = self.held(job)
+            return held._replace(never=True) if held.cause == "hold" else held
         return self.deferred(job) if job.state == "waiting" else self.queued(job)
 
     def held(self, job: records.Job) -> waiting.Obstacle:

@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a scheduler's reader answers."""
 
-from typing import Collection, Iterator, List, NamedTuple, Optional, Sequence
+from typing import Collection, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
@@ -61,6 +61,13 @@ class Reader:
 
     def queues(self, query: records.Query) -> List[records.Queue]:
         raise errors.Unsupported("list queues")
+
+    def refusals(self, members: Mapping[str, Sequence[records.Node]]) -> Mapping[str, str]:
+        """For each open queue whose settings let no ordinary job of an ordinary user run, a few words on the cause.
+
+        `members` has the nodes of each queue, as far as they were listed.
+        """
+        return {}
 
     def instances(self, query: records.Query) -> Optional[List[records.Instance]]:
         """The queue instances, or None where an instance is simply a node that names the queue."""

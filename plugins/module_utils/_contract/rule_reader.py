@@ -20,5 +20,9 @@ class RuleReader:
         """Those that are enforced. One that holds for each user or the like comes once for each who uses some of it."""
         raise errors.Unsupported("list limits")
 
+    def blocking_limits(self) -> Iterable[rules.Limit]:
+        """The limits that stop ordinary jobs, and perhaps others. Every snapshot asks for them, so it must be cheap."""
+        return self.limits()
+
     def shares(self) -> List[rules.Share]:
         raise errors.Unsupported("show fair share")

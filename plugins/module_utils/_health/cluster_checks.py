@@ -3,11 +3,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Checks of the controller and the nodes that hold on every scheduler."""
 
-from typing import Iterator, List
+from typing import Iterator, List, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import expectations, queue_checks
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, records, rules, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists, records, rules, snapshot, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 
 
@@ -53,6 +53,17 @@ def _scheduling(evidence: check.Evidence) -> Iterator[check.Finding]:
         raise check.NotApplicable
 
 
+def _further_parts(groups: Sequence[records.NodeGroup]) -> int:
+    """How many of these nodes are parts of a machine that is among them already."""
+    if not any(group.hosts for group in groups):
+        return 0
+    host_of = {
+        name: host for group in groups for host, parts in group.hosts.items() for name in hostlists.expand(parts)
+    }
+    names = [name for group in groups for name in hostlists.expand(group.hostlist)]
+    return len(names) - len({host_of.get(name, name) for name in names})
+
+
 def _nodes_unavailable(evidence: check.Evidence) -> Iterator[check.Finding]:
     nodes = evidence.nodes
     if not evidence.known(nodes["total"], "nodes.total"):
@@ -64,9 +75,14 @@ def _nodes_unavailable(evidence: check.Evidence) -> Iterator[check.Finding]:
     waived = sum(row["count"] for row in nodes["unavailable"]) - sum(group.size for group in groups)
     count = sum(nodes["by_state"][state] for state in records.NEEDS_A_PERSON_STATES) - waived
 
-    def graded(out: int) -> List[check.Finding]:
+    # A machine counts once, however many of its parts are out.
+    total, further_parts = nodes["machine_count"], _further_parts(groups)
+    is_one_drain = total > 1 and all(group.by_admin for group in groups) and "critical" not in evidence.thresholds
+
+    def graded(parts_out: int) -> List[check.Finding]:
+        out = max(parts_out - further_parts, min(parts_out, 1))
         unlisted = nodes["unavailable_count"] - len(nodes["unavailable"])
-        message = f"{out} of {wording.plural(nodes['total'], 'node')} {'is' if out == 1 else 'are'} unavailable: "
+        message = f"{out} of {wording.plural(total, 'node')} {'is' if out == 1 else 'are'} unavailable: "
         message += wording.named_groups(groups, unlisted) or "raise `max_items` to see which"
         names = [group.hostlist for group in groups]
         them, those = ("it", "if it is") if out == 1 else ("them", "for those that are")
@@ -77,7 +93,11 @@ def _nodes_unavailable(evidence: check.Evidence) -> Iterator[check.Finding]:
                 f"Add a waiver {those} out on purpose.",
             ]
         )
-        return evidence.grade(out / nodes["total"], message, advice) if out > 0 else []
+        link = evidence.advisor.command("node_link", ())
+        if link and out >= total and all("not_responding" in (group.conditions or ()) for group in groups):
+            advice = f"No node responds, so first check the daemon that connects them with `{link}`. {advice}"
+        findings = evidence.grade(out / total, message, advice) if out > 0 else []
+        return [each._replace(status="warning") for each in findings] if out == 1 and is_one_drain else findings
 
     def status(out: int) -> str:
         return next((finding.status for finding in graded(out)), "ok")
@@ -99,9 +119,15 @@ def _nodes_unavailable(evidence: check.Evidence) -> Iterator[check.Finding]:
 
 
 def _limit_zero(evidence: check.Evidence) -> Iterator[check.Finding]:
-    limits = evidence.known(evidence.facts.get("limits"), "limits")
+    gathered = evidence.facts["gathered"]
+    if "blocking_limits" not in gathered and "limits" not in gathered:
+        raise check.LeftOut
+    evidence.require_controller()
+    limits: List[snapshot.LimitFacts] = evidence.need("limits" if "limits" in gathered else "blocking_limits")
     for limit in limits:
-        what = f"{rules.owner_of(limit['scope'], limit['name'])} allows 0 {limit['unit']} ({limit['setting']})"
+        allowed = rules.amount(limit["max"], limit["unit"])
+        verb = "has used up its" if limit["max"] else "allows"
+        what = f"{rules.owner_of(limit['scope'], limit['name'])} {verb} {allowed} ({limit['setting']})"
         if limit["stops_default_jobs"] is None:
             raise check.Unknown(f"{what}, and the facts don't tell whether ordinary jobs fall under that limit.")
         if limit["stops_default_jobs"]:
@@ -117,6 +143,6 @@ CLUSTER_CHECKS = (
         "nodes_unavailable", ("nodes",), _nodes_unavailable, {"warning": 0, "critical": 0.25}, ("warning", "critical")
     ),
     check.Check("queues_unavailable", ("queues",), queue_checks.unavailable_queues),
-    check.Check("limit_zero", ("limits",), _limit_zero),
+    check.Check("limit_zero", (), _limit_zero),
     check.Check("expectations", ("scheduler",), expectations.unmet_expectations),
 )

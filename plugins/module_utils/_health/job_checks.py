@@ -72,10 +72,23 @@ def _job_limit(evidence: check.Evidence) -> Iterable[check.Finding]:
 
 
 def _black_hole(evidence: check.Evidence) -> Iterator[check.Finding]:
-    usage = evidence.known(evidence.facts.get("usage"), "usage")
-    if usage["has_accounting"] is False:
+    if not {"jobs", "usage"}.intersection(evidence.facts["gathered"]):
+        raise check.LeftOut
+    evidence.require_controller()
+    told = [
+        (section["quick_failures"], section["quick_failures_count"] or 0)
+        for section in (evidence.facts.get("usage"), evidence.facts.get("jobs"))
+        if section and section["quick_failures"] is not None
+    ]
+    usage = evidence.facts.get("usage")
+    if "usage" in evidence.facts["gathered"] and not (usage and usage["has_accounting"] is False):
+        evidence.known(evidence.known(usage, "usage")["quick_failures"], "usage.quick_failures")
+    if not told:
+        if "jobs" in evidence.facts["gathered"] and evidence.jobs["only_counted"]:
+            raise check.Unknown(check.ONLY_COUNTED)
         raise check.NotApplicable
-    rows = evidence.known(usage["quick_failures"], "usage.quick_failures")
+    # Accounting knows the whole hour, and the scheduler's controller may know later jobs.
+    rows = [row for own, _count in told for row in own]
     groups = [
         records.NodeGroup(hostlist=row["node"], size=1, reason=f"{row['failed']} jobs of {row['users']} users")
         for row in rows
@@ -83,7 +96,7 @@ def _black_hole(evidence: check.Evidence) -> Iterator[check.Finding]:
         and row["users"] >= evidence.limit("min_users")
         and row["failed"] >= evidence.limit("failed_share") * row["jobs"]
     ]
-    blamed = evidence.unwaived_nodes(groups)
+    blamed = evidence.unwaived_nodes({group.hostlist: group for group in reversed(groups)}.values())
     if blamed:
         yield check.Finding(
             "critical",
@@ -93,10 +106,10 @@ def _black_hole(evidence: check.Evidence) -> Iterator[check.Finding]:
             len(blamed),
             1,
         )
-    elif len(rows) < (usage["quick_failures_count"] or 0) and rows[-1]["users"] >= evidence.limit("min_users"):
-        raise check.Unknown("usage.quick_failures is cut short. Gather with `max_items: 0`.")
-    elif evidence.scheduler["partial_view"]:
-        raise check.Unknown("Other users' jobs are hidden from the user who gathered the facts.")
+    elif any(len(own) < count and own[-1]["users"] >= evidence.limit("min_users") for own, count in told):
+        raise check.Unknown("quick_failures is cut short. Gather with `max_items: 0`.")
+    elif evidence.scheduler["partial_view"] is not False:
+        raise check.Unknown(check.HIDDEN_JOBS)
 
 
 JOB_CHECKS = (
@@ -125,6 +138,6 @@ JOB_CHECKS = (
     ),
     check.Check("job_limit", ("jobs",), _job_limit, {"warning": 0.8, "critical": 0.95}, ("warning", "critical"), True),
     check.Check(
-        "black_hole", ("usage",), _black_hole, {"min_jobs": 10, "min_users": 3, "failed_share": 0.8}, ("failed_share",)
+        "black_hole", (), _black_hole, {"min_jobs": 10, "min_users": 3, "failed_share": 0.8}, ("failed_share",)
     ),
 )

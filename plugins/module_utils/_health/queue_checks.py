@@ -29,6 +29,7 @@ def _trouble(queue: snapshot.QueueFacts) -> Optional[_Trouble]:
     closed = ["not accepting"] * (queue["accepting"] is False) + ["not scheduling"] * (queue["scheduling"] is False)
     if slots["total"] and slots["manual_intervention"] == slots["total"] and block != "unknown_nodes":
         closed.append("no node in service")
+    closed += [queue["refusal"]] if queue["refusal"] else []
     reasons = closed + ([_BLOCKS[block]] if block in _BLOCKS else [])
     is_empty = block in ("no_nodes", "future_nodes")
     return _Trouble(", ".join(reasons), is_closed=bool(closed), is_empty=is_empty) if reasons else None
@@ -43,6 +44,13 @@ def _advice(evidence: check.Evidence, name: str) -> str:
     queue = evidence.queues[name]
     if False in (queue["accepting"], queue["scheduling"]):
         return f"Open {name}{evidence.with_command('open_queue', [name])}, or waive it if it is closed on purpose."
+    if queue["refusal"]:
+        return f"Correct the settings of {name}, which you can see{evidence.with_command('show_queue', [name])}."
+    now = evidence.facts["collected_at"]
+    for each in (evidence.facts.get("reservations") or ()) if queue["blocked_by"] == "reservation" else ():
+        if (each["starts_at"] or 0) <= now < (each["ends_at"] or 0) and each["node_count"] != 0:
+            ends = wording.moment(each["ends_at"] or 0)
+            return f"Reservation {each['name']} ends at {ends}. If it is planned, you need do nothing."
     return f"Look at {name}{evidence.with_command('show_queue', [name])}, and give it a node in service or waive it."
 
 
@@ -64,6 +72,11 @@ def unavailable_queues(evidence: check.Evidence) -> Iterator[check.Finding]:
             value=len(out),
             threshold=1,
         )
+        doubtful = [name for name, each in out.items() if queues[name]["default"] is None and each.is_closed]
+        if doubtful and not all_closed:
+            raise check.Unknown(
+                f"The facts don't tell whether {wording.listed(doubtful)} is the default queue. Waive it if it is not."
+            )
         return
     for name, queue in queues.items():
         if not _is_known(queue) and not _trouble(queue) and evidence.unwaived_queue(name, "not known"):

@@ -1,10 +1,9 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The check that looks at the effect, whatever its cause: nothing runs, and jobs that could run are waiting."""
+"""The check that looks at the effect, whatever its cause: jobs wait in a queue in which none starts."""
 
-import time
-from typing import List, Optional
+from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot, wording
@@ -30,56 +29,54 @@ def _maintenance(evidence: check.Evidence) -> Optional[snapshot.ReservationFacts
     return planned[0] if planned and covered >= in_service else None
 
 
-def _in_unwaived_queues(evidence: check.Evidence, waited_s: int, reason: Optional[str]) -> Optional[int]:
-    queues = evidence.facts.get("queues") or {}
-    waits = {name: queue["oldest_eligible_s"] for name, queue in queues.items()}
-    known = {name: wait for name, wait in waits.items() if wait is not None}
-    if max(known.values(), default=-1) < waited_s:  # the oldest job is in none of them
-        return waited_s
-    return max(
-        (wait for name, wait in known.items() if evidence.unwaived_queue(name, reason or "stalled")), default=None
-    )
-
-
 def _may_run_unseen(evidence: check.Evidence) -> bool:
     nodes = evidence.facts.get("nodes")
     return evidence.scheduler["partial_view"] is not False and not (nodes and nodes["cpus"]["used"] == 0)
 
 
-def stalled_jobs(evidence: check.Evidence) -> List[check.Finding]:
-    jobs = evidence.jobs
-    counts, eligible = jobs["counts"], jobs["eligible"]
-    if jobs["only_counted"] and eligible["count"] is None and not counts["running"] + counts["transit"]:
-        raise check.Unknown(
-            "Nothing runs, and too many jobs wait to see whether any of them could. Raise `rest_max_jobs`."
-        )
-    if counts["running"] + counts["transit"] or not evidence.known(eligible["count"], "jobs.eligible.count"):
-        return []
-    if counts["unknown"] or _may_run_unseen(evidence):
-        raise check.Unknown("Jobs are waiting, and the facts don't tell whether any job is running.")
-    waited_s = evidence.known(eligible["oldest_s"], "jobs.eligible.oldest_s")
-    # A busy cluster is empty for a moment between two large jobs.
-    since_end_s = jobs["since_last_end_s"]
-    stalled_s = waited_s if since_end_s is None else min(waited_s, since_end_s)
-    if not evidence.grade(stalled_s, "", ""):
-        return []
-    unwaived_s = _in_unwaived_queues(evidence, waited_s, eligible["reason"])
-    if unwaived_s is None:
-        return []
-    stalled_s = min(stalled_s, unwaived_s)
-    users, reason, maintenance = eligible["users"], eligible["reason"], _maintenance(evidence)
-    message = f"Nothing has run for {wording.duration(stalled_s)}, and {wording.plural(eligible['count'], 'job')}"
-    message += f" of {wording.plural(users, 'user')}" if users else ""
-    message += f" {'is' if eligible['count'] == 1 else 'are'} waiting"
-    message += f", most for {reason}" if reason not in (None, "None") else ""
-    example = [eligible["example"]] if eligible["example"] else []
-    advice = f"Look at a waiting job{evidence.with_command('show_job', example)}, "
-    advice += "and at the limits, reservations, licences and calendars that apply to it."
-    if maintenance:
-        ends = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(maintenance["ends_at"]))
-        message += f". Maintenance ({maintenance['name']}) ends at {ends}"
+def _message(stall: snapshot.Stall, queues: Sequence[str]) -> str:
+    where = f" in {wording.listed(queues)}" if queues else ""
+    jobs = wording.plural(stall["count"], "job")
+    jobs += f" of {wording.plural(stall['users'], 'user')}" if stall["users"] else ""
+    verb, time_taken = "is" if stall["count"] == 1 else "are", wording.duration(stall["seconds"])
+    if stall["reason"] == snapshot.IN_TRANSIT:
+        return f"{jobs}{where} {verb} still starting on the nodes, after up to {time_taken}"
+    cause = f", most for {stall['reason']}" if stall["reason"] not in (None, "None") else ""
+    return f"No job has started{where} for {time_taken}, and {jobs} {verb} waiting{cause}"
+
+
+def _finding(evidence: check.Evidence, stall: snapshot.Stall, queues: Sequence[str]) -> check.Finding:
+    message, maintenance = _message(stall, queues), _maintenance(evidence)
+    advice = f"Look at such a job{evidence.with_command('show_job', list(filter(None, [stall['example']])))}, and at "
+    if stall["reason"] == snapshot.IN_TRANSIT:
+        advice += "the prologs and the daemons of its nodes."
+    elif maintenance:
+        message += f". Maintenance ({maintenance['name']}) ends at {wording.moment(maintenance['ends_at'] or 0)}"
         advice = "If that maintenance is planned, you need do nothing."
-    findings = evidence.grade(stalled_s, message, advice)
-    if maintenance or (users or 0) < 2:  # one user's jobs may wait for a reason of their own
-        return [finding._replace(status="warning") for finding in findings]
-    return findings
+    else:
+        advice += "the limits, reservations, licences, calendars and prologs that apply to it."
+    (finding,) = evidence.grade(stall["seconds"], message, advice)
+    return finding if stall["stops_ordinary_jobs"] and not maintenance else finding._replace(status="warning")
+
+
+def stalled_jobs(evidence: check.Evidence) -> Iterator[check.Finding]:
+    jobs = evidence.jobs
+    if jobs["only_counted"]:
+        if jobs["eligible"]["count"] is None:
+            raise check.Unknown("Too many jobs wait to see whether any of them could start. Raise `rest_max_jobs`.")
+        return
+    stalls = evidence.known(jobs["stalls"], "jobs.stalls")
+    is_blind = jobs["counts"]["unknown"] and not jobs["counts"]["running"] and jobs["eligible"]["count"]
+    if is_blind or (stalls and _may_run_unseen(evidence)):
+        raise check.Unknown("Jobs are waiting, and the facts don't tell whether any job is running.")
+    # A job that may run in several queues stalls in each of them.
+    alike: Dict[Tuple[object, ...], List[snapshot.Stall]] = {}
+    for stall in stalls:
+        is_long = evidence.grade(stall["seconds"], "", "")
+        if is_long and (not stall["queue"] or evidence.unwaived_queue(stall["queue"], stall["reason"] or "stalled")):
+            alike.setdefault((stall["example"], stall["count"]), []).append(stall)
+    for group in alike.values():
+        worst = max(group, key=lambda stall: stall["stops_ordinary_jobs"])
+        yield _finding(evidence, worst, [stall["queue"] for stall in group if stall["queue"]])
+    if (jobs["stalls_count"] or 0) > len(stalls) and (not stalls or evidence.grade(stalls[-1]["seconds"], "", "")):
+        raise check.Unknown("jobs.stalls is cut short. Gather with `max_items: 0`.")

@@ -7,11 +7,15 @@ from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence, Tup
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import advice, catalogue, waivers as health_waivers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import policy as policy_model, snapshot, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    policy as policy_model,
+    snapshot,
+    wording,
+)
 
 FAIL_ON = ("never", "warning", "unknown", "critical")
 
-NOT_JUDGED = "This was not judged, because the scheduler's controller is unreachable."
 _NOT_KNOWN = "Fix what keeps the data from being read, or list the check under `skip` in the policy."
 
 
@@ -31,19 +35,17 @@ def _only_counted(facts: snapshot.Snapshot) -> bool:
 def _run(check: check_contract.Check, evidence: check_contract.Evidence) -> List[check_contract.Finding]:
     findings: List[check_contract.Finding] = []
     try:
-        if check.sections and evidence.scheduler["reachable"] is False:
-            raise check_contract.Unknown(
-                NOT_JUDGED if evidence.scheduler["type"] else evidence.get("errors.scheduler.message", NOT_JUDGED)
-            )
+        if check.sections:
+            evidence.require_controller()
         for section in check.sections:
             evidence.need(section)
         if "jobs" in check.sections and _only_counted(evidence.facts) and not check.judges_counts:
-            raise check_contract.NotApplicable
+            raise check_contract.Unknown(check_contract.ONLY_COUNTED)
         for finding in check.judge(evidence):
             findings.append(finding)  # one by one: what was found stands even if the rest is unknown
         if "jobs" in check.sections and not findings and evidence.scheduler["partial_view"] is not False:
-            raise check_contract.Unknown("Other users' jobs may be hidden from the user who gathered the facts.")
-    except (check_contract.LeftOut, check_contract.NotApplicable):
+            raise check_contract.Unknown(check_contract.HIDDEN_JOBS)
+    except (check_contract.LeftOut, check_contract.NotApplicable, errors.InputError):
         raise
     except check_contract.Unknown as cause:
         findings.append(check_contract.Finding("unknown", str(cause), _NOT_KNOWN))
@@ -114,8 +116,7 @@ def judge(
         return check_contract.Check(custom.name, (), lambda evidence: judge_custom(custom, evidence))
 
     notes = [*policy.notes, *health_waivers.expired_waivers(policy.waivers, facts["collected_at"])]
-    if _only_counted(facts):
-        notes.append("There are more jobs than `rest_max_jobs`, so the checks that look at single jobs were skipped.")
+    notes += health_waivers.unmatched_waivers(policy.waivers, facts)
     verdict = snapshot.Verdict(status="unknown", passed=[], findings=[], waived=[], skipped=[], notes=notes)
     checks = only or [*catalogue.checks_for(facts["scheduler"]["type"]), *map(as_check, policy.custom)]
     for check in checks:

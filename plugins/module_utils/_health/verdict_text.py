@@ -8,7 +8,7 @@ import re
 import textwrap
 from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot, wording
 
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -28,7 +28,7 @@ def causes(health: snapshot.Verdict) -> List[snapshot.FindingFacts]:
     groups: Dict[Tuple[str, ...], List[snapshot.FindingFacts]] = {}
     for row in health["findings"]:
         key: Tuple[str, ...] = (row["message"],) if row["status"] == "unknown" else (row["check"], row["message"])
-        if controller and (row is controller or key in ((verdict.NOT_JUDGED,), (controller["message"],))):
+        if controller and (row is controller or key in ((check.NOT_JUDGED,), (controller["message"],))):
             key = ()
         groups.setdefault(key, []).append(row)
     lines = []

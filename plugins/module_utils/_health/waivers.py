@@ -4,11 +4,14 @@
 """Applies a policy's waivers to one check, and keeps what they held back."""
 
 import fnmatch
+import signal
+import threading
 import time
-from typing import Iterable, List, Optional, Sequence
+from typing import Iterable, List, Optional, Pattern, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check as check_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
     host_names,
     hostlists,
     patterns,
@@ -17,6 +20,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     snapshot,
     wording,
 )
+
+_LONGEST_SEARCH_S = 1
 
 
 def finding_record(check: str, finding: check_contract.Finding) -> snapshot.FindingFacts:
@@ -57,6 +62,40 @@ def expired_waivers(waivers: Iterable[policy.Waiver], now: int) -> List[str]:
     ]
 
 
+def unmatched_waivers(waivers: Sequence[policy.Waiver], facts: snapshot.Snapshot) -> List[str]:
+    nodes = facts.get("nodes")
+    if not nodes or not any(waiver.nodes for waiver in waivers):
+        return []
+    names = hostlists.expand(nodes["hostlist"])
+    machines = [*names, *(name.partition("[")[0] for name in names if "[" in name)]
+    machines += [host for row in nodes["unavailable"] for host in row["parts"]]
+    return [
+        f"The waiver for {waiver.subject} matches no node of the scheduler. Write hostlists like n[3-5],n7."
+        for waiver in waivers
+        if waiver.nodes and waiver.check in (None, "nodes_unavailable") and len(names) == nodes["total"]
+        if not any(map(waiver.nodes, machines))
+    ]
+
+
+def _search(pattern: Pattern[str], text: str) -> bool:
+    """A pattern with nested repeats could take for ever, so a timer ends it."""
+
+    def stop(_number: int, _frame: object) -> None:
+        raise errors.InputError(
+            f"The waiver's reason {errors.excerpt(pattern.pattern)} takes too long to match. Simplify it."
+        )
+
+    if threading.current_thread() is not threading.main_thread():  # only that one gets signals
+        return bool(pattern.search(text))
+    before = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _LONGEST_SEARCH_S)
+    try:
+        return bool(pattern.search(text))
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
 def _with_exact_names(waiver: policy.Waiver, facts: snapshot.Snapshot) -> policy.Waiver:
     nodes = facts.get("nodes")
     if not waiver.node_items or not nodes or not nodes.get("hostlist"):
@@ -88,7 +127,7 @@ class Waivers:
         return [
             waiver
             for waiver in self._waivers
-            if (waiver.reason.search(reason or "") if waiver.reason else waiver.nodes or waiver.queues)
+            if (_search(waiver.reason, reason or "") if waiver.reason else waiver.nodes or waiver.queues)
         ]
 
     def nodes(self, groups: Iterable[records.NodeGroup]) -> Sequence[records.NodeGroup]:

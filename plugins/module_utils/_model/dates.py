@@ -4,6 +4,7 @@
 """The one grammar for dates and periods, as users write them."""
 
 import calendar
+import contextlib
 import datetime
 import re
 from typing import Any, List, Optional, Sequence, Tuple
@@ -21,7 +22,7 @@ _EPOCH = re.compile(r"(0|[0-9]{9,11})(?:\.[0-9]+)?$")  # 20261201 is a mistyped 
 _RELATIVE = re.compile(r"(last|previous|this|current)[\s_-]*(week|month|quarter|year)")
 _WORD = re.compile(r"q[1-4]|[0-9]+|[a-z]+|[^\s_/.,-]")
 _CLOCK = re.compile(
-    r"[Tt ]([0-9]{2}):([0-9]{2})(?::([0-9]{2})(?:[.,][0-9]+)?)?\s*(?:([Zz])|([+-])([01][0-9]):?([0-5][0-9])?)?$"
+    r"[Tt ]([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,][0-9]+)?)?\s*(?:([Zz])|([+-])([01][0-9]):?([0-5][0-9])?)?$"
 )
 _PERIODS = (
     "Give a month such as 2026-11, a day such as 2026-11-05, a quarter such as 2026-Q4, a year such as 2026, "
@@ -45,7 +46,7 @@ def _year_first(words: List[str], text: str, what: str) -> List[str]:
         return words
     *others, year = words
     if len(others) != 2:
-        return words if others and others[0].isdecimal() else [year, *others]
+        return [year, *others]
     first, second = others
     if first.isdecimal() and (second.isalpha() or int(first) > 12):
         return [year, second, first]
@@ -118,7 +119,20 @@ def read_moment(value: Any, what: str, now: int, zone: periods.Zone = periods.UT
         return now
     if age:
         return now - int(float(age.group(1)) * _UNITS[age.group(2)])
+    if text.lower() in ("today", "yesterday"):
+        return read_period(text, zone, now)[0]
     return read_date(text, what, "epoch seconds, ISO 8601 such as 2026-11-01T08:00Z, or an age such as 7d", zone)
+
+
+def _read_start(text: str, now: int, zone: periods.Zone) -> int:
+    """A month or a quarter also has a clear start. A bare number such as 2026 is more likely a mistake."""
+    try:
+        return read_moment(text, "`start_time`", now, zone)
+    except errors.InputError:
+        with contextlib.suppress(errors.InputError):
+            if not text.strip().isdecimal():
+                return read_period(text, zone, now)[0]
+        raise
 
 
 def read_window(
@@ -126,7 +140,7 @@ def read_window(
 ) -> records.Window:
     """Without an end it includes the present second. Without a start it is the day before its end."""
     end_at = now + 1 if end in (None, "") else read_moment(end, "`end_time`", now, zone)
-    start_at = end_at - 86400 if start in (None, "") else read_moment(start, "`start_time`", now, zone)
+    start_at = end_at - 86400 if start in (None, "") else _read_start(str(start), now, zone)
     if start_at >= end_at:
         raise errors.InputError(
             f"The window is empty or reversed: `start_time` ({start}) is not before `end_time` ({end or 'now'}). "
@@ -137,6 +151,10 @@ def read_window(
 
 def read_period(text: str, zone: periods.Zone, now: int) -> Tuple[int, int]:
     """The period's start and its end. Weeks begin on Monday."""
+    if re.fullmatch(r"[0-9]{4}\.1", text.strip()):
+        raise errors.InputError(
+            f"`period` is {text}, which YAML also makes of {text}0. Write it as {text[:4]}-01 or {text[:4]}-10."
+        )
     try:
         days = _relative_days(text.strip().lower(), zone.day_at(now)) or _fixed_days(text, text, "`period`")
     except (ValueError, OverflowError) as error:

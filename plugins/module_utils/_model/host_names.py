@@ -11,6 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostli
 
 _Item = TypeVar("_Item")
 
+MOST_GIVEN = 100000  # names in one option
 _AMBIGUOUS = re.compile(r"[^\[\]]+(\[[0-9]+\][^\[\]]*)+")
 
 
@@ -76,7 +77,7 @@ def host_patterns(given: Sequence[str], known: Iterable[str] = ()) -> List[str]:
     if exact:
         items = hostlists.split(text)
         text = ",".join(item.replace("[", "[[").replace("]", "]]") if item.lower() in exact else item for item in items)
-    return list(dict.fromkeys(hostlists.expand(text)))
+    return list(dict.fromkeys(hostlists.expand(text, MOST_GIVEN)))
 
 
 def host_matcher(given: Sequence[str], known: Iterable[str] = ()) -> patterns.Matcher:

@@ -25,7 +25,7 @@ def split(hostlist: str) -> List[str]:
         raise errors.InputError(
             f"The brackets of hostlist {errors.excerpt(hostlist)} don't pair up. Write it like n[01-04,07]."
         )
-    return _ITEM.findall(hostlist)
+    return _ITEM.findall(hostlist.replace("\ufeff", ""))  # a list from a file may begin with a byte order mark
 
 
 def _spans(bracket: str, item: str) -> List[Tuple[range, int]]:
@@ -42,15 +42,15 @@ def _spans(bracket: str, item: str) -> List[Tuple[range, int]]:
     return spans
 
 
-def expand(hostlist: str) -> List[str]:
+def expand(hostlist: str, most: int = MAX_NAMES) -> List[str]:
     """Every name, in the order written. Doubled brackets stay in the names: `n[[0-1]]` is `n[0]` and `n[1]`."""
     if "[[" not in hostlist:
-        return _expand(hostlist)
+        return _expand(hostlist, most)
     marked = re.sub(r"\[(\[[^\[\]]*\])\]", "\0\\1\1", hostlist)
-    return [name.replace("\0", "[").replace("\1", "]") for name in _expand(marked)]
+    return [name.replace("\0", "[").replace("\1", "]") for name in _expand(marked, most)]
 
 
-def _expand(hostlist: str) -> List[str]:
+def _expand(hostlist: str, most: int) -> List[str]:
     plans = []
     names = characters = 0
     for item in split(hostlist):
@@ -58,12 +58,12 @@ def _expand(hostlist: str) -> List[str]:
         brackets = [_spans(bracket, item) for bracket in pieces[1::2]]
         count = 1
         for spans in brackets:
-            count = min(count * sum(len(numbers) for numbers, _width in spans), MAX_NAMES + 1)
+            count = min(count * sum(len(numbers) for numbers, _width in spans), most + 1)
         names += count
         characters += count * sum(map(len, pieces[::2]))
-        if names > MAX_NAMES or characters > MAX_CHARACTERS:
+        if names > most or characters > MAX_CHARACTERS:
             raise errors.InputError(
-                f"Hostlist {errors.excerpt(hostlist)} is past the limit of {MAX_NAMES:,} names "
+                f"Hostlist {errors.excerpt(hostlist)} is past the limit of {most:,} names "
                 f"or {MAX_CHARACTERS:,} characters. Check its ranges."
             )
         plans.append((pieces, brackets))

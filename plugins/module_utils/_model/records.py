@@ -148,12 +148,13 @@ class Demand(NamedTuple):
     exclusive: bool = False
     features: Tuple[Tuple[str, ...], ...] = ()  # a node needs one of each of these
     hosts: Tuple[str, ...] = ()  # it must have these among its nodes
+    excluded: Tuple[str, ...] = ()  # it must have none of these
 
 
 class Job(NamedTuple):
     """One job, one array task or one range of pending tasks. Never an array's parent.
 
-    A summary needs only the fields up to `user`.
+    A summary needs only the fields up to `outcome`.
     """
 
     id: str
@@ -165,11 +166,17 @@ class Job(NamedTuple):
     waits_for: Optional[str] = None  # the reason without node names, times or users' text
     limited: bool = False  # queued behind a limit or a reservation, so that free slots would not start it
     problem: Optional[str] = None  # one of JOB_PROBLEMS
-    since_at: Optional[int] = None  # when it became eligible, began to exit, or ended after it had run
+    since_at: Optional[int] = (
+        None  # when it became eligible, was sent to its nodes, began to exit, or ended after a run
+    )
     array: Optional[Array] = None
     deferred: bool = False  # queued for a reservation that has not begun, so that it is not eligible yet
     demand: Optional[Demand] = None  # None where it can't be told whether the job would fit, or it is known not to
     user: Optional[str] = None
+    at_limit: Optional[str] = None  # `count` for a limit on what runs at once, `budget` for one on what was used
+    was_requeued: bool = False  # it waits for a moment after each of its starts was undone, the first at `since_at`
+    started_at: Optional[int] = None
+    outcome: Optional[str] = None  # success, failed, cancelled or timeout
     aliases: Sequence[str] = ()  # other ids that select it
     name: Optional[str] = None
     account: Optional[str] = None
@@ -180,10 +187,8 @@ class Job(NamedTuple):
     gpus: Optional[int] = None
     dependencies: Sequence[str] = ()  # job ids
     submitted_at: Optional[int] = None
-    started_at: Optional[int] = None
     ended_at: Optional[int] = None
     time_limit_s: Optional[int] = None
-    outcome: Optional[str] = None  # success, failed, cancelled or timeout
     exit_status: Optional[int] = None
     usage: Optional[Mapping[str, float]] = None  # by USAGE_NAMES, as the scheduler reports it
     native: Mapping[str, Any] = {}  # only for users. No code reads it
@@ -216,6 +221,7 @@ class NodeGroup(NamedTuple):
     hosts: Mapping[str, str] = {}  # by machine, the hostlist of those that are its parts
     conditions: Optional[FrozenSet[str]] = None  # None where the facts don't tell
     claim: Optional[Mapping[str, Optional[str]]] = None  # as in the facts
+    by_admin: bool = False
     drained_queues: Sequence[str] = ()
 
 

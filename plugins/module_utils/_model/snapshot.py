@@ -19,6 +19,7 @@ else:
 
 
 SCHEMA = 1
+IN_TRANSIT = "transit"  # the reason of a stall in which jobs were sent to their nodes, and never began
 
 StateCounts = Dict[str, int]
 
@@ -109,6 +110,7 @@ class NodesOfVersion(TypedDict):
 
 class NodesSection(TypedDict):
     total: int
+    machine_count: int
     hostlist: str
     by_state: StateCounts
     by_condition: Optional[Dict[str, NodesInCondition]]
@@ -141,6 +143,7 @@ class QueueFacts(TypedDict):
     scheduling: Optional[bool]
     default: Optional[bool]
     blocked_by: Optional[str]
+    refusal: Optional[str]
     node_count: Optional[int]
     nodes_by_state: Optional[StateCounts]
     load: Optional[float]
@@ -175,6 +178,23 @@ class EligibleJobs(TypedDict):
     example: Optional[str]
 
 
+class Stall(TypedDict):
+    queue: Optional[str]
+    count: int
+    users: Optional[int]
+    seconds: int
+    reason: Optional[str]
+    example: Optional[str]
+    stops_ordinary_jobs: bool
+
+
+class QuickFailures(TypedDict):
+    node: str
+    jobs: int
+    failed: int
+    users: int
+
+
 class JobsSection(TypedDict):
     counts: StateCounts
     pending_reasons: List[PendingReason]
@@ -184,6 +204,10 @@ class JobsSection(TypedDict):
     exiting_untimed: bool
     eligible: EligibleJobs
     since_last_end_s: Optional[int]
+    stalls: Optional[List[Stall]]
+    stalls_count: Optional[int]
+    quick_failures: Optional[List[QuickFailures]]
+    quick_failures_count: Optional[int]
     problems: Dict[str, ProblemJobs]
     limit: Optional[JobLimitFacts]
     only_counted: bool  # then all is null but `limit` and the counts of the states that a bare job tells
@@ -237,13 +261,6 @@ class UsageTotals(TypedDict):
     missing: Dict[str, Dict[str, int]]
     raw: Dict[str, Optional[float]]
     scaled: Dict[str, Optional[float]]
-
-
-class QuickFailures(TypedDict):
-    node: str
-    jobs: int
-    failed: int
-    users: int
 
 
 class UsageSection(UsageTotals):
@@ -328,6 +345,7 @@ class Snapshot(TypedDict):
     licenses_count: Optional[int]
     limits: Optional[List[LimitFacts]]
     limits_count: Optional[int]
+    blocking_limits: Optional[List[LimitFacts]]
     shares: Optional[List[ShareFacts]]
     shares_count: Optional[int]
     errors: Dict[str, ErrorFacts]
@@ -387,6 +405,7 @@ def blank_snapshot(now: int) -> Snapshot:
         licenses_count=None,
         limits=None,
         limits_count=None,
+        blocking_limits=None,
         shares=None,
         shares_count=None,
         errors={},

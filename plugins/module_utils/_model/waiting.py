@@ -30,8 +30,13 @@ class Obstacle(NamedTuple):
     nodes: Optional[Sequence[str]] = None  # those that it could use. None stands for all of its queues'
     reservation: Optional[str] = None
     start_at: Optional[int] = None
-    never: bool = False  # waiting will not help
+    never: bool = False  # waiting will not help. Only a scheduler's own code can know that
+    may_be_reserved: bool = False  # the scheduler gives this cause also where a reservation is in the way
     unseen: Optional[str] = None  # a whole sentence on the evidence that is missing
+
+
+def exceeds(requested: Optional[float], limit: rules.Limit) -> bool:
+    return (requested or 0) > limit.maximum
 
 
 def first_ids(jobs: Iterable[records.Job]) -> List[str]:

@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Counts, names and durations as messages put them."""
 
+import time
 from typing import Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
@@ -33,6 +34,10 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.3g} s"
+
+
+def moment(at: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
 
 
 def some_of(names: Sequence[str]) -> str:

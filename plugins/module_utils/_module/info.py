@@ -17,7 +17,7 @@ def native_spec(subject: str) -> options.Spec:
 
 
 def read_query(params: options.Params, subject: str) -> records.Query:
-    neutral = {name: options.stripped_items(params, name) for name in ("names", "states", "queues", "nodes", "users")}
+    neutral = {name: options.filter_items(params, name) for name in ("names", "states", "queues", "nodes", "users")}
     return records.Query(
         detail=True, native={name: params[name] for name in native_spec(subject) if params[name]}, **neutral
     )

@@ -14,7 +14,7 @@ _OF_ACCOUNTING = ("start_time", "end_time", "accounting_paths")
 JOB_SPEC: options.Spec = {
     **{name: options.string_list_option() for name in _LISTS},
     "states": options.string_list_option(choices=list(records.JOB_STATES)),
-    "limit": {"type": "int", "default": 1000},
+    "limit": {"type": "int", "default": job_listing.USUAL_LIMIT},
     "why": {"type": "bool", "default": False},
     "source": {"type": "str", "default": "controller", "choices": ["controller", "accounting"]},
     "start_time": {"type": "str"},
@@ -52,10 +52,11 @@ def _finished_request(params: options.Params, request: job_listing.JobRequest) -
 
 def job_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
     ids = id_options.given_job_ids(params, "ids")
+    options.filter_items(params, "ids")
     query = info.read_query(params, "jobs")._replace(
         ids=[each.text for each in ids],
-        accounts=options.stripped_items(params, "accounts"),
-        qos=options.stripped_items(params, "qos"),
+        accounts=options.filter_items(params, "accounts"),
+        qos=options.filter_items(params, "qos"),
     )
 
     def check(session: sessions.Session) -> None:

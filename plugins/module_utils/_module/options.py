@@ -92,10 +92,17 @@ def row_limit(params: Params, name: str) -> int:
 
 def stripped_items(params: Params, name: str) -> List[str]:
     """Ansible splits `a, b` on the comma and keeps the space."""
-    items = [item.strip() for item in params.get(name) or () if item is not None]
+    items = [item.replace("\ufeff", "").strip() for item in params.get(name) or () if item is not None]
     if len(items) < len(params.get(name) or ()) or any("\0" in item for item in items) or (items and not any(items)):
         raise errors.InputError(f"`{name}` holds an empty value or a NUL character. Remove it.")
     return list(filter(None, items))
+
+
+def filter_items(params: Params, name: str) -> List[str]:
+    """A list that a play has worked out may be empty, and must not select everything then."""
+    if params.get(name) in ([], ""):
+        raise errors.InputError(f"`{name}` is an empty list. Leave it out to select everything, or skip the task.")
+    return stripped_items(params, name)
 
 
 def mount_points(paths: Sequence[str], what: str) -> List[str]:

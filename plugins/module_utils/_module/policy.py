@@ -186,11 +186,17 @@ def _shown(value: Any) -> str:
 
 def _waivers(policy: options.Params, custom: Sequence[policy_model.CustomCheck]) -> Iterator[policy_model.Waiver]:
     """Without those that name something empty, as an inventory group may be. That must not widen a waiver."""
+    node_count = 0
     for what, item, values in _items(policy, "waivers"):
         named = [key for key in _WAIVER_SUBJECTS if key in item]
         if not named:
             raise errors.InputError(f"{what} would waive everything. Give it a check, nodes, queues or a reason.")
         nodes = _names(values["nodes"])
+        node_count += len(host_names.host_patterns(nodes))
+        if node_count > host_names.MOST_GIVEN:
+            raise errors.InputError(
+                f"The waivers name more than {host_names.MOST_GIVEN:,} nodes. Use globs such as n*."
+            )
         waiver = policy_model.Waiver(
             check=_check_id(values["check"], what, custom) if values["check"] else None,
             nodes=host_names.host_matcher(nodes) if nodes else None,

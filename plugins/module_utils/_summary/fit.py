@@ -74,5 +74,6 @@ class FreeNodes:
         def has_room(room: Optional[_Room]) -> bool:
             return room is not None and suits(self._examples[room], demand) and _share(room, demand) * nodes >= 1 - 1e-9
 
-        enough = sum(count for room, count in self._alike.items() if has_room(room)) >= nodes
+        with_room = sum(count for room, count in self._alike.items() if has_room(room))
+        enough = with_room - sum(has_room(self._rooms.get(name)) for name in set(demand.excluded)) >= nodes
         return enough and all(has_room(self._rooms.get(host)) for host in demand.hosts)

@@ -144,6 +144,7 @@ def nodes_section(nodes: Sequence[records.Node]) -> snapshot.NodesSection:
     gpus = summed([node.gpus for node in nodes])
     return snapshot.NodesSection(
         total=len(nodes),
+        machine_count=len({node.host or node.name for node in nodes}),
         hostlist=everything,
         by_state=by_state,
         by_condition={

@@ -5,15 +5,10 @@
 
 import collections
 import itertools
-import time
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists, records, waiting, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import fit, nodes as node_summary
-
-
-def moment(at: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(at))
 
 
 def _short(hostlist: str) -> str:
@@ -67,6 +62,7 @@ class Placement:
     def __init__(self, around: waiting.Surroundings) -> None:
         self._around = around
         self._pools: Dict[object, _Pool] = {}
+        self._free: Dict[int, fit.FreeNodes] = {}
         self._reserved: Dict[object, Tuple[Optional[records.Reservation], List[str], int]] = {}
         self._jobs_on: Dict[str, List[records.Job]] = collections.defaultdict(list)
         self._index = node_summary.node_index(around.nodes())
@@ -82,14 +78,18 @@ class Placement:
             demand.gpu_type,
             demand.features,
             bool(demand.memory_bytes),
+            demand.excluded,
         )
         if key not in self._pools:
             if named is None:
-                wanted = set(queues)
+                wanted, excluded = set(queues), set(demand.excluded)
                 nodes = [
                     node
                     for node in self._around.nodes()
-                    if not wanted.isdisjoint(node.queues) and fit.suits(node, demand)
+                    if not wanted.isdisjoint(node.queues)
+                    and fit.suits(node, demand)
+                    and node.name not in excluded
+                    and node.cpus.total != 0
                 ]
             else:
                 nodes = [node for name in named for node in self._index.closest(name)]
@@ -130,26 +130,46 @@ class Placement:
         reservation, names, left = self._reservation(job, pool)
         if not reservation or (left >= needed and obstacle.cause != "reservation"):
             return None
-        until = f" until {moment(reservation.ends_at)}" if reservation.ends_at else ""
+        until = f" until {wording.moment(reservation.ends_at)}" if reservation.ends_at else ""
         words = f"Reservation {reservation.name} holds {_short(hostlists.fold(names))}"
         if (reservation.starts_at or 0) > self._around.now:
-            words += f" from {moment(reservation.starts_at or 0)}{until}, and this job would not end before then"
+            words += (
+                f" from {wording.moment(reservation.starts_at or 0)}{until}, and this job would not end before then"
+            )
             limit = job.time_limit_s
             words += f": its time limit is {wording.duration(limit)}." if limit else ": it has no time limit."
         else:
             words += f"{until}."
         return obstacle._replace(cause="reservation", words=words, nodes=names, reservation=reservation.name, jobs=[])
 
+    def _pool_of(self, job: records.Job, obstacle: waiting.Obstacle) -> Tuple[_Pool, int]:
+        """The nodes that the job could use, and how many of them it needs."""
+        asked = obstacle.demand or job.demand or records.Demand(cpus=job.slots or 1)
+        required = self._pool((), asked.hosts, asked)
+        named = asked.hosts if asked.hosts and (required.out or len(asked.hosts) >= asked.nodes) else obstacle.nodes
+        needed = min(max(asked.nodes, len(asked.hosts)), len(named or ()) or asked.nodes)
+        return self._pool(job.queues, named, asked), needed
+
+    def reserved(self, job: records.Job, obstacle: waiting.Obstacle) -> Optional[waiting.Obstacle]:
+        """The reservation that leaves the job too few nodes, if there is one."""
+        try:
+            return self._blamed_reservation(job, obstacle, *self._pool_of(job, obstacle))
+        except errors.NotRecorded:
+            return None
+
+    def holders_of_its_room(self, job: records.Job) -> List[str]:
+        """The jobs on the nodes that this one could use, if it would not fit beside them."""
+        if job.demand is None:
+            return []
+        pool, _needed = self._pool_of(job, waiting.Obstacle("resources"))
+        if id(pool) not in self._free:
+            self._free[id(pool)] = fit.FreeNodes(pool.in_service.values())
+        return [] if self._free[id(pool)].fit(job.demand) else pool.jobs
+
     def examined(self, job: records.Job, obstacle: waiting.Obstacle) -> waiting.Obstacle:
         """The scheduler has blamed nodes, a reservation or resources. It often confuses the three."""
         demand = obstacle.demand or job.demand
-        asked = demand or records.Demand(cpus=job.slots or 1)
-        required = self._pool((), asked.hosts, asked)
-        named = asked.hosts if asked.hosts and (required.out or len(asked.hosts) >= asked.nodes) else obstacle.nodes
-        pool, needed = (
-            self._pool(job.queues, named, asked),
-            min(max(asked.nodes, len(asked.hosts)), len(named or ()) or asked.nodes),
-        )
+        pool, needed = self._pool_of(job, obstacle)
         if not pool.names:
             return obstacle._replace(nodes=None, unseen="No node that suits it can be seen.")
         if pool.out and len(pool.in_service) < needed:
@@ -173,8 +193,15 @@ class Placement:
         words = obstacle.words
         if not words:
             words = f"The scheduler's reason is: {job.reason}." if obstacle.cause == "nodes" else "It waits for room."
-            words += f" It asks for {_request(demand)}." if demand else ""
-            words += f" The nodes that it can use have {pool.free} free."
+            if demand:
+                words += f" It asks for {_request(demand)}. The nodes that it can use have {pool.free} free."
+            else:
+                words += " A part of its request can't be compared with the nodes."
         words += f" Out of service: {pool.why_out}." if pool.out else ""
         jobs = pool.jobs if obstacle.jobs is None else obstacle.jobs
-        return obstacle._replace(words=words, nodes=pool.names, jobs=[] if obstacle.never else jobs)
+        return obstacle._replace(
+            cause=obstacle.cause if pool.out else "resources",
+            words=words,
+            nodes=pool.names if demand or obstacle.nodes else None,
+            jobs=[] if obstacle.never else jobs,
+        )

@@ -65,6 +65,16 @@ def _derived_slots(queue: records.Queue, members: Sequence[records.Node]) -> rec
     return slots._replace(total=(slots.total or 0) + asleep, temp_disabled=(slots.temp_disabled or 0) + asleep)
 
 
+def is_reserved(members: Sequence[records.Node]) -> bool:
+    """Whether reservations hold every node in service. An old job may still run on such a node."""
+    serving = [
+        node
+        for node in members
+        if node.state not in records.NEEDS_A_PERSON_STATES and (node.cpus.total != 0 or node.state == "powered_down")
+    ]
+    return bool(serving) and all("reserved" in node.conditions and not node.hold for node in serving)
+
+
 def _blocked_by(queue: records.Queue, members: Optional[Sequence[records.Node]]) -> Optional[str]:
     if queue.kind != "execution":
         return None
@@ -78,7 +88,7 @@ def _blocked_by(queue: records.Queue, members: Optional[Sequence[records.Node]])
         return "future_nodes"
     if "unknown" in states and states <= records.NEEDS_A_PERSON_STATES:
         return "unknown_nodes"
-    return "reservation" if states - records.NEEDS_A_PERSON_STATES == {"reserved"} else None
+    return "reservation" if is_reserved(members) else None
 
 
 def _by_state(nodes: Sequence[records.Node]) -> snapshot.StateCounts:
@@ -87,7 +97,10 @@ def _by_state(nodes: Sequence[records.Node]) -> snapshot.StateCounts:
 
 
 def queue_record(
-    queue: records.Queue, members: Optional[Sequence[records.Node]], jobs: Optional[job_summary.JobTally]
+    queue: records.Queue,
+    members: Optional[Sequence[records.Node]],
+    jobs: Optional[job_summary.JobTally],
+    refusal: Optional[str],
 ) -> snapshot.QueueFacts:
     """`members` and `jobs` are None where they were not listed."""
     members = None if queue.has_unseen_nodes else members
@@ -103,6 +116,7 @@ def queue_record(
         scheduling=queue.scheduling,
         default=queue.default,
         blocked_by=queue.blocked_by or _blocked_by(queue, members),
+        refusal=refusal,
         node_count=node_count,
         nodes_by_state=None if members is None else _by_state(members),
         load=load,

@@ -4,27 +4,35 @@
 """The nodes on which jobs have just failed quickly."""
 
 import collections
-from typing import Counter, Dict, Iterable, List, Optional, Set
+import itertools
+from typing import Dict, Iterable, List, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot
 
 QUICK_S = 60
+_RECOVERED_AFTER = 3  # jobs in a row that did not fail quickly
+
+
+def _latest(node: str, ends: List[Tuple[int, bool, str]]) -> Optional[snapshot.QuickFailures]:
+    """The node's jobs since it seems to have broken: those back to where failures outnumber the others by most."""
+    failures = [has_failed for _at, has_failed, _user in sorted(ends, reverse=True)]
+    if not any(failures[:_RECOVERED_AFTER]):
+        return None
+    leads = list(itertools.accumulate(1 if has_failed else -1 for has_failed in failures))
+    jobs = leads.index(max(leads)) + 1
+    users = {user for _at, has_failed, user in sorted(ends)[-jobs:] if has_failed}
+    return (
+        snapshot.QuickFailures(node=node, jobs=jobs, failed=sum(failures[:jobs]), users=len(users)) if users else None
+    )
 
 
 def quick_failures(runs: Iterable[records.Run], since_at: int) -> List[snapshot.QuickFailures]:
-    ended: Counter[str] = collections.Counter()
-    failed: Counter[str] = collections.Counter()
-    users: Dict[str, Set[Optional[str]]] = collections.defaultdict(set)
+    ends: Dict[str, List[Tuple[int, bool, str]]] = collections.defaultdict(list)
     for run in runs:
-        if run.ended_at and run.ended_at >= since_at:
-            has_failed = run.failed or run.cause == "launch_failure"
+        if run.ended_at and run.ended_at >= since_at and run.outcome != "cancelled":
+            is_quick = run.ended_at - (run.started_at or run.ended_at) <= QUICK_S
+            has_failed = is_quick and (run.failed or run.cause == "launch_failure")
             for node, _slots in run.nodes:
-                ended[node] += 1
-                if has_failed and run.ended_at - (run.started_at or run.ended_at) <= QUICK_S:
-                    failed[node] += 1
-                    users[node].add(run.user)
-    rows = [
-        snapshot.QuickFailures(node=node, jobs=ended[node], failed=failed[node], users=len(users[node]))
-        for node in failed
-    ]
+                ends[node].append((run.ended_at, has_failed, run.user or ""))
+    rows = filter(None, itertools.starmap(_latest, ends.items()))
     return sorted(rows, key=lambda row: (-row["users"], -row["failed"], row["node"]))

@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """An obstacle with its evidence, as job_info returns it."""
 
+import contextlib
 import functools
 from typing import Optional, Sequence, Tuple
 
@@ -57,6 +58,10 @@ class Explanations:
     def _fold(names: Tuple[str, ...]) -> str:
         return caps.capped_hostlist(hostlists.fold(names), _HOSTLIST_ITEMS)
 
+    def _places(self) -> placement.Placement:
+        self._placement = self._placement or placement.Placement(self._around)
+        return self._placement
+
     def _dependency(self, job: records.Job, obstacle: waiting.Obstacle) -> waiting.Obstacle:
         others = self._around.others
         ids = list(job.dependencies if obstacle.jobs is None else obstacle.jobs)
@@ -84,7 +89,14 @@ class Explanations:
                 words="Jobs with a higher priority go first.", unseen="None is seen in its own queue."
             )
         words = f"{wording.plural(count, 'job')} {'is' if count == 1 else 'are'} ahead of it in queue {queue}"
-        return obstacle._replace(words=f"{words}, where its priority is {rules.figure(job.priority or 0)}.", jobs=ids)
+        words += f", where its priority is {rules.figure(job.priority or 0)}."
+        holders: Sequence[str] = ()
+        with contextlib.suppress(errors.SchedulerError):  # its place in the queue is an answer without the nodes
+            holders = self._places().holders_of_its_room(job)
+        words += f" It would not fit now either, because of {_jobs_named(holders)}." if holders else ""
+        return obstacle._replace(
+            words=words, jobs=[*ids[: waiting.MOST_BLOCKING_JOBS - len(holders[:5])], *holders[:5]]
+        )
 
     def _own_reservation(self, obstacle: waiting.Obstacle) -> waiting.Obstacle:
         words = f"It is to run in reservation {obstacle.reservation}"
@@ -93,30 +105,31 @@ class Explanations:
             return obstacle._replace(words=f"{words}.", unseen="That reservation can't be seen.")
         if (own.starts_at or 0) <= self._around.now:
             return obstacle._replace(words=f"{words}, which has begun, but does not take it now.", nodes=own.nodes)
-        words += f", which begins at {placement.moment(own.starts_at or 0)}."
+        words += f", which begins at {wording.moment(own.starts_at or 0)}."
         return obstacle._replace(words=words, nodes=own.nodes, start_at=obstacle.start_at or own.starts_at)
 
     def _completed(self, job: records.Job, obstacle: waiting.Obstacle) -> waiting.Obstacle:
         cause, limit = obstacle.cause, obstacle.limit
         if limit:
-            never = obstacle.never or (obstacle.requested or 0) > limit.maximum
             if cause == "license":
                 words = _license_words(limit, obstacle.requested, obstacle.jobs or ())
             else:
                 words = _limit_words(limit, obstacle.requested)
-            return obstacle._replace(words=obstacle.words or words, never=never)
+            return obstacle._replace(words=obstacle.words or words)
+        reserved = self._places().reserved(job, obstacle) if obstacle.may_be_reserved else None
+        if reserved:
+            return reserved
         if cause == "dependency":
             return self._dependency(job, obstacle)
         if cause == "priority":
             return self._priority(job, obstacle)
         if cause == "begin_time" and not obstacle.words:
-            when = placement.moment(obstacle.start_at) if obstacle.start_at else "a later time"
+            when = wording.moment(obstacle.start_at) if obstacle.start_at else "a later time"
             return obstacle._replace(words=f"It was told not to start before {when}.")
         if cause == "reservation" and obstacle.reservation:
             return self._own_reservation(obstacle)
         if cause in ("nodes", "resources", "reservation") and obstacle.jobs is None:
-            self._placement = self._placement or placement.Placement(self._around)
-            return self._placement.examined(job, obstacle)
+            return self._places().examined(job, obstacle)
         return obstacle
 
     def record(self, job: records.Job, obstacle: waiting.Obstacle) -> records.Data:

@@ -114,6 +114,11 @@ class Host:
             return {"name": str(os.geteuid()), "home": "/"}
         return {"name": entry.pw_name, "home": entry.pw_dir}
 
+    def lacks_groups(self, names: Sequence[str]) -> bool:
+        """Whether none of these groups exists. It asks in a child, because a name service may hang."""
+        program = find_program("getent", _SYSTEM_FOLDERS)
+        return program is not None and self.ask([program, "group", "--", *names], self.env) == (2, "")
+
     def names(self) -> List[str]:
         """The full and the short host name. A name service that hangs is not waited for."""
         own = socket.gethostname()

@@ -13,7 +13,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 _FOLDERS = ("/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/usr/share/lib/zoneinfo", "/etc/zoneinfo")
 _NOT_ZONES = ("posix", "right", "posixrules", "localtime")  # `right` counts leap seconds, which schedulers don't
-_OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?")
+# Without quotes YAML makes -300 of -5:00, so three digits are no offset.
+_OFFSET = re.compile(r"(?:utc|gmt)?\s*([+-])(?![0-9]{3}$)(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?")
 
 
 def _is_zone(path: str) -> bool:

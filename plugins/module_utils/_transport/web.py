@@ -88,6 +88,7 @@ class _Request(threading.Thread):
                 ca_path=self._server.ca_path,
                 follow_redirects="none",
                 use_netrc=False,
+                use_proxy=self._server.url.startswith("https:"),  # over plain HTTP a proxy would see the token
                 decompress=False,
             )
         except urllib.error.HTTPError as refusal:

@@ -53,6 +53,8 @@ def render(report: Report) -> str:
         *_table("Queues", ("Queue", "Slots", "Used", "Available", "Running", "Queued"), queues),
     ]
     for table in rule_tables(report.facts):
-        lines += _table(table.heading, table.columns, [[f"{row.name} {row.detail}", row.figures] for row in table.rows])
+        lines += _table(
+            table.heading, table.columns, [[f"{row.name} {row.detail}", *row.figures] for row in table.rows]
+        )
         lines += ["", f"And {table.total - len(table.rows)} more."] if table.total > len(table.rows) else []
     return "\n".join(lines) + "\n"

@@ -12,6 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FindingFacts, Snapshot, Verdict
 
+_NOT_COMPARED = "They can't be compared, because one side lacks them or is cut short by `max_items`."
 _MOVES = (
     ("nodes", "out", "went out of service"),
     ("nodes", "back", "came back"),
@@ -73,4 +74,5 @@ class Report(NamedTuple):
             rows += (
                 [(label, subject, f"{names if subject == 'nodes' else ', '.join(names)} {predicate}.")] if names else []
             )
+        rows += [("unknown", subject, _NOT_COMPARED) for subject in changes.get("unknown", ())]
         return rows or [("same", "baseline", f"Nothing has changed since {utc(changes['since_at'])}.")]

@@ -12,6 +12,7 @@
     facts_clusters: "{{ facts_grouping.clusters }}"
     facts_query_hosts: "{{ facts_grouping.query_hosts }}"
     facts_node_names: "{{ facts_grouping.node_names }}"
+    facts_fallbacks: "{{ facts_grouping.fallbacks }}"
     facts_speakers: "{{ facts_grouping.clusters | list }}"
     facts_one_cluster: "{{ facts_grouping.clusters | length == 1 }}"
   # Ansible reads this keyword before it forks. The filter makes it load its filters there, once for all hosts.

@@ -15,10 +15,9 @@
   ansible.builtin.import_tasks: canary.yml
   when: health_check_tests
 
-- name: Judge the cluster
+- name: Judge the cluster, and write its reports
   hpc.scheduler.__cluster:
     step: judge
-    hosts: "{{ (health_check_hosts | bool or health_check_heals | bool) and not health_check_is_replayed }}"
     canary: "{{ health_check_tests }}"
   register: health_check_judgement
   any_errors_fatal: true
@@ -26,20 +25,12 @@
 - name: Keep the verdict
   ansible.builtin.set_fact:
     health_check_result: "{{ health_check_judgement.result }}"
-    health_check_report_error: ""
-
-- name: Write the reports
-  ansible.builtin.import_tasks: reports.yml
-  when: health_check_report_dir is truthy
-
-- name: Keep the outcome
-  ansible.builtin.set_fact:
     health_check_outcome:
       query_host: "{{ facts_query_hosts[inventory_hostname] }}"
-      result: "{{ health_check_result }}"
+      result: "{{ health_check_judgement.result }}"
       text: >-
-        {{ facts_snapshot | hpc.scheduler.health_report('text', health_check_result, health_check_name)
+        {{ health_check_judgement.text
            ~ ((health_check_healing.lines + ['']) | join(health_check_newline) if health_check_heals | bool else '')
            ~ (health_check_replay_note if health_check_is_replayed and health_check_needs_the_cluster else '') }}
-      error: "{{ health_check_report_error or (health_check_healing.error if health_check_heals | bool else '') or '' }}"
+      error: "{{ health_check_judgement.error or (health_check_healing.error if health_check_heals | bool else '') or '' }}"
       refusals: "{{ health_check_judgement.refusals }}"

@@ -3,7 +3,7 @@
 - name: Drain and resume
   hpc.scheduler.__cluster:
     step: heal
-  delegate_to: "{{ facts_query_hosts[inventory_hostname] }}"
+  delegate_to: "{{ facts_asked_host }}"
   register: health_check_healing
   any_errors_fatal: true
 

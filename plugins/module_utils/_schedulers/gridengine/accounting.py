@@ -49,6 +49,7 @@ def _of_this_run(run: records.Run) -> records.Run:
 
 class GridEngineAccounting(contract.Accounting):
     reader: gridengine_reader.GridEngineReader
+    is_in_files = True
 
     def running_runs(self) -> Iterator[records.Run]:
         reader, states = self.reader, ("running", "suspended")

@@ -6,7 +6,7 @@
 import contextlib
 import functools
 import re
-from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence, Tuple
+from typing import Callable, Collection, Dict, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records
@@ -138,6 +138,17 @@ class GridEngineReader(readers.Reader):
         chosen = self._chosen(query)
         names = {each.queue for each in chosen or ()}
         return [queue for queue in found if chosen is None or queue.name in names]
+
+    def refusals(self, members: Mapping[str, Sequence[records.Node]]) -> Dict[str, str]:
+        causes = {
+            name: "its hosts allow 0 slots in complex_values"
+            for name, nodes in members.items()
+            if nodes and all(node.slots == 0 for node in nodes)
+        }
+        serving = [each for each in self._listings.instances() if each.total]
+        with_batch = {each.queue for each in serving if "B" in (each.type or "B")}
+        causes = {each.queue: causes[each.queue] for each in serving if each.queue in causes}
+        return {**causes, **{each.queue: "its qtype lacks BATCH" for each in serving if each.queue not in with_batch}}
 
     def _with_resources(self, names: Optional[List[str]]) -> List[qstat.QueueInstance]:
         arguments = ("-F", *([",".join(names)] if names else []), "-f", *clients.NO_JOBS)

@@ -103,14 +103,7 @@ class GridEngineRules(rule_reader.RuleReader):
             counts = collections.Counter(user for user, _number, _tasks in jobs)
             yield from [running._replace(holder=user, used=count) for user, count in counts.items()] or [running]
 
-    def limits(self) -> Iterator[rules.Limit]:
-        defined, used = self.defined_quotas(), self.quotas_in_use()
-        if defined is None:
-            raise errors.SchedulerError("permission", "qconf shows the limits only on an admin host. Ask on one.")
-        seen = {(each.rule, each.resource) for each in used}
-        unused = [each for own in defined.values() for each in own if (each.rule, each.resource) not in seen]
-        yield from map(self.limit_of, (*used, *unused))
-        yield from self._job_limits()
+    def _global_slots(self) -> Iterator[rules.Limit]:
         slots = quotas.quantity((self.capacities() or {}).get("slots"))
         if slots is not None:
             yield rules.Limit(
@@ -124,6 +117,24 @@ class GridEngineRules(rule_reader.RuleReader):
                 stops_default_jobs=slots == 0,
                 fix=None if slots else "qconf -me global",
             )
+
+    def blocking_limits(self) -> Iterator[rules.Limit]:
+        """A quota of 0 is never in use, so qquota is not needed. Off an admin host, only waiting jobs show one."""
+        defined = self.defined_quotas()
+        if defined is None:
+            raise errors.Unsupported("show its limits off an admin host")
+        yield from (self.limit_of(each) for own in defined.values() for each in own if not each.maximum)
+        yield from self._global_slots()
+
+    def limits(self) -> Iterator[rules.Limit]:
+        defined, used = self.defined_quotas(), self.quotas_in_use()
+        if defined is None:
+            raise errors.SchedulerError("permission", "qconf shows the limits only on an admin host. Ask on one.")
+        seen = {(each.rule, each.resource) for each in used}
+        unused = [each for own in defined.values() for each in own if (each.rule, each.resource) not in seen]
+        yield from map(self.limit_of, (*used, *unused))
+        yield from self._job_limits()
+        yield from self._global_slots()
 
     def shares(self) -> List[rules.Share]:
         try:

@@ -180,7 +180,7 @@ class GridEngineExplainer(explainer.Explainer):
                     maximum=total,
                     used=rules.figure(total - free),
                 )
-                return waiting.Obstacle("license", limit=limit, requested=needed, jobs=holders)
+                return waiting.Obstacle("license", limit=limit, requested=needed, jobs=holders, never=needed > total)
         return None
 
     def _reached(self, request: _Request) -> List[quota_format.Quota]:
@@ -212,7 +212,10 @@ class GridEngineExplainer(explainer.Explainer):
             return None
         holders = self._holding(first[:1] + tuple(first.filters.items()), functools.partial(_counts_against, first))
         limit = self._rules.limit_of(first)
-        return waiting.Obstacle("limit", limit=limit, requested=self._needs(request, first.resource), jobs=holders)
+        needed = self._needs(request, first.resource)
+        holds_everywhere = all(first.filters.get(kind, "*") == "*" for kind in ("queues", "hosts"))
+        never = holds_everywhere and waiting.exceeds(needed, limit)
+        return waiting.Obstacle("limit", limit=limit, requested=needed, jobs=holders, never=never)
 
     def _room(self, request: _Request, usable: Instances) -> Optional[waiting.Obstacle]:
         def slots_on(instance: qstat.QueueInstance, resource: Optional[str] = None) -> float:

@@ -14,7 +14,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs impo
     accounting_files,
     reader as pbs_reader,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounted_jobs, accounting
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import (
+    accounted_jobs,
+    accounting,
+    lost_jobs,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import jobs as job_mapping
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
@@ -26,10 +30,12 @@ def _is_submission(first: Match[str]) -> bool:
     """Of a job's first record in a day's log. Torque queues an array task by task, which may go on past midnight."""
     kind, job_id = first.groups()
     is_task = re.search(r"\[[0-9]", job_id)
-    return kind == "Q" and not (is_task and accounting.clock(first.string) % 86400 < _ARRAY_QUEUED_WITHIN_S)
+    return kind == "Q" and not (is_task and lost_jobs.clock(first.string) % 86400 < _ARRAY_QUEUED_WITHIN_S)
 
 
 class PbsAccounting(contract.Accounting):
+    is_in_files = True
+
     def __init__(self, reader: pbs_reader.PbsReader, files: accounting_files.AccountingFiles, tells_time: bool) -> None:
         """`tells_time` is false for files that were saved by hand, whose time and zone are too uncertain to bill by."""
         super().__init__(reader)

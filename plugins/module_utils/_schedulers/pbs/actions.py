@@ -11,13 +11,17 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_id
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, drainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import listing, stanzas
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import job_codes, reasons, server
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
+    job_codes,
+    outcomes,
+    reasons,
+    server,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _JOB_ID = r"[0-9]+(?:\.\S+)?"
 _NOT_LISTED = re.compile(r"Unknown Job Id|Job has finished|nonexistent job id|invalid (?:state for|for state of) job")
 _BEYOND_SIGNALS = 256
-_SENT = "41"  # the substate of a job that the server has sent to a mom, which has not taken it yet
 _LOWEST_OWN_STATUS = -31
 
 
@@ -43,7 +47,7 @@ def _job_status(codes: job_codes.JobCodes, fields: Mapping[str, str]) -> operato
         seen = seen._replace(wait_s=max(0, started_at - queued_at))
     if state == "transit":
         return seen._replace(phase="waiting", for_room=False)
-    if state == "running" and fields.get("substate") == _SENT and not started_at:
+    if state == "running" and fields.get("substate") == outcomes.SENT and not started_at:
         return seen._replace(
             phase="waiting",
             for_room=False,

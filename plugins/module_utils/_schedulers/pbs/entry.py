@@ -48,6 +48,6 @@ OPENPBS = entry.Scheduler(
     checks=[check for check in checks.CHECKS if check.id.startswith("openpbs")],
     planner=plans.OpenPbsPlanner(),
     variables=("PBS_CONF_FILE", "PBS_SERVER"),
-    commands={**_COMMANDS, "show_nodes": "pbsnodes -v {}"},
+    commands={**_COMMANDS, "show_nodes": "pbsnodes -v {}", "node_link": "pgrep -a pbs_comm"},
     node_daemon="pbs_mom",
 )

@@ -5,7 +5,7 @@
 
 import functools
 import re
-from typing import Collection, Dict, Iterator, List, Optional, Sequence, Set
+from typing import Collection, Dict, Iterator, List, Mapping, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
@@ -49,7 +49,7 @@ class PbsReader(readers.Reader):
 
     @asking.asked_once
     def rules(self) -> rule_reader.RuleReader:
-        return pbs_rules.PbsRules(self, self.dialect, self._queues)
+        return pbs_rules.PbsRules(self, self.dialect, self.queue_settings)
 
     def host(self, node_name: Optional[str]) -> host_reader.HostReader:
         names = host_names.spellings([*filter(None, [node_name]), *self.source.host_names()])
@@ -93,11 +93,11 @@ class PbsReader(readers.Reader):
         return server.settings(self.dialect.server())
 
     @asking.asked_once
-    def _queues(self) -> Dict[str, stanzas.Fields]:
+    def queue_settings(self) -> Dict[str, stanzas.Fields]:
         return dict(stanzas.stanzas(self.dialect.client.ask(self.dialect.queues_call), stanzas.QUEUES))
 
     def _with_unseen_nodes(self) -> Set[str]:
-        membership = membership_mapping.Membership(self._queues())
+        membership = membership_mapping.Membership(self.queue_settings())
         if not membership.is_narrowed:
             return set()
         try:
@@ -108,16 +108,24 @@ class PbsReader(readers.Reader):
     def queues(self, query: records.Query) -> List[records.Queue]:
         own, unseen = asking.unless_absent(self.dialect.server), self._with_unseen_nodes()
         queues = []
-        for name, fields in self._queues().items():
+        for name, fields in self.queue_settings().items():
             queue = server.queue(name, fields, own, query.detail)
             stranded = queue.kind == "execution" and self.dialect.lacks_scheduler(fields)
             queues.append(queue._replace(scheduling=queue.scheduling and not stranded, has_unseen_nodes=name in unseen))
         return queues
 
+    def refusals(self, members: Mapping[str, Sequence[records.Node]]) -> Dict[str, str]:
+        causes = {name: server.refusal(fields, self.queue_settings()) for name, fields in self.queue_settings().items()}
+        return {name: cause for name, cause in causes.items() if cause}
+
     def _nodes(self, found: Dict[str, stanzas.Fields], query: records.Query) -> List[records.Node]:
         if not found:
             return []
-        queues = self._queues() if query.queues else self.notes.optional("which queues the nodes serve", self._queues)
+        queues = (
+            self.queue_settings()
+            if query.queues
+            else self.notes.optional("which queues the nodes serve", self.queue_settings)
+        )
         membership = membership_mapping.Membership(queues or {})
         if any(fields.get("state") == node_mapping.VARIOUS for fields in found.values()):
             self.notes.warn("The listing does not show the states of each host's vnodes. Save it with `pbsnodes -av`.")
@@ -143,7 +151,7 @@ class PbsReader(readers.Reader):
     def _awaits_reservation(self, job: records.Job) -> bool:
         """A reservation's queue is started only while the reservation runs."""
         name = job.queues[0]
-        fields = (self.notes.optional("which reservations have begun", self._queues) or {}).get(name)
+        fields = (self.notes.optional("which reservations have begun", self.queue_settings) or {}).get(name)
         if fields is None:
             return job.waits_for in ("None", "Queue not started")
         return server.queue_kind(name, fields) == "reservation" and not server.is_set(fields, "started")

@@ -21,6 +21,10 @@ def is_license(limit: rules.Limit) -> bool:
     return limit.setting == "resources_available" and not limit.name and limit.resource not in _HARDWARE
 
 
+def _kind_of(limit: rules.Limit) -> rules.Limit:
+    return limit._replace(holder=None, maximum=0, unit="")
+
+
 class PbsRules(rule_reader.RuleReader):
     def __init__(
         self, reader: readers.Reader, dialect: interface.Dialect, queues: Callable[[], Dict[str, stanzas.Fields]]
@@ -61,22 +65,29 @@ class PbsRules(rule_reader.RuleReader):
                     ) * job.task_count
         return use
 
+    def _blocking(self) -> List[rules.Limit]:
+        defined = [limit for limit in self.defined() if not is_license(limit)]
+        lets_some_run = {_kind_of(each) for each in defined if each.holder and each.maximum}
+        places = (None, self._dialect.server().get("default_queue"))
+        return [
+            each
+            for each in defined
+            if limits.is_zero(each) and each.name in places and _kind_of(each) not in lets_some_run
+        ]
+
+    def blocking_limits(self) -> Iterator[rules.Limit]:
+        return (each._replace(stops_default_jobs=True, fix=limits.fix_of(each)) for each in self._blocking())
+
     def limits(self) -> Iterator[rules.Limit]:
         defined = [limit for limit in self.defined() if not is_license(limit)]
-
-        def kind_of(limit: rules.Limit) -> rules.Limit:
-            return limit._replace(holder=None, maximum=0, unit="")
-
-        kinds = list({kind_of(each): None for each in defined if each.used is None and each.per != "job"})
+        kinds = list({_kind_of(each): None for each in defined if each.used is None and each.per != "job"})
         use = self._reader.notes.optional("the jobs that count against limits", lambda: self._use(kinds)) or {}
-        named = {(kind_of(each), each.holder) for each in defined if each.holder}
-        lets_some_run = {kind_of(each) for each in defined if each.holder and each.maximum}
-        for limit in defined:
-            kind = kind_of(limit)
-            is_default = limit.name in (None, self._dialect.server().get("default_queue"))
-            if limits.is_zero(limit) and is_default and kind not in lets_some_run:
-                yield limit._replace(stops_default_jobs=True, fix=limits.fix_of(limit))
-            elif kind not in use:
+        named = {(_kind_of(each), each.holder) for each in defined if each.holder}
+        blocking = self._blocking()
+        yield from self.blocking_limits()
+        for limit in (each for each in defined if each not in blocking):
+            kind = _kind_of(limit)
+            if kind not in use:
                 yield limit
             elif limit.holder or limit.per == "total":
                 yield limit._replace(used=use[kind].get(limit.holder, 0))

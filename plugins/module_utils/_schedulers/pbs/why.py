@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Why a Torque or OpenPBS job waits: the scheduler's comment, with the figures of the limit that it names."""
 
+import contextlib
 import re
 import shlex
 from typing import Dict, Optional, Tuple, cast
@@ -10,8 +11,16 @@ from typing import Dict, Optional, Tuple, cast
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, waiting
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import rules as pbs_rules
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import demand, limits, reasons
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
+    reader as pbs_reader,
+    rules as pbs_rules,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
+    demand,
+    limits,
+    reasons,
+    server,
+)
 
 # The first that matches the comment decides.
 _CAUSES = (
@@ -82,7 +91,8 @@ class PbsExplainer(explainer.Explainer):
         shown = limit._replace(used=uses.get(limit, limit.used))
         has_room = shown.used is not None and shown.used + (requested or 1) <= shown.maximum
         doubt = "These figures would let it start, so the scheduler's comment may be out of date." if has_room else None
-        return waiting.Obstacle(cause, limit=shown, requested=requested, jobs=self.holders(limit, counts), unseen=doubt)
+        holders, never = self.holders(limit, counts), waiting.exceeds(requested, limit)
+        return waiting.Obstacle(cause, limit=shown, requested=requested, jobs=holders, never=never, unseen=doubt)
 
     def _short(self, job: records.Job, said: str) -> Optional[waiting.Obstacle]:
         """The comment has what is requested, available and there in total."""
@@ -100,6 +110,9 @@ class PbsExplainer(explainer.Explainer):
             maximum=total,
             used=total - free,
         )
+        if job.problem == "never_runnable":  # such a comment gives the total as available
+            defined = cast(pbs_rules.PbsRules, self.reader.rules()).defined()
+            limit = limit._replace(used=next((each.used for each in defined if each[:4] == limit[:4]), None))
         if not pbs_rules.is_license(limit):
             return self._with_holders("limit", limit, requested)
         found = self._with_holders("license", limit, requested)
@@ -118,6 +131,24 @@ class PbsExplainer(explainer.Explainer):
             return waiting.Obstacle("limit", unseen="No such limit can be seen now, so the comment may be out of date.")
         return self._with_holders("limit", limit._replace(holder=holder), limits.requested(job, resource))
 
+    def _untried(self, job: records.Job) -> waiting.Obstacle:
+        """Why no scheduler has looked at a job that has no comment."""
+        reader = cast(pbs_reader.PbsReader, self.reader)
+        with contextlib.suppress(errors.SchedulerError):
+            queues, name = asking.unless_absent(reader.queue_settings) or {}, next(iter(job.queues), "")
+            closed = server.closed_destinations(queues.get(name, {}), queues)
+            if closed:
+                return waiting.Obstacle(
+                    "queue", f"Queue {name} routes only to {', '.join(closed)}, which takes no job."
+                )
+            if name in queues and not server.is_set(queues[name], "started"):
+                return waiting.Obstacle("queue", f"Queue {name} is stopped.")
+            if not reader.dialect.is_scheduling() or reader.dialect.lacks_scheduler(queues.get(name, {})):
+                return waiting.Obstacle(
+                    "queue", "No scheduler starts its queue's jobs, because it is down or turned off."
+                )
+        return waiting.Obstacle("unknown", "The scheduler has left no comment on why it does not start.")
+
     def queued(self, job: records.Job) -> waiting.Obstacle:
         if job.waits_for == reasons.ARRAY_LIMIT.reason:
             return self._array(job)
@@ -125,15 +156,17 @@ class PbsExplainer(explainer.Explainer):
             return waiting.Obstacle("reservation", f"It waits for its reservation, {job.queues[0]}, to begin.", jobs=[])
         comment = job.details.get("comment") or ""
         if not reasons.is_verdict(comment):
-            return waiting.Obstacle("unknown", "The scheduler has left no comment on why it does not start.")
+            return self._untried(job)
         said = re.split(r": | - ", comment, maxsplit=1)[1]
         cause = next((cause for pattern, cause in _CAUSES if re.search(pattern, said)), "unknown")
         words = f"The scheduler says: {comment.strip().rstrip('.')}."
         obstacle = waiting.Obstacle(cause, words, jobs=None if cause == "resources" else [], demand=_demand(job))
+        is_ordinary = not (job.queues and server.RESERVATION_QUEUE.match(job.queues[0]))
+        obstacle = obstacle._replace(may_be_reserved=is_ordinary and cause in ("resources", "priority"))
         if cause == "limit":
             try:
                 obstacle = self._limit(job, said)
             except errors.SchedulerError as error:
                 obstacle = obstacle._replace(unseen=f"The limits could not be seen: {error}")
         start_at = values.epoch(job.details.get("estimated.start_time"))
-        return obstacle._replace(start_at=start_at, never=job.problem == "never_runnable")
+        return obstacle._replace(start_at=start_at, never=obstacle.never or job.problem == "never_runnable")

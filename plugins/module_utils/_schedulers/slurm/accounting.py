@@ -5,6 +5,8 @@
 
 import functools
 import itertools
+import math
+import re
 from typing import Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting, asking
@@ -13,6 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
     records,
     run_columns,
+    wording,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
     capacity,
@@ -25,6 +28,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs, runs
 
 _HIDDEN = "PrivateData hides other users' finished jobs. Use `become: true`."
+
+_PURGE = re.compile(r"(?m)^Purge(Job|Step|Event)After += ([0-9]{1,9}) ?(hour|day|month)?")
+_UNIT_S = {"hour": 3600, "day": 86400, "month": 28 * 86400}
+_PURGED = {"Job": "Jobs that ended", "Step": "The CPU time of jobs that ended", "Event": "The down time of nodes"}
 
 
 def _refuse_files(paths: Sequence[str]) -> None:
@@ -78,20 +85,40 @@ class SlurmAccounting(accounting.Accounting):
         except errors.SchedulerError:
             return bool(self._has_ever_tracked_gpus())
 
+    @asking.asked_once
+    def _purges(self) -> Dict[str, Tuple[int, str]]:
+        """For jobs, steps and events: since when slurmdbd is sure to keep them, and the setting that says so."""
+        settings = self.reader.notes.optional("how long accounting keeps records", self._database.settings) or ""
+        return {
+            kind: (
+                self.reader.source.now - int(number) * _UNIT_S[unit or "month"],
+                f"Purge{kind}After={number} {unit or 'month'}s",
+            )
+            for kind, number, unit in _PURGE.findall(settings)
+        }
+
     def finished_runs(self, window: records.Window) -> Iterator[records.Run]:
         _refuse_files(window.paths)
         notes = self.reader.notes
         try:
-            for run in map(runs.run_of, self._with_all_steps(window)):
+            for row, first_at in requeues.with_first_times(self._with_all_steps(window)):
+                has_lost_steps = (
+                    not window.recent and (row.ended_at or math.inf) < self._purges().get("Step", (0, ""))[0]
+                )
+                run = runs.run_of(row._replace(cpu_s=None) if has_lost_steps and not row.cpu_s else row)
                 if self._tracks_gpus():
-                    yield run
+                    yield run._replace(submitted_at=first_at)
                 else:
-                    yield run._replace(raw=runs.without_gpus(run.raw), scaled=runs.without_gpus(run.scaled))
+                    raw, scaled = runs.without_gpus(run.raw), runs.without_gpus(run.scaled)
+                    yield run._replace(submitted_at=first_at, raw=raw, scaled=scaled)
         except errors.CommandFailed as error:
             settings = notes.optional("the settings", self.reader.config) if error.kind == "config" else None
             if settings and "slurmdbd" not in str(settings.get("AccountingStorageType")):
                 raise errors.NoAccounting(str(error)) from error
             raise
+        for kind, (since_at, setting) in () if window.recent else self._purges().items():
+            if window.start_at < since_at:
+                notes.warn(f"{_PURGED[kind]} before {wording.moment(since_at)} may be missing, because of {setting}.")
         is_private = self.reader.source.user() != "root" and self._database.hides_jobs()
         if is_private and not notes.optional("this user's rights", self.reader.is_privileged):
             notes.warn(_HIDDEN)
@@ -111,7 +138,7 @@ class SlurmAccounting(accounting.Accounting):
 
     def numbered_jobs(self, numbers: Collection[str], paths: Sequence[str]) -> Iterator[records.Job]:
         _refuse_files(paths)
-        return self._finished_jobs(requeues.finished(self._database, numbers))
+        return self._finished_jobs(requeues.last_runs(self._database, numbers))
 
     def ended_jobs(self, window: records.Window, query: records.Query) -> Iterator[records.Job]:
         _refuse_files(window.paths)
@@ -129,7 +156,8 @@ class SlurmAccounting(accounting.Accounting):
 
     def capacity(self, window: records.Window) -> capacity_model.Capacity:
         try:
-            return capacity.recorded_capacity(self._database.size_and_node_events(window), window)
+            found = capacity.recorded_capacity(self._database.size_and_node_events(window), window)
+            return found._replace(down=None) if window.start_at < self._purges().get("Event", (0, ""))[0] else found
         except errors.SchedulerError as error:
             today = super().capacity(window)
             return today._replace(note=f"{today.note} {error}")

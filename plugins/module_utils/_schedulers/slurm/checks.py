@@ -8,15 +8,16 @@ from typing import Iterable, Iterator, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import versions
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes as node_mapping
 
+_LACKS_NODES = re.compile(r"Nodes required for job|ReqNodeNotAvail|NodeDown")
 _OLD_POOL = 256
 _OWN_REQUESTS = 8
 _WRAP_US = 2**32
 _BOTH = ("warning", "critical")
 _BACKFILL_PARAMETERS = {"state_changed": "bf_continue"}
-_IRREGULAR_RELEASES = ((17, 2), (17, 11), (18, 8), (19, 5), (20, 2), (20, 11), (21, 8), (22, 5), (23, 2), (23, 11))
 
 
 def _pool_size(evidence: check.Evidence) -> Optional[int]:
@@ -243,23 +244,33 @@ def _self_drained(evidence: check.Evidence) -> Iterable[check.Finding]:
     return evidence.grade(count, message, advice) if count else []
 
 
-def _release(version: str) -> Optional[int]:
-    """Counts major releases. Since 23.11 there is one each May and November."""
-    match = re.match(r"([0-9]{2})\.([0-9]{2})", version)
-    if not match:
-        return None
-    year, month = int(match.group(1)), int(match.group(2))
-    irregular = sum(release <= (year, month) for release in _IRREGULAR_RELEASES)
-    return irregular + (2 * (year - 24) + 1 + (month > 5) if year >= 24 else 0)
+def _hidden_nodes(evidence: check.Evidence) -> Iterator[check.Finding]:
+    """Without accounting, a hidden cloud node that has failed looks asleep. Only the jobs that need it show that."""
+    settings = evidence.need("config")
+    if not versions.hides_nodes(settings) or "slurmdbd" in str(settings.get("AccountingStorageType")):
+        raise check.NotApplicable
+    for name, queue in evidence.queues.items():
+        rows = [row for row in queue["pending_reasons"] or () if _LACKS_NODES.match(row["reason"])]
+        if (
+            rows
+            and (queue["nodes_by_state"] or {}).get("powered_down")
+            and evidence.unwaived_queue(name, rows[0]["reason"])
+        ):
+            yield check.Finding(
+                "warning",
+                f"Job {rows[0]['example']} finds no node in {name}, whose cloud nodes may have failed to boot",
+                "Add `cloud` to PrivateData in slurm.conf to see those nodes, and look for ResumeTimeout in the log.",
+                rows[0]["count"],
+            )
 
 
 def _version_skew(evidence: check.Evidence) -> Iterator[check.Finding]:
     version, rows = evidence.known(evidence.scheduler["version"], "scheduler.version"), evidence.nodes["versions"]
-    own = _release(version)
+    own = versions.release_number(version)
     if not rows:  # no slurmd has registered
         raise check.NotApplicable
     for row in rows:
-        theirs = _release(row["version"])
+        theirs = versions.release_number(row["version"])
         if own is None or theirs is None:
             raise check.Unknown(f"The versions {version} and {row['version']} can't be compared.")
         window = 3 if version >= "24.11" else 2
@@ -310,5 +321,6 @@ CHECKS = (
     check.Check("slurm_clock_latency", ("diag",), _clock_latency, {"warning": 201, "critical": None}),
     check.Check("slurm_launch_failures", ("diag", "jobs"), _launch_failures, {"warning": 1, "critical": None}),
     check.Check("slurm_self_drained", ("nodes",), _self_drained, {"warning": 1, "critical": None}),
+    check.Check("slurm_hidden_nodes", ("config", "queues", "jobs"), _hidden_nodes),
     check.Check("slurm_version_skew", ("nodes",), _version_skew),
 )

@@ -3,7 +3,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Before 23.02 Slurm hides cloud nodes that are powered down, asleep or failed. Their partitions still name them."""
 
-import re
 from typing import Collection, Dict, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
@@ -11,12 +10,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import nodes
-
-
-def hides_nodes(settings: records.Data) -> bool:
-    release = re.match(r"[0-9]{2}\.[0-9]{2}", str(settings.get("SLURM_VERSION")))
-    shows_them = re.search(r"(?i)cloud|\ball\b", str(settings.get("PrivateData")))
-    return bool(release and release.group() < "23.02" and settings.get("SuspendProgram") and not shows_them)
 
 
 def _hidden_node(name: str, queues: Sequence[str], outage: Optional[events.Outage]) -> records.Node:

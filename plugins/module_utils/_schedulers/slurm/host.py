@@ -4,20 +4,25 @@
 """What Slurm's commands and files tell of this host. All that it asks the controller for is the configuration."""
 
 import contextlib
+import functools
 import os
 import re
 from typing import List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands, host_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, snapshot
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge, values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults, interface
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import scontrol
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    fields,
+    rows as slurm_rows,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources, this_host
 
 _MOST_DAEMONS = 32
 _LOCAL_S = 5
+_SLURM_CREDENTIAL_LIFE_S = 60
 _DAEMON_ROLES = {"slurmctld": "controller", "slurmd": "node"}
 _DEFAULTS = {"StateSaveLocation": "/var/spool", "SlurmdSpoolDir": "/var/spool/slurmd"}
 _FOLDERS = (
@@ -53,7 +58,7 @@ class SlurmHost(host_reader.HostReader):
         if self._local.get("file"):  # without it, each command begins by asking the controller
             source.start([self._munge] if "munge" in str(self._local.get("AuthType", "munge")) else [])
             with contextlib.suppress(errors.SchedulerError):
-                source.start([_slurmd_call(node) for node in self._nodes()])
+                source.start([_slurmd_call(node) for node in self._nodes()] if self._roles() else [])
 
     def _lines(self, *shown: str) -> List[str]:
         call = replies.Call(f"{'-'.join(shown)}.txt", ("scontrol", "show", *shown), limit_s=_LOCAL_S, is_local=True)
@@ -76,11 +81,28 @@ class SlurmHost(host_reader.HostReader):
         rows = [line.split() for line in self._daemon_lines()]
         return [_DAEMON_ROLES[word] for row in rows if set(row) <= set(_DAEMON_ROLES) for word in row]
 
+    def _records(self, names: Sequence[str]) -> List[slurm_rows.NodeRow]:
+        """The controller's rows of these nodes. It raises Skip where the controller does not answer."""
+        ask = functools.partial(asking.or_next_best, lambda: self._backend.named_nodes(names), self._backend.nodes)
+        found: Optional[List[slurm_rows.NodeRow]] = self.from_controller(lambda: asking.unless_absent(ask))
+        return [row for row in found or () if row.name in names]
+
+    @asking.asked_once
+    def _is_named_node(self) -> bool:
+        """slurm.conf does not know a node whose host has another name, as with `slurmd -N` on a cloud instance."""
+        with contextlib.suppress(host_reader.Skip):
+            return bool(
+                self._node_name and not self._roles() and self._records(host_names.spellings([self._node_name])[:1])
+            )
+        return False
+
     def roles(self) -> List[str]:
-        return self._roles()
+        return self._roles() or ["node"] * self._is_named_node()
 
     @asking.asked_once
     def _nodes(self) -> List[str]:
+        if self._is_named_node():
+            return [str(self._node_name)]
         names = (self._aliases() or self._aliases("localhost")) if "node" in self._roles() else []
         return [name for name in names if name == self._node_name] or names[:_MOST_DAEMONS]
 
@@ -111,13 +133,7 @@ class SlurmHost(host_reader.HostReader):
         return bool(test and test["error"])
 
     def _refusal(self) -> Optional[str]:
-        """To a host with another key, or a clock that is far off, a ping only says DOWN. Other requests say more."""
         error = self.controller_error
-        if error and error.kind == "unreachable" and not isinstance(error, errors.CommandFailed):
-            try:
-                self._commands.ask(replies.Call("refusal.txt", ("scontrol", "show", "config"), limit_s=1)).text()
-            except errors.SchedulerError as second:
-                error = second
         if not isinstance(error, errors.CommandFailed):
             return str(error) if error and error.kind == "auth" else None
         refused = error.kind == "auth" or "Zero Bytes" in error.complaint  # 22.05 just hangs up
@@ -168,14 +184,26 @@ class SlurmHost(host_reader.HostReader):
         controller_at = self._backend.controller_time()
         if controller_at is None:
             raise host_reader.Skip("This backend does not tell the time of the scheduler's controller.")
-        return host_reader.clock_facts(
-            self._source, controller_at, int(life.group(1)) if life else munge.CREDENTIAL_LIFE_S
+        usual_s = (
+            _SLURM_CREDENTIAL_LIFE_S if self._config().get("AuthType") == "auth/slurm" else munge.CREDENTIAL_LIFE_S
         )
+        return host_reader.clock_facts(self._source, controller_at, int(life.group(1)) if life else usual_s)
+
+    def _least_memory_percent(self, settings: records.Data) -> float:
+        """Slurm asks less of a cloud node, which only a site with a SuspendProgram has."""
+        chosen = values.number(
+            fields.tres(str(settings.get("SlurmctldParameters")).lower()).get("node_reg_mem_percent")
+        )
+        if chosen or not settings.get("SuspendProgram"):
+            return chosen or 100
+        try:
+            return 90 if any("CLOUD" in row.state for row in self._records(self._nodes())) else 100
+        except host_reader.Skip:
+            return 90
 
     def hardware(self) -> snapshot.HardwareFacts:
         settings, nodes = self._settings(), self._nodes()
         cpus, memory = self._source.about_host_as("hardware", this_host.Host.hardware, _two_numbers) or (None, None)
-        percent = scontrol.parameter(settings, "node_reg_mem_percent", "SlurmctldParameters")
         return snapshot.HardwareFacts(
             cpus=cpus,
             memory_bytes=memory,
@@ -183,8 +211,7 @@ class SlurmHost(host_reader.HostReader):
                 "GPUs", lambda host: local_conf.missing_gpus(host, nodes), sources.texts
             ),
             overridden="config_overrides" in str(settings.get("SlurmdParameters")).lower(),
-            # Slurm asks less of cloud nodes, which only a site with a SuspendProgram has.
-            least_memory_share=(percent or (90 if settings.get("SuspendProgram") else 100)) / 100,
+            least_memory_share=self._least_memory_percent(settings) / 100,
         )
 
     def config_matches(self) -> bool:
@@ -204,7 +231,7 @@ class SlurmHost(host_reader.HostReader):
         return [
             host_reader.Folder(purpose, os.path.dirname(path) if purpose == "log" else path)
             for role, purpose, setting in _FOLDERS
-            if role in self._roles()
+            if role in self.roles()
             for node in self._nodes() or [host]
             for path in [str(settings.get(setting)).replace("%n", node).replace("%h", host)]
             if path.startswith("/") and not path.startswith("/dev/")

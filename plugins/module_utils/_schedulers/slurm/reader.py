@@ -6,16 +6,18 @@
 import contextlib
 import functools
 import re
-from typing import Collection, Dict, Iterator, List, Optional, Sequence, Set
+from typing import Collection, Dict, Iterator, List, Mapping, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
+    admission,
     hidden_nodes,
     host as slurm_host,
     local_conf,
     power_saving,
     rules as slurm_rules,
+    versions,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rows, scontrol, sdiag
@@ -152,6 +154,18 @@ class SlurmReader(readers.Reader):
     def queues(self, query: records.Query) -> List[records.Queue]:
         return [partitions.queue_of(row, query.detail) for row in self.backend.partitions()]
 
+    def _lacks_groups(self, names: Sequence[str]) -> bool:
+        return self.source.about_host(f"lacks groups {','.join(names)}", lambda host: host.lacks_groups(names)) is True
+
+    def refusals(self, members: Mapping[str, Sequence[records.Node]]) -> Dict[str, str]:
+        found = self.backend.partitions()
+        site = admission.Site(asking.unless_absent(self.config) or {}, self.rules().default_qos, self._lacks_groups)
+        causes = {
+            each.name: ", ".join(admission.refusals(each, site, members.get(each.name, ())))
+            for each in [each for each in found if each.is_default] or found
+        }
+        return {name: cause for name, cause in causes.items() if cause}
+
     def _with_hidden(self, found: List[rows.NodeRow], among: Optional[Collection[str]] = None) -> List[records.Node]:
         nodes = list(map(node_mapping.node_of, found))
         # Before the jobs are counted, only the nodes that are completing have a count.
@@ -161,7 +175,7 @@ class SlurmReader(readers.Reader):
         if among is not None and all(map(index.closest, among)):
             return nodes
         try:
-            hides = hidden_nodes.hides_nodes(self.backend.settings())
+            hides = versions.hides_nodes(self.backend.settings())
         except errors.SchedulerError:  # another section reports that
             return nodes
         find = functools.partial(hidden_nodes.hidden_nodes, self.backend, self.notes, listed, among)

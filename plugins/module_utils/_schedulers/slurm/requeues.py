@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Which of the runs in accounting have finished their jobs. The others were followed by another run."""
 
-from typing import Collection, Dict, Iterable, Iterator, List, Sequence
+from typing import Collection, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rows
@@ -33,16 +33,28 @@ def _last_runs(runs: Iterable[rows.JobRow]) -> Iterator[rows.JobRow]:
     yield from latest.values()
 
 
-def finished(database: interface.Database, numbers: Collection[str]) -> Iterator[rows.JobRow]:
-    """The last run of each finished job with one of these numbers."""
+def with_first_times(runs: Iterable[rows.JobRow]) -> Iterator[Tuple[rows.JobRow, Optional[int]]]:
+    """Each run with the first time that its job shows, which tells it from another job that had the same number."""
+    going_on: Dict[str, Tuple[rows.JobRow, Optional[int]]] = {}
+    for run in runs:
+        earlier, first_at = going_on.pop(run.accounted_id, (None, None))
+        if not (earlier and _continues(run, earlier)):
+            first_at = run.eligible_at or run.started_at or run.ended_at
+        if run.state in _GOES_ON or run.state in _MAY_GO_ON:
+            going_on[run.accounted_id] = run, first_at
+        yield run, first_at
+
+
+def last_runs(database: interface.Database, numbers: Collection[str]) -> Iterator[rows.JobRow]:
+    """The last run of each job with one of these numbers, finished or not."""
     for portion in interface.in_portions(sorted(number for number in numbers if 0 < int(number) <= _HIGHEST_NUMBER)):
-        yield from (run for run in _last_runs(database.numbered_runs(portion)) if run.state in jobs.OUTCOMES)
+        yield from _last_runs(database.numbered_runs(portion))
 
 
 def _not_requeued(database: interface.Database, runs: Sequence[rows.JobRow]) -> Iterator[rows.JobRow]:
     ends = {(run.accounted_id, run.ended_at, run.state) for run in runs}
-    last_runs = finished(database, {run.own_id for run in runs})
-    return (run for run in last_runs if (run.accounted_id, run.ended_at, run.state) in ends)
+    last = last_runs(database, {run.own_id for run in runs})
+    return (run for run in last if (run.accounted_id, run.ended_at, run.state) in ends)
 
 
 def finishing(database: interface.Database, runs: Iterable[rows.JobRow]) -> Iterator[rows.JobRow]:

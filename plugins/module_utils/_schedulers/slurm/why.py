@@ -3,12 +3,22 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What Slurm's reasons for a waiting job mean, with the limit or the licence behind them."""
 
+import contextlib
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, waiting, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    hostlists,
+    job_ids,
+    records,
+    rules,
+    waiting,
+    wording,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import reader as slurm_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
 
@@ -22,6 +32,7 @@ _HOLDS = {
     "JobHeldUser": "It is held, and its owner can release it with `scontrol release {}`.",
     "JobHeldAdmin": "An administrator has held it, and can release it with `scontrol release {}`.",
 }
+_REQUEUED_AFTER = {"NODE_FAIL": "{} failed", "BOOT_FAIL": "{} failed to boot", "PREEMPTED": "it was preempted on {}"}
 _NOT_PERMITTED = re.compile(
     r"Partition|(Account|QOS)NotAllowed|Job's (account|QOS) not permitted|uid [0-9]+ not in group"
 )
@@ -79,6 +90,16 @@ def _binds(limit: rules.Limit, requested: Optional[float]) -> bool:
     return requested is None or (requested > 0 and (limit.used or 0) + requested > limit.maximum)
 
 
+def _multiplied(limit: rules.Limit, factor: float) -> rules.Limit:
+    return limit._replace(maximum=rules.figure(limit.maximum * factor))
+
+
+def _is_final(job: records.Job, limit: rules.Limit, requested: Optional[float]) -> bool:
+    """Whether the job can never get past this limit. Used time decays, and another partition or QOS may take it."""
+    has_choices = len(job.queues) > 1 or "," in (job.qos or "")
+    return waiting.exceeds(requested, limit) and not has_choices and limit.setting not in ("GrpTRESMins", "GrpWall")
+
+
 def _licenses(job: records.Job) -> Dict[str, int]:
     """The licences that a job asks for, from `solver:2,viewer` or, on old versions, `solver*2`."""
     asked = re.findall(r"([^,|;:*]+)(?:[:*]([0-9]{1,9}))?", _row(job).licenses or "")
@@ -90,6 +111,7 @@ class SlurmExplainer(explainer.Explainer):
         super().__init__(reader)
         self._backend = reader.backend
         self._rules = reader.rules()
+        self._last_runs: Dict[str, rows.JobRow] = {}
         self._uses: Dict[Tuple[rules.Limit, Optional[str]], Optional[float]] = {}
 
     @asking.asked_once
@@ -104,12 +126,31 @@ class SlurmExplainer(explainer.Explainer):
         return "?" not in (_row(job).dependency or "?")
 
     def obstacle(self, job: records.Job) -> waiting.Obstacle:
-        return super().obstacle(job)._replace(start_at=_row(job).started_at)
+        obstacle = super().obstacle(job)
+        return obstacle if obstacle.never else obstacle._replace(start_at=_row(job).started_at)
+
+    def prepare(self, pending: List[records.Job]) -> None:
+        numbers = sorted({job_ids.key_of(job.id).number for job in pending if job.was_requeued})
+        with contextlib.suppress(errors.HpcError):  # without accounting, only the requeue itself is told
+            runs = self._backend.database.numbered_runs(numbers[: interface.IDS_AT_ONCE]) if numbers else ()
+            self._last_runs = {run.accounted_id: run for run in runs if run.nodes and run.ended_at}
+
+    def deferred(self, job: records.Job) -> waiting.Obstacle:
+        if not job.was_requeued:
+            return super().deferred(job)
+        run = self._last_runs.get(job.id)
+        cause = _REQUEUED_AFTER.get(run.state, "").format(hostlists.fold(run.nodes)[:60]) if run else ""
+        when = wording.moment(_row(job).eligible_at or 0)
+        return waiting.Obstacle(
+            "begin_time", f"It was requeued{cause and ' after '}{cause}, and may start again at {when}."
+        )
 
     def held(self, job: records.Job) -> waiting.Obstacle:
         reason, text = job.waits_for or "", _row(job).dependency or ""
         if not reason.startswith("Dependency"):
-            return waiting.Obstacle("hold", _HOLDS.get(reason, "").format(re.sub(r"_\[.*", "", job.id)))
+            job_id = re.sub(r"_\[.*", "", job.id)
+            other = f"It is held ({job.reason or job.native_state}) until `scontrol release {job_id}` releases it."
+            return waiting.Obstacle("hold", _HOLDS.get(reason, "").format(job_id) or other)
         if text.startswith("singleton") and not job.dependencies:
             alike = (job.user, job.name)
             twins = self.holders(alike, lambda other: (other.user, other.name) == alike)
@@ -120,22 +161,33 @@ class SlurmExplainer(explainer.Explainer):
         never = reason == "DependencyNeverSatisfied" or (bool(failed) and "?" not in text)
         return waiting.Obstacle("dependency", jobs=failed if never and failed else None, never=never)
 
+    def _options(self, qos: str) -> limits.QosOptions:
+        return self._rules.qos_options().get(qos, limits.QosOptions())
+
     def _candidates(self, job: records.Job, kind: _Kind) -> Iterator[rules.Limit]:
         """The limits of this kind that hold for the job, in the order in which Slurm tries them."""
         tree, of_partitions = self._rules.tree(), self._partition_qos(job)
-        qos = [tree.qos[name] for name in dict.fromkeys((*of_partitions, job.qos or "")) if name in tree.qos]
+        own_qos = [(name, self._options(name)) for name in fields.names(job.qos)]
+        names = (*(name for name, options in own_qos if options.goes_first), *of_partitions, *fields.names(job.qos))
+        qos = [tree.qos[name] for name in dict.fromkeys(names) if name in tree.qos]
 
         def keys(figures: limits.Figures) -> List[limits.Key]:
             return [key for key in figures if key[0] == kind.setting and re.match(kind.resources, key[1])]
 
         if kind.of_qos:
             holder = job.user if kind.setting.endswith("User") else job.account
-            yield from (tree.of_qos(each, key, holder) for each in qos for key in keys(each.limits))
+            found_in_qos = [(key, tree.of_qos(each, key, holder)) for each in qos for key in keys(each.limits)]
+            # The first QOS that has a limit decides it, unless the job may choose among several.
+            deciding = dict(reversed(found_in_qos))
+            has_choices = len(own_qos) > 1 or len(job.queues) > 1
+            yield from (limit for key, limit in found_in_qos if has_choices or deciding[key] is limit)
             return
+        factor = max((options.factor for _name, options in own_qos), default=1) if "Mins" not in kind.setting else 1
         places = [(job.account or "", job.user, partition) for partition in (*job.queues, None)]
         own = next((tree.users[place] for place in places if place in tree.users), None)
         for association in [own, *(tree.above(own) if kind.setting.startswith("Grp") else ())] if own else ():
-            found = (tree.of_association(association, key) for key in keys(association.limits))
+            stated = (tree.of_association(association, key) for key in keys(association.limits))
+            found = (_multiplied(limit, factor) if "TRES" in limit.setting else limit for limit in stated)
             yield from (limit for limit in found if not tree.overrides([each.name for each in qos], limit))
 
     def _counts_against(self, other: records.Job, limit: rules.Limit, account: Optional[str]) -> bool:
@@ -169,7 +221,7 @@ class SlurmExplainer(explainer.Explainer):
             return waiting.Obstacle(
                 "limit", limit=limit, requested=requested, unseen="slurmrestd does not tell how much is used."
             )
-        hidden = not kind.of_qos and self._rules.hides_accounts()
+        hidden = not kind.of_qos and self._rules.hides_accounts(self._rules.tree())
         if not binding and (hidden or len(found) != 1):
             unseen = "No limit of that kind is reached now, so the reason may be out of date."
             return waiting.Obstacle(
@@ -179,7 +231,9 @@ class SlurmExplainer(explainer.Explainer):
         if limit.setting.startswith("Min"):
             words = f"QOS {limit.name} takes only jobs with at least {rules.amount(limit.maximum, limit.unit)}"
             return waiting.Obstacle(
-                "limit", f"{words} ({limit.setting}), and this job asks for {requested}.", never=True
+                "limit",
+                f"{words} ({limit.setting}), and this job asks for {requested}.",
+                never=job.problem == "never_runnable",
             )
         doubt = None if binding else "These figures would let it start, so Slurm counts more, or has yet to look again."
         if hidden and limit.per != "total":
@@ -187,7 +241,14 @@ class SlurmExplainer(explainer.Explainer):
         holders: List[str] = []
         if limit.per not in ("job", "node"):
             holders = self.holders((limit, job.account), lambda other: self._counts_against(other, limit, job.account))
-        return waiting.Obstacle("limit", limit=limit, requested=requested, jobs=holders, unseen=doubt)
+        return waiting.Obstacle(
+            "limit",
+            limit=limit,
+            requested=requested,
+            jobs=holders,
+            never=_is_final(job, limit, requested),
+            unseen=doubt,
+        )
 
     def _license(self, job: records.Job) -> waiting.Obstacle:
         known = {each.name: each for each in self._rules.licenses()}
@@ -208,7 +269,12 @@ class SlurmExplainer(explainer.Explainer):
                 outside = (each.total or 0) - (each.used or 0) - (each.free or 0)
                 notes += [f"{outside} more are in use outside this cluster."] if outside > 0 else []
                 return waiting.Obstacle(
-                    "license", limit=limit, requested=count, jobs=holders, unseen=" ".join(notes) or None
+                    "license",
+                    limit=limit,
+                    requested=count,
+                    jobs=holders,
+                    never=count > limit.maximum and "|" not in str(_row(job).licenses),
+                    unseen=" ".join(notes) or None,
                 )
         if not _row(job).licenses:
             return waiting.Obstacle("license", unseen="Which licences it asks for can't be seen.")
@@ -226,7 +292,11 @@ class SlurmExplainer(explainer.Explainer):
         setting = {"PartitionTimeLimit": "MaxTime", "PartitionNodeLimit": "MaxNodes"}.get(reason)
         for limit in (limit for each in partitions for limit in limits.partition_limits(each)):
             if limit.setting == setting and _binds(limit, _requested(job, limit)):
-                return waiting.Obstacle("limit", limit=limit, requested=_requested(job, limit))
+                asked = _requested(job, limit)
+                others = "Another of its partitions may take it." if len(job.queues) > 1 else None
+                return waiting.Obstacle(
+                    "limit", limit=limit, requested=asked, never=_is_final(job, limit, asked), unseen=others
+                )
         for each in partitions if reason == "PartitionNodeLimit" else ():
             least, asked = each.min_nodes or 0, _count(job, "node")
             if asked and not least <= asked <= (each.node_count or 0):

@@ -15,7 +15,10 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport import re
 MEASURES = ("cpu", "mem", "io", "iow", "vmem", "maxvmem")
 NOT_ASKED_FOR = "not contained in its hard queue list"
 
-_SECRET = re.compile(rb"<(JB_(?:env_list|context|job_args|script_ptr|script_file|submission_command_line))>")
+_SECRET = re.compile(
+    rb"<(JB_(?:env_list|context|job_args|script_ptr|script_file|submission_command_line"
+    rb"|mail_list|cwd|std(?:in|out|err)_path_list))>"
+)
 _LONGEST_TAG = 40
 _MESSAGES_A_JOB = 10
 _SUB_TASK_STATES = {"128": "running", "512": "transit", "65536": "completed"}
@@ -38,7 +41,7 @@ class Details(NamedTuple):
 
 
 def without_secrets(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Drop each job's environment, context, script and arguments."""
+    """Drop each job's environment, context, script, arguments, mail addresses and paths."""
     held, closing = b"", b""
     for chunk in chunks:
         held += chunk

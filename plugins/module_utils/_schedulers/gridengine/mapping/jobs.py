@@ -94,6 +94,7 @@ def placed_job(rows: Sequence[qstat.Row], dead_hosts: Collection[str] = ()) -> r
         if granted and str(granted[0][1]).isdecimal()
         else sum(r.slots or 0 for r in rows) or None,
         dependencies=row.predecessors,
+        since_at=_moment(row.at) if state == "transit" else None,
         started_at=_moment(row.at),
     )
 
@@ -194,6 +195,7 @@ class Backlog:
             name=qstat.plain(row.name),
             user=row.user,
             deferred=name == "Reservation",
+            at_limit="count" if name in ("UserJobLimit", "ArrayTaskLimit", "ResourceQuota") else None,
             demand=self._demand(row, name) if state == "queued" else None,
             reason=name,
             slots=row.slots,

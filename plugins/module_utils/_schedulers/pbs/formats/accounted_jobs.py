@@ -10,7 +10,11 @@ from typing import Callable, Iterable, Iterator, Match, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import accounting, stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import (
+    accounting,
+    lost_jobs,
+    stanzas,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
     job_codes,
     jobs,
@@ -74,7 +78,7 @@ class _Unended:
             return None
         line, name = self._timed.string, _OWN_TIME[self._timed.group(1)]
         at = re.search(rf" {name}=([0-9]{{9,10}})\b", line.rpartition(" jobname=")[2])
-        return round((accounting.clock(line) - int(at.group(1))) / _ZONE_STEP_S) * _ZONE_STEP_S if at else None
+        return round((lost_jobs.clock(line) - int(at.group(1))) / _ZONE_STEP_S) * _ZONE_STEP_S if at else None
 
     def _cancelled(self, job_id: str) -> records.Job:
         message, clock, zone_s = self._removed.pop(job_id)
@@ -95,7 +99,7 @@ class _Unended:
         elif kind in "DA" and job_id not in self._removed and self._queued.get(job_id, "") is not None:
             self._removed[job_id] = (
                 self._queued.pop(job_id, None) or "",
-                accounting.clock(record.string),
+                lost_jobs.clock(record.string),
                 self._zone_s(),
             )
         if len(self._queued) > _JOBS_KEPT:
@@ -111,7 +115,11 @@ def read_finished(
     codes: job_codes.JobCodes, placed: Iterable[Placed], skip: Callable[[str], None]
 ) -> Iterator[records.Job]:
     deletions, unended = accounting.Deletions(codes), _Unended(codes)
-    for place, record in placed:
+    lost = lost_jobs.LostJobs()
+    for place, logged in placed:
+        record = lost.completed(logged)
+        if not record:
+            continue
         kind, job_id = record.groups()
         if kind in _OWN_TIME:
             unended.note_zone(record)

@@ -11,7 +11,7 @@ from typing import Callable, Dict, Iterator, Match, Optional, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import lost_jobs, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
     job_codes,
     outcomes,
@@ -56,11 +56,6 @@ def may_hold(path: str, window: records.Window) -> bool:
 def may_reach(path: str, since_at: int) -> bool:
     """Whether the log's day ends after that moment in some time zone."""
     return (day_of(path) or 0) + _DAY_S + _WESTMOST_ZONE_S > since_at
-
-
-def clock(line: str) -> int:
-    """A record's local time, as if in UTC."""
-    return values.epoch(f"{line[6:10]}-{line[:2]}-{line[3:5]}T{line[11:19]}") or 0
 
 
 def fields_in(text: str) -> stanzas.Fields:
@@ -184,7 +179,7 @@ def records_in(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[Tu
         if record:
             kind = record.group(1)
             yield number, record
-        elif line.strip() and kind != "a":  # OpenPBS logs an altered value with its newlines
+        elif line.strip() and kind not in ("a", "z"):  # OpenPBS logs an altered value or a suspension with newlines
             first = first or line
             skip(f"{reply.label} line {number}")
     if first and not kind:
@@ -204,22 +199,25 @@ def read_runs(
     codes: job_codes.JobCodes, logs: Iterator[replies.Reply], window: records.Window, skip: Callable[[str], None]
 ) -> Iterator[records.Run]:
     """E ends a job, and on OpenPBS R ends a run that is requeued."""
-    deletions = Deletions(codes)
+    deletions, lost = Deletions(codes), lost_jobs.LostJobs()
     phased: Dict[str, phase_mapping.Phases] = {}
     for reply in logs:
-        for number, record in records_in(reply, skip):
+        for number, logged in records_in(reply, skip):
+            record = lost.completed(logged)
+            if not record:
+                continue
             (kind, job_id), line = record.groups(), record.string
             if kind in "QS" or (window.clip and kind in "ER" and _began_after(line, window)):
                 phased.pop(job_id, None)
             elif kind in "uce" and "[]" not in job_id:
-                phased.setdefault(job_id, phase_mapping.Phases()).add(kind, clock(line), _own_fields(line))
+                phased.setdefault(job_id, phase_mapping.Phases()).add(kind, lost_jobs.clock(line), _own_fields(line))
             elif (kind == "E" or (kind == "R" and " start=" in line)) and "[]" not in job_id:
                 run = _run(codes, kind, job_id, line[record.end() :].rstrip(), deletions.has(job_id))
                 phases = phased.pop(job_id, None)
                 if not run:
                     skip(f"{reply.label} line {number}")
                 elif phases:
-                    yield phases.applied(run, clock(line), _own_fields(line) if kind == "E" else None)
+                    yield phases.applied(run, lost_jobs.clock(line), _own_fields(line) if kind == "E" else None)
                 else:
                     yield run
             deletions.note(kind, job_id)

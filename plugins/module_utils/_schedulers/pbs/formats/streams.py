@@ -9,7 +9,10 @@ from typing import Iterator, Match
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 # The arguments of qsub hold whatever was passed with -v.
-_SECRET = rb"(Variable_List|[Ss]ubmit_arg\w+|job_arguments|argument_list|executable)"
+_SECRET = (
+    rb"(Variable_List|[Ss]ubmit_arg\w+|job_arguments|argument_list|executable"
+    rb"|Mail_Users|Output_Path|Error_Path|init_work_dir|jobdir)"
+)
 _SECRET_LINE = re.compile(rb"(?m)^ *" + _SECRET + rb" = .*\n?(?:\t.*\n?)*")
 _SECRET_ELEMENT = re.compile(rb"(?s)<" + _SECRET + rb">.*?(?:</\1>|\Z)")
 _LOG_LINE = re.compile(rb"([0-9/]{10} [0-9:.]{8,15};(\w);[^;\n]*;).*|.+")

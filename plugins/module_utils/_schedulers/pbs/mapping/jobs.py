@@ -121,6 +121,7 @@ def _pending(
         since_at=since_at,
         array=array,
         demand=demand,
+        at_limit="count" if wait.limited and "limit" in wait.reason.lower() else None,
         user=owner(fields),
     )
 
@@ -135,8 +136,13 @@ def _job(
 ) -> records.Job:
     if state in records.PENDING_STATES:
         return _pending(codes, job_id, state, fields, array, parent)
-    since_at = None
-    if state == "exiting":
+    since_at, started_at = None, _moment(fields.get("stime") or fields.get("start_time"))
+    if state == "running" and fields.get("substate") == outcomes.SENT and not started_at:
+        state = "transit"
+    outcome = outcomes.listed_outcome(codes, fields) if state == "completed" else None
+    if state == "transit":
+        since_at = _moment(fields.get("mtime"))
+    elif state == "exiting":
         since_at = _moment(fields.get("obittime") or fields.get("mtime"))
     elif state == "completed" and outcomes.has_run(codes, fields):
         since_at = _ended_at(fields)
@@ -151,6 +157,8 @@ def _job(
         since_at=since_at,
         array=array,
         user=owner(fields),
+        started_at=started_at,
+        outcome=outcome,
     )
 
 

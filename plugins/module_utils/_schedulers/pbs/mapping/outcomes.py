@@ -10,6 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import job_codes
 
 _TERMINATED, _FINISHED, _FAILED = "91", "92", "93"
+SENT = "41"  # the substate of a job that the server has sent to a mom, which has not taken it yet
 _KILLED = (265, 271)  # 256 plus SIGKILL or SIGTERM
 _NOT_EXECUTED = (-1, -2)
 # Releases that don't remember how a purged subjob ended call every one finished.

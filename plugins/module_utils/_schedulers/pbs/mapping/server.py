@@ -4,7 +4,7 @@
 """The server, its queues, schedulers and reservations."""
 
 import re
-from typing import Any, Dict, Optional, Sequence
+from typing import Any, Dict, List, Mapping, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
@@ -94,6 +94,21 @@ def queue(name: str, fields: stanzas.Fields, server: Optional[stanzas.Fields], d
         default=None if server is None else server.get("default_queue") == name,
         native={key: setting(key, value) for key, value in fields.items() if detail or key in _BRIEF},
     )
+
+
+def closed_destinations(fields: stanzas.Fields, queues: Mapping[str, stanzas.Fields]) -> List[str]:
+    """The destinations of a routing queue, if none of them takes jobs. One on another server may."""
+    names = [name.strip() for name in fields.get("route_destinations", "").split(",") if name.strip()]
+    return [] if any("@" in name or is_set(queues.get(name, {}), "enabled") for name in names) else names
+
+
+def refusal(fields: stanzas.Fields, queues: Mapping[str, stanzas.Fields]) -> Optional[str]:
+    """Why a job that is submitted to this queue can't run, whatever it asks for."""
+    closed = closed_destinations(fields, queues)
+    if closed:
+        return f"it routes only to {', '.join(closed)}, which takes no job"
+    has_router = any("route_destinations" in each for each in queues.values())
+    return "from_route_only refuses all users" if is_set(fields, "from_route_only") and not has_router else None
 
 
 def scheduler(name: str, fields: stanzas.Fields) -> records.Data:

@@ -27,6 +27,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport import re
 PING = replies.Call("ping.txt", ("scontrol", "ping"), limit_s=readers.PROBE_S)
 CONFIG = replies.Call("config.txt", ("scontrol", "show", "config"), scontrol.without_secrets)
 VERSION = replies.Call("version.txt", ("scontrol", "--version"))
+_REFUSAL = replies.Call("refusal.txt", ("scontrol", "show", "config"), scontrol.without_secrets, limit_s=1)
 SDIAG_JSON = replies.Call("sdiag.json", ("sdiag", "--json"))
 SDIAG_TEXT = replies.Call("sdiag.txt", ("sdiag",))
 SDIAG_OLDER_JSON = replies.Call("sdiag-v0.0.44.json", ("sdiag", "--json=v0.0.44"))  # 26.05's default lacks parts_packed
@@ -40,6 +41,7 @@ _CALLS = {
     "config": (CONFIG,),
     "host": (CONFIG,),
     "diag": (SDIAG_JSON, SDIAG_TEXT, cli_database.PING),
+    "blocking_limits": (cli_rules.ROOT_LIMITS,),
     "nodes": (NODES,),
     "queues": (PARTITIONS,),
     "reservations": (RESERVATIONS,),
@@ -76,7 +78,21 @@ class CliBackend(interface.Backend):
         reply = self._commands.ask(call)
         return parse(_whole_text(reply, lists_nodes=call is NODES), reply.label)
 
+    def _refusal(self) -> Optional[errors.SchedulerError]:
+        """To a host with another key, or a clock that is far off, a ping only says DOWN. Other requests say more."""
+        try:
+            self._commands.ask(_REFUSAL).text()
+        except errors.CommandFailed as error:
+            if error.kind == "auth" or "Zero Bytes" in error.complaint:  # 22.05 just hangs up
+                words = error.complaint.rpartition("error: ")[2]
+                message = f"slurmctld refuses this host's credentials ({words}). Check its key and its clock."
+                return errors.CommandFailed("auth", message, error.complaint, explained=True)
+        except errors.SchedulerError:
+            pass
+        return None
+
     def ping(self) -> readers.Probe:
+        self._source.start([VERSION])
         reply = self._source.run(PING)
         output = reply.text()
         controllers = scontrol.controllers(output)
@@ -84,6 +100,9 @@ class CliBackend(interface.Backend):
             return readers.Probe(controllers)
         error: errors.SchedulerError = self._commands.failure(reply)
         if controllers and error.kind not in ("auth", "config"):
+            refusal = self._refusal()
+            if refusal:
+                return readers.Probe([each._replace(up=None) for each in controllers], refusal, undecided=True)
             error = faults.no_answer(controller.host for controller in controllers)
         elif not reply.exit_code:
             error = errors.ParseError(f"{reply.label} names no controller. It printed {errors.excerpt(output)}.")
@@ -93,7 +112,7 @@ class CliBackend(interface.Backend):
         self._asks_only_of_itself = set(needs) <= {"scheduler", "node", "host"}
         calls = [call for need in _CALLS if need in needs for call in _CALLS[need]]
         listing = [self._jobs_call(records.Query())] if "jobs" in needs else []
-        self._source.start([*listing, *calls, VERSION if self._asks_only_of_itself else CONFIG])
+        self._source.start([*listing, *calls, *([] if self._asks_only_of_itself else [CONFIG])])
 
     @asking.asked_once
     def _config_text(self) -> Tuple[str, str]:
@@ -116,8 +135,7 @@ class CliBackend(interface.Backend):
         if not isinstance(local, dict) or "clustername" not in local:
             raise errors.SchedulerError("absent", "This host has no copy of slurm.conf.")
         settings = {name: local.get(name.lower()) for name in local_conf.SETTINGS}
-        version = installation.version_in(self._commands.ask(VERSION).text())
-        return {**settings, "SLURM_VERSION": version, "ClusterName": str(local["clustername"]).lower()}
+        return {**settings, "SLURM_VERSION": self._version(), "ClusterName": str(local["clustername"]).lower()}
 
     @asking.asked_once
     def settings(self) -> records.Data:
@@ -173,8 +191,27 @@ class CliBackend(interface.Backend):
     def reservations(self) -> List[records.Reservation]:
         return self._parsed(RESERVATIONS, scontrol.reservations)
 
+    @asking.asked_once
+    def _version(self) -> Optional[str]:
+        """The version of the commands."""
+        return installation.version_in(self._commands.ask(VERSION).text())
+
+    @asking.asked_once
+    def _has_exclusive(self) -> bool:
+        version = None
+        with contextlib.suppress(errors.SchedulerError):
+            version = asking.or_next_best(self._version, lambda: self.config().get("SLURM_VERSION"))
+        return str(version or "") >= "26.05"
+
     def _squeue(self, detail: bool, filters: Sequence[str]) -> Sequence[str]:
-        return ["squeue", "--all", "--local", "--sort=i", *filters, squeue.format_argument(detail, self._delimiter)]
+        return [
+            "squeue",
+            "--all",
+            "--local",
+            "--sort=i",
+            *filters,
+            squeue.format_argument(detail, self._delimiter, self._has_exclusive()),
+        ]
 
     def _jobs_call(self, query: records.Query) -> replies.Call:
         widest = self._squeue(True, squeue.narrowing(records.Query()))
@@ -187,7 +224,7 @@ class CliBackend(interface.Backend):
             self._commands.check(reply)
 
         with contextlib.suppress(_NothingMatches):
-            yield from squeue.read_jobs(self._source.run(call).checked(check), detail)
+            yield from squeue.read_jobs(self._source.run(call).checked(check), detail, self._has_exclusive())
 
     def _split_arrays(self, detail: bool) -> Iterator[rows.JobRow]:
         merged, self._unsplit = self._unsplit, []

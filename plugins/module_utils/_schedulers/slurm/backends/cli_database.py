@@ -9,7 +9,13 @@ from typing import Collection, Iterator, List, Optional, Sequence
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, rows, sacct, squeue
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
+    events,
+    rows,
+    sacct,
+    scontrol,
+    squeue,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 # With states, sacct selects by the end, and also shows the jobs that were cancelled while they were held.
@@ -23,7 +29,9 @@ def _listing(name: str, *words: str) -> replies.Call:
 
 PING = _listing("dbd.txt", "cluster", "format=cluster")
 _TRES = _listing("tres.txt", "tres", "format=type,name")
-_CONFIG = replies.Call("dbd-config.txt", ("sacctmgr", "show", "config"), limit_s=interface.DBD_S)
+_CONFIG = replies.Call(
+    "dbd-config.txt", ("sacctmgr", "show", "config"), scontrol.without_secrets, limit_s=interface.DBD_S
+)
 
 
 def _narrowing(query: records.Query) -> List[str]:
@@ -104,9 +112,13 @@ class CliDatabase(interface.Database):
         tracked = self._notes.optional("what accounting tracks", lambda: self._commands.ask(_TRES).text())
         return None if tracked is None else bool(re.search(r"(?m)^gres\|gpu$", tracked))
 
+    @asking.asked_once
+    def settings(self) -> str:
+        return self._commands.ask(_CONFIG).text()
+
     def hides_jobs(self) -> bool:
         try:
-            return bool(re.search(r"(?m)^PrivateData += .*(job|all)", self._commands.ask(_CONFIG).text()))
+            return bool(re.search(r"(?m)^PrivateData += .*(job|all)", self.settings()))
         except errors.SchedulerError as error:
             self._notes.warn(f"Could not tell whether other users' finished jobs are hidden: {error}")
             return False

@@ -5,7 +5,7 @@
 
 from typing import Dict, List
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import commands
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults, interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rule_tables
@@ -13,6 +13,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.ma
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 _ASSOCIATIONS = replies.Call("assoc-mgr.txt", ("scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc,qos"))
+ROOT_LIMITS = replies.Call("assoc-mgr-root.txt", (*_ASSOCIATIONS.argv, "accounts=root"))
+_QOS_OPTIONS = replies.Call(
+    "qos-options.txt",
+    ("sacctmgr", "--parsable2", "list", "qos", "format=Name,Flags,LimitFactor"),
+    limit_s=interface.DBD_S,
+)
 _LICENSES = replies.Call("licenses.txt", ("scontrol", "--oneliner", "show", "licenses"))
 _SHARES = replies.Call(
     "sshare.txt",
@@ -37,6 +43,12 @@ class CliRules(interface.RuleCalls):
 
     def limit_tree(self) -> limits.LimitTree:
         return rule_tables.limit_tree(self._commands.ask(_ASSOCIATIONS))
+
+    def root_limit_tree(self) -> limits.LimitTree:
+        return asking.or_next_best(lambda: rule_tables.limit_tree(self._commands.ask(ROOT_LIMITS)), self.limit_tree)
+
+    def qos_options(self) -> Dict[str, limits.QosOptions]:
+        return rule_tables.qos_options(self._commands.ask(_QOS_OPTIONS))
 
     def unused_qos_limits(self) -> Dict[str, limits.Figures]:
         return rule_tables.qos_settings(self._commands.ask(_QOS))

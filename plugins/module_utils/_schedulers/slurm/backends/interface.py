@@ -65,6 +65,10 @@ class Database(abc.ABC):
         """They are needed only before Slurm 23.02."""
         return []
 
+    def settings(self) -> str:
+        """The text of `sacctmgr show config`."""
+        raise errors.Unsupported("show the settings of slurmdbd with this backend")
+
     def has_ever_tracked_gpus(self) -> Optional[bool]:
         return None
 
@@ -90,6 +94,14 @@ class RuleCalls:
 
     def limit_tree(self) -> limits.LimitTree:
         raise errors.Unsupported("list limits through this backend")
+
+    def root_limit_tree(self) -> limits.LimitTree:
+        """Every QOS, and at least the root account. A site may have tens of thousands of other associations."""
+        return self.limit_tree()
+
+    def qos_options(self) -> Dict[str, limits.QosOptions]:
+        """By QOS, the settings that change how its limits and those of others apply."""
+        return {}
 
     def unused_qos_limits(self) -> Dict[str, limits.Figures]:
         """By QOS, what `limit_tree` lacks while nobody has submitted a job to it."""

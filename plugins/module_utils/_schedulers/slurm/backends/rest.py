@@ -43,7 +43,7 @@ class RestBackend(interface.Backend):
         self.client = rest_client.RestClient(answers)
         self._listing = rest_listing.RestListing(answers, notes, self.client)
         self.database = rest_database.RestDatabase(answers, notes, self.client, self.settings)
-        self.rule_calls = rest_rules.RestRules(self.client, self.settings)
+        self.rule_calls = rest_rules.RestRules(self.client, notes, self.settings)
         self._needs: Optional[Collection[str]] = None  # None outside a snapshot
 
     def ping(self) -> readers.Probe:

@@ -8,11 +8,10 @@ import contextlib
 import functools
 import json
 import re
-import time
 from typing import Iterable, List, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, entry, readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     rest_controller,
@@ -65,13 +64,15 @@ class RestClient:
     def __init__(self, answers: sources.Source) -> None:
         self._source = answers
 
+    def _expired_at(self) -> Optional[int]:
+        expires_at = rest.moment(self._source.about_host("credential", lambda _host: None), "expires_at")
+        return expires_at if expires_at and expires_at <= self._source.now + 1 else None
+
     def _token_advice(self) -> str:
-        about = self._source.about_host("credential", lambda _host: None)
-        expires_at = rest.moment(about, "expires_at")
-        if rest.at(about, "is_given") is False:
+        if rest.at(self._source.about_host("credential", lambda _host: None), "is_given") is False:
             return "No token was given. Make one with `scontrol token`, and set `rest_token` or SLURM_JWT."
-        if expires_at and expires_at <= self._source.now + 1:
-            when = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(expires_at))
+        if self._expired_at():
+            when = wording.moment(self._expired_at() or 0)
             return f"The token expired at {when}. Make a new one with `scontrol token lifespan=SECONDS`."
         return (
             "The token is wrong or has expired, or it is not that of `rest_user`. Make one with `scontrol token`. "
@@ -84,6 +85,8 @@ class RestClient:
         except rest.Refused as refusal:
             if refusal.kind == "auth":
                 raise rest.Refused("auth", f"{refusal} {self._token_advice()}") from refusal
+            if self._expired_at():  # some releases then blame slurmdbd, or give no cause
+                raise rest.Refused("auth", f"{answer.label} was refused. {self._token_advice()}") from refusal
             # On slurmdbd's paths a bad token can look just like a dead daemon.
             error = self.probe().error if "/slurmdb/" in answer.label and refusal.kind == "unreachable" else None
             raise (error if error and error.kind == "auth" else refusal) from None

@@ -80,8 +80,16 @@ class RestDatabase(interface.Database):
     def is_fault(self, error: errors.SchedulerError) -> bool:
         return error.kind != "absent" and not isinstance(error, errors.NoAccounting)
 
+    def _drops_repeated_keys(self) -> bool:
+        return bool(re.fullmatch(r"23\.11\.[0-4](-.*)?", self._client.meta("slurm.release") or ""))
+
     def _window_call(self, name: str, start_at: int, end_at: int, states: Iterable[str]) -> replies.Call:
         """Before v0.0.42, epoch seconds are taken only in the notation of Slurm's commands."""
+        if self._drops_repeated_keys():
+            raise errors.SchedulerError(
+                "config",
+                "slurmrestd before 23.11.5 can't list the jobs of a window. Upgrade it, or use `backend: cli`.",
+            )
         uts = "uts" if self._client.version < 42 else ""
         query = f"start_time={uts}{start_at}&end_time={uts}{end_at}&{rest_client.repeated('state', states)}"
         return self._client.call(name, f"slurmdb/jobs?{query}")
@@ -120,8 +128,9 @@ class RestDatabase(interface.Database):
     def _of_ids(self, name: str, ids: Iterable[object], limit_s: Optional[float] = None) -> _Runs:
         """Every run of these jobs, with all of its steps."""
         numbers, runs = sorted(set(map(str, ids))), {}
-        for first in range(0, len(numbers), _IDS_AT_ONCE):
-            own = numbers[first : first + _IDS_AT_ONCE]
+        size = 1 if self._drops_repeated_keys() else _IDS_AT_ONCE
+        for first in range(0, len(numbers), size):
+            own = numbers[first : first + size]
             call = self._client.call(
                 replies.narrowed(name, own), f"slurmdb/jobs?{rest_client.repeated('step', own)}", limit_s
             )
@@ -146,8 +155,13 @@ class RestDatabase(interface.Database):
     def ends(self, numbers: Collection[str]) -> List[rows.JobRow]:
         return _in_order(self._of_ids("db-ends.json", numbers, interface.DBD_S))
 
+    def _saved_by_hand(self) -> _Runs:
+        if self._source.about_host("credential", lambda _host: None):
+            raise errors.Unsupported("answer this from another reply")
+        return _by_key(self._client.accounting(self._client.call("db-jobs.json", "slurmdb/jobs"), "jobs"))
+
     def numbered_runs(self, numbers: Sequence[str]) -> Iterable[rows.JobRow]:
-        return self._of_ids("db-finished.json", numbers).values()
+        return asking.or_next_best(lambda: self._of_ids("db-finished.json", numbers), self._saved_by_hand).values()
 
     def ended_runs(self, window: records.Window, query: records.Query) -> Iterator[rows.JobRow]:
         seen: Set[Tuple[int, int, int]] = set()

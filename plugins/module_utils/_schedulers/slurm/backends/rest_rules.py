@@ -73,8 +73,13 @@ def _association(row: records.Data) -> limits.Association:
 
 
 def _qos(row: records.Data) -> limits.Qos:
-    name = rest.needed(rest.text(row, "name"), "name")
-    return limits.Qos(name=name, limits=_figures(row.get("limits"), _OF_QOS), by_holder={})
+    """The TRES limits of a relative QOS are percentages of a whole that slurmdbd does not know."""
+    figures = _figures(row.get("limits"), _OF_QOS)
+    if "RELATIVE" in rest.strings(row, "flags"):
+        figures = {
+            key: pair for key, pair in figures.items() if "TRES" not in key[0] or "Mins" in key[0] or not pair[0]
+        }
+    return limits.Qos(name=rest.needed(rest.text(row, "name"), "name"), limits=figures, by_holder={})
 
 
 def _license(row: records.Data) -> rules.License:
@@ -105,7 +110,10 @@ def _share(row: records.Data) -> rules.Share:
 class RestRules(interface.RuleCalls):
     tells_use = False
 
-    def __init__(self, client: rest_client.RestClient, settings: Callable[[], records.Data]) -> None:
+    def __init__(
+        self, client: rest_client.RestClient, notes: asking.Notes, settings: Callable[[], records.Data]
+    ) -> None:
+        self._notes = notes
         self._client = client
         self._settings = settings
 
@@ -119,24 +127,52 @@ class RestRules(interface.RuleCalls):
         found["shares"] = rest.at(found, "shares.shares") or []
         return [each for each in rest.read_rows(found, "shares", _share) if each.user or each.account != "root"]
 
-    def _stored(self, subject: str, query: str = "") -> records.Data:
+    def _stored(self, subject: str, query: str = "", file: str = "") -> records.Data:
         try:
             return self._client.accounting(
-                self._client.call(f"db-{subject}.json", f"slurmdb/{subject}{query}"), subject
+                self._client.call(file or f"db-{subject}.json", f"slurmdb/{subject}{query}"), subject
             )
         except errors.NoAccounting as error:
             if self._client.has_dbd():
                 raise errors.Unsupported("list limits through a slurmrestd without its slurmdbd plugin") from error
             return {subject: []}
 
+    def _of_cluster(self) -> str:
+        return "?cluster=" + urllib.parse.quote(str(self._settings().get("ClusterName")), errors="replace")
+
     @asking.asked_once
     def _associations(self) -> records.Data:
-        cluster = urllib.parse.quote(str(self._settings().get("ClusterName")), errors="replace")
-        return self._stored("associations", f"?cluster={cluster}")
+        return self._stored("associations", self._of_cluster())
+
+    @asking.asked_once
+    def _all_qos(self) -> records.Data:
+        return self._stored("qos")
+
+    def root_limit_tree(self) -> limits.LimitTree:
+        found = asking.or_next_best(
+            lambda: self._stored("associations", f"{self._of_cluster()}&account=root", "db-root.json"),
+            self._associations,
+        )
+        return limits.LimitTree(
+            rest.read_rows(found, "associations", _association), rest.read_rows(self._all_qos(), "qos", _qos)
+        )
+
+    def qos_options(self) -> Dict[str, limits.QosOptions]:
+        return {
+            rest.text(row, "name"): limits.QosOptions(
+                "OVERRIDE_PARTITION_QOS" in rest.strings(row, "flags"), _fraction(row, "limits.factor") or 1
+            )
+            for row in rest.rows(self._all_qos(), "qos")
+        }
 
     def limit_tree(self) -> limits.LimitTree:
         associations = rest.read_rows(self._associations(), "associations", _association)
-        return limits.LimitTree(associations, rest.read_rows(self._stored("qos"), "qos", _qos))
+        for row in rest.rows(self._all_qos(), "qos"):
+            if "RELATIVE" in rest.strings(row, "flags"):
+                self._notes.warn(
+                    f"QOS {rest.text(row, 'name')} has relative limits, which are left out. `backend: cli` shows them."
+                )
+        return limits.LimitTree(associations, rest.read_rows(self._all_qos(), "qos", _qos))
 
     def default_qos(self, cluster: str) -> List[str]:
         """Without a default, an association has its only QOS, or `normal`."""

@@ -66,6 +66,7 @@ PARTITION = _table("""
     PartitionName=name State=state Default=is_default TotalCPUs=total_cpus TotalNodes=total_nodes MaxTime=max_time
     Nodes=nodes Hidden=is_hidden RootOnly=is_root_only ReqResv=requires_reservation AllowGroups=allowed_groups
     MaxNodes=max_nodes MinNodes=min_nodes PriorityTier=priority_tier QoS=qos
+    DefMemPerCPU=default_memory_per_cpu DefMemPerNode=default_memory_per_node
 """)
 RESERVATION = ("name", "nodes", "start_time", "end_time", "flags")
 
@@ -117,6 +118,7 @@ def partition(row: records.Data) -> rows.PartitionRow:
     record = {key: joined(row.get(name, "")) for key, name in PARTITION.items()}
     record.update({key: "YES" if value else "NO" for key, value in record.items() if isinstance(value, bool)})
     record["PriorityTier"] = row.get("priority_tier", 0)
+    record = {key: value for key, value in record.items() if value or not key.startswith("DefMem")}
     minutes = row.get("max_time", 0)
     if isinstance(minutes, int):
         record["MaxTime"] = fields.time_limit(minutes)

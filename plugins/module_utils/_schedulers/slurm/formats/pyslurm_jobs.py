@@ -13,19 +13,13 @@ _OWNED = ("user", "account", "wckey", "heterogeneous_id", "heterogeneous_offset"
 
 SUMMARY = (
     *(*_BOTH, "array_tasks_parallel", "state_reason", "priority", "allocated_nodes", "eligible_time", "user", "cpus"),
-    *(
-        "num_nodes",
-        "memory",
-        "gres_per_node",
-        "requested_tres.gres",
-        "resource_sharing",
-        "constraints",
-        "required_nodes",
-    ),
+    *("num_nodes", "memory", "gres_per_node", "requested_tres.gres", "resource_sharing", "constraints"),
+    *("required_nodes", "excluded_nodes", "reservation", "temporary_disk_per_node", "requires_contiguous_nodes"),
+    *("start_time", "requeue_count", "qos"),
 )
 DETAIL = (
     *dict.fromkeys((*SUMMARY, *_OWNED)),
-    *("name", "qos", "reservation", "comment", "submit_time", "time_limit", "run_time"),
+    *("name", "comment", "submit_time", "time_limit", "run_time"),
     *("dependencies", "exit_code", "exit_code_signal", "billable_tres", "layout"),
     "allocated_tres.gres",
 )
@@ -74,6 +68,9 @@ def _request(row: records.Data) -> rows.Request:
         is_exclusive=row.get("resource_sharing") in fields.EXCLUSIVE,
         constraint=",".join(row.get("constraints", ())),
         required_nodes=row.get("required_nodes"),
+        excluded_nodes=row.get("excluded_nodes"),
+        has_more=any(not name.startswith("gres/gpu") for name in asked)
+        or any(row.get(name) for name in ("reservation", "temporary_disk_per_node", "requires_contiguous_nodes")),
     )
 
 
@@ -115,6 +112,7 @@ def listed_job(row: records.Data) -> rows.JobRow:
     return _shared_row(row, get("array_tasks_waiting") and f"{row['array_tasks_waiting']}{throttle}")._replace(
         reason=get("state_reason", "None"),
         priority=get("priority"),
+        restarts=get("requeue_count", 0),
         request=_request(row),
         name=get("name"),
         reservation=get("reservation"),

@@ -13,7 +13,7 @@ _TEXTS = frozenset(
     (
         *("name", "state", "hostname", "version", "cluster_name", "slurm_version", "reason", "reason_user"),
         *("user", "account", "wckey", "partition", "state_reason", "nodes", "allocated_nodes", "nodelist"),
-        "required_nodes",
+        *("required_nodes", "excluded_nodes"),
     )
 )
 _NUMBERS = frozenset(
@@ -28,6 +28,7 @@ _NUMBERS = frozenset(
             "allocated_memory",
             "memory_reserved_for_system",
             "num_nodes",
+            "requeue_count",
             "memory",
         ),
     )

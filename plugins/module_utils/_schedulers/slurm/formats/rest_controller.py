@@ -67,7 +67,7 @@ _PARTITION_NUMBERS = {
     "PriorityJobFactor": "priority.job_factor",
     "PriorityTier": "priority.tier",
 }
-_PARTITION_FLAGS = {"Default": "DEFAULT", "Hidden": "HIDDEN", "RootOnly": "ROOT_ONLY"}
+_PARTITION_FLAGS = {"Default": "DEFAULT", "Hidden": "HIDDEN", "RootOnly": "ROOT_ONLY", "ReqResv": "REQ_RESV"}
 _NO_LOAD = 0xFFFFFFFE
 
 
@@ -129,6 +129,9 @@ def partition(row: records.Data) -> rows.PartitionRow:
     for key, path in _PARTITION_NUMBERS.items():
         value = rest.number(row, path)
         record[key] = "UNLIMITED" if value is None else str(value)
+    for key, path in (("DefMemPerCPU", "memory_per_cpu"), ("DefMemPerNode", "memory_per_node")):
+        megabytes = rest.number(row, f"defaults.partition_{path}")
+        record.update({key: str(megabytes)} if megabytes else {})
     if "flags" not in row:  # before v0.0.45
         return rows.partition_of(record)._replace(is_default=None)
     record.update(

@@ -84,7 +84,20 @@ def _request(row: records.Data, tres: str) -> rows.Request:
     times = {"job": 1, "node": nodes, "socket": nodes * sockets, "task": tasks}
     gres = [(rest.text(row, f"tres_per_{each}"), count) for each, count in times.items()]
     is_exclusive = (rest.text(row, "exclusive") or "".join(rest.strings(row, "shared"))) in _EXCLUSIVE
-    return rows.request_of(tres, gres, is_exclusive, rest.text(row, "features"), rest.text(row, "required_nodes"))
+    request = rows.request_of(tres, gres, is_exclusive, rest.text(row, "features"), rest.text(row, "required_nodes"))
+    has_more = (
+        rest.text(row, "resv_name") or rest.number(row, "minimum_tmp_disk_per_node") or rest.at(row, "contiguous")
+    )
+    return request._replace(
+        excluded_nodes=fields.text(rest.text(row, "excluded_nodes")), has_more=request.has_more or bool(has_more)
+    )
+
+
+def _held_gpus(row: records.Data) -> Optional[int]:
+    """`gres_detail` has an item for each node of a job that runs, such as `gpu:a100:2(IDX:0-1)`."""
+    details = rest.strings(row, "gres_detail")
+    counts = re.findall(r"(?:^|,)gpu(?::[^:,(]+)??[:(](?:CNT:)?([0-9]{1,6})[(),]", ",".join(details) + ",")
+    return sum(map(int, counts)) if counts else None
 
 
 def listed_job(row: records.Data, now: int) -> rows.JobRow:
@@ -108,6 +121,7 @@ def listed_job(row: records.Data, now: int) -> rows.JobRow:
         ended_at=rest.moment(row, "end_time"),
         user=rest.text(row, "user_name") or str(rest.number(row, "user_id")),
         request=request,
+        restarts=rest.number(row, "restart_cnt") or 0,
         own_id=str(job_id),
         het_id=str(het_id) if het_id else None,
         het_offset=rest.number(row, "het_job_offset"),
@@ -121,7 +135,7 @@ def listed_job(row: records.Data, now: int) -> rows.JobRow:
         licenses=fields.text(rest.text(row, "licenses")),
         tres=fields.text(tres),
         slots=rest.number(row, "cpus"),
-        allocation=rows.allocation_of(tres)._replace(gpus=request.gpus),
+        allocation=rows.allocation_of(tres)._replace(gpus=_held_gpus(row) or request.gpus),
         submitted_at=rest.moment(row, "submit_time"),
         started_at=rest.moment(row, "start_time"),
         time_limit_s=None if minutes is None else 60 * minutes,

@@ -11,11 +11,12 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 _PRIVATE = re.compile(
-    rb'("(?:submit_line|command|script|environment|\w+Pass(?:word)?)"\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?\Z)'
+    rb'("(?:submit_line|command|script|environment|mail_user|\w*working_directory|standard_(?:in|out|err)\w*'
+    rb'|std(?:in|out|err)\w*|\w+Pass(?:word)?)"\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?\Z)'
 )
 _PASSWORD = re.compile(rb'(?i)([" ,.](?:password|passwd|secret|token)=)[^\s,"\\]+')
 USE_AN_OPERATOR = "Use the token of an operator."
-NO_SUCH_NODE = (0, 2009)
+NO_SUCH_NODE = (0, 2009, 2018)
 _UNSET = 0xFFFFFFFE
 _BY_NUMBER = {
     1007: "auth",
@@ -107,7 +108,7 @@ def resources(data: Any, path: str) -> Dict[str, str]:
 
 def _not_its_own(answer: replies.Reply, body: str) -> errors.SchedulerError:
     status, start = answer.exit_code, body.lstrip()[:2000]
-    said = f"{answer.label} got status {status}" if status else f"{answer.label} holds"
+    said = f"{answer.label} got status {status}"
     if 300 <= status < 400:
         return errors.SchedulerError(
             "config",
@@ -116,12 +117,18 @@ def _not_its_own(answer: replies.Reply, body: str) -> errors.SchedulerError:
         )
     if status == 404:
         return NotServed("absent", f"slurmrestd does not serve {answer.label}.")
-    kind = _BY_STATUS.get(status, "parse")
+    if not status:
+        return errors.ParseError(f"{answer.label} is empty, cut off or no reply of slurmrestd. Save all of it again.")
+    kind = (
+        "auth"
+        if status == 500 and re.match(r"(?i)[^<{]{0,80}authentication", start)
+        else _BY_STATUS.get(status, "parse")
+    )
     if start.startswith("<"):
         title = re.search(r"(?is)<title>(.*?)</title>", start)
         page = "an HTML page" + (f" titled {errors.excerpt(title.group(1))}" if title else "")
         fix = "That is from a proxy or another server. Check `rest_url`, and that slurmrestd runs behind it."
-        return Refused(kind, f"{said} and {page}. {fix}" if status else f"{said} {page}. {fix}")
+        return Refused(kind, f"{said} and {page}. {fix}")
     if kind == "parse" and start.startswith("{"):
         return errors.ParseError(
             f"The reply to {answer.label} is cut off, damaged or not slurmrestd's. Check it, and any proxy before it."

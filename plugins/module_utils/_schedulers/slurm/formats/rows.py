@@ -4,12 +4,14 @@
 """What every backend tells of jobs, nodes and partitions, with types. `mapping` makes records of these rows."""
 
 import re
-from typing import Any, Dict, Iterable, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 
 _GPUS = re.compile(r"gpu(?::([^:,=]*?))??(?:[:=]([0-9]{1,6}))?(?:,|$)")
+
+_OTHER_RESOURCE = re.compile(r"(?:^|,)(?:gres[:/](?!gpu\b)|bb/|license/|(?:shard|mps)\b)")
 
 
 class Request(NamedTuple):
@@ -23,6 +25,8 @@ class Request(NamedTuple):
     is_exclusive: bool
     constraint: Optional[str]
     required_nodes: Optional[str]
+    excluded_nodes: Optional[str] = None
+    has_more: bool = False  # it also asks for something that these fields don't hold
 
 
 class Allocation(NamedTuple):
@@ -35,7 +39,7 @@ class Allocation(NamedTuple):
 
 
 class JobRow(NamedTuple):
-    """A job of the controller, or one run of a job in accounting. A summary needs only the fields up to `request`."""
+    """A job of the controller, or one run of a job in accounting. A summary needs only the fields up to `qos`."""
 
     number: str  # for an array's task, that of the array
     tasks: Optional[str]  # such as 3, 3-100:2%4 or [3-9]
@@ -48,13 +52,15 @@ class JobRow(NamedTuple):
     ended_at: Optional[int] = None
     user: Optional[str] = None
     request: Optional[Request] = None
+    started_at: Optional[int] = None  # of a waiting job, when it is expected to
+    restarts: int = 0
+    qos: Optional[str] = None
     most_running: Optional[int] = None  # of its array's tasks, where `tasks` does not tell
     own_id: str = ""  # an array's task has a number of its own too
     het_id: Optional[str] = None
     het_offset: Optional[int] = None
     name: Optional[str] = None
     account: Optional[str] = None
-    qos: Optional[str] = None
     wckey: Optional[str] = None
     reservation: Optional[str] = None
     comment: Optional[str] = None
@@ -64,7 +70,6 @@ class JobRow(NamedTuple):
     slots: Optional[int] = None
     allocation: Allocation = Allocation()
     submitted_at: Optional[int] = None
-    started_at: Optional[int] = None  # of a waiting job, when it is expected to
     time_limit_s: Optional[int] = None
     elapsed_s: int = 0
     exit_status: Optional[int] = None
@@ -155,7 +160,7 @@ def allocation_of(tres: Optional[str]) -> Allocation:
 
 
 def request_of(
-    tres: str, gres: Iterable[Tuple[str, int]], is_exclusive: bool, constraint: str, required_nodes: str
+    tres: str, gres: Sequence[Tuple[str, int]], is_exclusive: bool, constraint: str, required_nodes: str
 ) -> Request:
     """TRES show only the GPUs that accounting tracks, so `gres` has each request for them, and how often it counts."""
     resources = fields.tres(tres)
@@ -174,4 +179,6 @@ def request_of(
         is_exclusive=is_exclusive,
         constraint=fields.text(constraint),
         required_nodes=fields.text(required_nodes),
+        has_more=len(asked) > 1
+        or any(_OTHER_RESOURCE.search(text) for text in (tres, *(text for text, _times in gres))),
     )

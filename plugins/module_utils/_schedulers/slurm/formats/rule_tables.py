@@ -98,6 +98,15 @@ def qos_settings(reply: replies.Reply) -> Dict[str, limits.Figures]:
     return found
 
 
+def qos_options(reply: replies.Reply) -> Dict[str, limits.QosOptions]:
+    return {
+        row["Name"]: limits.QosOptions(
+            "OverPartQOS" in row.get("Flags", ""), values.number(row.get("LimitFactor")) or 1
+        )
+        for row in _table(reply, "Name")
+    }
+
+
 def _in_megabytes(resources: str) -> str:
     """sacctmgr gives memory, and any other large number, the largest unit that fits."""
 

@@ -12,7 +12,7 @@ import itertools
 import operator
 import os
 import re
-from typing import Dict, Iterable, Iterator, List, Sequence, Set, Tuple
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
@@ -43,10 +43,11 @@ DETAIL = (
     *("SubmitTime", "StartTime", "TimeLimit", "TimeUsed", "NumCPUs", "NumNodes", "tres-alloc", "tres-per-node"),
     *("Dependency", "exit_code"),
 )
-# Recordings of release 1.0 lack some of these, and are read without them.
+# Recordings of earlier releases lack some of these, and are read without them.
 _REQUEST = (
     *("tres-alloc", "tres-per-node", "tres-per-job", "tres-per-task", "tres-per-socket"),
     *("NumNodes", "NumTasks", "Sockets", "OverSubscribe", "Feature", "ReqNodes"),
+    *("ExcNodes", "Reservation", "MinTmpDisk", "Contiguous", "Exclusive"),
 )
 _MERGED_REASONS = re.compile(r",[A-Z][A-Za-z]+$")
 
@@ -58,9 +59,13 @@ def delimiter() -> str:
     return f"<{os.urandom(5).hex()}>"
 
 
-def format_argument(detail: bool, mark: str) -> str:
+def format_argument(detail: bool, mark: str, has_exclusive: bool) -> str:
     """A suffix without a width turns padding and cutting off."""
-    columns = dict.fromkeys((*((*DETAIL, "Licenses") if detail else SUMMARY), "UserName", *_REQUEST))
+    columns = dict.fromkeys(
+        (*((*DETAIL, "Licenses") if detail else SUMMARY), "UserName", "StartTime", "RestartCnt", "QOS", *_REQUEST)
+    )
+    if not has_exclusive:
+        del columns["Exclusive"]
     return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
 
 
@@ -111,15 +116,25 @@ def _cells(reply: replies.Reply, mark: str, width: int) -> Iterator[List[str]]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _request(columns: Tuple[str, ...], cells: Tuple[str, ...]) -> rows.Request:
+def _request(columns: Tuple[str, ...], cells: Tuple[str, ...], has_exclusive: bool) -> rows.Request:
     row = collections.defaultdict(str, zip(columns, cells))
     nodes, sockets, tasks = (
         values.integer(row[column].partition("-")[0]) or 1 for column in ("NumNodes", "Sockets", "NumTasks")
     )
     times = {"job": 1, "node": nodes, "socket": nodes * sockets, "task": tasks}
     gres = [(row[f"tres-per-{each}"], count) for each, count in times.items()]
-    is_exclusive = row["OverSubscribe"] in fields.EXCLUSIVE
-    return rows.request_of(row["tres-alloc"], gres, is_exclusive, row["Feature"], row["ReqNodes"])
+    is_exclusive = row["Exclusive"] not in ("", "NO") if has_exclusive else row["OverSubscribe"] in fields.EXCLUSIVE
+    request = rows.request_of(row["tres-alloc"], gres, is_exclusive, row["Feature"], row["ReqNodes"])
+    has_more = fields.text(row["Reservation"]) or any(
+        row[name] not in ("", "0") for name in ("MinTmpDisk", "Contiguous")
+    )
+    return request._replace(excluded_nodes=fields.text(row["ExcNodes"]), has_more=request.has_more or bool(has_more))
+
+
+def _held_gpus(job: rows.JobRow, row: Dict[str, str]) -> Optional[int]:
+    """Unless accounting tracks GPUs, only the request tells them, and a job may get fewer sockets than it allows."""
+    is_guess = job.nodes and "gres/gpu" not in row["tres-alloc"] and "gpu" in row.get("tres-per-socket", "")
+    return None if is_guess or not job.request else job.request.gpus
 
 
 def _detailed(job: rows.JobRow, row: Dict[str, str]) -> rows.JobRow:
@@ -137,17 +152,19 @@ def _detailed(job: rows.JobRow, row: Dict[str, str]) -> rows.JobRow:
         licenses=fields.text(row.get("Licenses")),
         tres=fields.text(row["tres-alloc"]),
         slots=values.integer(row["NumCPUs"]),
-        allocation=rows.allocation_of(row["tres-alloc"])._replace(gpus=job.request and job.request.gpus),
+        allocation=rows.allocation_of(row["tres-alloc"])._replace(gpus=_held_gpus(job, row)),
         submitted_at=values.epoch(row["SubmitTime"]),
-        started_at=values.epoch(row["StartTime"]),
         time_limit_s=values.whole_seconds(row["TimeLimit"]),
         elapsed_s=values.whole_seconds(row["TimeUsed"]) or 0,
         exit_status=fields.exit_status(row["exit_code"]),
     )
 
 
-def read_jobs(reply: replies.Reply, detail: bool) -> Iterator[rows.JobRow]:
-    """The columns are those of the command that made the reply, which a recording keeps."""
+def read_jobs(reply: replies.Reply, detail: bool, has_exclusive: bool = False) -> Iterator[rows.JobRow]:
+    """The columns are those of the command that made the reply, which a recording keeps.
+
+    `has_exclusive` is true from Slurm 26.05 on, where OverSubscribe no longer tells whether a job is exclusive.
+    """
     layout = next((word[9:-1] for word in reply.argv if word.startswith("--Format=")), "")
     columns = [column.partition(":")[0] for column in layout.split(",")]
     mark = layout.rpartition(":")[2]
@@ -156,7 +173,9 @@ def read_jobs(reply: replies.Reply, detail: bool) -> Iterator[rows.JobRow]:
     summary_columns = operator.itemgetter(*map(columns.index, SUMMARY))
     asked = tuple(column for column in _REQUEST if column in columns)
     request = operator.itemgetter(*map(columns.index, asked)) if len(asked) > 1 else None
-    owner = columns.index("UserName") if "UserName" in columns else None
+    owner, start, restarts, qos = (
+        columns.index(name) if name in columns else None for name in ("UserName", "StartTime", "RestartCnt", "QOS")
+    )
     for cells in _cells(reply, mark, len(columns)):
         number, tasks, state, reason, priority, partitions, hostlist, eligible, end = summary_columns(cells)
         job = rows.JobRow(
@@ -170,7 +189,10 @@ def read_jobs(reply: replies.Reply, detail: bool) -> Iterator[rows.JobRow]:
             eligible_at=_moment(eligible),
             ended_at=_moment(end),
             user=None if owner is None else cells[owner],
-            request=_request(asked, request(cells)) if request and (detail or not hostlist) else None,
+            request=_request(asked, request(cells), has_exclusive) if request and (detail or not hostlist) else None,
+            started_at=None if start is None else _moment(cells[start]),
+            restarts=0 if restarts is None else _integer(cells[restarts]) or 0,
+            qos=None if qos is None else cells[qos],
         )
         yield _detailed(job, dict(zip(columns, cells))) if detail else job
 

@@ -33,7 +33,12 @@ _HELD = re.compile(r"Dependency|JobHeld|JobHold|.*\bheld\b")
 _FOR_CAPACITY = re.compile(r"(Resources|Priority|None|SchedDefer)$|Nodes required for job are")
 _PROBLEMS = (
     (re.compile(r"JobLaunchFailure|.*(launch|user env retrieval).* fail(ed|ure)"), "launch_failed"),
-    (re.compile(r"JobHoldMaxRequeue|SystemFailure|BurstBufferOperation"), "in_error"),
+    (
+        re.compile(
+            r"JobHoldMaxRequeue|SystemFailure|BurstBufferOperation|burst_buffer/|.*[Bb]urst buffer (pre_run|record)"
+        ),
+        "in_error",
+    ),
     (re.compile(r"DependencyNeverSatisfied|Invalid(Account|QOS)|Reservation(Deleted|Invalid)"), "never_runnable"),
 )
 # These cap the request itself, in the one partition that Slurm tried last. Limits on a user's total clear with time.
@@ -41,6 +46,9 @@ _NEVER_IN_THIS_PARTITION = re.compile(
     r"BadConstraints|Partition(TimeLimit|NodeLimit|Config)|(Account|QOS)NotAllowed|Job's (account|QOS) not permitted|"
     r"uid [0-9]+ not in group|(Assoc|QOS)Max\w+Per(Job|Node)|QOSMin|MaxMemPerLimit"
 )
+_BUDGET = re.compile(r"(Assoc|QOS)Grp(Wall|\w+?(?<!Run)Minutes)")
+_COUNT = re.compile(r"Assoc|QOS|Max\w+Per(Account|User)|Licenses|JobArrayTaskLimit")
+_REQUEUE_PAUSE_S = 120  # the default life of a job's credential, for which Slurm lets a requeued job wait
 _RESERVATION_GONE = re.compile(r"(?s)Reservation .* (?:(was deleted)|is invalid)$")
 _FEATURES = re.compile(r"[\w.=:+-]+(?:[|&,][\w.=:+-]+)*$")
 
@@ -51,11 +59,15 @@ class Meaning(NamedTuple):
     limited: bool = False
     problem: Optional[str] = None
     deferred: bool = False
+    at_limit: Optional[str] = None
 
 
 @functools.lru_cache(maxsize=4096)
-def meaning(native_state: str, reason: str, no_priority: bool, several_partitions: bool = False) -> Meaning:
-    """A priority of 0 is Slurm's hold, whatever reason it shows."""
+def meaning(native_state: str, reason: str, no_priority: bool, has_choices: bool = False) -> Meaning:
+    """A priority of 0 is Slurm's hold, whatever reason it shows.
+
+    `has_choices` is true for a job with several partitions or QOS, since its reason holds for only one of them.
+    """
     state = _STATES.get(native_state, "unknown")
     reason = re.split(r",(?=[A-Z])", reason)[0]  # in a row of merged tasks, the array's own
     if state not in ("queued", "held"):
@@ -70,10 +82,11 @@ def meaning(native_state: str, reason: str, no_priority: bool, several_partition
     # Node lists, partitions and times follow a comma, a colon or a bracket.
     waits_for = re.split(r"[,:(\n]", reason.replace("DOWN, DRAINED", "DOWN or DRAINED"))[0].strip()[:120] or "None"
     problem = next((name for pattern, name in _PROBLEMS if pattern.match(reason)), None)
-    if not several_partitions and _NEVER_IN_THIS_PARTITION.match(reason):
+    if not has_choices and _NEVER_IN_THIS_PARTITION.match(reason):
         problem = "never_runnable"
     limited = not _FOR_CAPACITY.match(reason)
-    return Meaning(state=state, waits_for=waits_for, limited=limited, problem=problem, deferred=reason == "Reservation")
+    at_limit = "budget" if _BUDGET.match(reason) else "count" if _COUNT.match(reason) else None
+    return Meaning(state, waits_for, limited, problem, deferred=reason == "Reservation", at_limit=at_limit)
 
 
 def _features(constraint: Optional[str]) -> Optional[Tuple[Tuple[str, ...], ...]]:
@@ -101,7 +114,7 @@ def array_of(job_id: str, tasks: str) -> Tuple[str, int, records.Array]:
 @functools.lru_cache(maxsize=4096)
 def _demand(request: rows.Request) -> Optional[records.Demand]:
     features = _features(request.constraint)
-    if features is None:
+    if features is None or request.has_more:
         return None
     return records.Demand(
         cpus=request.cpus,
@@ -112,6 +125,7 @@ def _demand(request: rows.Request) -> Optional[records.Demand]:
         exclusive=request.is_exclusive,
         features=features,
         hosts=fields.hosts(request.required_nodes),
+        excluded=fields.hosts(request.excluded_nodes),
     )
 
 
@@ -138,10 +152,8 @@ def _detailed(job: records.Job, row: rows.JobRow) -> records.Job:
         # It is like `afterok:3(unfulfilled),afterany:7_*(failed)`.
         dependencies=tuple(dict.fromkeys(re.findall(r":([0-9]+(?:_[0-9]+)?)", row.dependency or ""))),
         submitted_at=row.submitted_at,
-        started_at=row.started_at if has_started else None,
         ended_at=row.ended_at if job.state == "completed" else None,
         time_limit_s=row.time_limit_s,
-        outcome=OUTCOMES.get(row.state),
         exit_status=row.exit_status if has_exited else None,
         usage=held_usage(row) if has_started else None,
         native={
@@ -165,9 +177,17 @@ def _detailed(job: records.Job, row: rows.JobRow) -> records.Job:
 
 def job_of(row: rows.JobRow, detail: bool) -> records.Job:
     number, tasks, native_state, reason, priority, partitions, nodes, eligible_at, ended_at, user, request = row[:11]
-    state, waits_for, limited, problem, deferred = meaning(native_state, reason, priority == 0, "," in partitions)
+    has_choices = "," in partitions or "," in (row.qos or "")
+    state, waits_for, limited, problem, deferred, at_limit = meaning(native_state, reason, priority == 0, has_choices)
     job_id, count, array = array_of(number, tasks) if tasks else (number, 1, None)
     has_left_nodes = state == "exiting" or (state == "completed" and nodes)
+    since_at = eligible_at if state == "queued" else ended_at if has_left_nodes else None
+    # A start time that its owner has set can't be told from the pause after a requeue, except by the count of those.
+    was_requeued = state == "waiting" and bool(row.restarts and eligible_at)
+    if was_requeued:
+        since_at = (eligible_at or 0) - _REQUEUE_PAUSE_S * row.restarts
+    elif state == "transit":
+        since_at = row.started_at
     job = records.Job(
         id=job_id,
         state=state,
@@ -178,11 +198,15 @@ def job_of(row: rows.JobRow, detail: bool) -> records.Job:
         waits_for=waits_for,
         limited=limited,
         problem=problem,
-        since_at=eligible_at if state == "queued" else ended_at if has_left_nodes else None,
+        since_at=since_at,
         array=array._replace(max_running=row.most_running) if array and row.most_running else array,
         deferred=deferred,
-        demand=_demand(request) if state == "queued" and (detail or not limited) and request else None,
+        demand=_demand(request) if request and (state == "queued" or was_requeued) else None,
         user=user,
+        at_limit=at_limit,
+        was_requeued=was_requeued,
+        started_at=row.started_at if state not in records.PENDING_STATES and (nodes or state == "exiting") else None,
+        outcome=OUTCOMES.get(native_state),
     )
     return _detailed(job, row) if detail else job
 
@@ -195,5 +219,5 @@ def possible_states(native_state: str) -> Collection[str]:
 
 def counted_job(row: rows.JobRow) -> records.Job:
     """The job of a row that has only an id and a state."""
-    job = job_of(row, detail=False)._replace(outcome=OUTCOMES.get(row.state))
+    job = job_of(row, detail=False)
     return job._replace(state="unknown") if job.state in records.PENDING_STATES else job

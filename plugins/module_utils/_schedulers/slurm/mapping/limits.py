@@ -43,6 +43,11 @@ class Qos(NamedTuple):
     by_holder: Mapping[Tuple[str, str], Figures]  # by "user" or "account", and the name
 
 
+class QosOptions(NamedTuple):
+    goes_first: bool = False  # before the partition's QOS
+    factor: float = 1  # it multiplies the TRES limits of the associations
+
+
 def per_of(setting: str) -> str:
     if setting.startswith("Grp"):
         return "total"
@@ -94,9 +99,10 @@ def judged(limit: rules.Limit, stops_default_jobs: Optional[bool]) -> rules.Limi
 
 
 def is_zero(limit: rules.Limit) -> bool:
-    """Whether it stops any job that falls under it. A limit of no GPUs does not."""
-    needed = limit.resource in _NEEDED_BY_EVERY_JOB or limit.setting == "GrpWall"
-    return limit.maximum == 0 and needed and not limit.setting.startswith("Min")
+    """Whether it is 0 or used up, and so stops any job that falls under it. A limit of no GPUs does not."""
+    needed = limit.resource in (*_NEEDED_BY_EVERY_JOB, "billing") or limit.setting == "GrpWall"
+    is_spent = limit.setting in ("GrpWall", "GrpTRESMins") and (limit.used or 0) >= limit.maximum
+    return (limit.maximum == 0 or is_spent) and needed and not limit.setting.startswith("Min")
 
 
 class LimitTree:

@@ -116,4 +116,6 @@ def test_a_wait_tells_each_outcome_and_warns_of_a_job_that_was_never_seen():
         ["2", "completed", "failed", 3],
         ["999", "completed", None, None],
     ]
-    assert result["warnings"] == ["The scheduler does not know job 999. It is taken as completed."]
+    assert result["warnings"] == [
+        "The scheduler does not know job 999, and accounting can't tell. It is taken as completed."
+    ]

@@ -17,7 +17,7 @@ SLURM = RECORDINGS / "slurm-24.11.5"
         (["min"], "scheduler node"),
         (["!all"], "scheduler node"),
         (["!all", "!min", "diag"], "scheduler diag"),
-        (["!config", "!diag"], "scheduler queues nodes jobs reservations node"),
+        (["!config", "!diag"], "scheduler queues nodes jobs reservations node blocking_limits"),
         (["usage", "jobs", "!jobs"], "scheduler node usage"),
     ],
 )

@@ -84,8 +84,18 @@ WAITING = {"queues.gpu.oldest_runnable_s": 7 * 3600, "queues.gpu.oldest_fitting_
 
 
 def stalled(seconds, users=1, **more):
-    eligible = {"count": 3, "users": users, "oldest_s": seconds, "reason": "QOSGrpJobsLimit", "example": "9"}
-    return {"jobs.counts.running": 0, "jobs.eligible": eligible, "jobs.since_last_end_s": None, **more}
+    stall = {"queue": "gpu", "count": 3, "users": users, "seconds": seconds, "reason": "Licenses", "example": "9"}
+    return {"jobs.stalls": [{**stall, "stops_ordinary_jobs": users > 1}], "jobs.stalls_count": 1, **more}
+
+
+def cloud(reason):
+    return {
+        "config.SLURM_VERSION": "22.05.8",
+        "config.SuspendProgram": "/bin/true",
+        "config.AccountingStorageType": "accounting_storage/none",
+        "queues.gpu.nodes_by_state.powered_down": 2,
+        "queues.gpu.pending_reasons": [{"reason": reason, "count": 1, "example": "9"}],
+    }
 
 
 # The check, the status with which it fires, what makes it fire, and a near miss.
@@ -114,8 +124,10 @@ CASES = [
     ("starvation", "warning", WAITING, {**WAITING, "queues.gpu.slots.available": 1}),
     ("starvation", "warning", WAITING, {**WAITING, "queues.gpu.oldest_fitting_s": None}),
     ("jobs_stalled", "warning", stalled(600), stalled(599)),
-    ("jobs_stalled", "warning", stalled(9000), stalled(9000, **{"jobs.counts.running": 1})),
-    ("jobs_stalled", "critical", stalled(3600, 2), stalled(3600, 2, **{"jobs.since_last_end_s": 5})),
+    ("jobs_stalled", "warning", stalled(9000), stalled(1)),
+    ("jobs_stalled", "critical", stalled(3600, 2), stalled(599, 2)),
+    ("slurm_hidden_nodes", "warning", cloud("ReqNodeNotAvail"), cloud("Priority")),
+    ("queues_unavailable", "critical", {"queues.batch.refusal": "RootOnly=YES"}, {"queues.batch.slots.available": 0}),
     ("queues_unavailable", "critical", {"queues.batch.blocked_by": "no_nodes"}, {"queues.batch.slots.available": 0}),
     ("queues_unavailable", "warning", {"queues.gpu.blocked_by": "future_nodes"}, {"queues.gpu.slots.available": 0}),
     ("queues_unavailable", "warning", {"queues.batch.blocked_by": "calendar"}, {"queues.batch.slots.reserved": 24}),
@@ -197,7 +209,7 @@ def test_no_check_lacks_a_case():
     }
     assert (health(HEALTHY)["status"], health(HEALTHY)["skipped"]) == (
         "ok",
-        ["expectations", *(check.id for check in HOST_CHECKS)],
+        ["expectations", *(check.id for check in HOST_CHECKS), "slurm_hidden_nodes"],
     )
 
 
@@ -377,8 +389,7 @@ def test_the_user_is_told_of_an_expired_waiver_and_of_a_warning_that_is_never_re
 
 
 def test_jobs_that_wait_only_in_a_waived_queue_are_no_stall():
-    waits = {f"queues.{name}.oldest_eligible_s": 900 if name == "gpu" else None for name in HEALTHY["queues"]}
-    facts = changed(HEALTHY, stalled(900, **waits))
+    facts = changed(HEALTHY, stalled(900))
     assert [health(facts, {"waivers": [{"queues": name}]})["status"] for name in ("gpu", "debug")] == ["ok", "warning"]
 
 

@@ -130,7 +130,7 @@ def test_the_default_window_is_the_last_day():
         ({"source": "running", "start_time": "7d"}, "finished jobs"),
         ({"period": "last_fortnight"}, "Unknown `period` 'last_fortnight'. Give a month such as 2026-11"),
         ({"period": "2026-13"}, "not a date"),
-        ({"period": "11/2026"}, "Give a month such as 2026-11"),
+        ({"period": "11/26"}, "Give a month such as 2026-11"),
         ({"period": "2999"}, "has not begun"),
         ({"period": "2026-11", "start_time": "7d"}, "`period` and `start_time` both set the window"),
         ({"period": "2026-11", "end_time": "now"}, "`period` and `end_time` both set the window"),

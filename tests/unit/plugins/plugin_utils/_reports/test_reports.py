@@ -98,7 +98,7 @@ def test_licences_limits_and_fair_share_appear_as_text(form, promtool):
         subprocess.run([promtool, "check", "metrics"], input=report, text=True, check=True)
         assert 'license="solver"} 2\n' in report and 'name="capped"' in report and "hpc_share_target_ratio{" in report
     else:
-        assert all(words in report for words in ("2 of 3", "700 of 1024 MB of memory", "% due"))
+        assert all(words in report for words in ("2 of 3", "1024 MB of memory", "700", "Is entitled to"))
         assert "<script" not in report
 
 

@@ -69,7 +69,7 @@ def test_malformed_records_are_counted_and_placed(usage, fields):
     bad_numbers = [[*fields[:36], value, *fields[37:]] for value in ("nan", "inf", "-1", "")]
     result = usage("# comment", fields, shifted, fields[:20], '{"usage": 1}', "{", *bad_numbers)
     assert (result["total"]["jobs"], result["malformed"]) == (1, 8)
-    assert "accounting line 3" in result["warnings"][0]
+    assert "accounting line 3" in result["warnings"][-1]
 
 
 def test_sub_tasks_add_cpu_but_no_job_and_no_time(usage, fields):

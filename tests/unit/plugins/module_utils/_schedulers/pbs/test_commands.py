@@ -156,7 +156,7 @@ def test_a_host_that_is_no_node_is_no_error(pbs):
 def test_the_kept_recordings_still_replay(pbs, recording, jobs):
     facts = pbs.replay(RECORDINGS / recording).facts("all")
     assert (facts["errors"], facts["jobs"]["counts"]["total"]) == ({}, jobs)
-    assert facts["usage"]["quick_failures_count"] == 2
+    assert facts["usage"]["quick_failures_count"] == 1
 
 
 @pytest.mark.parametrize(("code", "kind", "advice"), [(15008, "permission", "acl_hosts"), (15007, "auth", "pbs_iff")])

@@ -77,7 +77,7 @@ def test_the_users_factors_apply_to_raw_values_only(pbs):
 def test_malformed_records_are_counted(pbs):
     result = pbs.saved("torque", accounting=record(1, NOON) + b"junk\n" + record(2, NOON)[:70]).run("usage", **EVER)
     assert (result["total"]["jobs"], result["malformed"]) == (1, 2)
-    assert "accounting line 2" in result["warnings"][0]
+    assert "accounting line 2" in result["warnings"][-1]
 
 
 def test_another_kind_of_file_is_an_error(pbs):

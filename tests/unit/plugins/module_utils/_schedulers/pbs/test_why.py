@@ -17,7 +17,9 @@ def test_the_busy_clusters_waiting_jobs(pbs, scheduler):
     assert len(why["sweep"]["blocking_jobs"]) == 2
     assert why["dependent"]["blocking_jobs"][0].startswith("9.")
     assert "`qrls -h sou 2" in why["syshold"]["summary"]
-    assert [name for name in why if why[name]["never_starts"]] == (["too_big"] if scheduler == "openpbs" else [])
+    never = {name for name in why if why[name]["never_starts"]}
+    held = {name for name in why if why[name]["cause"] == "hold"}
+    assert (never - held, held - never) == ({"too_big"} if scheduler == "openpbs" else set(), set())
 
 
 def test_a_limit_that_is_not_reached_is_not_passed_off_as_the_cause(pbs):

@@ -101,7 +101,7 @@ def test_nodes_that_have_not_registered_after_a_restart_are_unknown_not_critical
     ],
 )
 def test_requested_gpus(row, gpus):
-    request = squeue._request(tuple(row), tuple(row.values()))
+    request = squeue._request(tuple(row), tuple(row.values()), False)
     assert (request.gpus, request.gpu_type) == gpus
 
 

@@ -265,7 +265,7 @@ def test_only_a_server_without_accounting_skips_the_check_of_slurmdbd(serve, ans
 def test_a_failure_in_the_body_or_the_status_is_no_empty_cluster(serve, section, path, answer):
     serve(OLD, {path: answer})
     result = ask()
-    assert result[section] is None and set(result["errors"]) == {section}
+    assert result[section] is None and set(result["errors"]) - {"blocking_limits"} == {section}
     assert "unknown" in statuses(result["health"]).values()
 
 
@@ -431,10 +431,9 @@ def test_above_the_limit_jobs_are_only_counted(serve):
     assert result["jobs"]["only_counted"] and result["jobs"]["limit"]["used"] == 36
     assert "Slurm has 24 jobs, and `rest_max_jobs` allows listing 23" in result["warnings"][0]
     health = result["health"]
-    assert statuses(health) == {"nodes_unavailable": "critical"} and {"jobs_stalled", "job_limit"} < set(
-        health["passed"]
-    )
-    assert {"jobs_never_runnable", "starvation", "slurm_backfill_stalled"} < set(health["skipped"])
+    found = statuses(health)
+    assert found.pop("nodes_unavailable") == "critical" and "job_limit" in health["passed"]
+    assert set(found.values()) == {"unknown"} and {"jobs_never_runnable", "jobs_stalled", "starvation"} < set(found)
 
 
 def test_above_the_limit_a_cluster_where_nothing_runs_is_not_ok(serve):
