@@ -26,7 +26,7 @@ EXAMPLES: |
     ansible.builtin.debug:
       msg: "{{ (ansible_facts.hpc | hpc.scheduler.changes(last_report)).nodes_out }}"
     vars:
-      last_report: "{{ lookup('ansible.builtin.file', 'reports/head.json', errors='ignore') }}"
+      last_report: "{{ lookup('ansible.builtin.file', 'reports/lab.json', errors='ignore') }}"
 
 RETURN:
   _value:

@@ -996,7 +996,7 @@ jobs:
       description: The full number of nodes with quick failures.
       type: int
       version_added: 1.2.0
-      sample: 0
+      sample: 1
     problems:
       description:
         - The C(count) and the C(ids) of the jobs that have each problem.

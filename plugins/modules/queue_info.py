@@ -86,7 +86,7 @@ queues:
       sample: calendar
     refusal:
       description:
-        - The setting with which the queue refuses or never starts an ordinary job, in words. It is null if there is none.
+        - The setting with which the queue refuses or never starts an ordinary job, in words, or null.
         - Only the queues to which ordinary jobs go are examined, so a queue for admins or for one project has none.
       type: str
       version_added: 1.2.0

@@ -92,6 +92,23 @@ def _queue_jobs(lab: SlurmLab) -> None:
         lab.submit(name, "--hold", f"--comment={name}", user="bob")
 
 
+def load_associations(lab: SlurmLab, *, accounts: int, users: int) -> None:
+    """Put each of `users` users into each of `accounts` new accounts, and into the usual ones."""
+    projects = [f"project{number:03}" for number in range(accounts)]
+    names = [f"user{number:03}" for number in range(1, users + 1)]
+    lab.add_users(names)
+    lab.run("sacctmgr", "-i", "add", "account", ",".join(projects))
+    for first in range(0, users, 10):
+        lab.run(
+            "sacctmgr",
+            "-i",
+            "add",
+            "user",
+            ",".join(names[first : first + 10]),
+            f"account={','.join([*ACCOUNTS, *projects])}",
+        )
+
+
 def load_jobs(lab: SlurmLab, count: int, *, users: int = 10) -> None:
     """Add `count` pending job records, spread over users, accounts, partitions and reasons.
 

@@ -1,4 +1,4 @@
-"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. The first six parts need the lab."""
+"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. The first seven parts need the lab."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from . import live, maintenance, replayed, usage
 
 LIVE = {
     "slurm": live.large_slurm,
+    "associations": live.many_associations,
     "small": live.small_slurm,
     "gridengine": live.grid_engine,
     "usage-gridengine": usage.grid_engine,

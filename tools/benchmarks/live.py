@@ -11,7 +11,7 @@ from lab import gridengine_scenario, slurm_scenario
 from lab.gridengine import GridEngineLab
 from lab.slurm import SlurmLab
 
-from .measuring import Bench, Cost, cost, in_turn
+from .measuring import Bench, Cost, cost, in_turn, with_release_1_1
 
 Row = tuple[str, str, str]
 
@@ -76,6 +76,23 @@ def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         peak = (rival if rival.finished else cost([*lab.entry(), "squeue", "--json"])).megabytes
         share = f"1/{peak / diag.megabytes:.0f} ({diag.megabytes:.0f} MB against {peak:.0f} MB)"
         yield "Memory of the largest process over that rival's", share, "1/10"
+
+
+def many_associations(scratch: Path, rounds: int) -> Iterator[Row]:
+    enforced = ["AccountingStorageEnforce=associations,limits,qos"]
+    with SlurmLab("trixie", fake_nodes=5000, extra_config=enforced) as lab:
+        slurm_scenario.load_associations(lab, accounts=100, users=100)
+        slurm_scenario.load_jobs(lab, 50_000)
+        bench = Bench(scratch, lab)
+        result = bench.result("hpc_diag")
+        if result["errors"] or result["blocking_limits"] is None or result["jobs"]["counts"]["total"] < 50_000:
+            raise SystemExit(f"the snapshot is not whole: {result['errors']}")
+        command = bench.module("hpc.scheduler.hpc_diag")
+        costs = in_turn({"new": command, "old": [*with_release_1_1(scratch), *command]}, rounds)
+        new, old = costs["new"].seconds, costs["old"].seconds
+        work = "Slurm, 5,000 nodes, 50,000 jobs, 10,000 associations"
+        yield f"{work}: the whole run over release 1.1.0", f"{new / old:.2f}x ({new:.2f} s against {old:.2f} s)", "1.2x"
+        yield f"{work}: RPCs of a snapshot", str(_rpcs(lab, command)), "15"
 
 
 def small_slurm(scratch: Path, rounds: int) -> Iterator[Row]:

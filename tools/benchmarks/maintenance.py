@@ -7,7 +7,6 @@ import math
 import random
 import re
 import statistics
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -20,9 +19,8 @@ from lab.sandbox import CHECKOUT
 from lab.slurm import SlurmLab
 
 from .live import Row
-from .measuring import Bench, cost
+from .measuring import Bench, cost, with_release_1_1
 
-_RELEASE_1_1 = "26dd52a"
 _JOB_LENGTHS_S = (20, 40, 60, 120, 240)
 _TIMED_PYTHON = "#!/bin/sh\n'{python}' \"$@\"\nstatus=$?\ntimes >> '{log}'\nexit $status\n"
 
@@ -66,11 +64,8 @@ def _seconds_on_a_busy_lab(scratch: Path, prefix: list[str]) -> float:
 
 def live(scratch: Path, _rounds: int) -> Iterator[Row]:
     """The two releases run side by side, since both mostly wait."""
-    folder = "ansible_collections/hpc/scheduler/"
-    archive = subprocess.check_output(["git", "archive", f"--prefix={folder}", _RELEASE_1_1], cwd=CHECKOUT)
-    subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
     with ThreadPoolExecutor() as pool:
-        prefixes: list[list[str]] = [[], ["env", f"ANSIBLE_COLLECTIONS_PATH={scratch}"]]
+        prefixes: list[list[str]] = [[], with_release_1_1(scratch)]
         new, old = pool.map(_seconds_on_a_busy_lab, [scratch / "new", scratch / "old"], prefixes)
     figure = f"{old / new:.1f}x ({new:.0f} s against {old:.0f} s)"
     yield "Maintenance of 8 busy Slurm nodes, with the defaults: speed over release 1.1.0", figure, "at least 2x"

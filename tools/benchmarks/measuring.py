@@ -60,6 +60,15 @@ def in_turn(commands: Mapping[str, Sequence[str]], rounds: int) -> dict[str, Cos
     }
 
 
+def with_release_1_1(scratch: Path) -> list[str]:
+    """The words that make one of Ansible's command lines use release 1.1.0 instead of the checkout."""
+    archive = subprocess.check_output(
+        ["git", "archive", "--prefix=ansible_collections/hpc/scheduler/", "26dd52a"], cwd=CHECKOUT
+    )
+    subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
+    return ["env", f"ANSIBLE_COLLECTIONS_PATH={scratch}"]
+
+
 class Bench:
     """Builds Ansible's command lines, for a lab or for this machine."""
 

@@ -5,7 +5,8 @@ argument_specs:
     description:
       - Sets C(ansible_facts.hpc) on every host of the play, with its cluster's snapshot and its own C(node).
       - Hosts with the same O(hpc_query_host) form a cluster. The variables of its first host set how it is asked.
-      - A query host that can't be reached gives facts with C(scheduler.reachable) false.
+      - A query host that can't be reached gives facts with C(scheduler.reachable) false. Without
+        O(hpc_query_host), up to four other hosts of the play are tried first.
     options:
       hpc_query_host:
         description: The host that asks this host's scheduler. The default is the play's first host.
@@ -17,7 +18,7 @@ argument_specs:
         description:
           - The sections to read, as for M(hpc.scheduler.hpc_facts).
           - Here V(!usage) also leaves out V(licenses), V(limits) and V(shares), unless you name them.
-          - V([all]) costs a few more calls, and adds the checks C(black_hole) and C(limit_zero).
+          - V([all]) costs a few more calls, and adds the licences, the limits and fair share to the facts and reports.
         type: list
         elements: str
         default: [all, "!usage"]

@@ -24,7 +24,7 @@ argument_specs:
       health_check_report_dir:
         description:
           - A folder on the Ansible controller for each cluster's JUnit, JSON, Markdown, Prometheus and HTML report.
-          - They are named after O(health_check_cluster_name), and are written in check mode too.
+          - They are named after O(health_check_cluster_name), and are not written in check mode.
         type: str
         default: ""
       health_check_report_formats:
@@ -35,7 +35,9 @@ argument_specs:
         default: [junit, json, markdown, prometheus, html]
         version_added: 1.1.0
       health_check_cluster_name:
-        description: Names the cluster in titles, labels and the reports' file names. The default is the query host.
+        description:
+          - Names the cluster in titles, labels and the reports' file names.
+          - The default is the scheduler's own name for the cluster.
         type: str
         default: ""
         version_added: 1.1.0

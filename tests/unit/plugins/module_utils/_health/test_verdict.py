@@ -209,7 +209,7 @@ def test_no_check_lacks_a_case():
     }
     assert (health(HEALTHY)["status"], health(HEALTHY)["skipped"]) == (
         "ok",
-        ["expectations", *(check.id for check in HOST_CHECKS), "slurm_hidden_nodes"],
+        ["expectations", "slurm_hidden_nodes", *(check.id for check in HOST_CHECKS)],
     )
 
 

@@ -144,7 +144,8 @@ def test_check_mode_records_nothing(commands, tmp_path):
 
 
 def test_a_wait_retries_a_failed_poll_and_records_the_last(commands, tmp_path):
-    once = f"[ $1 = --version -o -e {tmp_path}/asked ] || {{ touch {tmp_path}/asked; echo 'Socket timed out' >&2; exit 1; }}\n{SCONTROL}"
+    fail = f"touch {tmp_path}/asked; echo 'Socket timed out' >&2; exit 1"
+    once = f"[ $1 = --version ] || [ -e {tmp_path}/asked ] || {{ {fail}; }}\n{SCONTROL}"
     condition = {"nodes": ["n1"], "node_states": ["mixed"]}
     result = run_module("scheduler_wait", **commands(scontrol=once), **condition, sleep=0.01, record=tmp_path / "r")
     assert (result["satisfied"], result["polls"]) == (True, 2)
