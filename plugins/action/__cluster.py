@@ -163,10 +163,13 @@ class ActionModule(RoleAction):
 
     def _lost_hosts(self) -> list[str]:
         """Fact gathering takes a host that it can't reach out of the play before the role begins."""
-        own = self.variables["facts_query_hosts"][self.variables["inventory_hostname"]]
+        query_hosts = self.variables["facts_query_hosts"]
+        own = query_hosts[self.variables["inventory_hostname"]]
+        # Where all who would ask some host are lost, they count for that host's own cluster.
+        ours = {own} | {host for host, asked in query_hosts.items() if asked == own} - set(query_hosts.values())
         left = set(self.variables["ansible_play_hosts_all"]) - set(self.variables["ansible_play_hosts"])
         lost = ((host, HostVariables(self._task, self._templar, host)) for host in sorted(left))
-        return [host for host, each in lost if self._query_host_of(each) == own and _is_checked(each.value_or_none)]
+        return [host for host, each in lost if self._query_host_of(each) in ours and _is_checked(each.value_or_none)]
 
     def _checked_hosts(self, members: list[Data]) -> Data | None:
         """What each host showed of itself, for those hosts that asked for it."""

@@ -58,10 +58,19 @@ def test_queues_that_share_a_group_are_warned_about(ansible, tmp_path):
     assert len(json.loads(run.stdout)["queue_a_b"]["hosts"]) == 6
 
 
-def test_a_failed_inventory_only_warns_unless_it_is_made_fatal_as_the_manual_says(ansible, tmp_path):
+def test_a_failed_inventory_is_fatal_unless_another_source_works(ansible, tmp_path):
     (tmp_path / "cluster.yml").write_text("plugin: hpc.scheduler.cluster\nreplay: missing\n")
     (settings,) = re.findall(r"(?s)```ini\n(.*?)```", (CHECKOUT / "docs/inventory.md").read_text())
     (tmp_path / "ansible.cfg").write_text(settings)
     command = ("ansible", "all", "-i", str(tmp_path / "cluster.yml"), "-m", "ping")
+    assert ansible.command(*command).returncode != 0
+    command += ("-i", "other,", "--list-hosts")
     assert ansible.command(*command).returncode == 0
     assert ansible.command(*command, env={"ANSIBLE_CONFIG": str(tmp_path / "ansible.cfg")}).returncode != 0
+
+
+def test_an_expression_that_fails_for_every_host_is_fatal(ansible, tmp_path):
+    source = {"plugin": "hpc.scheduler.cluster", "replay": str(RECORDINGS / "slurm-24.11.5")}
+    (tmp_path / "cluster.yml").write_text(json.dumps({**source, "groups": {"big": "hpc_node.memroy_bytes > 1"}}))
+    run = ansible.command("ansible", "all", "-i", str(tmp_path / "cluster.yml"), "--list-hosts")
+    assert run.returncode and "fails for every host" in " ".join(run.stderr.split()), run

@@ -92,7 +92,7 @@ def test_the_gate_writes_its_reports_and_both_ci_jobs_run_its_command(follow, tm
     run = follow(title)
     assert run.returncode == 0, run
     assert_prints_what_is_shown(title, run)
-    assert {"head.xml", "head.md"} <= {file.name for file in (tmp_path / "reports").iterdir()}
+    assert {"lab.xml", "lab.md"} <= {file.name for file in (tmp_path / "reports").iterdir()}
     gitlab, github = map(yaml.safe_load, blocks(title, "yaml"))
     commands = [gitlab["health"]["script"][0], github["jobs"]["health"]["steps"][0]["run"]]
     assert commands == [blocks(title, "sh")[0].strip()] * 2

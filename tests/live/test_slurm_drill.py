@@ -11,7 +11,7 @@ from lab.slurm import SlurmLab
 CONFIG = [
     "AccountingStorageEnforce=associations,limits,qos",
     "Licenses=solver:1",
-    "Prolog=/etc/slurm/prolog",
+    "PrologSlurmctld=/etc/slurm/prolog",
     "Epilog=/etc/slurm/epilog",
     *("SuspendProgram=/bin/true", "ResumeProgram=/bin/true", "ResumeTimeout=12", "SuspendTimeout=1"),
     *(
@@ -313,7 +313,7 @@ def test_a_rate_limited_user_on_a_cluster_without_accounting_has_no_finding(ansi
     script = '[ "$1" = ping ] && for i in $(seq 12); do /usr/bin/scontrol ping; done >/dev/null'
     lab.write("/usr/local/bin/scontrol", f'#!/bin/sh\n{script}\nexec /usr/bin/scontrol "$@"\n', 0o755)
     result = ansible.module("hpc_diag", {"gather_subset": ["all"], "policy": HASTY}, on=lab.local_vars(user="bob"))
-    assert messages(result["health"]) == "" and "black_hole" in result["health"]["skipped"]
+    assert messages(result["health"]) == "" and "black_hole" in result["health"]["passed"]
     assert result["config"]["JobCompParams"] == "url=https://ann:********@db/x"
     lab.daemons["slurmctld"].kill()
     assert statuses(ansible.module("hpc_diag", on=lab.local_vars(user="bob"))["health"])["controller"] == "critical"

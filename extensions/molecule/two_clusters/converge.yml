@@ -2,6 +2,8 @@
 - name: Judge two clusters in one play
   hosts: in_labs
   gather_facts: false
+  vars:
+    health_check_cluster_name: "{{ hpc_query_host }}"
   roles:
     - hpc.scheduler.facts
   tasks:

@@ -45,7 +45,7 @@ def test_the_token_reaches_no_output_fact_or_report(request, core, server, tmp_p
     env = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(tmp_path)}
     run = request.getfixturevalue(core).playbook([play], "-vvvv", env=env)
     assert run.returncode == 0 and "3 of 8 nodes" in run.stdout and "`backend: rest` only reads" in run.stdout, run
-    assert json.loads((tmp_path / "localhost.json").read_text())["facts"]["jobs"]["only_counted"]
+    assert json.loads((tmp_path / "lab.json").read_text())["facts"]["jobs"]["only_counted"]
     assert TOKEN not in run.stdout + run.stderr + "".join(file.read_text() for file in tmp_path.iterdir())
 
 

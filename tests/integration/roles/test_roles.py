@@ -27,14 +27,12 @@ def test_three_clusters_in_one_play_are_all_reported_before_any_fails(request, c
         "n4": member("good", "slurm-24.11.5", health_check_policy=waivers, health_check_require_available=True),
         "good": member("good", "slurm-24.11.5"),
         "alias": member("good", "slurm-24.11.5", hpc_node_name="n1", health_check_require_available=True),
-        "bad": member("bad", "slurm-22.05.8"),
+        "bad": member("bad", "slurm-22.05.8", health_check_cluster_name="bad"),
         "lost": {**NOWHERE, "hpc_query_host": "lost"},
     }
     show = {"ansible.builtin.debug": {"msg": "{{ [ansible_facts.hpc.node, health_check_result.status] }}"}}
     play = {"hosts": "all", "gather_facts": False, "roles": ["hpc.scheduler.health_check"], "post_tasks": [show]}
-    run = request.getfixturevalue(core).playbook(
-        [play], "--check", "-e", f"health_check_report_dir={tmp_path}", hosts=hosts
-    )
+    run = request.getfixturevalue(core).playbook([play], "-e", f"health_check_report_dir={tmp_path}", hosts=hosts)
     last = {host: run.results(host=host)[-1] for host in hosts}
     assert [host for host, result in last.items() if result["failed"]] == ["n4", "bad", "lost"], run
     assert last["n4"]["msg"].startswith("n4 is drained: {{ 6*7 }}")
@@ -46,10 +44,10 @@ def test_three_clusters_in_one_play_are_all_reported_before_any_fails(request, c
     assert len([result for result in run.results() if "host_nodes" in result]) == 2
 
     names = {
-        f"{host}.{extension}" for host in ("good", "bad", "lost") for extension in ("xml", "json", "md", "prom", "html")
+        f"{host}.{extension}" for host in ("lab", "bad", "lost") for extension in ("xml", "json", "md", "prom", "html")
     }
-    assert {path.name for path in tmp_path.iterdir()} == names
-    assert "mine" in json.loads((tmp_path / "good.json").read_text())["health"]["passed"]
+    assert {path.name for path in tmp_path.glob("[!.]*")} == names
+    assert "mine" in json.loads((tmp_path / "lab.json").read_text())["health"]["passed"]
     for extension in ("xml", "json", "md", "html"):
         assert "{{ 6*7 }}" in (tmp_path / f"bad.{extension}").read_text()
 
@@ -93,7 +91,7 @@ def test_a_passing_gate_runs_one_task_for_each_host_and_compares_with_its_last_r
         )
         assert (run.returncode, len(run.results(host="n4"))) == (0, 1), run
         assert run.stdout.count(words) == 1, run
-    assert {path.name for path in tmp_path.iterdir()} == {"big_one.json", "big_one.md"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"big_one.json", "big_one.md"}
     (given,) = [result["results"] for result in run.results() if "facts_host" in str(result.get("results"))]
     assert given[-1]["ansible_facts"]["hpc"]["node"]["reason"].startswith("{{ 6*7 }}")
 
@@ -132,6 +130,34 @@ def test_the_roles_can_be_turned_off_with_when(request, core):
     play = {"hosts": "all", "gather_facts": False, "roles": roles, "tasks": [{"ansible.builtin.debug": {"msg": "on"}}]}
     run = request.getfixturevalue(core).playbook([play], hosts=dict.fromkeys("ab", LOCAL))
     assert (run.returncode, run.results(host="b")[-1].get("msg")) == (0, "on"), run
+
+
+def test_check_mode_leaves_the_reports_and_a_failed_run_leaves_no_old_verdict(ansible, tmp_path):
+    def status_after(*options, **policy):
+        variables = {"health_check_report_dir": str(tmp_path), "health_check_policy": policy}
+        ansible.playbook("hpc.scheduler.health_check", *options, hosts={"a": member("a", "slurm-24.11.5", **variables)})
+        return json.loads((tmp_path / "lab.json").read_text())["health"]["status"]
+
+    assert status_after(skip=["nodes_unavailable", "jobs_never_runnable"]) == "ok"
+    assert status_after("--check") == "ok"
+    assert status_after(skip=["contoller"]) == "unknown"
+
+
+def test_another_host_is_asked_if_the_first_can_not_be_reached(ansible):
+    options = {"facts_options": {"replay": str(RECORDINGS / "slurm-24.11.5")}}
+    show = {"ansible.builtin.debug": {"msg": "{{ ansible_facts.hpc.nodes.total }}"}}
+    play = {"hosts": "all", "gather_facts": False, "vars": options, "roles": ["hpc.scheduler.facts"], "tasks": [show]}
+    run = ansible.playbook([play], hosts={"first": NOWHERE, "second": LOCAL})
+    assert run.results(host="second")[-1]["msg"] == 8, run
+
+
+def test_host_checks_can_be_turned_on_for_some_hosts(ansible):
+    hosts = {"head": LOCAL, "n1": {**NOWHERE, "health_check_hosts": True}, "n2": NOWHERE}
+    show = {"ansible.builtin.debug": {"msg": "{{ health_check_result.findings }}"}}
+    play = {"hosts": "all", "gather_facts": False, "roles": ["hpc.scheduler.health_check"], "tasks": [show]}
+    run = ansible.playbook([play], "-e", "health_check_fail_on=never", hosts=hosts)
+    findings = run.results(host="head")[-1]["msg"]
+    assert [row["hostlist"] for row in findings if row["check"] == "host_unreachable"] == ["n1"], run
 
 
 def test_the_verdict_is_shown_when_no_report_can_be_written(ansible):

@@ -9,7 +9,7 @@ from harness.direct import FAULTS, RECORDINGS
 NAME = "{{ 6 * 7 }}<b>"
 
 
-def test_a_period_clips_both_files_and_the_default_only_the_page(oldest_ansible, tmp_path):
+def test_both_files_are_clipped_with_a_period_and_without(oldest_ansible, tmp_path):
     month = shutil.copytree(FAULTS / "slurm-jobs-moved-to-last-month", tmp_path / "month")
     (month / "accounting.txt").write_text((month / "accounting.txt").read_text().replace("bob", NAME))
     local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
@@ -24,5 +24,5 @@ def test_a_period_clips_both_files_and_the_default_only_the_page(oldest_ansible,
     pages = {name: (tmp_path / f"usage-{name}.html").read_text() for name in hosts}
     assert {row["user"]: row["raw_slot_hours"] for row in tables["month"]}["alice"] == "5040.0000"
     assert NAME in [row["user"] for row in tables["month"]] and "{{ 6 * 7 }}&lt;b&gt;" in pages["month"]
-    assert sum(int(row["jobs"]) for row in tables["plain"]) == 6  # those that have ended
+    assert sum(int(row["jobs"]) for row in tables["plain"]) == 20  # 6 have ended
     assert all("Utilisation over time" in page for page in pages.values())

@@ -44,7 +44,7 @@ def test_the_verdict(folder, options, check, status):
 
 @pytest.mark.parametrize("folder", ["slurm-job-excludes-the-idle-nodes", "slurm-job-waits-for-a-shard"])
 def test_a_job_that_can_not_use_the_idle_nodes_does_not_fit(folder):
-    result = run("hpc_diag", folder, gather_subset=["queues"], **REST)
+    result = run("hpc_diag", folder, gather_subset=["queues", "jobs"], **REST)
     assert result["jobs"]["counts"]["queued"] == 1
     assert {queue["oldest_fitting_s"] for queue in result["queues"].values()} == {None}
 
