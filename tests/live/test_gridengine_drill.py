@@ -70,6 +70,7 @@ def no_slots_on_the_global_host(lab):
 def an_access_list_without_the_users(lab):
     lab.run("qconf", "-au", "root", "staff")
     yield from queue_setting("user_lists", "staff", "NONE", submit=True)(lab)
+    lab.run("qconf", "-dul", "staff")
 
 
 FAULTS = {

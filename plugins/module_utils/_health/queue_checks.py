@@ -18,8 +18,7 @@ _BLOCKS = {
 
 class _Trouble(NamedTuple):
     reason: str
-    is_closed: bool  # by a person, or for want of a working node
-    is_empty: bool
+    is_closed: bool  # by a person, or for want of a working node. A reservation or a calendar ends by itself
 
 
 def _trouble(queue: snapshot.QueueFacts) -> Optional[_Trouble]:
@@ -31,8 +30,7 @@ def _trouble(queue: snapshot.QueueFacts) -> Optional[_Trouble]:
         closed.append("no node in service")
     closed += [queue["refusal"]] if queue["refusal"] else []
     reasons = closed + ([_BLOCKS[block]] if block in _BLOCKS else [])
-    is_empty = block in ("no_nodes", "future_nodes")
-    return _Trouble(", ".join(reasons), is_closed=bool(closed), is_empty=is_empty) if reasons else None
+    return _Trouble(", ".join(reasons), bool(closed) or block in ("no_nodes", "future_nodes")) if reasons else None
 
 
 def _is_known(queue: snapshot.QueueFacts) -> bool:
@@ -62,7 +60,7 @@ def unavailable_queues(evidence: check.Evidence) -> Iterator[check.Finding]:
     out = {name: trouble for name, trouble in troubles if trouble and evidence.unwaived_queue(name, trouble.reason)}
     if out:
         all_closed = len(out) == len(queues) and all(trouble.is_closed for trouble in out.values())
-        default_out = any(queues[name]["default"] and (each.is_closed or each.is_empty) for name, each in out.items())
+        default_out = any(queues[name]["default"] and each.is_closed for name, each in out.items())
         names = sorted(out, key=lambda name: not queues[name]["default"])
         yield check.Finding(
             "critical" if all_closed or default_out else "warning",
