@@ -3,6 +3,7 @@ requires_ansible: ">=2.16.0"
 action_groups:
   all:
     - canary_job
+    - host_info
     - hpc_diag
     - hpc_facts
     - job_info

@@ -196,6 +196,8 @@ class ActionModule(RoleAction):
         hosts = self._checked_hosts(members)
         canary = self.variable("health_check_test_job") if boolean(self._task.args["canary"]) else None
         verdict = health(answer, self.variable("health_check_policy"), hosts, canary, baseline)
+        if not hosts and (self.variable("health_check_policy") or {}).get("host_commands"):
+            verdict["notes"].append("The policy's host_commands were not run. Set health_check_hosts to run them.")
         left_out = self._left_out(snapshot_of(answer)) if hosts else []
         if left_out:
             verdict["notes"].append(f"--limit left out the host checks of {hostlists.fold(left_out)[:200]}.")

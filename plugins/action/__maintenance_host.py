@@ -110,20 +110,23 @@ class ActionModule(StepAction):
                 cause = probe.get("msg") if probe.get("failed") else f"{source} announced it"
                 raise InputError(f"The host had not rebooted after {timeout} s: {cause}")
 
-    def _diagnosis(self) -> Data:
+    def _diagnosis(self, with_commands: bool = True) -> Data:
         policy = self.setting("policy") or {}
         source = {name: value for name, value in self.state.source.items() if name != "backend"}
         return self.module(
             "hpc.scheduler.hpc_diag",
             gather_subset=["min"],
             node_name=self.host.machine,
-            policy={"expect": {"mounts": list(read_policy(policy).expect.mounts)}},
+            policy={
+                "expect": {"mounts": list(read_policy(policy).expect.mounts)},
+                "host_commands": policy.get("host_commands") if with_commands else None,
+            },
             **source,
         )
 
     def _reboot(self, timeout: int) -> None:
         """With more hosts in a round than Ansible has forks, the last poll of the node may be long ago."""
-        node = self._diagnosis().get("node")
+        node = self._diagnosis(with_commands=False).get("node")
         if node and (node["available"] or node["cpus"]["used"]):
             raise InputError(f"{RESUMED} So it was not rebooted.")
         task = self._task.copy()

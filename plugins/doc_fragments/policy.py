@@ -74,6 +74,17 @@ options:
           comment:
             description: Why the problem is waived. Reports show it.
             type: str
+      host_commands:
+        description:
+          - Up to 20 commands that the host runs side by side. The check C(host_command) reports each that fails. They
+            are not run in check mode.
+          - C(name) is required, and names the command in findings.
+          - C(command) is required, and is a line of text or a list of words. No shell sees it unless C(shell) is true.
+          - C(timeout) is the most seconds that it may take. The default is 30.
+          - C(severity) is V(warning), which is the default, or V(critical).
+        type: list
+        elements: dict
+        version_added: 1.2.0
       custom:
         description:
           - Your own checks. Only the role C(health_check) and the filter C(health) can judge them, because they run on

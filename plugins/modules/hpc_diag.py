@@ -39,7 +39,7 @@ EXAMPLES = r"""
   hpc.scheduler.hpc_diag:
   register: cluster
 
-- name: Find a limit that stops every job, before any job has to wait for it
+- name: Also list the licences, the limits and fair share
   hpc.scheduler.hpc_diag:
     gather_subset: [licenses, limits, shares]
 
@@ -76,7 +76,7 @@ verdict:
   elements: str
   version_added: 1.1.0
   sample:
-    - 'WARNING   lab (slurm 24.11.5): 3 findings, 24 passed, 7 skipped'
+    - 'WARNING   lab (slurm 24.11.5): 3 findings, 24 passed, 12 skipped'
     - 'WARNING   nodes_unavailable    1 of 8 nodes is unavailable: n5 (bad dimm)'
 health:
   description: The verdict of the health checks, for playbooks to act on.
@@ -120,6 +120,13 @@ health:
           type: str
           sample: Look at it with `scontrol show node n5`. Fix the cause, then resume it with `scontrol
             update nodename=n5 state=resume`. Add a waiver if it is out on purpose.
+        remedy:
+          description:
+            - What cures a fault of a host, in one word for a play to act on. It is null for other findings.
+            - It is V(reset), V(reboot), V(reseat), V(replace), V(remount), V(install), V(clean) or V(inspect).
+          type: str
+          version_added: 1.2.0
+          sample: null
         value:
           description: The figure that the check measured.
           type: raw
@@ -163,6 +170,11 @@ health:
           description: What to do about it, with the command to type where there is one.
           type: str
           sample: See why with `scontrol show job 16`. Have their owners correct or cancel them.
+        remedy:
+          description: What would cure it, as for a finding.
+          type: str
+          version_added: 1.2.0
+          sample: null
         value:
           description: The figure that the check measured.
           type: raw
@@ -1281,6 +1293,24 @@ host:
       type: list
       elements: dict
       sample: [{path: /proc, state: mounted, error: null}]
+    faults:
+      description:
+        - What is wrong with the hardware. Each row has its C(check) and C(status), the C(part), its C(problem), the
+          C(evidence), a C(remedy) and C(advice).
+      type: list
+      elements: dict
+      version_added: 1.2.0
+      sample: []
+    gpu_driver_error:
+      description: What nvidia-smi said if it found no driver or no GPU.
+      type: str
+      version_added: 1.2.0
+      sample: null
+    profile:
+      description: The host's C(model), and the C(amounts) and C(versions) that the check C(host_outlier) compares.
+      type: dict
+      version_added: 1.2.0
+      sample: null
     skipped:
       description: For each part of this section that was not read, the reason.
       type: dict

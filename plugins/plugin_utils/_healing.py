@@ -3,6 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Decides which nodes the gate drains and resumes, from what their own hosts showed."""
 
+import collections
 import math
 import re
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._merging import node_verdict
 
+_LEAST_SHARING = 3
 REASONS = {check.id: claims.gate_reason(check.id) for check in HOST_CHECKS}
 
 
@@ -34,6 +36,12 @@ def _is_another_machine(result: Data, machine: str, machines: "HostIndex[str]") 
     daemons = result["host"]["daemons"] if isinstance(result.get("host"), dict) else []
     served = {machines.find([daemon["node"]]) for daemon in daemons} - {None}
     return bool(served) and machine not in served
+
+
+def _shared_faults(faults: Mapping[str, set[tuple[str, str]]]) -> set[tuple[str, str]]:
+    """Those of most machines, such as a dead file server. Draining would empty the cluster, and cure nothing."""
+    counts = collections.Counter(fault for own in faults.values() for fault in own)
+    return {fault for fault, count in counts.items() if count >= _LEAST_SHARING and 2 * count > len(faults)}
 
 
 def _limit(max_percent: Any, count: int) -> int:
@@ -56,6 +64,7 @@ def drain_plan(
     kept: set[str] = set()
     misled: set[str] = set()
     failing: dict[str, str] = {}
+    faults: dict[str, set[tuple[str, str]]] = {}  # the critical findings of each machine that was looked at
     for name, result in host_results.items():
         node = nodes.get(name)
         machine = machines.find([node["host"] if node else name])
@@ -66,12 +75,20 @@ def drain_plan(
             continue
         verdict = node_verdict(rules, name, result, node)
         critical = [row["check"] for row in verdict["findings"] if row["status"] == "critical"]
+        faults[machine] = {
+            (row["check"], row["message"].partition(", ")[2])
+            for row in verdict["findings"]
+            if row["status"] == "critical"
+        }
         named = node["claim"]["failed_step"] if node and node["claim"] else None
         if critical:
             failing[machine] = named if named and named in critical else critical[0]
         elif machine in own:
             (recovered if _has_recovered(verdict, named) else kept).add(machine)
     recovered -= {*failing, *kept}
+    shared = _shared_faults(faults)
+    spared = {machine for machine in set(failing) - own if faults[machine] <= shared}
+    failing = {machine: check for machine, check in failing.items() if machine not in spared}
     room = max(0, limit - len(own - recovered))
     over_limit = sorted(set(failing) - own, key=hostlists.natural_key)[room:]
     for machine in over_limit:
@@ -82,6 +99,10 @@ def drain_plan(
         for check, reason in REASONS.items()
     ]
     notes = []
+    if spared:
+        notes.append(
+            f"Not drained: {hostlists.fold(spared)}. Most of the nodes share their fault, so its cause lies elsewhere."
+        )
     if over_limit:
         notes.append(
             f"Not drained: {hostlists.fold(over_limit)}. The gate may hold {plural(limit, 'node')} of "

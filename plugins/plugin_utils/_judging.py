@@ -62,7 +62,7 @@ def health(facts: Any, policy: Any = None, hosts: Any = None, canary: Any = None
     if not isinstance(hosts or {}, dict) or not all(
         isinstance(each, dict) for each in (canary or {}, *(hosts or {}).values())
     ):
-        raise InputError("`hosts` must map names to results of hpc_diag, and `canary` must be a result of canary_job.")
+        raise InputError("`hosts` must map names to results of host_info, and `canary` must be a result of canary_job.")
     if hosts:
         add_hosts(verdict, snapshot, rules, hosts, facts.get("host_nodes") or {})
     if canary:

@@ -5,16 +5,16 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Finding
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import CANARY, UNREACHABLE_HOST
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import Check, Evidence, Finding
+from ansible_collections.hpc.scheduler.plugins.module_utils._health.catalogue import CANARY, OUTLIER, UNREACHABLE_HOST
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.host_checks import HOST_CHECKS, on_host
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import conclude, judge
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.policy import Policy
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data, NodeGroup
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
     FindingFacts,
     HostSection,
@@ -25,10 +25,15 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     blank_snapshot,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
+from ansible_collections.hpc.scheduler.plugins.plugin_utils import _outliers
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._stored_facts import upgraded_host
 
 _Row = TypeVar("_Row", bound=FindingFacts)
 
 _LONGEST_SHOWN = 60
+_NO_COMMANDS = Finding(
+    "unknown", "nothing is known of the node's daemon: No scheduler found", "Install its commands, or set `bin_path`."
+)
 _HOST = "HOST"
 _MAY_HOLD_A_NAME = ("name", "node", "path", "error", "msg")
 
@@ -42,17 +47,20 @@ def _host_verdict(now: int, policy: Policy, name: str, result: Data, node: NodeF
     facts["gathered"], facts["node"] = ["host"], node
     host = result.get("host") if not result.get("unreachable") else None
     if isinstance(host, dict):
-        facts["host"] = cast(HostSection, {**host, "name": name})
+        facts["host"] = cast(HostSection, {**upgraded_host(host), "name": name})
         # Hosts may differ in the mounts that they are expected to have, and each was told its own.
         own = policy._replace(expect=policy.expect._replace(mounts=()))
-        return judge(facts, own, only=[*HOST_CHECKS, _with_judge(UNREACHABLE_HOST, ())])
+        lacks_commands = bool(node) and result.get("scheduler_found") is False
+        return judge(
+            facts, own, only=[*HOST_CHECKS, _with_judge(UNREACHABLE_HOST, [_NO_COMMANDS] * lacks_commands, name)]
+        )
     cause = " ".join(str(result.get("msg")).split())[:200]
     if result.get("unreachable"):
         finding = Finding(
             "unknown", "nothing is known, because Ansible can't connect", "Check its power, network and sshd."
         )
     else:
-        finding = Finding("unknown", f"nothing is known: {cause}", "Run hpc_diag there to see more.")
+        finding = Finding("unknown", f"nothing is known: {cause}", "Run host_info there to see more.")
     return judge(facts, policy, only=[_with_judge(UNREACHABLE_HOST, [finding], name)])
 
 
@@ -113,15 +121,34 @@ def _add(verdict: Verdict, passed: Iterable[str], skipped: Iterable[str]) -> Non
     conclude(verdict)
 
 
+def _add_outliers(verdict: Verdict, cluster: Snapshot, policy: Policy, members: Mapping[str, _outliers.Member]) -> None:
+    comparison = _outliers.compare(members)
+
+    def unwaived(evidence: Evidence) -> Iterator[Finding]:
+        for finding in comparison.findings:
+            whole = NodeGroup(str(finding.hostlist), len(hostlists.expand(str(finding.hostlist))), None)
+            named = whole._replace(reason=_outliers.worded(finding, whole.hostlist, whole.size).message)
+            yield from (
+                _outliers.worded(finding, left.hostlist, left.size) for left in evidence.unwaived_nodes([named])
+            )
+
+    own = judge(cluster, policy, only=[OUTLIER._replace(judge=unwaived) if comparison.has_judged else OUTLIER])
+    verdict["findings"] += own["findings"]
+    verdict["waived"] += own["waived"]
+    verdict["notes"] += [] if own["skipped"] else comparison.notes
+    cast(Data, verdict)["fleet"] = comparison.groups
+    _add(verdict, own["passed"], own["skipped"])
+
+
 def add_hosts(
     verdict: Verdict, cluster: Snapshot, policy: Policy, results: Mapping[str, Data], nodes: Mapping[str, Any]
 ) -> None:
-    """`results` holds what hpc_diag returned on each host, and `nodes` the scheduler's record of each."""
+    """`results` holds what host_info or hpc_diag returned on each host, and `nodes` the scheduler's record of each."""
     now, verdicts, seen = cluster["collected_at"], [], set()
     findings: list[tuple[FindingFacts, str, str]] = []
     waived: list[tuple[WaivedFacts, str, str]] = []
     for name, result in results.items():
-        is_outsider = result.get("scheduler_found") is False and not nodes.get(name)
+        is_outsider = result.get("scheduler_found") is False and not nodes.get(name) and "host" not in result
         if not is_outsider and not result.get("skipped"):
             own, host = _host_verdict(now, policy, name, result, nodes.get(name)), result.get("host")
             names = [name, *([host["name"]] if isinstance(host, dict) else [])]
@@ -145,6 +172,16 @@ def add_hosts(
         verdict,
         (check for own in verdicts for check in own["passed"]),
         (check for own in verdicts for check in own["skipped"]),
+    )
+    seen_hosts = {name: result["host"] for name, result in results.items() if isinstance(result.get("host"), dict)}
+    _add_outliers(
+        verdict,
+        cluster,
+        policy,
+        {
+            name: _outliers.Member(cast(HostSection, upgraded_host(host)), nodes.get(name))
+            for name, host in seen_hosts.items()
+        },
     )
 
 

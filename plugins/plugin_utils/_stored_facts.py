@@ -84,8 +84,18 @@ def _stalls_of_1_1(jobs: Data, queues: Any) -> list[Data]:
     ]
 
 
+def upgraded_host(host: Data) -> Data:
+    """Release 1.1 did not look at the hardware."""
+    if "faults" in host or not isinstance(host.get("skipped"), dict):
+        return host
+    unseen = dict.fromkeys(("gpu", "fabric", "kernel", "processes", "command"), "These facts are of an older release.")
+    return {**host, "faults": [], "gpu_driver_error": None, "profile": None, "skipped": {**host["skipped"], **unseen}}
+
+
 def _add_keys_of_1_2(facts: Data) -> None:
     """Null conditions are not known, so no advice rests on them."""
+    for host in _mappings(facts.get("host")):
+        facts["host"] = upgraded_host(host)
     for queue in _rows(facts.get("queues")):
         _add(queue, refusal=None)
     for jobs in _mappings(facts.get("jobs")):
@@ -122,7 +132,7 @@ def upgraded_verdict(verdict: Any) -> snapshot.Verdict:
     for health in _mappings(verdict):
         _add(health, notes=[])
         for row in (*_rows(health.get("findings")), *_rows(health.get("waived"))):
-            _add(row, hostlist=None)
+            _add(row, hostlist=None, remedy=None)
     fault = next(_faults(verdict, snapshot.Verdict, "health"), None)
     if fault:
         raise InputError(f"This is not a whole verdict: {fault}. Pass what the filter health or hpc_diag returned.")

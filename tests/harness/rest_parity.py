@@ -11,7 +11,9 @@ Data = dict[str, Any]
 #: Runs a module with these options through the commands, then through slurmrestd.
 Both = Callable[..., tuple[Data, Data]]
 
-HOST_CHECKS = {f"host_{part}" for part in ("daemon", "auth", "clock", "hardware", "config", "disk", "mounts")}
+HOST_CHECKS = {
+    f"host_{part}" for part in ("daemon", "auth", "clock", "hardware", "config", "disk", "mounts", "processes")
+}
 NEED_SETTINGS = {
     *("scheduling", "job_limit", "slurm_dbd_queue", "slurm_main_cycle"),
     *("slurm_backfill_stalled", "slurm_backfill_limits", "slurm_rpc_user"),

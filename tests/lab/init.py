@@ -38,6 +38,10 @@ def _mount_root(cached: Path, directory: Path) -> Path:
     _mount("sysfs", root / "sys", "ro")
     # slurmd 22.05 wants a file system here; an empty one keeps it away from the host's cgroups.
     _mount("tmpfs", root / "sys/fs/cgroup")
+    # The machine's own hardware is not the lab's. Tests put made-up devices here.
+    for name in ("sys/class", "sys/bus/pci", "sys/devices/system/edac"):
+        if (root / name).is_dir():
+            _mount("tmpfs", root / name, "mode=755")
     _mount("tmpfs", root / "dev", "mode=755")
     _mount("tmpfs", root / "dev/shm")
     _mount("devpts", root / "dev/pts", "newinstance,ptmxmode=666")

@@ -54,12 +54,12 @@ def passed(result):
 def test_healthy_slurm_hosts_have_no_finding(host_lab):
     lab = host_lab
     lab.add_host("login")
-    everywhere = {"auth", "clock", "config"}
+    everywhere = {"auth", "clock", "config", "disk", "processes"}
     for host, roles, own in (
         ("head", ["controller"], {"disk"}),
         ("login", [], set()),
         ("n1", ["node"], {"disk", "daemon"}),
-        ("g1", ["node"], {"disk", "daemon", "hardware"}),
+        ("g1", ["node"], {"daemon", "hardware"}),
     ):
         for user in (None, "alice"):
             result = look(lab, host, user)
@@ -101,7 +101,7 @@ def test_a_host_is_read_while_the_controller_hangs(host_lab):
     host_lab.daemons["slurmctld"].resume()
     assert result["scheduler"]["reachable"] is False
     assert (passed(result), found(result)) == (
-        {"auth", "daemon", "disk"},
+        {"auth", "daemon", "disk", "processes"},
         {"host_mounts": "On n1, /etc is not mounted"},
     )
     assert result["host"]["skipped"]["clock"] == "It needs an answer from the scheduler's controller."
@@ -166,7 +166,7 @@ def test_a_host_without_slurm_conf(host_lab):
     lab.run("mv", "/etc/slurm", "/etc/elsewhere")
     result = look(lab, "n1", before="import os; os.environ['SLURM_CONF_SERVER'] = 'head'")
     lab.run("mv", "/etc/elsewhere", "/etc/slurm")
-    assert (found(result), passed(result)) == ({}, {"auth", "clock", "daemon", "disk"})
+    assert (found(result), passed(result)) == ({}, {"auth", "clock", "daemon", "disk", "processes"})
 
 
 def test_several_daemons_on_one_machine(host_lab):
@@ -211,7 +211,11 @@ def test_grid_engine_hosts(host_cell):
     ):
         for user in (None, "alice"):
             result = look(lab, host, user)
-            assert (result["host"]["roles"], found(result), passed(result)) == (roles, {}, own), (host, result["host"])
+            assert (result["host"]["roles"], found(result), passed(result)) == (
+                roles,
+                {},
+                own | {"disk", "processes"},
+            ), (host, result["host"])
     execd.pause()
     assert found(look(lab, "node2", timeout=3)) == {"host_daemon": "On node2, sge_execd runs but does not answer"}
     execd.resume()

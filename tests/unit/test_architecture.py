@@ -11,13 +11,14 @@ from lab.sandbox import CHECKOUT
 
 ROOT = CHECKOUT / "plugins/module_utils"
 PACKAGE = "ansible_collections.hpc.scheduler.plugins.module_utils"
-LAYERS = ("_model", "_transport", "_contract", "_schedulers", "_summary", "_health", "_collect", "_module")
+LAYERS = ("_model", "_transport", "_contract", "_hardware", "_schedulers", "_summary", "_health", "_collect", "_module")
 READERS_AND_SOURCES = ("_transport", "_contract.readers", "_contract.commands", "_contract.asking")
 REGISTRIES = ("registry", "acting_registry")
 BARRED = {
     "_model": ("os", "io", "subprocess", "socket"),
     "_summary": (*READERS_AND_SOURCES, "_schedulers"),
     "_health": READERS_AND_SOURCES,
+    "_hardware": ("_contract.readers", "_transport.live", "_transport.recorder", "_transport.replay"),
     "_schedulers": ("_transport.live", "_transport.recorder", "_transport.recording_folder", "_transport.replay"),
 }
 SCHEDULER_NAMES = re.compile(r"(?i)slurm|grid ?engine|torque|pbs|qmaster|vnode|MaxJobCount|\bRPC|sge_|qstat|squeue")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab.sandbox import unavailable_reason
 
-from . import live, maintenance, replayed, usage
+from . import hardware, live, maintenance, replayed, usage
 
 LIVE = {
     "slurm": live.large_slurm,
@@ -24,6 +24,8 @@ PARTS = {
     **LIVE,
     "recording": replayed.recording,
     "gate": replayed.gate,
+    "hardware": hardware.one_host,
+    "fleet": hardware.fleet,
     "pbs": replayed.pbs,
     "growth": replayed.growth,
     "usage": replayed.usage,

@@ -11,7 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     asking,
     readers,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, snapshot
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, policy, records, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import jobs as job_summary, nodes as node_summary
 
 _Value = TypeVar("_Value")
@@ -27,6 +27,7 @@ class Request(NamedTuple):
     node_name: Optional[str] = None
     other_hosts: Sequence[str] = ()
     mounts: Sequence[str] = ()
+    commands: Sequence[policy.HostCommand] = ()
 
 
 class Gathering:
@@ -53,7 +54,9 @@ class Gathering:
 
     @asking.asked_once
     def host(self) -> collect_host.HostGathering:
-        return collect_host.HostGathering(self.reader, self.request.node_name, self.request.mounts)
+        return collect_host.HostGathering(
+            self.reader.source, self.reader, self.request.node_name, self.request.mounts, self.request.commands
+        )
 
     @asking.asked_once
     def named_nodes(self) -> Optional[List[records.Node]]:

@@ -13,6 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     explainer as explainer_contract,
     readers,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._hardware import inspection
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import (
@@ -20,6 +21,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport import (
     recorder,
     recording_folder,
     replay,
+    sources,
     this_host,
 )
 
@@ -40,6 +42,7 @@ class SourceOptions(NamedTuple):
     record: Optional[str] = None
     replay: Optional[str] = None
     api: entry.ApiOptions = entry.ApiOptions()
+    check_mode: bool = False
 
     @property
     def api_backend(self) -> Optional[entry.Backend]:
@@ -95,7 +98,8 @@ def _filled_by_hand(
             f"{folder} has no {recording_folder.MANIFEST}, and {scheduler.name} can't be read without one. "
             "Make it with `record`."
         )
-    times = [int(recording.files[file].st_mtime) for file in backend.saved_files if file in recording.files]
+    saved = (*backend.saved_files, *inspection.SAVED_FILES)
+    times = [int(recording.files[file].st_mtime) for file in saved if file in recording.files]
     if not times:
         raise errors.InputError(
             f"{folder} has none of the files of a {scheduler.name} recording: {', '.join(backend.saved_files)}."
@@ -112,6 +116,8 @@ def _replayed_session(folder: str, wanted: str, api: Optional[entry.Backend]) ->
         raise errors.InputError(
             f"{folder} has no {recording_folder.MANIFEST}. Set `scheduler` to say whose output it holds."
         )
+    if not name:
+        raise errors.InputError(f"{folder} is a recording of a host without a scheduler. Replay it with host_info.")
     if name not in registry.SCHEDULERS:
         raise errors.unknown_name(f"scheduler in {recording_folder.MANIFEST}:", name, registry.SCHEDULERS)
     if wanted not in ("auto", name):
@@ -123,8 +129,14 @@ def _replayed_session(folder: str, wanted: str, api: Optional[entry.Backend]) ->
     return Session(scheduler, backend, *scheduler.parts(recording, backend.name))
 
 
+def _host(options: SourceOptions) -> this_host.Host:
+    return this_host.Host(
+        [os.path.abspath(folder) for folder in options.bin_path], options.timeout, not options.check_mode
+    )
+
+
 def _live_session(options: SourceOptions, api: Optional[entry.Backend]) -> Session:
-    host = this_host.Host([os.path.abspath(folder) for folder in options.bin_path], options.timeout)
+    host = _host(options)
     if api and api.connect:
         scheduler, backend, source = _with_backend(options.scheduler, api), api, api.connect(options.api, host)
     else:
@@ -139,8 +151,8 @@ def _live_session(options: SourceOptions, api: Optional[entry.Backend]) -> Sessi
 
 
 @contextlib.contextmanager
-def open_session(options: SourceOptions) -> Iterator[Session]:
-    """`timeout` runs from here."""
+def open_session(options: SourceOptions, is_for_all: bool = True) -> Iterator[Session]:
+    """`timeout` runs from here. With `is_for_all`, a recording gets what the other modules need too."""
     api = options.api_backend
     session = (
         _replayed_session(options.replay, options.scheduler, api) if options.replay else _live_session(options, api)
@@ -148,7 +160,7 @@ def open_session(options: SourceOptions) -> Iterator[Session]:
     finished = False
     try:
         yield session
-        if options.record:  # so that the recording serves the other modules too
+        if options.record and is_for_all:
             with contextlib.suppress(errors.SchedulerError):
                 session.reader.ask_skipped()
         finished = True
@@ -157,3 +169,26 @@ def open_session(options: SourceOptions) -> Iterator[Session]:
         raise
     finally:
         session.reader.source.close(finished)
+
+
+def _source_without_scheduler(options: SourceOptions) -> sources.Source:
+    if options.replay:
+        return replay.Replay(options.replay)
+    host = _host(options)
+    source = live.Live(host, this_host.Installation(folders=(), env=host.env, configured=False))
+    return recorder.Recorder(source, options.record, "", "") if options.record else source
+
+
+@contextlib.contextmanager
+def open_host(options: SourceOptions) -> Iterator[Tuple[sources.Source, Optional[Session]]]:
+    """For a look at this host, with its scheduler if it has one. A backend that speaks HTTP can't see the host."""
+    own = options._replace(backend="auto" if options.api_backend else options.backend, api=entry.ApiOptions())
+    with contextlib.ExitStack() as stack:
+        session = None
+        if not own.replay or replay.Replay(own.replay).manifest.get("scheduler"):
+            with contextlib.suppress(NoScheduler):
+                session = stack.enter_context(open_session(own, is_for_all=False))
+        source = session.reader.source if session else _source_without_scheduler(own)
+        if not session:
+            stack.push(lambda kind, _error, _trace: source.close(finished=kind is None))
+        yield source, session

@@ -35,6 +35,7 @@ class Finding(NamedTuple):
     value: object = None
     threshold: Optional[float] = None
     hostlist: Optional[str] = None
+    remedy: Optional[str] = None
 
 
 class Advisor(abc.ABC):

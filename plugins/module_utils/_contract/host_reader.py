@@ -4,11 +4,12 @@
 """What a scheduler can tell of the host that asks."""
 
 import time
-from typing import Callable, List, NamedTuple, Optional, TypeVar
+from typing import Callable, List, NamedTuple, Optional, Sequence, TypeVar
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
+_NEEDS_A_SCHEDULER = "It needs a scheduler."
 DAEMON_S = 10  # the longest that a node's own daemon may take to answer
 
 _Value = TypeVar("_Value")
@@ -28,6 +29,8 @@ class HostReader:
 
     It is made before the controller is probed, and starts there what could hang. It asks the controller at most twice.
     """
+
+    job_parents: Sequence[str] = ()  # how the names of the programs begin that start jobs on a node
 
     def __init__(self) -> None:
         self.controller_error: Optional[errors.SchedulerError] = None
@@ -64,6 +67,19 @@ class HostReader:
 
     def folders(self) -> List[Folder]:
         return []
+
+
+class NoScheduler(HostReader):
+    """Stands for the scheduler on a host that has none."""
+
+    def auth(self) -> snapshot.AuthFacts:
+        raise Skip(_NEEDS_A_SCHEDULER)
+
+    def clock(self) -> snapshot.ClockFacts:
+        raise Skip(_NEEDS_A_SCHEDULER)
+
+    def config_matches(self) -> bool:
+        raise Skip(_NEEDS_A_SCHEDULER)
 
 
 def clock_facts(source: sources.Source, controller_at: int, limit_s: int) -> snapshot.ClockFacts:

@@ -16,6 +16,7 @@ def _left_to_role(evidence: check_contract.Evidence) -> Iterable[check_contract.
 
 # Their evidence is not in a snapshot. The role health_check has it, and judges them on Ansible's controller.
 UNREACHABLE_HOST = check_contract.Check("host_unreachable", (), _left_to_role)
+OUTLIER = check_contract.Check("host_outlier", (), _left_to_role)
 CANARY = check_contract.Check("canary", (), _left_to_role)
 
 
@@ -27,4 +28,4 @@ def checks_for(scheduler: Optional[str]) -> List[check_contract.Check]:
 def every_check() -> Dict[str, check_contract.Check]:
     """One policy may serve clusters of several kinds."""
     checks = [check for name in registry.SCHEDULERS for check in checks_for(name)]
-    return {check.id: check for check in (*checks, UNREACHABLE_HOST, CANARY)}
+    return {check.id: check for check in (*checks, UNREACHABLE_HOST, OUTLIER, CANARY)}

@@ -112,6 +112,7 @@ def _mounts(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[ch
                 f"{mount['path']} {predicate}{cause}",
                 advice.format(shlex.quote(mount["path"])),
                 mount["state"],
+                remedy="remount",
             )
     is_barred = "mounts" in host["skipped"]
     seen = {mount["path"] for mount in host["mounts"] if mount["state"] or is_barred}
@@ -119,6 +120,20 @@ def _mounts(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[ch
     if unseen:
         advice = "Gather the facts again on that host, and name the paths in `mounts` of hpc_facts."
         yield check.Finding("unknown", f"nothing was learned of {wording.listed(list(dict.fromkeys(unseen)))}", advice)
+
+
+def _gpu(evidence: check.Evidence, host: snapshot.HostSection) -> Iterator[check.Finding]:
+    """A driver that is missing breaks only a node on which the scheduler hands out GPUs."""
+    node, real = evidence.facts.get("node"), host["hardware"]
+    if host["gpu_driver_error"] and (node["gpus"]["total"] if node else real and real["missing_gpus"] is not None):
+        message = f"nvidia-smi finds none of the node's GPUs: {host['gpu_driver_error']}"
+        advice = "Load or install the driver, and read its complaints with `dmesg`."
+        yield check.Finding("critical", message, advice, remedy="install")
+
+
+def _finding_of(fault: snapshot.FaultFacts) -> check.Finding:
+    message = f"{fault['part']} {fault['problem']}" + (f": {fault['evidence']}" if fault["evidence"] else "")
+    return check.Finding(fault["status"], message, fault["advice"], fault["part"], remedy=fault["remedy"])
 
 
 def on_host(evidence: check.Evidence, name: str, findings: Iterable[check.Finding]) -> List[check.Finding]:
@@ -132,14 +147,18 @@ def on_host(evidence: check.Evidence, name: str, findings: Iterable[check.Findin
     ]
 
 
-def _host_check(part: str, judge: _Judge, limits: Optional[policy.Thresholds] = None) -> check.Check:
+def _host_check(part: str, judge: Optional[_Judge] = None, limits: Optional[policy.Thresholds] = None) -> check.Check:
     """It names no section, since it is judged even when the controller is dead."""
 
     def judge_host(evidence: check.Evidence) -> List[check.Finding]:
         if "host" not in evidence.facts["gathered"] or not (evidence.facts["host"] or evidence.get("errors.host")):
             raise check.NotApplicable
         host = evidence.known(evidence.facts["host"], "host")
-        findings = list(judge(evidence, host))
+        findings = list(judge(evidence, host)) if judge else []
+        told = {finding.remedy for finding in findings} & {"install"}
+        findings += [
+            _finding_of(row) for row in host["faults"] if row["check"] == f"host_{part}" and row["remedy"] not in told
+        ]
         if not findings and part in host["skipped"]:
             raise check.NotApplicable
         return on_host(evidence, host["name"], findings)
@@ -155,4 +174,6 @@ HOST_CHECKS = (
     _host_check("config", _config),
     _host_check("disk", _disk),
     _host_check("mounts", _mounts),
+    _host_check("gpu", _gpu),
+    *map(_host_check, ("fabric", "kernel", "processes", "command")),
 )

@@ -55,6 +55,7 @@ def _finding(evidence: check.Evidence, stall: snapshot.Stall, queues: Sequence[s
         advice = "If that maintenance is planned, you need do nothing."
     else:
         advice += "the limits, reservations, licences, calendars and prologs that apply to it."
+        advice += "" if stall["reason"] else " If a hold was just lifted, look again after the scheduler's next run."
     (finding,) = evidence.grade(stall["seconds"], message, advice)
     return finding if stall["stops_ordinary_jobs"] and not maintenance else finding._replace(status="warning")
 

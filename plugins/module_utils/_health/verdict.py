@@ -162,11 +162,11 @@ def cluster_title(facts: snapshot.Snapshot) -> str:
     return f"{scheduler['cluster']} ({kind})" if scheduler["cluster"] else kind
 
 
-def headline(facts: snapshot.Snapshot, health: snapshot.Verdict) -> str:
+def headline(title: str, health: snapshot.Verdict) -> str:
     findings = health["findings"]
     if findings:
         others = list(dict.fromkeys(finding["check"] for finding in findings[1:] if finding["status"] != "unknown"))
         summary = findings[0]["message"].rstrip(".") + (f"; also {wording.listed(others, most=3)}" if others else "")
     else:
         summary = f"{len(health['passed'])} checks passed" if health["status"] == "ok" else "no check ran"
-    return " ".join(f"{health['status'].upper()}: {cluster_title(facts)}: {summary}".split())
+    return " ".join(f"{health['status'].upper()}: {title}: {summary}".split())

@@ -33,6 +33,7 @@ def finding_record(check: str, finding: check_contract.Finding) -> snapshot.Find
         value=finding.value,
         threshold=finding.threshold,
         hostlist=finding.hostlist,
+        remedy=finding.remedy,
     )
 
 
@@ -44,6 +45,7 @@ def finding_of(record: snapshot.FindingFacts) -> check_contract.Finding:
         record["value"],
         record["threshold"],
         record["hostlist"],
+        record["remedy"],
     )
 
 

@@ -43,10 +43,18 @@ class CustomCheck(NamedTuple):
     advice: str
 
 
+class HostCommand(NamedTuple):
+    name: str
+    argv: Sequence[str]
+    timeout_s: float
+    severity: str
+
+
 class Policy(NamedTuple):
     thresholds: Mapping[str, Thresholds] = {}
     skip: FrozenSet[str] = frozenset()
     expect: Expectations = Expectations()
     waivers: Sequence[Waiver] = ()
     custom: Sequence[CustomCheck] = ()
+    host_commands: Sequence[HostCommand] = ()
     notes: Sequence[str] = ()  # what is allowed, but may not be what the user meant

@@ -308,6 +308,22 @@ class MountFacts(TypedDict):
     error: Optional[str]
 
 
+class FaultFacts(TypedDict):
+    check: str
+    status: str
+    part: str
+    problem: str
+    evidence: str
+    remedy: str
+    advice: str
+
+
+class ProfileFacts(TypedDict):
+    model: str  # what no fault changes
+    amounts: Dict[str, int]
+    versions: Dict[str, str]
+
+
 class HostSection(TypedDict):
     name: str
     roles: List[str]
@@ -318,7 +334,10 @@ class HostSection(TypedDict):
     config_matches: Optional[bool]
     folders: List[FolderFacts]
     mounts: List[MountFacts]
-    skipped: Dict[str, str]  # for each of daemon, auth, clock, hardware, config, disk and mounts, why it was not read
+    faults: List[FaultFacts]
+    gpu_driver_error: Optional[str]
+    profile: Optional[ProfileFacts]
+    skipped: Dict[str, str]  # why a part was not read, by the id of its check without `host_`
 
 
 class ErrorFacts(TypedDict):
@@ -359,6 +378,7 @@ class FindingFacts(TypedDict):
     value: object
     threshold: Optional[float]
     hostlist: Optional[str]  # the hosts on which a host check found it
+    remedy: Optional[str]
 
 
 class WaivedFacts(FindingFacts):

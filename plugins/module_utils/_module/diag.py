@@ -5,7 +5,7 @@
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions, snapshot, subset as collect_subset
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict, verdict_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot as snapshot_model
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import (
     facts as module_facts,
     options,
@@ -24,6 +24,18 @@ _TERMINAL_ROWS = 5
 _BRIEF_LINES = 27  # with the other keys and what Ansible adds, 40
 
 
+def verdict_keys(
+    title: str, facts: snapshot_model.Snapshot, health: snapshot_model.Verdict, params: options.Params
+) -> records.Data:
+    """The keys with which a module returns its verdict."""
+    return {
+        "health": {"status": health["status"]} if params["brief"] else health,
+        "msg": verdict.headline(title, health),
+        "verdict": verdict_text.text_lines(title, facts, health, most=_BRIEF_LINES if params["brief"] else None),
+        "failed": verdict.fails(health["status"], params["fail_on"]),
+    }
+
+
 def diagnose(source: sessions.SourceOptions, params: options.Params) -> records.Data:
     policy = module_policy.policy_option(params)
     asked, max_items = module_facts.asked_sections(params), options.row_limit(params, "max_items")
@@ -31,18 +43,15 @@ def diagnose(source: sessions.SourceOptions, params: options.Params) -> records.
     # checks take their limits from the configuration
     if subset.sections - collect_subset.read_subset(["min"]).sections:
         subset = subset._replace(sections=subset.sections | ({"config"} - subset.refused))
-    request = module_facts.snapshot_request(params, subset)._replace(mounts=policy.expect.mounts)
+    request = module_facts.snapshot_request(params, subset)._replace(
+        mounts=policy.expect.mounts, commands=policy.host_commands
+    )
     with sessions.open_session(source) as session:
         facts, _nodes, warnings = snapshot.take_snapshot(session, request)
     health = verdict.judge(facts, policy)
     answer = {
-        "health": {"status": health["status"]} if params["brief"] else health,
-        "msg": verdict.headline(facts, health),
-        "verdict": verdict_text.text_lines(
-            verdict.cluster_title(facts), facts, health, most=_BRIEF_LINES if params["brief"] else None
-        ),
+        **verdict_keys(verdict.cluster_title(facts), facts, health, params),
         "warnings": warnings + health["notes"],
-        "failed": verdict.fails(health["status"], params["fail_on"]),
     }
     if params["brief"]:
         return answer

@@ -5,6 +5,7 @@
 
 import contextlib
 import re
+import shlex
 from typing import Any, Dict, Iterator, List, Mapping, Optional, Pattern, Sequence, Tuple
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -48,6 +49,17 @@ POLICY_SPEC: options.Spec = {
             "comment": {"type": "str"},
         },
     },
+    "host_commands": {
+        "type": "list",
+        "elements": "dict",
+        "options": {
+            "name": {"type": "str", "required": True},
+            "command": {"type": "raw", "required": True},
+            "shell": {"type": "bool", "default": False},
+            "timeout": {"type": "float", "default": 30},
+            "severity": {"type": "str", "default": "warning", "choices": ["warning", "critical"]},
+        },
+    },
     "custom": {
         "type": "list",
         "elements": "dict",
@@ -62,7 +74,11 @@ POLICY_SPEC: options.Spec = {
 }
 # Ansible checks no keys of a `raw` option, which leaves that to `read_policy` and its better messages. It reserves the
 # name `message` at every level, so the documentation lists the keys of `custom` in words.
-POLICY_OPTION = {"type": "raw", "options": {**POLICY_SPEC, "custom": {"type": "list", "elements": "dict"}}}
+POLICY_OPTION = {
+    "type": "raw",
+    "options": {**POLICY_SPEC, **{key: {"type": "list", "elements": "dict"} for key in ("custom", "host_commands")}},
+}
+_MOST_COMMANDS = 20
 _WAIVER_SUBJECTS = ("check", "nodes", "queues", "reason")
 
 
@@ -222,6 +238,42 @@ def _custom_checks(policy: options.Params) -> List[policy_model.CustomCheck]:
     return checks
 
 
+def _argv(values: options.Params, what: str) -> List[str]:
+    command = values["command"]
+    if not isinstance(command, (str, list)) or (values["shell"] and isinstance(command, list)):
+        raise errors.InputError(f"{what}.command is {errors.excerpt(str(command))}. Give one line of text, in quotes.")
+    try:
+        argv = (
+            list(map(str, command))
+            if isinstance(command, list)
+            else ["/bin/sh", "-c", command]
+            if values["shell"]
+            else shlex.split(command)
+        )
+    except ValueError as error:
+        raise errors.InputError(f"{what}.command can't be split into words: {error}. Check its quotes.") from error
+    if not argv or "\0" in "".join(argv):
+        raise errors.InputError(f"{what}.command is empty, or holds a NUL character. Give a program.")
+    if isinstance(command, str) and not values["shell"] and {"|", "&&", "||", ";", ">", "<"}.intersection(argv):
+        raise errors.InputError(f"{what}.command needs a shell. Set `shell: true`, or give its words as a list.")
+    return argv
+
+
+def _host_commands(policy: options.Params) -> List[policy_model.HostCommand]:
+    commands: Dict[str, policy_model.HostCommand] = {}
+    for what, _item, values in _items(policy, "host_commands"):
+        if values["name"] in commands or len(commands) == _MOST_COMMANDS:
+            raise errors.InputError(
+                f"{what} is one too many. Give up to {_MOST_COMMANDS} commands, each with its own name."
+            )
+        if not 0 < values["timeout"] <= 86400:
+            raise errors.InputError(f"{what}.timeout is {values['timeout']:g}. Give seconds, above 0 and up to 86400.")
+        commands[values["name"]] = policy_model.HostCommand(
+            values["name"], _argv(values, what), values["timeout"], values["severity"]
+        )
+    return list(commands.values())
+
+
 def read_policy(given: Any) -> policy_model.Policy:
     policy = _validated(given, POLICY_SPEC, "policy")
     custom = _custom_checks(policy)
@@ -233,6 +285,7 @@ def read_policy(given: Any) -> policy_model.Policy:
         skip=frozenset(_check_id(name, "policy.skip", custom) for name in _names(policy["skip"])),
         expect=_expectations(policy["expect"]),
         custom=custom,
+        host_commands=_host_commands(policy),
     )
 
 

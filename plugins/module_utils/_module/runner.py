@@ -89,7 +89,7 @@ def run_and_exit(module: AnsibleModule, work: Callable[[sessions.SourceOptions, 
         source = options.source_options(module.params)
         record = source.record
         with _unwinding_on_signals():
-            result = work(source._replace(record=None) if module.check_mode else source, module.params)
+            result = work(source._replace(record=None, check_mode=True) if module.check_mode else source, module.params)
     except (errors.HpcError, _Stopped) as error:
         result = {"failed": True, "msg": str(error)}
         if isinstance(error, errors.SchedulerError):

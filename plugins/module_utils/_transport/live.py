@@ -10,6 +10,7 @@ from typing import Any, Callable, Dict, Iterator, Optional, Sequence, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, secrets
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import (
     files,
+    kernel,
     paths,
     processes,
     replies,
@@ -50,7 +51,9 @@ class Live(sources.Source):
         )
 
     def _spawn(self, call: replies.Call) -> processes.Child:
-        if self._installation.fault:
+        own_launchers = {**paths.PATH_LAUNCHERS, **kernel.LAUNCHERS}
+        is_of_the_host = call.is_local and (os.path.isabs(call.argv[0]) or call.argv[0] in own_launchers)
+        if self._installation.fault and not is_of_the_host:
             raise self._installation.fault
         deadline = max(self._host.deadline, time.monotonic() + _LOCAL_GRACE_S if call.is_local else 0)
         if time.monotonic() >= deadline:
@@ -58,14 +61,15 @@ class Live(sources.Source):
         if call.limit_s is not None:
             deadline = min(deadline, time.monotonic() + call.limit_s)
         env = {**self._installation.env, **call.env}
-        launcher = {**paths.PATH_LAUNCHERS, **self._installation.launchers}.get(call.argv[0])
-        if launcher:
-            return self._children.spawn([*launcher, *call.argv[1:]], env, deadline)
-        return self._children.spawn([self._path_of(call.argv[0]), *call.argv[1:]], env, deadline, call.stdin)
+        launcher = {**own_launchers, **self._installation.launchers}.get(call.argv[0])
+        argv = [*(launcher or [self._path_of(call.argv[0])]), *call.argv[1:]]
+        if is_of_the_host and self._host.still_hangs(argv):  # each run would leave one more behind
+            raise errors.SchedulerError("timeout", f"An earlier {label_of(call.argv)} still hangs.")
+        return self._children.spawn(argv, env, deadline, call.stdin)
 
     def _path_of(self, name: str) -> str:
         folders = [*self._installation.folders, *self._host.bin_path]
-        program = this_host.find_program(name, folders)
+        program = name if os.path.isabs(name) else this_host.find_program(name, folders)
         if program is None:
             raise errors.SchedulerError(
                 "absent", f"{name} is not in {', '.join(folders)}. Install it, or add its folder to `bin_path`."

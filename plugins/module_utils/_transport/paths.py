@@ -5,7 +5,7 @@
 
 import re
 import sys
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
@@ -44,8 +44,9 @@ class Disk(NamedTuple):
 class PathTrouble(Exception):
     """`kind` is permission, missing, hung, broken or, where nothing was learned, untold."""
 
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, kind: str, message: str, code: Optional[str] = None) -> None:
         super().__init__(message)
+        self.code = code  # such as ESTALE
         self.kind = kind
 
 
@@ -63,5 +64,5 @@ def disk_at(source: sources.Source, path: str) -> Disk:
     if status == "OK" and re.fullmatch(r"[0-9]{1,30}( [0-9]{1,30}){5}", rest):
         return Disk(*map(int, rest.split()))
     if re.fullmatch("E[A-Z]+", status):
-        raise PathTrouble(_KINDS.get(status, "broken"), rest)
+        raise PathTrouble(_KINDS.get(status, "broken"), rest, status)
     raise PathTrouble("untold", "Python could not look at it")

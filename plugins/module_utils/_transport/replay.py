@@ -106,6 +106,9 @@ class Replay(sources.Source):
     ) -> replies.Reply:
         return self._answer(replies.Call(name, ()))
 
+    def has(self, name: str) -> bool:
+        return name in self.files
+
     def about_host(self, key: str, ask: Callable[[Any], Any]) -> Any:
         return self.manifest.get("host", {}).get(key)
 

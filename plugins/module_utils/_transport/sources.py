@@ -41,6 +41,10 @@ class Source(abc.ABC):
     def close(self, finished: bool = True) -> None:
         """Leave no child running and no file open. What was not `finished` is not waited for, and not kept."""
 
+    def has(self, name: str) -> bool:
+        """Whether a recording holds a file of this name."""
+        return False
+
     def is_running(self, call: replies.Call) -> bool:
         """Whether a call that was begun with `start` has yet to end."""
         return False

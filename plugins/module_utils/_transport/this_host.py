@@ -14,7 +14,7 @@ import timeit
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import processes, replies
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import kernel, processes, replies
 
 _SYSTEM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin")
 _ASK_S = 5
@@ -37,7 +37,9 @@ def find_program(name: str, folders: Sequence[str]) -> Optional[str]:
 
 
 class Host:
-    def __init__(self, bin_path: Sequence[str], timeout_s: float) -> None:
+    def __init__(self, bin_path: Sequence[str], timeout_s: float, may_change: bool = True) -> None:
+        self.may_change = may_change  # false in check mode
+        self._processes: Optional[List[kernel.Process]] = None
         self.env: Dict[str, str] = dict(os.environ)
         self.bin_path = list(bin_path)
         self.timeout_s = timeout_s
@@ -52,6 +54,23 @@ class Host:
         self.searched.extend(folder for folder in [*folders, *prefixes] if folder not in self.searched)
         folders.extend(folder for prefix in prefixes for folder in reversed(self.glob(prefix)))
         return [folder for folder in dict.fromkeys(folders) if find_program(program, [folder])]
+
+    def program(self, name: str) -> Optional[str]:
+        """The path of a program that is not the scheduler's."""
+        path = [folder for folder in self.env.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
+        return find_program(name, [*self.bin_path, *path, *_SYSTEM_FOLDERS, "/usr/local/sbin", "/usr/sbin", "/sbin"])
+
+    def processes(self) -> List[kernel.Process]:
+        """As they were when this was first asked."""
+        if self._processes is None:
+            self._processes = kernel.processes()
+        return self._processes
+
+    def still_hangs(self, argv: Sequence[str]) -> bool:
+        """Whether an earlier run of this command was killed, and has yet to end."""
+        name = os.path.basename(argv[0])
+        spellings = ((name, *argv[1:]), (name[:15],))
+        return any(kernel.unkillable_command(process) in spellings for process in self.processes())
 
     def glob(self, pattern: str) -> List[str]:
         return sorted(glob.glob(pattern))

@@ -23,13 +23,13 @@
 - name: Check each host # noqa: run-once[task]
   hpc.scheduler.__cluster:
     step: call
-    module: hpc_diag
+    module: host_info
     options:
-      gather_subset: [host, "!min", "!scheduler"]
       node_name: "{{ facts_node_names[inventory_hostname] }}"
       policy:
         expect:
           mounts: "{{ health_check_mounts }}"
+        host_commands: "{{ health_check_policy.host_commands | default([], true) }}"
   register: health_check_host
   ignore_unreachable: true
   failed_when: false

@@ -20,6 +20,7 @@ TELLTALES = frozenset(
         "server_name",
         "unmunge",
         "mom.lock",
+        "devices",  # without /sys/devices, the machine's own hardware is not looked at
     )
 )
 VARIABLES = ("SLURM_", "SGE_", "PBS_")

@@ -15,6 +15,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport import re
 
 
 class GridEngineHost(host_reader.HostReader):
+    job_parents = ("sge_shepherd", "sge_execd", "sgeexecd", "gridengine-exec")
+
     def __init__(self, client: clients.Client, master: qmaster.Qmaster) -> None:
         super().__init__()
         self._client = client

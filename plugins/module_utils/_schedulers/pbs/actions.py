@@ -37,6 +37,8 @@ def _job_status(codes: job_codes.JobCodes, fields: Mapping[str, str]) -> operato
         # A job that its node has refused waits again, and would be tried on the next node.
         if status in codes.refusals or values.integer(fields.get("run_count") or fields.get("start_count")):
             return seen._replace(phase="failed", listed=True, reason=seen.reason or "its node refused to start it")
+        if state == "queued" and not comment:
+            seen = seen._replace(reason="no scheduler has commented on it, so none may be running or serving its queue")
         for_room = not (wait.limited or wait.problem or wait.may_fit)
         return seen._replace(phase="waiting", for_room=for_room if comment or state != "queued" else None)
     queued_at, started_at = (

@@ -49,6 +49,8 @@ def torque_layout(host: this_host.Host, home: str) -> Layout:
 
 
 class PbsHost(host_reader.HostReader):
+    job_parents = ("pbs_mom",)
+
     def __init__(
         self, source: sources.Source, layout: Callable[[this_host.Host], Layout], is_listed: Callable[[], bool]
     ) -> None:

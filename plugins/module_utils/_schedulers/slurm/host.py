@@ -46,6 +46,8 @@ def _slurmd_call(node: str) -> replies.Call:
 
 
 class SlurmHost(host_reader.HostReader):
+    job_parents = ("slurmstepd", "slurmd")
+
     def __init__(self, source: sources.Source, backend: interface.Backend, node_name: Optional[str]) -> None:
         super().__init__()
         self._source = source

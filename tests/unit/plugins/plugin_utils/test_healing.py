@@ -27,6 +27,10 @@ ANOTHER = {"host": {**HOST, "daemons": [{**HOST["daemons"][0], "node": "n2"}]}}
 GONE = {"unreachable": True, "msg": "No route to host"}
 
 
+def full(path):
+    return {"host": {**HOST, "folders": [{**FULL["host"]["folders"][0], "path": path}]}}
+
+
 def decide(results, own=None, others=(), size=8, percent=100, policy=None):
     """Returns each node's new reason, with None for a resume. `own` gives the check in each of the gate's drains."""
     own = own or {}
@@ -82,6 +86,14 @@ def test_a_missing_mount_holds_its_node_through_a_run_without_the_policy():
     assert decide({"n1": mounted}, own={"n1": "host_mounts"}) == {"n1": None}
 
 
+def test_a_fault_that_most_nodes_share_drains_none_of_them():
+    hung = {"host": {**HOST, "mounts": [{"path": "/home", "state": "hung", "error": None}]}}
+    also_dead = {"host": {**hung["host"], "daemons": DEAD["host"]["daemons"]}}
+    results = {"n1": hung, "n2": hung, "n3": also_dead, "n4": WELL, "n5": WELL}
+    assert set(decide(results)) == {"n3"}
+    assert set(decide({**results, "n6": WELL})) == {"n1", "n2", "n3"}
+
+
 def test_a_node_that_recovers_makes_room_for_another():
     results, own = {"n1": WELL, "n2": DEAD, "n3": DEAD}, {"n1": "host_disk", "n8": "host_disk"}
     assert decide(results, own=own, percent="25") == {"n1": None, "n2": "health_check: host_daemon"}
@@ -92,7 +104,9 @@ def test_run_after_run_never_takes_more_than_the_share(size, percent, out):
     names = [f"n{number}" for number in range(1, size + 1)]
     own = {}
     for part in (names[::2], names[1::2], names):
-        own |= dict.fromkeys(decide(dict.fromkeys(part, DEAD), own, names[:out], size, percent), "host_daemon")
+        own |= dict.fromkeys(
+            decide({name: full(name) for name in part}, own, names[:out], size, percent), "host_daemon"
+        )
     assert len(own) == len(names[out:]) * percent // 100
 
 
