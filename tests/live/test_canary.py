@@ -191,7 +191,8 @@ class TestGridEngine:
 
     def test_sigterm_leaves_no_job(self, canary_cell, tmp_path):
         assert "SIGTERM" in stopped_by_sigterm(canary_cell, tmp_path)["msg"]
-        assert canary_cell.listed() == []
+        # A deleted job stays listed until its execd has ended it. Left alone, it would run for 50 s.
+        canary_cell.wait_for(lambda: not canary_cell.listed(), "the test job to go", timeout=20)
 
     def test_a_full_node(self, canary_cell):
         lab = canary_cell

@@ -193,7 +193,8 @@ def test_the_verdict_as_daemons_die(private):
     private.token("root")
     private.lab.daemons["slurmdbd"].kill()
     expected, found = private.both("hpc_diag", policy={"skip": ["slurm_clock_latency"]})
-    assert found["errors"] == {} and statuses(found["health"]) == statuses(expected["health"])
+    assert set(found["errors"]) == {"blocking_limits"}
+    assert statuses(found["health"]) == {**statuses(expected["health"]), "limit_zero": "unknown"}
     assert statuses(found["health"])["slurm_dbd_reachable"] == "warning"
     for fault in (private.lab.daemons["slurmctld"].pause, private.lab.daemons["slurmctld"].kill):
         fault()

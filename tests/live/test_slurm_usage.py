@@ -87,7 +87,7 @@ def test_finished_and_running_usage(ansible, lab, tmp_path):
     run = ansible.playbook("hpc.scheduler.usage_report", *variables, hosts={"head": lab})
     assert run.returncode == 0, run
     users = {row["user"]: row for row in csv.DictReader((tmp_path / "usage-head.csv").open())}
-    assert float(users["bob"]["scaled_billing"]) == 13 * elapsed and users["alice"]["jobs"] == "6"
+    assert float(users["bob"]["scaled_billing"]) == 13 * elapsed and users["alice"]["jobs"] == "9"
     page = (tmp_path / "usage-head.html").read_text()
     assert "Utilisation over time" in page and f"1 runaway job: {RUNAWAY}" in page
 

@@ -71,9 +71,17 @@ def test_each_cause_is_named_with_slurms_figures(waiting_slurm):
         assert why[name]["blocking_jobs"] == ([lab.jobs[holder]] if holder else [])
     for name, (cause, words, hostlist, other) in OTHERS.items():
         assert (why[name]["cause"], why[name]["hostlist"]) == (cause, hostlist) and words in why[name]["summary"]
-        assert why[name]["blocking_jobs"] == ([lab.jobs[other]] if other else [])
+        others = [other, "has_node"] if name == "second" else [other] if other else []  # it would not fit either
+        assert why[name]["blocking_jobs"] == [lab.jobs[each] for each in others]
     assert why["array"]["blocking_jobs"] == [f"{lab.jobs['array']}_1"]
-    assert {name for name in why if why[name]["never_starts"]} == {"too_long", "budget", "debug_time", "never"}
+    assert {name for name in why if why[name]["never_starts"]} == {
+        "too_long",
+        "budget",
+        "debug_time",
+        "never",
+        "held",
+        "admin_held",
+    }
 
 
 def test_filters_leave_the_answer_whole_and_a_recording_replays_it(waiting_slurm, tmp_path):

@@ -163,11 +163,11 @@ class Backlog:
         return reason._replace(limited=True) if row.number in self._started else reason
 
     def _demand(self, row: qstat.Row, reason: Optional[str]) -> Optional[records.Demand]:
-        """A job of which the scheduler has said anything was found not to fit.
+        """A job of which the scheduler has said anything was found not to fit, unless it was only refused access.
 
         Without its messages a quota is invisible, so a user who has running jobs is taken to have reached one.
         """
-        if reason or row.user in self._served_users:
+        if reason not in (None, "QueueAccess") or row.user in self._served_users:
             return None
         names_hosts = any("@" in (request or "") for request in row.wanted)
         return None if names_hosts else _demand(row.slots or 1, row.requests)

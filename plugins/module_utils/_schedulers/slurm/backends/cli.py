@@ -197,11 +197,11 @@ class CliBackend(interface.Backend):
         return installation.version_in(self._commands.ask(VERSION).text())
 
     @asking.asked_once
-    def _has_exclusive(self) -> bool:
+    def _squeue_version(self) -> str:
         version = None
         with contextlib.suppress(errors.SchedulerError):
             version = asking.or_next_best(self._version, lambda: self.config().get("SLURM_VERSION"))
-        return str(version or "") >= "26.05"
+        return str(version or "")
 
     def _squeue(self, detail: bool, filters: Sequence[str]) -> Sequence[str]:
         return [
@@ -210,7 +210,7 @@ class CliBackend(interface.Backend):
             "--local",
             "--sort=i",
             *filters,
-            squeue.format_argument(detail, self._delimiter, self._has_exclusive()),
+            squeue.format_argument(detail, self._delimiter, self._squeue_version()),
         ]
 
     def _jobs_call(self, query: records.Query) -> replies.Call:
@@ -224,7 +224,9 @@ class CliBackend(interface.Backend):
             self._commands.check(reply)
 
         with contextlib.suppress(_NothingMatches):
-            yield from squeue.read_jobs(self._source.run(call).checked(check), detail, self._has_exclusive())
+            yield from squeue.read_jobs(
+                self._source.run(call).checked(check), detail, squeue.has_exclusive_column(self._squeue_version())
+            )
 
     def _split_arrays(self, detail: bool) -> Iterator[rows.JobRow]:
         merged, self._unsplit = self._unsplit, []

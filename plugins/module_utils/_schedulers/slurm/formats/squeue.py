@@ -49,6 +49,7 @@ _REQUEST = (
     *("NumNodes", "NumTasks", "Sockets", "OverSubscribe", "Feature", "ReqNodes"),
     *("ExcNodes", "Reservation", "MinTmpDisk", "Contiguous", "Exclusive"),
 )
+_SINCE = {"ExcNodes": "24.11", "Exclusive": "26.05"}  # an older squeue may refuse these
 _MERGED_REASONS = re.compile(r",[A-Z][A-Za-z]+$")
 
 _moment = functools.lru_cache(maxsize=4096)(values.epoch)  # jobs come in bursts
@@ -59,13 +60,13 @@ def delimiter() -> str:
     return f"<{os.urandom(5).hex()}>"
 
 
-def format_argument(detail: bool, mark: str, has_exclusive: bool) -> str:
+def format_argument(detail: bool, mark: str, version: str) -> str:
     """A suffix without a width turns padding and cutting off."""
     columns = dict.fromkeys(
         (*((*DETAIL, "Licenses") if detail else SUMMARY), "UserName", "StartTime", "RestartCnt", "QOS", *_REQUEST)
     )
-    if not has_exclusive:
-        del columns["Exclusive"]
+    for column in (column for column, since in _SINCE.items() if version < since):
+        del columns[column]
     return "--Format=" + ",".join(f"{column}:{mark}" for column in columns) + "$"
 
 
@@ -160,6 +161,10 @@ def _detailed(job: rows.JobRow, row: Dict[str, str]) -> rows.JobRow:
     )
 
 
+def has_exclusive_column(version: str) -> bool:
+    return version >= _SINCE["Exclusive"]
+
+
 def read_jobs(reply: replies.Reply, detail: bool, has_exclusive: bool = False) -> Iterator[rows.JobRow]:
     """The columns are those of the command that made the reply, which a recording keeps.
 
@@ -194,6 +199,8 @@ def read_jobs(reply: replies.Reply, detail: bool, has_exclusive: bool = False) -
             restarts=0 if restarts is None else _integer(cells[restarts]) or 0,
             qos=None if qos is None else cells[qos],
         )
+        if job.request and reason == "Resources" and "ExcNodes" not in columns:  # it may exclude the free nodes
+            job = job._replace(request=job.request._replace(has_more=True))
         yield _detailed(job, dict(zip(columns, cells))) if detail else job
 
 
