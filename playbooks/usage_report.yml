@@ -18,7 +18,7 @@
         usage_report_has_period: "{{ usage_report_period | default('', true) | string | length > 0 }}"
       block:
         - name: Sum the usage
-          hpc.scheduler.__cluster:
+          hpc.scheduler._cluster:
             step: call
             module: usage_info
             options:

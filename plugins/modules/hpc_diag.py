@@ -998,7 +998,7 @@ jobs:
       sample: 0
     quick_failures:
       description:
-        - The same as RV(usage.quick_failures), from the ended jobs that can be seen without asking a database.
+        - Like C(quick_failures) in RV(usage), from the ended jobs that can be seen without asking a database.
         - It is null if nothing shows how jobs have ended.
       type: list
       elements: dict

@@ -1,7 +1,7 @@
 ---
 # For the host that speaks for a cluster.
 - name: Ask the scheduler
-  hpc.scheduler.__cluster:
+  hpc.scheduler._cluster:
     step: ask
   delegate_to: "{{ facts_query_hosts[inventory_hostname] }}"
   register: facts_answer

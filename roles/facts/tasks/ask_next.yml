@@ -1,7 +1,7 @@
 ---
 # Without hpc_query_host, any host of the play can ask. One that is dead must not pass for a dead controller.
 - name: Ask the scheduler on another host
-  hpc.scheduler.__cluster:
+  hpc.scheduler._cluster:
     step: ask
   delegate_to: "{{ facts_fallback }}"
   register: facts_next_answer

@@ -1,6 +1,6 @@
 ---
 - name: Group the hosts by cluster # noqa: run-once[task] (the grouping is the same for all)
-  hpc.scheduler.__cluster:
+  hpc.scheduler._cluster:
     step: group
     variables: "{{ facts_member_variables | default([]) }}"
   register: facts_grouping

@@ -1,6 +1,6 @@
 ---
 - name: Submit the test job and follow it
-  hpc.scheduler.__cluster:
+  hpc.scheduler._cluster:
     step: call
     module: canary_job
     options: "{{ health_check_canary_options }}"

@@ -16,7 +16,7 @@
   when: health_check_tests
 
 - name: Judge the cluster, and write its reports
-  hpc.scheduler.__cluster:
+  hpc.scheduler._cluster:
     step: judge
     canary: "{{ health_check_tests }}"
   register: health_check_judgement

@@ -1,7 +1,7 @@
 ---
 # For the host that speaks for a cluster. It runs before the verdict, which then shows the cluster as it was left.
 - name: Drain and resume
-  hpc.scheduler.__cluster:
+  hpc.scheduler._cluster:
     step: heal
   delegate_to: "{{ facts_asked_host }}"
   register: health_check_healing

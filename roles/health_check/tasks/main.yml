@@ -21,7 +21,7 @@
   run_once: true
 
 - name: Check each host # noqa: run-once[task]
-  hpc.scheduler.__cluster:
+  hpc.scheduler._cluster:
     step: call
     module: host_info
     options:

@@ -29,6 +29,10 @@
   changed_when: true
   failed_when: false
 
+- name: Let the first node's job end, which it does by itself soon after the drain # noqa: risky-shell-pipe (it polls)
+  ansible.builtin.shell: timeout 60 sh -c "until [ \$({{ list_running }} | wc -l) = 1 ]; do sleep 0.5; done"
+  changed_when: false
+
 - name: Ask the scheduler's own commands
   ansible.builtin.shell: "{{ list_drained }}; echo jobs; {{ list_running }}; echo boots; cd /run; grep -l '^[1-9]' booted-*; true"
   register: seen

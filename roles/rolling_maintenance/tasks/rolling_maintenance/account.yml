@@ -1,6 +1,6 @@
 ---
 - name: Finish the last nodes, and ask whether any is still drained # noqa: run-once[task]
-  hpc.scheduler.__maintenance:
+  hpc.scheduler._maintenance:
     step: close
   delegate_to: "{{ rolling_maintenance_query_host }}"
   register: rolling_maintenance_closed

@@ -2,7 +2,7 @@
 # Nothing here changes the cluster, and any failure ends the play.
 # Where the user's tasks have included the role's main.yml by mistake, only their own host fails.
 - name: Check the variables # noqa: run-once[task]
-  hpc.scheduler.__maintenance:
+  hpc.scheduler._maintenance:
     step: prepare
   register: rolling_maintenance_run
   run_once: "{{ rolling_maintenance_level_0 is not defined }}"
@@ -20,13 +20,13 @@
   run_once: true
 
 - name: Ask the scheduler # noqa: run-once[task]
-  hpc.scheduler.__maintenance:
+  hpc.scheduler._maintenance:
     step: read_layout
   delegate_to: "{{ rolling_maintenance_query_host }}"
   run_once: true
 
 - name: Check the test job's options # noqa: run-once[task]
-  hpc.scheduler.__maintenance:
+  hpc.scheduler._maintenance:
     step: check_test
   delegate_to: "{{ rolling_maintenance_query_host }}"
   become: "{{ true if rolling_maintenance_canary_user else omit }}"
@@ -35,13 +35,13 @@
   run_once: true
 
 - name: Reach each host, and have it prove which node it is # noqa: run-once[task]
-  hpc.scheduler.__maintenance_host:
+  hpc.scheduler._maintenance_host:
     step: connect
   when: rolling_maintenance_run.connects
   run_once: "{{ not rolling_maintenance_run.connects | default(false) }}"
 
 - name: Make the plan # noqa: run-once[task]
-  hpc.scheduler.__maintenance:
+  hpc.scheduler._maintenance:
     step: plan
   register: rolling_maintenance_plan
   run_once: true

@@ -1,7 +1,7 @@
 ---
 # This file includes itself for ever smaller pools of hosts. plugin_utils/_maintenance/picker.py says why.
 - name: Drain the next nodes, and wait until one is empty # noqa: run-once[task]
-  hpc.scheduler.__maintenance:
+  hpc.scheduler._maintenance:
     step: pick
   delegate_to: "{{ rolling_maintenance_query_host }}"
   register: rolling_maintenance_pick

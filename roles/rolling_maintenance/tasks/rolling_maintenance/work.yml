@@ -6,7 +6,7 @@
   ignore_unreachable: false
   block:
     - name: Have the host prove which node it is, and gather facts for the tasks
-      hpc.scheduler.__maintenance_host:
+      hpc.scheduler._maintenance_host:
         step: begin
 
     # As a loop's item, the file's name is known to an import in that file too.
@@ -17,7 +17,7 @@
         loop_var: rolling_maintenance_file
 
     - name: Check that the node is still drained
-      hpc.scheduler.__maintenance:
+      hpc.scheduler._maintenance:
         step: inspect
       delegate_to: "{{ rolling_maintenance_query_host }}"
       when: rolling_maintenance_run.files is truthy
@@ -26,15 +26,15 @@
       ansible.builtin.meta: flush_handlers
 
     - name: Check that again, and wait for a reboot by the scheduler
-      hpc.scheduler.__maintenance:
+      hpc.scheduler._maintenance:
         step: inspect
         reboot: true
       delegate_to: "{{ rolling_maintenance_query_host }}"
 
     - name: See any reboot through, and check the host
-      hpc.scheduler.__maintenance_host:
+      hpc.scheduler._maintenance_host:
         step: finish
   rescue:
     - name: Keep the cause
-      hpc.scheduler.__maintenance_host:
+      hpc.scheduler._maintenance_host:
         step: keep_cause

@@ -199,7 +199,7 @@ def read_jobs(reply: replies.Reply, detail: bool, has_exclusive: bool = False) -
             restarts=0 if restarts is None else _integer(cells[restarts]) or 0,
             qos=None if qos is None else cells[qos],
         )
-        if job.request and reason == "Resources" and "ExcNodes" not in columns:  # it may exclude the free nodes
+        if job.request and not detail and reason == "Resources" and "ExcNodes" not in columns:  # it may exclude nodes
             job = job._replace(request=job.request._replace(has_more=True))
         yield _detailed(job, dict(zip(columns, cells))) if detail else job
 

@@ -148,7 +148,7 @@ class ActionModule(StepAction):
         }
 
     def _call(self, ask: str, request: Data) -> Data:
-        answer = self.module("hpc.scheduler.__maintenance", ask=ask, request=request, **self.state.source)
+        answer = self.module("hpc.scheduler._maintenance", ask=ask, request=request, **self.state.source)
         for warning in answer.get("warnings") or ():
             Display().warning(str(warning))
         return answer

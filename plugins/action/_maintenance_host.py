@@ -23,7 +23,7 @@ _REBOOT_MODES = ("reboot", "kexec", "soft-reboot")
 
 class ActionModule(StepAction):
     def _probe(self) -> Data:
-        return self.module("hpc.scheduler.__maintenance_host", addresses=self.host.addresses)
+        return self.module("hpc.scheduler._maintenance_host", addresses=self.host.addresses)
 
     def _proved(self) -> Data:
         """The probe's answer, if the host is the machine of the node."""
