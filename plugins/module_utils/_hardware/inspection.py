@@ -147,6 +147,8 @@ class Inspection:
             if event.kind == "nvme":
                 return bool(tree and tree.text(f"/sys/class/nvme/{event.name}/state") == "live")
             is_old = (event.age_s or 0) > kernel_log.DAY_S
+            if event.kind == "pci":  # a device that stayed away shows in the other checks
+                return is_old
             if event.kind == "nvswitch":
                 return is_old and bool(reading and reading.gpus and not reading.faults)
             meant = [gpu for address, gpu in gpus.items() if event.kind == "nvidia" and event.name in ("", address)]

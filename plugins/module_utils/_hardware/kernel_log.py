@@ -17,6 +17,8 @@ _LONGEST_LINE = 600
 _KEYWORDS = ("NVRM", "SXid", "EDAC", "Fatal)", "recovery succ", "nvme nvme", "read-only", "amdgpu", "Lustre", "nfs: ")
 _RECORD = re.compile(r"([0-9]{1,9}),[0-9]+,([0-9]{1,18}),[^;]*;")
 _OF_A_USER = re.compile(r"\b(?:pid|name)=[^,]*,? ?")
+# An application's Xid, and the lines that quote the name of a user's program or file, which could imitate a fault.
+_NO_EVIDENCE = re.compile(r"\): (?:13|31|43|45), |segfault at|traps: |audit: |Killed process|oom-kill|Comm: ")
 _RESET_XIDS = {46, 48, 62, 64, 74, 95, 109, 110, 119, 120, 136, 140, 143, 151, 155, 156, 158}
 _PCI = r"([0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2}(?:\.[0-7])?)"
 
@@ -140,12 +142,13 @@ def lines_that_matter(log: str, uptime_s: Optional[float]) -> List[Line]:
     for start in sorted(starts):
         line = joined[start : start + _LONGEST_LINE].partition("\n")[0]
         record = _RECORD.match(line)
-        found = _matched(line.replace("\\x0aNVRM:", ""))
+        text = _OF_A_USER.sub("", line.replace("\\x0aNVRM:", ""))
+        found = None if _NO_EVIDENCE.search(text) else _matched(text)
         # Any program can write there with a higher number.
         if found and not (record and int(record.group(1)) >= 8):
             age_s = uptime_s - int(record.group(2)) / 1e6 if record and uptime_s else None
             own = kept.setdefault(found[:2], collections.deque(maxlen=_MOST_LINES_OF_A_KIND))
-            own.append((start, (age_s, _OF_A_USER.sub("", found[2]))))
+            own.append((start, (age_s, found[2])))
     return [line for _start, line in sorted(pair for own in kept.values() for pair in own)]
 
 

@@ -77,6 +77,8 @@ def test_what_stands_in_place_of_the_listing(text, expected):
         (xid(13) + xid(31) + xid(149, "Nonfatal") + xid(45, "caused by previous Xid 79") + xid(790), []),
         ("[1.0] NVRM: The NVIDIA GPU 0000:1a:00.0\n  NVRM: fallen off the bus\n", [("gpu", "critical", "reseat")]),
         ("12,1,1,-;NVRM: Xid (PCI:0000:1a:00): 79, written by a program\n", []),
+        ("a[7]: segfault at 0 ip 1 in NVRM: Xid (PCI:0000:1a:00): 79[55+1000]\n", []),
+        (xid(149, "pid=7, name=Fatal, Nonfatal"), []),
         ("EDAC MC0: 1 UE memory read error on DIMM_A1 (page:0x1)\n", [("kernel", "critical", "replace")]),
         ("EDAC MC0: 50 CE memory read error on DIMM_A1 (x)\n" * 2, [("kernel", "warning", "replace")]),
         ("EDAC MC0: 99 CE error on DIMM_A1 (x)\nEDAC MC0: 99 CE error on DIMM_A2 (x)\n", []),
