@@ -55,7 +55,8 @@ argument_specs:
         default: false
       health_check_hosts:
         description:
-          - Also look at every host of the play from the inside, at its daemon, credentials, clock, disks and mounts.
+          - Also look at every host of the play from the inside, at its daemon, credentials, clock, hardware and mounts.
+          - Nodes that should be alike are compared, and each host runs the policy's C(host_commands).
           - Hosts with the same fault share one finding. A host that Ansible can't reach is a finding too.
         type: bool
         default: false
