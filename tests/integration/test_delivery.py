@@ -110,7 +110,7 @@ def test_ansible_doc_documents_every_plugin_and_role(ansible):
         kind: sorted(plugins) for kind, plugins in json.loads(dump.stdout)["all"].items() if kind != "keyword"
     }
     for kind, pattern in (
-        ("module", "plugins/modules/[!_]*.py"),
+        ("module", "plugins/modules/*.py"),
         ("filter", "plugins/filter/*.yml"),
         ("role", "roles/*"),
     ):
