@@ -194,7 +194,9 @@ def test_the_verdict_as_daemons_die(private):
     private.lab.daemons["slurmdbd"].kill()
     expected, found = private.both("hpc_diag", policy={"skip": ["slurm_clock_latency"]})
     assert set(found["errors"]) == {"blocking_limits"}
-    assert statuses(found["health"]) == {**statuses(expected["health"]), "limit_zero": "unknown"}
+    # This API does not tell whether the partition that is closed is the default one.
+    untold = dict.fromkeys(("limit_zero", "queues_unavailable"), "unknown")
+    assert statuses(found["health"]) == {**statuses(expected["health"]), **untold}
     assert statuses(found["health"])["slurm_dbd_reachable"] == "warning"
     for fault in (private.lab.daemons["slurmctld"].pause, private.lab.daemons["slurmctld"].kill):
         fault()

@@ -64,7 +64,7 @@ def test_faults_of_the_daemons(ansible, new_slurm, suite):
     )
     assert facts["ansible_facts"]["hpc"]["scheduler"]["controllers"] == [{"host": "head", "up": False}]
     assert (diag["nodes"], diag["errors"]["nodes"]["kind"]) == (None, "unreachable")
-    assert diag["health"]["passed"] == ["host_auth", "host_disk"]  # these need no controller
+    assert diag["health"]["passed"] == ["host_auth", "host_disk", "host_processes"]  # these need no controller
     assert nodes["failed"] and "slurmctld on head" in nodes["msg"]
 
 
