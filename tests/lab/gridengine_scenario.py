@@ -204,6 +204,11 @@ def _settle(lab: GridEngineLab) -> None:
         rows = ElementTree.fromstring(lab.run("qstat", "-xml", "-ext", "-u", "*")).iter("job_list")
         return [row.findtext("io_usage", "0") for row in rows if row.findtext("JB_name") in ("scaled", "tight")]
 
+    def has_cpu_usage() -> bool:
+        rows = ElementTree.fromstring(lab.run("qstat", "-xml", "-ext", "-u", "*")).iter("job_list")
+        scaled = next(row for row in rows if row.findtext("JB_name") == "scaled")
+        return all(float(scaled.findtext(name, "0")) for name in ("cpu_usage", "mem_usage"))
+
     def has_steady_usage() -> bool:
         before = io_usage()
         time.sleep(2 * LOAD_REPORT_S)
@@ -212,6 +217,7 @@ def _settle(lab: GridEngineLab) -> None:
     lab.wait_for(lambda: lab.job_states()["completed_array"] == {"z"}, "the last short task to end")
     lab.wait_for(lambda: lab.run("qacct", "-j", "failed"), "the accounting record")
     lab.wait_for(lambda: {"1.node1", "2.node2"} <= set(lab.run("qstat", "-t", "-u", "alice").split()), "sub-tasks")
+    lab.wait_for(has_cpu_usage, "the CPU time to be reported")
     lab.wait_for(has_steady_usage, "the usage to be reported")
 
 
