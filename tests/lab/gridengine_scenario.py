@@ -59,8 +59,9 @@ JOB_STATES = {
 }
 
 _NEVER_MET = "mem_total=1000T"
-# A fixed amount of work, so that the usage does not depend on how busy the machine is.
-_BURN_THEN_SLEEP = "head -c 400M /dev/zero | md5sum; sleep 86400"
+# A fixed amount of work, so that the usage does not depend on how busy the machine is. The execd takes a sample each
+# second, so the work must last longer than that.
+_BURN_THEN_SLEEP = "head -c 1500M /dev/zero | md5sum; sleep 86400"
 _TIGHT_SCRIPT = f"""\
 #!/bin/sh
 qrsh -inherit -nostdin node2 'exit 3'
