@@ -11,6 +11,7 @@ from unittest import mock
 
 from ansible import module_utils
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import live
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Host
 from harness.direct import run_module, statuses
 from lab.cluster import Lab
@@ -51,10 +52,26 @@ def inside(
     return dict(json.loads(done.stdout))
 
 
-def verdict_within(lab: Lab, seconds: float, is_final: Callable[[dict[str, Any]], object]) -> dict[str, Any]:
+def verdict_later(lab: Lab) -> dict[str, Any]:
+    """With the default thresholds, as if the lab had stayed as it is for eleven minutes."""
+    clock = mock.Mock(wraps=time, time=lambda: time.time() + 660)
+    with mock.patch.object(live, "time", clock):
+        return dict(ask(lab, "hpc_diag", policy={"skip": HASTY["skip"]})["health"])
+
+
+def hasty_verdict(lab: Lab) -> dict[str, Any]:
+    return dict(ask(lab, "hpc_diag", policy=HASTY)["health"])
+
+
+def verdict_within(
+    lab: Lab,
+    seconds: float,
+    is_final: Callable[[dict[str, Any]], object],
+    judge: Callable[[Lab], dict[str, Any]] = hasty_verdict,
+) -> dict[str, Any]:
     deadline = time.monotonic() + seconds
     while True:
-        health = ask(lab, "hpc_diag", policy=HASTY)["health"]
+        health = judge(lab)
         if is_final(health) or time.monotonic() > deadline:
             return dict(health)
         time.sleep(0.3)
@@ -65,11 +82,13 @@ def messages(health: dict[str, Any]) -> str:
 
 
 def missed_faults(lab: Lab, faults: Mapping[Situation, str], clear: Callable[[], None]) -> dict[str, str]:
-    """Each fault comes with words that a finding must hold. The lab must be `ok` again after each."""
+    """Each fault comes with words that the default verdict must hold. The lab must be `ok` again after each."""
     missed = {}
     for fault, words in faults.items():
         with contextmanager(fault)(lab):
-            found = messages(verdict_within(lab, 20, lambda health, words=words: words in messages(health)))
+            found = messages(
+                verdict_within(lab, 20, lambda health, words=words: words in messages(health), verdict_later)
+            )
             clear()
         after = verdict_within(lab, 20, lambda health: health["status"] == "ok")
         if words not in found or after["status"] != "ok":

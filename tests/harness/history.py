@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.connections import SourceOptions
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.finished_jobs import finished_jobs
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import SourceOptions, open_session
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sessions import open_session
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Job, Query
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.job_listing import job_filter
 

@@ -13,6 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     operator,
     plans,
     readers,
+    reading,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import conditions, records, waiting
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.values import integer
@@ -128,7 +129,7 @@ def detect(host, backend):
 
 def open_parts(source, backend):
     reader = ToyReader(source, asking.Notes())
-    return entry.Parts(reader, ToyAccounting(reader), ToyExplainer(reader))
+    return reading.Parts(reader, ToyAccounting(reader), ToyExplainer(reader))
 
 
 TOY = entry.Scheduler(
@@ -136,9 +137,9 @@ TOY = entry.Scheduler(
     title="Toy Scheduler",
     backends=(entry.Backend("cli", can_act=True, saved_files=("ping.txt",)),),
     detect=detect,
-    parts=open_parts,
     checks=[check.Check("toy_too_small", ("nodes",), too_small, {"min_nodes": 2})],
     planner=ToyPlanner(),
     metrics=lambda diag: metrics.figures({"cycles": ("cycles_total", "Cycles.", 1)}, diag),
 )
+READING = {"toy": reading.Reading(open_parts)}
 ACTIONS = {"toy": actions.Actions(ToyOperator, ToyDrainer)}

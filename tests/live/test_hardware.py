@@ -1,10 +1,14 @@
 """The checks of the hardware in a lab, with a stand-in for nvidia-smi and made-up ports under /sys."""
 
+import re
+
 import pytest
+import yaml
 
 from harness.direct import run_module
 from harness.drill import inside
 from harness.made_up_hardware import element, fabric_files, nvidia_xml
+from lab.sandbox import CHECKOUT
 from lab.slurm import SlurmLab
 
 NODES = [f"n{number}" for number in range(1, 7)]
@@ -71,6 +75,24 @@ def test_the_gate_drains_a_sick_gpu_warns_of_a_slow_port_and_passes_two_halves(a
     for name in NODES:
         lab.equip(name, rate="100" if name > "n3" else "200")
     assert gate() == ([], "")
+
+
+def test_the_manuals_recipes_choose_the_nodes_to_reboot_and_run_a_sites_check(ansible, lab):
+    texts = re.findall(r"(?s)```yaml\n(.*?)```", (CHECKOUT / "docs/hosts.md").read_text())
+    reboots, nhc = (next(text for text in texts if word in text) for word in ("builtin.reboot", "nhc"))
+    lab.equip("n2", gpu=NEEDS_A_RESET)
+    lab.equip("n3", gpu=element("remapped_rows", element("remapped_row_failure", "Yes")))
+    lab.equip("n4", gpu=NEEDS_A_RESET)
+    lab.run("scontrol", "update", "nodename=n[2-3]", "state=drain", "reason=health_check: host_gpu")
+    plays = yaml.safe_load(reboots.replace("reboot:", 'command: "touch /var/tmp/rebooted-{{ inventory_hostname }}"'))
+    run = ansible.playbook(plays, hosts={name: lab.local_vars(host=name) for name in ("head", "n2", "n3", "n4")})
+    lab.run("scontrol", "update", "nodename=n[2-3]", "state=resume")
+    assert run.returncode == 0 and lab.run("sh", "-c", "cd /var/tmp; echo rebooted-*") == "rebooted-n2\n", run
+
+    lab.write("/usr/sbin/nhc", '#!/bin/sh\necho "ERROR: nhc: bad with $1"; exit 1\n', 0o755)
+    result = inside(lab, "host_info", host="n1", policy=yaml.safe_load(nhc)["health_check_policy"])
+    message = "the command nhc failed with exit status 1: ERROR: nhc: bad with MARK_OFFLINE=0"
+    assert found(result) == [("host_command", "critical", message)]
 
 
 def test_what_hangs_is_found_holds_up_nothing_else_and_leaves_no_process(lab):

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from harness.direct import statuses
-from harness.drill import HASTY, ask, false_alarms, inside, messages, missed_faults, verdict_within
+from harness.drill import HASTY, ask, false_alarms, inside, messages, missed_faults, verdict_later, verdict_within
 from lab.slurm import SlurmLab
 
 CONFIG = [
@@ -26,6 +26,7 @@ class DrillLab(SlurmLab):
     def _write_config(self):
         super()._write_config()
         self.write("/etc/slurm/prolog", "#!/bin/sh\nwhile [ -e /etc/slurm/hang ]; do sleep 0.2; done\n", 0o755)
+        self.append("/etc/slurm/prolog", ["[ ! -e /etc/slurm/refuse ]"])
         self.write("/etc/slurm/epilog", "#!/bin/sh\nwhile [ -e /etc/slurm/block ]; do sleep 0.2; done\n", 0o755)
 
     def clear(self):
@@ -102,6 +103,20 @@ def a_prolog_that_hangs(lab):
     yield
 
 
+def a_prolog_that_fails(lab):
+    lab.write("/etc/slurm/refuse", "")
+    lab.submit("bounces")
+    yield
+    lab.run("rm", "/etc/slurm/refuse")
+
+
+def a_default_time_above_the_maximum(lab):
+    lab.run("scontrol", "update", "partitionname=batch", "defaulttime=2-00:00:00")
+    lab.run("scontrol", "update", "partitionname=batch", "maxtime=60")
+    yield
+    lab.run("scontrol", "update", "partitionname=batch", "maxtime=2-00:00:00")
+
+
 # Most need no waiting job.
 FAULTS = {
     partition(nodes=("", "n[1-4]")): "critical queues_unavailable: 1 of 5 queues can't run jobs: batch (no nodes)",
@@ -124,6 +139,8 @@ FAULTS = {
     limit("account", "root", setting="GrpTRES", zero="node=0", lifted="node=-1"): "critical limit_zero",
     reservation("nodes=n[1-6]"): "batch (all nodes reserved)",
     a_prolog_that_hangs: "jobs_stalled",
+    a_prolog_that_fails: "most for a requeue after each start",
+    a_default_time_above_the_maximum: "batch (its DefaultTime is above its MaxTime",
 }
 # While jobs run, these look like an account at its limit, or like a licence that is in use.
 WHILE_NOTHING_RUNS = {
@@ -317,3 +334,28 @@ def test_a_rate_limited_user_on_a_cluster_without_accounting_has_no_finding(ansi
     assert result["config"]["JobCompParams"] == "url=https://ann:********@db/x"
     lab.daemons["slurmctld"].kill()
     assert statuses(ansible.module("hpc_diag", on=lab.local_vars(user="bob"))["health"])["controller"] == "critical"
+
+
+def test_without_accounting_nothing_that_slurm_22_05_hides_passes_for_fine(new_slurm):
+    cloud = [line.replace("ResumeTimeout=12", "ResumeTimeout=2") for line in CONFIG[4:]]
+    lab = new_slurm("bookworm", accounting=False, extra_config=cloud)
+    lab.submit("boots", "-p", "cloud", "-N6")
+
+    by_ratio, plain = lab.submit("ratio", "-p", "gpu", "-n2", "--ntasks-per-gpu=1"), lab.submit("plain", "--exclusive")
+    lab.wait_for_job("plain", "RUNNING")
+    lab.wait_for_job("ratio", "RUNNING")
+    assert [job["gpus"] for job in ask(lab, "job_info", ids=[by_ratio, plain])["jobs"]] == [None, 0]
+    excludes = lab.submit("excludes", "-x", "n[2-4]", "--exclusive")
+    lab.wait_for_job("excludes", "PENDING/Resources")
+    assert ask(lab, "job_info", ids=[excludes], why=True)["jobs"][0]["why"]["hostlist"] == "n1"
+
+    lab.add_users(["carol"])
+    for user in ("alice", "bob", "carol"):
+        lab.submit("fails", "-w", "n2", "-a", "1-4", user=user, command="false")
+    found = ("critical black_hole: Jobs fail within a minute on n2", "slurm_hidden_nodes")
+
+    def has_both(health):
+        return all(words in messages(health) for words in found)
+
+    health = verdict_within(lab, 150, has_both, verdict_later)
+    assert has_both(health), messages(health)

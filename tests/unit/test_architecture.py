@@ -13,7 +13,7 @@ ROOT = CHECKOUT / "plugins/module_utils"
 PACKAGE = "ansible_collections.hpc.scheduler.plugins.module_utils"
 LAYERS = ("_model", "_transport", "_contract", "_hardware", "_schedulers", "_summary", "_health", "_collect", "_module")
 READERS_AND_SOURCES = ("_transport", "_contract.readers", "_contract.commands", "_contract.asking")
-REGISTRIES = ("registry", "acting_registry")
+REGISTRIES = ("registry", "reading_registry", "acting_registry")
 BARRED = {
     "_model": ("os", "io", "subprocess", "socket"),
     "_summary": (*READERS_AND_SOURCES, "_schedulers"),
@@ -98,7 +98,7 @@ def test_no_files_import_each_other_in_a_circle():
 
 def test_only_a_whole_scheduler_or_backend_is_imported_late():
     late = {name for name, source in SOURCES.items() if re.search(rf"(?m)^ +from {PACKAGE}", source)}
-    assert {name.rpartition(".")[2] for name in late} <= {"entry", "parts", "installation"}
+    assert {name.rpartition(".")[2] for name in late} <= {"entry", "reading", "parts", "installation"}
 
 
 def single_names(source):
@@ -118,6 +118,15 @@ def test_only_the_modules_that_act_import_operators():
     importers = {name for name, source in SOURCES.items() if any(map(acting.search, imports_of(source)))}
     assert {"_collect.canary", "_collect.node_state"} <= importers
     assert [name for name in importers if not acting.search(name)] == []
+
+
+def test_host_info_carries_no_code_for_listings():
+    carried, due = set(), {"_module.host", "_module.runner"}
+    while due:
+        carried |= due
+        due = {each for name in due for each in imports_of(SOURCES[name]) if each in SOURCES} - carried
+    assert "_schedulers.slurm.host" in carried
+    assert [name for name in carried if re.search(r"_summary|\.(reader|accounting|squeue|why|web)$", name)] == []
 
 
 def names_in(source):

@@ -8,7 +8,7 @@ import os
 import time
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     check,
     entry,
@@ -353,7 +353,7 @@ def _judged(test: _TestJob, scheduler: entry.Scheduler, wait_s: float, after: _C
     )
 
 
-def _afterwards(options: sessions.SourceOptions, tests: Sequence[_TestJob]) -> _Cluster:
+def _afterwards(options: connections.SourceOptions, tests: Sequence[_TestJob]) -> _Cluster:
     """The queues and nodes, where they can explain a failure."""
     if any(test.id and not test.error and test.status.phase != "success" for test in tests):
         with contextlib.suppress(errors.SchedulerError), sessions.open_session(options) as session:
@@ -361,7 +361,7 @@ def _afterwards(options: sessions.SourceOptions, tests: Sequence[_TestJob]) -> _
     return _Cluster(queues={}, nodes=[])
 
 
-def run_canary(options: sessions.SourceOptions, canary: Canary, submits: bool) -> CanaryResult:
+def run_canary(options: connections.SourceOptions, canary: Canary, submits: bool) -> CanaryResult:
     with sessions.open_session(options) as session:
         session.reader.require_controller()
         if canary.reservation:

@@ -3,11 +3,29 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Finished jobs from accounting, by id or by a window."""
 
-from typing import Iterable, Iterator, Optional, Sequence
+from typing import Dict, Iterable, Iterator, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import dates, job_ids, records, wording
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary import reused_numbers
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import dates, errors, job_ids, records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, reused_numbers
+
+
+def _submitted_again(session: sessions.Session, ended: Sequence[records.Job]) -> Set[str]:
+    """The numbers that a later job has now. Files of accounting tell of a job only when it has ended."""
+    ends: Dict[str, int] = {}
+    for job in ended:
+        number = job_ids.key_of(job.id).number
+        ends[number] = max(ends.get(number, 0), job.ended_at or 0)
+    if not ends:
+        return set()
+    try:
+        session.reader.require_controller()
+        listed = session.reader.jobs(records.Query(detail=True, ids=list(ends), states=job_listing.UNFINISHED_STATES))
+        own = [job for job in listed if job.state != "completed" and job_ids.key_of(job.id).number in ends]
+        starts = {job_ids.key_of(job.id).number: job.submitted_at or 0 for job in session.reader.detailed(own)}
+    except errors.SchedulerError:  # accounting outlives the controller
+        return set()
+    return {number for number, submitted_at in starts.items() if 0 < ends[number] < submitted_at}
 
 
 def finished_jobs(
@@ -29,6 +47,9 @@ def finished_jobs(
         numbers = {each.number for each in parsed if each}
         found, reused = reused_numbers.latest_holders(accounting.numbered_jobs(numbers, paths), numbers)
         found = [job for job in found if job.state == "completed"]
+        renewed = _submitted_again(session, found) if accounting.is_in_files else set()
+        found = [job for job in found if job_ids.key_of(job.id).number not in renewed]
+        reused += sorted(renewed.difference(reused))
         if reused:
             notes.warn(f"Earlier jobs had the number {wording.listed(reused)} too. Give `start_time` to find them.")
     else:

@@ -55,7 +55,7 @@ class Gathering:
     @asking.asked_once
     def host(self) -> collect_host.HostGathering:
         return collect_host.HostGathering(
-            self.reader.source, self.reader, self.request.node_name, self.request.mounts, self.request.commands
+            self.reader.source, self.reader.host, self.request.node_name, self.request.mounts, self.request.commands
         )
 
     @asking.asked_once

@@ -29,7 +29,7 @@ class HealthCondition(condition.Condition):
         facts = snapshot.take_snapshot(
             session, gathering.Request(subset.read_subset([]), mounts=self._policy.expect.mounts)
         ).facts
-        lasting = ("config", "auth") if session.backend.connect else ("config",)
+        lasting = ("config", "auth") if session.backend.speaks_http else ("config",)
         for section, error in facts["errors"].items():
             if error["kind"] == "permission" or (section == "scheduler" and error["kind"] in lasting):
                 raise errors.SchedulerError(error["kind"], error["message"])

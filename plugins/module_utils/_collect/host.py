@@ -5,7 +5,7 @@
 
 from typing import Callable, Dict, List, Optional, Sequence, TypeVar
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import host_reader, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import host_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._hardware import file_systems, inspection
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, policy, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import paths, sources
@@ -22,12 +22,12 @@ class HostGathering:
     def __init__(
         self,
         source: sources.Source,
-        reader: Optional[readers.Reader],
+        make_reader: Optional[Callable[[Optional[str]], host_reader.HostReader]],
         node_name: Optional[str],
         mounts: Sequence[str],
         commands: Sequence[policy.HostCommand] = (),
     ) -> None:
-        """`reader` is None on a host without a scheduler."""
+        """`make_reader` is None on a host without a scheduler."""
         self._source = source
         self._mounts = mounts
         self._skipped: Dict[str, str] = {}
@@ -37,7 +37,7 @@ class HostGathering:
         self._name = name or node_name or "this host"
         source.start([paths.path_call(path) for path in mounts])
         self._inspection = inspection.Inspection(source, mounts, commands)
-        self._reader = reader.host(node_name) if reader and name else host_reader.NoScheduler()
+        self._reader = make_reader(node_name) if make_reader and name else host_reader.NoScheduler()
 
     def _part(self, part: str, read: Callable[[], _Value]) -> Optional[_Value]:
         try:

@@ -10,6 +10,7 @@ import time
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    connections,
     drain_status,
     maintenance_view,
     node_state,
@@ -66,7 +67,7 @@ def _closed_to_tests(
 
 
 def layout(
-    options: sessions.SourceOptions,
+    options: connections.SourceOptions,
     reason: str,
     memory: Memory,
     hosts: Sequence[str],
@@ -109,7 +110,7 @@ def layout(
         }
 
 
-def claimed(options: sessions.SourceOptions, reason: str) -> records.Data:
+def claimed(options: connections.SourceOptions, reason: str) -> records.Data:
     """Every machine of the cluster that has the claim or the hold of any maintenance."""
     with sessions.open_session(options) as session:
         session.reader.require_controller()
@@ -121,7 +122,7 @@ def claimed(options: sessions.SourceOptions, reason: str) -> records.Data:
 class _OrderRunner:
     """Carries out orders. A failure that may pass is raised, so that the role sends all of them again."""
 
-    def __init__(self, options: sessions.SourceOptions, machines: maintenance_view.Machines) -> None:
+    def __init__(self, options: connections.SourceOptions, machines: maintenance_view.Machines) -> None:
         self._options = options
         self._machines = machines
         self.errors: Dict[str, str] = {}
@@ -168,7 +169,7 @@ class _OrderRunner:
             self._blame(names, self._units(names), str(error))
 
 
-def _carry_out(options: sessions.SourceOptions, memory: Memory, request: Poll) -> Dict[str, str]:
+def _carry_out(options: connections.SourceOptions, memory: Memory, request: Poll) -> Dict[str, str]:
     runner = _OrderRunner(options, request.machines)
     alike: Dict[maintenance.Order, List[str]] = {}
     for order in request.orders:
@@ -186,7 +187,7 @@ def _fingerprint(views: Mapping[str, maintenance.MachineView]) -> str:
     return hashlib.sha256(json.dumps(rows, sort_keys=True).encode()).hexdigest()
 
 
-def poll(options: sessions.SourceOptions, reason: str, memory: Memory, request: Poll) -> records.Data:
+def poll(options: connections.SourceOptions, reason: str, memory: Memory, request: Poll) -> records.Data:
     """It only reads while it waits, because it goes on for that long if the run is killed."""
     deadline = time.monotonic() + request.wait_s
     failures = _carry_out(options, memory, request) if request.orders else {}

@@ -8,6 +8,7 @@ import time
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    connections,
     drain_status,
     node_lookup,
     sessions,
@@ -91,7 +92,7 @@ class _Goal(NamedTuple):
 
 
 @contextlib.contextmanager
-def acting_session(options: sessions.SourceOptions) -> Iterator[sessions.Session]:
+def acting_session(options: connections.SourceOptions) -> Iterator[sessions.Session]:
     """A session whose backend can change nodes and whose controller answers. Any recording will do for check mode."""
 
     def require_commands(backend: Optional[entry.Backend]) -> None:
@@ -134,7 +135,7 @@ def _named_nodes(session: sessions.Session, given: Sequence[str]) -> List[record
 
 
 def _read_back(
-    options: sessions.SourceOptions, desired: DesiredState, names: Sequence[str]
+    options: connections.SourceOptions, desired: DesiredState, names: Sequence[str]
 ) -> Dict[str, drain_status.DrainStatus]:
     """A node that was just resumed gets some time to respond."""
     pause_s, waited_s = 1.0, 0.0
@@ -150,7 +151,7 @@ def _read_back(
         pause_s, waited_s = 2 * pause_s, waited_s + pause_s
 
 
-def _carry_out(options: sessions.SourceOptions, goal: _Goal, planned: Outcome) -> Outcome:
+def _carry_out(options: connections.SourceOptions, goal: _Goal, planned: Outcome) -> Outcome:
     """Each step has a session, and so a `timeout`, of its own: a command that hangs leaves time to read back."""
     due = [change.before for change in planned.changes]
     error: Optional[errors.SchedulerError] = None
@@ -175,7 +176,7 @@ def _carry_out(options: sessions.SourceOptions, goal: _Goal, planned: Outcome) -
     )
 
 
-def set_state(options: sessions.SourceOptions, desired: DesiredState, acts: bool) -> Outcome:
+def set_state(options: connections.SourceOptions, desired: DesiredState, acts: bool) -> Outcome:
     if options.replay and acts:
         raise errors.InputError("A recording can't be changed, so `replay` works only in check mode. Add `--check`.")
     with acting_session(options) as session:
@@ -198,7 +199,7 @@ def set_state(options: sessions.SourceOptions, desired: DesiredState, acts: bool
 
 
 def lifted_drains(
-    options: sessions.SourceOptions, statuses: Sequence[drain_status.DrainStatus]
+    options: connections.SourceOptions, statuses: Sequence[drain_status.DrainStatus]
 ) -> Sequence[plans.Objection]:
     """Asked after a drain, so that nothing comes between reading the nodes and changing them."""
     with sessions.open_session(options) as session:

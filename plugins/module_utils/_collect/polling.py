@@ -7,7 +7,11 @@ import gc
 import time
 from typing import List, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition as collect_condition, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    condition as collect_condition,
+    connections,
+    sessions,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import recording_folder
 
@@ -33,7 +37,7 @@ def _is_final(error: errors.SchedulerError, has_answered: bool) -> bool:
     return error.kind in ("absent", "permission") or (error.kind == "config" and not has_answered)
 
 
-def wait_until(options: sessions.SourceOptions, wait: Wait) -> Waited:
+def wait_until(options: connections.SourceOptions, wait: Wait) -> Waited:
     began = time.monotonic()
     deadline = began + wait.timeout_s
     warnings: List[str] = []

@@ -150,7 +150,11 @@ def _limits(gathering: collect_gathering.Gathering) -> None:
 
 @_if_present()
 def _blocking_limits(gathering: collect_gathering.Gathering) -> None:
-    found = gathering.reader.rules().blocking_limits()
+    try:
+        found = list(gathering.reader.rules().blocking_limits())
+    except errors.Unsupported as error:
+        gathering.reader.notes.warn(f"{error} So a limit of 0 is found only once jobs wait for it.")
+        raise
     gathering.facts["blocking_limits"] = rules.limit_records(
         limit for limit in found if limit.stops_default_jobs is not False
     )

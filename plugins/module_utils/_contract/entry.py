@@ -1,17 +1,15 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""How a scheduler declares itself: its name, how to find it, and its parts."""
+"""How a scheduler declares itself: its name, how to find it, its checks and its words for advice."""
 
 from typing import Callable, Dict, Iterable, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
-    accounting,
     check,
-    explainer,
+    host_reader,
     metrics as metrics_contract,
     plans,
-    readers,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
@@ -36,17 +34,9 @@ class Backend(NamedTuple):
     name: str
     can_act: bool = False
     saved_files: Sequence[str] = ()  # the files that an admin can put into a folder by hand
-    connect: Optional[Callable[[ApiOptions, this_host.Host], sources.Source]] = None  # only if it speaks HTTP
+    speaks_http: bool = False
     variables: Mapping[str, str] = {}  # for each of its options, the environment variable that it falls back on
     tells_scheduling: bool = True  # False if some versions can't tell whether the scheduler starts jobs
-
-
-class Parts(NamedTuple):
-    """What answers the questions of one session."""
-
-    reader: readers.Reader
-    accounting: accounting.Accounting
-    explainer: explainer.Explainer
 
 
 class Scheduler(NamedTuple):
@@ -54,8 +44,8 @@ class Scheduler(NamedTuple):
     title: str
     backends: Sequence[Backend]  # the first is the default
     detect: Callable[[this_host.Host, str], Optional[this_host.Installation]]  # given the `backend` option
-    # It is given the backend's name, and imports late, so that a node compiles only its own scheduler's code.
-    parts: Callable[[sources.Source, str], Parts]
+    # It is given the `node_name` option, and imports late, so that a node compiles only its own scheduler's code.
+    host: Callable[[sources.Source, Optional[str]], host_reader.HostReader] = lambda *_given: host_reader.HostReader()
     checks: Sequence[check.Check] = ()
     planner: Optional[plans.Planner] = None
     metrics: Callable[[records.Data], Iterable[metrics_contract.Metric]] = lambda _diag: ()  # from the section `diag`

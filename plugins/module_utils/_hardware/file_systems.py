@@ -113,7 +113,9 @@ class FileSystems:
                 if trouble.kind == "hung":
                     yield faults.fault("mounts", "critical", part, "does not answer", "statvfs hangs", "remount")
                 elif trouble.code in _OF_THE_SERVER:
-                    yield faults.fault("mounts", "critical", part, "gives an error", str(trouble), "remount")
+                    # An automounted folder also goes stale when its owner's home is removed.
+                    status = "warning" if trouble.code == "ESTALE" and not mount.is_due else "critical"
+                    yield faults.fault("mounts", status, part, "gives an error", str(trouble), "remount")
             if is_missing and mount.is_due:
                 status, advice = "warning" if has_just_booted else "critical", f"Run `mount {shlex.quote(mount.path)}`."
                 yield faults.fault("mounts", status, part, "is not mounted", evidence, "remount", advice)

@@ -5,7 +5,7 @@
 
 from typing import Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import canary, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import canary, connections
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
     host_names,
@@ -59,7 +59,7 @@ def _summary(jobs: Sequence[canary.Tested]) -> str:
     return " ".join([*count, *problems[:3], *list(advice)[:3], *more])
 
 
-def canary_job(source: sessions.SourceOptions, wanted: canary.Canary, check_mode: bool) -> records.Data:
+def canary_job(source: connections.SourceOptions, wanted: canary.Canary, check_mode: bool) -> records.Data:
     report = canary.run_canary(source, wanted, submits=not check_mode)
     if check_mode:
         return {"msg": f"Would submit {wording.plural(len(report.targets), 'test job')}.", "jobs": []}

@@ -3,40 +3,28 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The options and the result of hpc_diag."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions, snapshot, subset as collect_subset
-from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict, verdict_text
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot as snapshot_model
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    connections,
+    sessions,
+    snapshot,
+    subset as collect_subset,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import (
     facts as module_facts,
+    judging,
     options,
     policy as module_policy,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import caps
 
-DIAG_SPEC: options.Spec = {
-    **module_facts.SNAPSHOT_SPEC,
-    "policy": module_policy.POLICY_OPTION,
-    "fail_on": {"type": "str", "default": "never", "choices": list(verdict.FAIL_ON)},
-    "brief": {"type": "bool", "default": False},
-}
+DIAG_SPEC: options.Spec = {**module_facts.SNAPSHOT_SPEC, **judging.VERDICT_SPEC}
 _RULE_SECTIONS = frozenset(("licenses", "limits", "shares"))
 _TERMINAL_ROWS = 5
-_BRIEF_LINES = 27  # with the other keys and what Ansible adds, 40
 
 
-def verdict_keys(
-    title: str, facts: snapshot_model.Snapshot, health: snapshot_model.Verdict, params: options.Params
-) -> records.Data:
-    """The keys with which a module returns its verdict."""
-    return {
-        "health": {"status": health["status"]} if params["brief"] else health,
-        "msg": verdict.headline(title, health),
-        "verdict": verdict_text.text_lines(title, facts, health, most=_BRIEF_LINES if params["brief"] else None),
-        "failed": verdict.fails(health["status"], params["fail_on"]),
-    }
-
-
-def diagnose(source: sessions.SourceOptions, params: options.Params) -> records.Data:
+def diagnose(source: connections.SourceOptions, params: options.Params) -> records.Data:
     policy = module_policy.policy_option(params)
     asked, max_items = module_facts.asked_sections(params), options.row_limit(params, "max_items")
     subset = collect_subset.read_subset(asked)
@@ -50,7 +38,7 @@ def diagnose(source: sessions.SourceOptions, params: options.Params) -> records.
         facts, _nodes, warnings = snapshot.take_snapshot(session, request)
     health = verdict.judge(facts, policy)
     answer = {
-        **verdict_keys(verdict.cluster_title(facts), facts, health, params),
+        **judging.verdict_keys(verdict.cluster_title(facts), facts, health, params),
         "warnings": warnings + health["notes"],
     }
     if params["brief"]:

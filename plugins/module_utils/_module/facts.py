@@ -7,6 +7,7 @@ import time
 from typing import List, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    connections,
     gathering,
     sessions,
     snapshot as collect_snapshot,
@@ -36,13 +37,13 @@ def snapshot_request(params: options.Params, subset: Optional[gathering.Subset])
     )
 
 
-def gather_facts(source: sessions.SourceOptions, params: options.Params) -> records.Data:
+def gather_facts(source: connections.SourceOptions, params: options.Params) -> records.Data:
     asked, max_items = asked_sections(params), options.row_limit(params, "max_items")
     request = snapshot_request(params, collect_subset.read_subset(asked) if asked else None)
     try:
         with sessions.open_session(source) as session:
             facts, host_nodes, warnings = collect_snapshot.take_snapshot(session, request)
-    except sessions.NoScheduler as absent:
+    except connections.NoScheduler as absent:
         facts, host_nodes, warnings = (
             snapshot_model.blank_snapshot(int(time.time())),
             dict.fromkeys(request.other_hosts),

@@ -3,24 +3,31 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The options and the result of host_info."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import host as collect_host, sessions
+import functools
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections, host as collect_host
 from ansible_collections.hpc.scheduler.plugins.module_utils._hardware import inspection
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import host_checks, verdict
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, snapshot
-from ansible_collections.hpc.scheduler.plugins.module_utils._module import diag, options, policy as module_policy
+from ansible_collections.hpc.scheduler.plugins.module_utils._module import (
+    judging,
+    options,
+    policy as module_policy,
+)
 
-HOST_SPEC: options.Spec = {name: diag.DIAG_SPEC[name] for name in ("node_name", "policy", "fail_on", "brief")}
+HOST_SPEC: options.Spec = {"node_name": {"type": "str"}, **judging.VERDICT_SPEC}
 
 
-def look_at_host(source_options: sessions.SourceOptions, params: options.Params) -> records.Data:
+def look_at_host(source_options: connections.SourceOptions, params: options.Params) -> records.Data:
     policy = module_policy.policy_option(params)
-    with sessions.open_host(source_options) as (source, session):
+    source, scheduler = connections.to_host(source_options)
+    with connections.closing(source):
         facts = snapshot.blank_snapshot(source.now)
-        facts["gathered"], facts["scheduler"]["type"] = ["host"], session.scheduler.name if session else None
-        reader = session.reader if session else None
+        facts["gathered"], facts["scheduler"]["type"] = ["host"], scheduler.name if scheduler else None
+        make_reader = functools.partial(scheduler.host, source) if scheduler else None
         try:
             gathering = collect_host.HostGathering(
-                source, reader, params["node_name"], policy.expect.mounts, policy.host_commands
+                source, make_reader, params["node_name"], policy.expect.mounts, policy.host_commands
             )
         except errors.Unsupported as error:
             raise errors.InputError(
@@ -30,7 +37,7 @@ def look_at_host(source_options: sessions.SourceOptions, params: options.Params)
         host = facts["host"] = gathering.section(None)
     health = verdict.judge(facts, policy, only=host_checks.HOST_CHECKS)
     return {
-        **diag.verdict_keys(host["name"], facts, health, params),
-        **({} if params["brief"] else {"host": host, "scheduler_found": session is not None}),
-        "warnings": health["notes"] + (reader.notes.warnings if reader else []),
+        **judging.verdict_keys(host["name"], facts, health, params),
+        **({} if params["brief"] else {"host": host, "scheduler_found": scheduler is not None}),
+        "warnings": health["notes"],
     }

@@ -5,7 +5,7 @@
 
 from typing import Callable
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
@@ -24,7 +24,10 @@ def read_query(params: options.Params, subject: str) -> records.Query:
 
 
 def listing(
-    source: sessions.SourceOptions, subject: str, query: records.Query, make: Callable[[sessions.Session], records.Data]
+    source: connections.SourceOptions,
+    subject: str,
+    query: records.Query,
+    make: Callable[[sessions.Session], records.Data],
 ) -> records.Data:
     with sessions.open_session(source) as session:
         for name in query.native:
@@ -37,12 +40,12 @@ def listing(
         return {**make(session), "warnings": session.reader.notes.warnings}
 
 
-def node_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
+def node_info(source: connections.SourceOptions, params: options.Params) -> records.Data:
     query = read_query(params, "nodes")
     return listing(source, "nodes", query, lambda session: {"nodes": listings.list_nodes(session.reader, query)})
 
 
-def queue_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
+def queue_info(source: connections.SourceOptions, params: options.Params) -> records.Data:
     query, instances = read_query(params, "queues"), bool(params["instances"])
     return listing(
         source, "queues", query, lambda session: {"queues": listings.list_queues(session.reader, query, instances)}

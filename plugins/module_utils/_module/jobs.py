@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The options and the result of job_info."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_listing, listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections, job_listing, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import id_options, info, options
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing as job_listing_summary
@@ -50,7 +50,7 @@ def _finished_request(params: options.Params, request: job_listing.JobRequest) -
     )
 
 
-def job_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
+def job_info(source: connections.SourceOptions, params: options.Params) -> records.Data:
     ids = id_options.given_job_ids(params, "ids")
     options.filter_items(params, "ids")
     query = info.read_query(params, "jobs")._replace(

@@ -7,7 +7,7 @@ import os
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import canary, maintenance, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import canary, connections, maintenance
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
     maintenance as maintenance_model,
@@ -27,7 +27,7 @@ def _memory(request: records.Data) -> maintenance.Memory:
     return maintenance.Memory(folder, request["remembered_as"], request["digest"])
 
 
-def _test(source: sessions.SourceOptions, request: records.Data) -> records.Data:
+def _test(source: connections.SourceOptions, request: records.Data) -> records.Data:
     """Without nodes it submits nothing, and only checks what would keep every test job from running."""
     checked = ArgumentSpecValidator(module_canary.JOB_SPEC).validate(request["options"])
     if checked.error_messages:
@@ -41,7 +41,7 @@ def _test(source: sessions.SourceOptions, request: records.Data) -> records.Data
     return {}
 
 
-def answer(source: sessions.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
+def answer(source: connections.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
     ask, request = params["ask"], params["request"]
     if ask == "layout":
         return maintenance.layout(

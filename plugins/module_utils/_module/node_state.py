@@ -6,9 +6,9 @@
 from typing import Dict, Iterable, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
+    connections,
     drain_status,
     node_state as collect_node_state,
-    sessions,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import plans
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
@@ -122,7 +122,7 @@ def _still_out(outcome: collect_node_state.Outcome) -> List[str]:
     return [f"The drain is lifted, but no job can start yet on {wording.named_groups(_groups(rows))}."] if rows else []
 
 
-def _may_take_jobs(source: sessions.SourceOptions, outcome: collect_node_state.Outcome) -> List[str]:
+def _may_take_jobs(source: connections.SourceOptions, outcome: collect_node_state.Outcome) -> List[str]:
     """Warnings for the nodes that the scheduler may return to service without being asked."""
     ours = [*(change.after or change.before for change in outcome.changes), *outcome.unchanged]
     at_reboot = [each.name for each in ours if each.conditions >= {"resume_pending", "reboot_pending"}]
@@ -140,7 +140,7 @@ def _may_take_jobs(source: sessions.SourceOptions, outcome: collect_node_state.O
     return [f"{_named(each.nodes)} may take jobs again. {each.why}" for each in doubts if each.nodes]
 
 
-def node_state(source: sessions.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
+def node_state(source: connections.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
     desired = _desired_state(params)
     outcome = collect_node_state.set_state(source, desired, acts=not check_mode)
     refused = [name for refusal in outcome.plan.refusals for name in refusal.nodes]

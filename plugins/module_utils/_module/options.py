@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Mapping, Sequence
 
 from ansible.module_utils.basic import env_fallback
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
@@ -68,12 +68,12 @@ def _api_options(params: Params) -> entry.ApiOptions:
     )
 
 
-def source_options(params: Params) -> sessions.SourceOptions:
+def source_options(params: Params) -> connections.SourceOptions:
     if not 0 < params["timeout"] <= 86400:
         raise errors.InputError(f"`timeout` is {params['timeout']:g}. Give seconds, above 0 and up to 86400.")
     if params.get("record"):
         recording_folder.require_empty(params["record"])
-    return sessions.SourceOptions(
+    return connections.SourceOptions(
         scheduler=params["scheduler"],
         backend=params["backend"],
         bin_path=params["bin_path"] or (),

@@ -13,7 +13,7 @@ from typing import Any, Callable, Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
@@ -37,7 +37,7 @@ def build_acting_module(spec: options.Spec, timeout: int = 60) -> AnsibleModule:
     live = {name: option for name, option in options.source_spec(timeout).items() if name not in ("record", "replay")}
     module = AnsibleModule({**live, **spec}, supports_check_mode=True)
     backend = registry.BACKENDS.get(module.params["backend"])
-    if backend and backend.connect:
+    if backend and backend.speaks_http:
         module.fail_json(
             kind="config",
             msg=f"This module acts through the scheduler's own commands, and `backend: {backend.name}` only reads. "
@@ -81,7 +81,9 @@ def _unwinding_on_signals() -> Iterator[None]:
             signal.signal(each, handler)
 
 
-def run_and_exit(module: AnsibleModule, work: Callable[[sessions.SourceOptions, options.Params], records.Data]) -> None:
+def run_and_exit(
+    module: AnsibleModule, work: Callable[[connections.SourceOptions, options.Params], records.Data]
+) -> None:
     """`work` returns the result, with its `warnings`, perhaps `changed` and, to fail the task, `failed` and `msg`."""
     gc.disable()  # records hold no cycles, and the collector would walk them again and again
     record = None
@@ -94,7 +96,7 @@ def run_and_exit(module: AnsibleModule, work: Callable[[sessions.SourceOptions, 
         result = {"failed": True, "msg": str(error)}
         if isinstance(error, errors.SchedulerError):
             result["kind"] = error.kind
-        if isinstance(error, sessions.NoScheduler):
+        if isinstance(error, connections.NoScheduler):
             result["scheduler_found"] = False
     result = _encodable(result)
     recorded = bool(record and (module.check_mode or os.path.exists(os.path.join(record, recording_folder.MANIFEST))))

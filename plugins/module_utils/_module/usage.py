@@ -6,7 +6,7 @@
 import re
 from typing import Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sessions, usage_sums
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections, sessions, usage_sums
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, periods, records, scaling
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import ledger
@@ -53,7 +53,7 @@ def _order(sort_by: Optional[str], limit: int) -> Optional[ledger.Order]:
     return ledger.Order(text)
 
 
-def usage_info(source: sessions.SourceOptions, params: options.Params) -> records.Data:
+def usage_info(source: connections.SourceOptions, params: options.Params) -> records.Data:
     request, limit = _request(params), options.row_limit(params, "limit")
     order = _order(params["sort_by"], limit)
     with sessions.open_session(source) as session:

@@ -8,11 +8,11 @@ from typing import List
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
     condition,
+    connections,
     health_condition,
     job_condition,
     node_condition,
     polling,
-    sessions,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import dates, errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import id_options, options, policy
@@ -40,7 +40,7 @@ def _conditions(params: options.Params) -> List[condition.Condition]:
     return conditions
 
 
-def wait(source: sessions.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
+def wait(source: connections.SourceOptions, params: options.Params, check_mode: bool) -> records.Data:
     if params["wait_timeout"] < 0 or not params["sleep"] > 0:
         raise errors.InputError("`wait_timeout` must be 0 or more, and `sleep` above 0. Both are seconds.")
     timeout_s = 0 if check_mode else params["wait_timeout"]

@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The schedulers that the collection can read."""
+"""The schedulers that the collection knows."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import entry as gridengine

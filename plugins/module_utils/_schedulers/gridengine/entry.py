@@ -4,17 +4,18 @@
 """Grid Engine's declaration."""
 
 import functools
+from typing import Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, metrics
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, host_reader, metrics
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import checks, installation, plans
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 
-def _parts(source: sources.Source, backend: str) -> entry.Parts:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import parts
+def _host(source: sources.Source, node_name: Optional[str]) -> host_reader.HostReader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import host
 
-    return parts.open_parts(source, backend)
+    return host.on_its_own(source)
 
 
 _SAVED_FILES = ("qstat.xml", "queues.xml", "accounting", "hosts.txt", "config.txt", "qping.txt")
@@ -38,7 +39,7 @@ GRIDENGINE = entry.Scheduler(
     title="Grid Engine",
     backends=(entry.Backend("cli", can_act=True, saved_files=_SAVED_FILES),),
     detect=installation.detect,
-    parts=_parts,
+    host=_host,
     checks=checks.CHECKS,
     metrics=functools.partial(metrics.figures, _METRICS),
     submitted=(r'Your job(?:-array)? (?P<id>[0-9][0-9.:-]*) \(".*?"\) has been submitted\.?',),

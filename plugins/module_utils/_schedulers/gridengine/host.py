@@ -11,7 +11,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell, clients, qmaster
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qping
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 
 class GridEngineHost(host_reader.HostReader):
@@ -112,3 +112,9 @@ class GridEngineHost(host_reader.HostReader):
         return [
             host_reader.Folder(purpose, str(path)) for purpose, path in (("state", state), ("spool", spool)) if path
         ]
+
+
+def on_its_own(source: sources.Source) -> GridEngineHost:
+    """For a task that asks nothing else of the cell."""
+    client = clients.Client(source)
+    return GridEngineHost(client, qmaster.Qmaster(client))

@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Puts Grid Engine's parts together."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, reading
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
     accounting,
     accounting_files,
@@ -17,11 +17,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 
-def open_parts(source: sources.Source, backend: str) -> entry.Parts:
+def open_parts(source: sources.Source, backend: str) -> reading.Parts:
     client = clients.Client(source)
     if backend == entry.BY_HAND:
         own = saved_files.open_reader(client)
     else:
         files = accounting_files.AccountingFiles(client)
         own = reader.GridEngineReader(client, qmaster.Qmaster(client), listings.Listings(client), files)
-    return entry.Parts(own, accounting.GridEngineAccounting(own), why.GridEngineExplainer(own))
+    return reading.Parts(own, accounting.GridEngineAccounting(own), why.GridEngineExplainer(own))

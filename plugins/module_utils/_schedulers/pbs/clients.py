@@ -1,10 +1,10 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The commands of Torque and OpenPBS: what their failures mean."""
+"""The commands of Torque and OpenPBS: how nodes are asked for by name, and what failures mean."""
 
 import re
-from typing import Optional
+from typing import List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
@@ -29,6 +29,15 @@ _FAULTS = (
     commands.Fault(r"Connection refused|End of File", "unreachable", "Check that pbs_server runs."),
     commands.Fault(r"^usage:", "config", "This release lacks an option. Save its output by hand, and use `replay`."),
 )
+
+
+def openpbs_nodes_call(names: Sequence[str]) -> replies.Call:
+    return replies.Call(replies.narrowed("nodes.txt", names), ("pbsnodes", "-v", *names))
+
+
+def torque_node_calls(names: Sequence[str]) -> List[replies.Call]:
+    """One call for each, because pbsnodes prints nothing if one of several names is unknown."""
+    return [replies.Call(replies.narrowed("nodes.xml", [name]), ("pbsnodes", "-x", name)) for name in names]
 
 
 class Client(commands.Commands):

@@ -4,16 +4,17 @@
 """The declarations of Torque and OpenPBS."""
 
 import functools
+from typing import Optional
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, host_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import checks, installation, plans
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 
-def _parts(scheduler: str, source: sources.Source, backend: str) -> entry.Parts:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import parts
+def _host(scheduler: str, source: sources.Source, node_name: Optional[str]) -> host_reader.HostReader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import host
 
-    return parts.open_parts(scheduler, source, backend)
+    return host.PbsHost(scheduler, source, node_name)
 
 
 _SAVED_FILES = ("server.txt", "queues.txt", "jobs.txt", "nodes.txt", "accounting")
@@ -32,7 +33,7 @@ TORQUE = entry.Scheduler(
     title="Torque",
     backends=(entry.Backend("cli", can_act=True, saved_files=(*_SAVED_FILES, "jobs.xml", "nodes.xml")),),
     detect=installation.detect_torque,
-    parts=functools.partial(_parts, "torque"),
+    host=functools.partial(_host, "torque"),
     checks=[check for check in checks.CHECKS if check.id.startswith("torque")],
     planner=plans.TorquePlanner(),
     variables=("PBS_DEFAULT", "PBS_SERVER_HOME"),
@@ -44,7 +45,7 @@ OPENPBS = entry.Scheduler(
     title="OpenPBS",
     backends=(entry.Backend("cli", can_act=True, saved_files=(*_SAVED_FILES, "sched.txt", "reservations.txt")),),
     detect=installation.detect_openpbs,
-    parts=functools.partial(_parts, "openpbs"),
+    host=functools.partial(_host, "openpbs"),
     checks=[check for check in checks.CHECKS if check.id.startswith("openpbs")],
     planner=plans.OpenPbsPlanner(),
     variables=("PBS_CONF_FILE", "PBS_SERVER"),

@@ -4,11 +4,11 @@
 """What the files of Torque and OpenPBS tell of this host. Their tools for asking a pbs_mom are not for everyone."""
 
 import re
-from typing import Callable, List, NamedTuple, Optional
+from typing import List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, snapshot
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import installation
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, installation
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
 
 _MOM_PORT = "15002"
@@ -27,8 +27,8 @@ def _mom_runs(host: this_host.Host, port: str) -> bool:
     return any(host.text(path) == "pbs_mom\n" for path in host.glob("/proc/[0-9]*/comm"))
 
 
-def openpbs_layout(host: this_host.Host, home: str) -> Layout:
-    settings = installation.pbs_settings(host)
+def _openpbs_layout(host: this_host.Host) -> Layout:
+    settings, home = installation.pbs_settings(host), installation.openpbs_home(host)
     is_node = settings.get("PBS_START_MOM") == "1"
     return Layout(
         server_home=home if settings.get("PBS_START_SERVER") == "1" else None,
@@ -37,8 +37,9 @@ def openpbs_layout(host: this_host.Host, home: str) -> Layout:
     )
 
 
-def torque_layout(host: this_host.Host, home: str) -> Layout:
+def _torque_layout(host: this_host.Host) -> Layout:
     """Every installation has all the folders, but only a pbs_mom that has run leaves its lock file."""
+    home = installation.torque_home(host)
     servers = re.findall(r"(?:^|[\s,])([\w.-]+)", host.text(f"{home}/server_name") or "")
     is_node = host.exists(f"{home}/mom_priv/mom.lock")
     return Layout(
@@ -51,17 +52,21 @@ def torque_layout(host: this_host.Host, home: str) -> Layout:
 class PbsHost(host_reader.HostReader):
     job_parents = ("pbs_mom",)
 
-    def __init__(
-        self, source: sources.Source, layout: Callable[[this_host.Host], Layout], is_listed: Callable[[], bool]
-    ) -> None:
-        """`is_listed` asks the server whether it has this host as a node."""
+    def __init__(self, scheduler: str, source: sources.Source, node_name: Optional[str]) -> None:
         super().__init__()
+        self._client = clients.Client(source)
         self._name = next(iter(source.host_names()), "")
-        self._is_listed = is_listed
+        names = host_names.spellings([*filter(None, [node_name]), *source.host_names()])
+        is_torque = scheduler == "torque"
+        self._node_calls = clients.torque_node_calls(names) if is_torque else [clients.openpbs_nodes_call(names)]
+        layout = _torque_layout if is_torque else _openpbs_layout
         self._layout = (
             source.about_host_as("daemons", lambda host: layout(host)._asdict(), lambda told: Layout(**told))
             or Layout()
         )
+
+    def _is_listed(self) -> bool:
+        return any(re.search("<Node>| state = ", self._client.ask(call).text()) for call in self._node_calls)
 
     @asking.asked_once
     def _is_node(self) -> bool:

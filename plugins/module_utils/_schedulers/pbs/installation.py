@@ -65,6 +65,10 @@ def pbs_settings(host: this_host.Host) -> Dict[str, str]:
     return {**dict(re.findall(r"(?m)^(PBS_\w+)=(\S+)", text)), **host.env}
 
 
+def openpbs_home(host: this_host.Host) -> str:
+    return pbs_settings(host).get("PBS_HOME", "/var/spool/pbs")
+
+
 def detect_openpbs(host: this_host.Host, backend: str) -> Optional[this_host.Installation]:
     settings = pbs_settings(host)
     own = [os.path.join(settings["PBS_EXEC"], "bin")] if os.path.isabs(settings.get("PBS_EXEC", "")) else []

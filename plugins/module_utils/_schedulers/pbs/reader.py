@@ -8,7 +8,7 @@ import re
 from typing import Collection, Dict, Iterator, List, Mapping, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers, rule_reader
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, job_ids, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
     host as pbs_host,
     rules as pbs_rules,
@@ -52,8 +52,7 @@ class PbsReader(readers.Reader):
         return pbs_rules.PbsRules(self, self.dialect, self.queue_settings)
 
     def host(self, node_name: Optional[str]) -> host_reader.HostReader:
-        names = host_names.spellings([*filter(None, [node_name]), *self.source.host_names()])
-        return pbs_host.PbsHost(self.source, self.dialect.layout, lambda: any(self.dialect.named_nodes(names)))
+        return pbs_host.PbsHost(self.dialect.name, self.source, node_name)
 
     def _is_privileged(self) -> Optional[bool]:
         user = self.source.user()

@@ -47,7 +47,8 @@ class SlurmAccounting(accounting.Accounting):
         return self.reader.backend.database
 
     def running_runs(self) -> Iterator[records.Run]:
-        for job in self.reader.jobs(records.Query(detail=True, states=("running", "suspended"))):
+        listed = self.reader.jobs(records.Query(detail=True, states=("running", "suspended")))
+        for job in self.reader.detailed(list(listed)):
             if job.state in ("running", "suspended") and job.usage:
                 row = job.details._replace(ended_at=None, eligible_at=job.submitted_at, exit_status=None)
                 yield runs.run_of(row)._replace(job_id=job.id)

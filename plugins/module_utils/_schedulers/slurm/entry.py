@@ -3,26 +3,22 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Slurm's declaration."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry
+from typing import Optional
+
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import entry, host_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
     checks,
     installation,
     metrics,
     plans,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources, this_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
 
 
-def _connect(options: entry.ApiOptions, host: this_host.Host) -> sources.Source:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import rest_client
+def _host(source: sources.Source, node_name: Optional[str]) -> host_reader.HostReader:
+    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import host
 
-    return rest_client.connect(options, host)
-
-
-def _parts(source: sources.Source, backend: str) -> entry.Parts:
-    from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import parts
-
-    return parts.open_parts(source, backend)
+    return host.through_commands(source, node_name)
 
 
 _COMMANDS = entry.Backend(
@@ -41,7 +37,7 @@ _COMMANDS = entry.Backend(
 _REST = entry.Backend(
     "rest",
     saved_files=("ping.json", "diag.json", "nodes.json", "partitions.json", "jobs.json"),
-    connect=_connect,
+    speaks_http=True,
     variables={
         "rest_user": "SLURMRESTD_USER",
         "validate_certs": "SLURMRESTD_VALIDATE_CERTS",
@@ -55,7 +51,7 @@ SLURM = entry.Scheduler(
     title="Slurm",
     backends=(_COMMANDS, entry.Backend("pyslurm"), _REST),
     detect=installation.detect,
-    parts=_parts,
+    host=_host,
     checks=checks.CHECKS,
     planner=plans.SlurmPlanner(),
     metrics=metrics.metrics,

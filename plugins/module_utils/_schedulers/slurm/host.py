@@ -13,7 +13,11 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import ask
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import munge, values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import local_conf
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults, interface
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import (
+    cli_controller,
+    controller as controller_contract,
+    faults,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     fields,
     rows as slurm_rows,
@@ -48,7 +52,9 @@ def _slurmd_call(node: str) -> replies.Call:
 class SlurmHost(host_reader.HostReader):
     job_parents = ("slurmstepd", "slurmd")
 
-    def __init__(self, source: sources.Source, backend: interface.Backend, node_name: Optional[str]) -> None:
+    def __init__(
+        self, source: sources.Source, backend: controller_contract.Controller, node_name: Optional[str]
+    ) -> None:
         super().__init__()
         self._source = source
         self._backend = backend
@@ -238,6 +244,11 @@ class SlurmHost(host_reader.HostReader):
             for path in [str(settings.get(setting)).replace("%n", node).replace("%h", host)]
             if path.startswith("/") and not path.startswith("/dev/")
         ]
+
+
+def through_commands(source: sources.Source, node_name: Optional[str]) -> SlurmHost:
+    """For a task that asks nothing else of the cluster."""
+    return SlurmHost(source, cli_controller.CliController(source), node_name)
 
 
 def _two_numbers(answer: Sequence[int]) -> Tuple[Optional[int], Optional[int]]:

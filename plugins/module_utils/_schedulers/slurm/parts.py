@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Puts Slurm's parts together on the chosen backend."""
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, entry
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, entry, reading
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import (
     accounting,
     reader as slurm_reader,
@@ -26,7 +26,7 @@ def _backend(name: str, source: sources.Source, notes: asking.Notes) -> interfac
     return (cli.SavedOutput if name == entry.BY_HAND else cli.CliBackend)(source, notes)
 
 
-def open_parts(source: sources.Source, backend: str) -> entry.Parts:
+def open_parts(source: sources.Source, backend: str) -> reading.Parts:
     notes = asking.Notes()
     reader = slurm_reader.SlurmReader(source, notes, _backend(backend, source, notes))
-    return entry.Parts(reader, accounting.SlurmAccounting(reader), why.SlurmExplainer(reader))
+    return reading.Parts(reader, accounting.SlurmAccounting(reader), why.SlurmExplainer(reader))

@@ -17,6 +17,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm im
     local_conf,
     power_saving,
     rules as slurm_rules,
+    unseen_gpus,
     versions,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
@@ -235,6 +236,13 @@ class SlurmReader(readers.Reader):
                 tasks = (job_mapping.job_of(row, False) for row in self.backend.completing_tasks() if row.tasks)
                 untimed += [task._replace(task_count=0) for task in tasks if task.id not in exiting]
         yield from self._timed(untimed)
+
+    def detailed(self, found: Sequence[records.Job]) -> List[records.Job]:
+        with contextlib.suppress(errors.SchedulerError):
+            is_doubtful = not self.backend.tells_held_gpus and any(map(unseen_gpus.may_hold_unseen, found))
+            if is_doubtful and unseen_gpus.hides_gpus(self.config()):
+                return unseen_gpus.without_guesses(found, self.nodes(records.Query()))
+        return list(found)
 
     def job_limit(self, census: records.JobCensus) -> Optional[records.JobLimit]:
         """Every array task counts, and so do finished jobs until MinJobAge has passed."""

@@ -340,6 +340,9 @@ class SlurmExplainer(explainer.Explainer):
         request = _row(job).request
         hosts = fields.hosts(request and request.required_nodes)
         demand = job.demand or (records.Demand(cpus=job.slots or 1, nodes=len(hosts), hosts=hosts) if hosts else None)
+        if demand and cause in ("resources", "nodes", "reservation"):
+            excluded = self.reader.notes.optional("the nodes that jobs exclude", self._backend.excluded_nodes) or {}
+            demand = demand._replace(excluded=demand.excluded or fields.hosts(excluded.get(_row(job).own_id)))
         own = _row(job).reservation
         if own and cause in ("reservation", "nodes") and not hosts:
             cause = "reservation"

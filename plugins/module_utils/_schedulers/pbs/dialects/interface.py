@@ -8,7 +8,7 @@ from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, host as pbs_host
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import job_codes, server
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, this_host
@@ -17,6 +17,7 @@ Records = Iterator[Tuple[str, stanzas.Fields]]  # each job's or node's name, wit
 
 
 class Dialect(abc.ABC):
+    name: str
     codes: job_codes.JobCodes
     server_call: replies.Call
     queues_call: replies.Call
@@ -55,9 +56,6 @@ class Dialect(abc.ABC):
 
     @abc.abstractmethod
     def home(self, host: this_host.Host) -> str: ...
-
-    @abc.abstractmethod
-    def layout(self, host: this_host.Host) -> pbs_host.Layout: ...
 
     @abc.abstractmethod
     def diag(self) -> records.Data: ...

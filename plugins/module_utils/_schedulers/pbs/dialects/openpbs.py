@@ -11,7 +11,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_n
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
     clients,
-    host as pbs_host,
     installation,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface
@@ -44,6 +43,7 @@ def _partitions(scheduler: records.Data) -> List[str]:
 
 
 class OpenPbs(interface.Dialect):
+    name = "openpbs"
     codes = job_codes.OPENPBS_CODES
     server_call = replies.Call("server.txt", ("qstat", "-Bf", "-w"), limit_s=readers.PROBE_S)
     queues_call = replies.Call("queues.txt", ("qstat", "-Qf", "-w"))
@@ -56,11 +56,8 @@ class OpenPbs(interface.Dialect):
             return [self._jobs_call(records.Query())]
         return {"scheduler": [SCHEDULERS], "nodes": [NODES], "reservations": [RESERVATIONS]}.get(need, [])
 
-    def layout(self, host: this_host.Host) -> pbs_host.Layout:
-        return pbs_host.openpbs_layout(host, self.home(host))
-
     def home(self, host: this_host.Host) -> str:
-        return installation.pbs_settings(host).get("PBS_HOME", "/var/spool/pbs")
+        return installation.openpbs_home(host)
 
     @asking.asked_once
     def _schedulers(self) -> Optional[List[records.Data]]:
@@ -135,7 +132,7 @@ class OpenPbs(interface.Dialect):
         """Only a host with several vnodes costs the whole listing."""
         if len(names) > _NAMED_AT_MOST:
             return iter(self.all_nodes().items())
-        call = replies.Call(replies.narrowed(NODES.name, names), ("pbsnodes", "-v", *names))
+        call = clients.openpbs_nodes_call(names)
         found = dict(stanzas.stanzas(self.client.ask(call), stanzas.NODES))
         hosts = [
             node_mapping.host_of(name, fields)

@@ -11,7 +11,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import ask
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
     clients,
-    host as pbs_host,
     installation,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.dialects import interface
@@ -34,6 +33,7 @@ _NAMED_AT_MOST = 4
 
 
 class Torque(interface.Dialect):
+    name = "torque"
     codes = job_codes.TORQUE_CODES
     server_call = replies.Call("server.txt", ("qstat", "-Bf", "-1"), limit_s=readers.PROBE_S)
     queues_call = replies.Call("queues.txt", ("qstat", "-Qf", "-1"))
@@ -43,9 +43,6 @@ class Torque(interface.Dialect):
 
     def calls(self, need: str) -> Sequence[replies.Call]:
         return {"jobs": [JOBS, JOB_TABLE], "nodes": [NODES]}.get(need, [])
-
-    def layout(self, host: this_host.Host) -> pbs_host.Layout:
-        return pbs_host.torque_layout(host, self.home(host))
 
     def home(self, host: this_host.Host) -> str:
         return installation.torque_home(host)
@@ -117,8 +114,7 @@ class Torque(interface.Dialect):
         return self.listed_nodes(NODES)
 
     def named_nodes(self, names: Sequence[str]) -> interface.Records:
-        """One call for each: pbsnodes prints nothing if one of several names is unknown."""
-        calls = [replies.Call(replies.narrowed(NODES.name, [name]), (*NODES.argv, name)) for name in names]
+        calls = clients.torque_node_calls(names)
         if len(calls) > _NAMED_AT_MOST:
             calls = [NODES._replace(name=replies.narrowed(NODES.name, names))]
         self.client.source.start(calls)

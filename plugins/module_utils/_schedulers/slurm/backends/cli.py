@@ -4,12 +4,14 @@
 """Slurm through its commands: which call answers what."""
 
 import contextlib
-from typing import Callable, Collection, Iterator, List, Optional, Sequence, Tuple, TypeVar
+import re
+from typing import Collection, Dict, Iterator, List, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands, readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import installation, local_conf
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import (
+    cli_controller,
     cli_database,
     cli_rules,
     faults,
@@ -25,58 +27,41 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.fo
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies, sources
 
 PING = replies.Call("ping.txt", ("scontrol", "ping"), limit_s=readers.PROBE_S)
-CONFIG = replies.Call("config.txt", ("scontrol", "show", "config"), scontrol.without_secrets)
 VERSION = replies.Call("version.txt", ("scontrol", "--version"))
 _REFUSAL = replies.Call("refusal.txt", ("scontrol", "show", "config"), scontrol.without_secrets, limit_s=1)
 SDIAG_JSON = replies.Call("sdiag.json", ("sdiag", "--json"))
 SDIAG_TEXT = replies.Call("sdiag.txt", ("sdiag",))
 SDIAG_OLDER_JSON = replies.Call("sdiag-v0.0.44.json", ("sdiag", "--json=v0.0.44"))  # 26.05's default lacks parts_packed
-# Not with -o: on one line a reason can't be told from the keys after it.
-NODES = replies.Call("nodes.txt", ("scontrol", "--all", "--local", "--details", "show", "node"))
 PARTITIONS = replies.Call("partitions.txt", ("scontrol", "--all", "--local", "--oneliner", "show", "partition"))
 RESERVATIONS = replies.Call("reservations.txt", ("scontrol", "--oneliner", "show", "reservation"))
 JOBS = "jobs.txt"
 
 _CALLS = {
-    "config": (CONFIG,),
-    "host": (CONFIG,),
+    "config": (cli_controller.CONFIG,),
+    "host": (cli_controller.CONFIG,),
     "diag": (SDIAG_JSON, SDIAG_TEXT, cli_database.PING),
     "blocking_limits": (cli_rules.ROOT_LIMITS,),
-    "nodes": (NODES,),
+    "nodes": (cli_controller.NODES,),
     "queues": (PARTITIONS,),
     "reservations": (RESERVATIONS,),
 }
-_MOST_NAMED = 200
-
-_Value = TypeVar("_Value")
 
 
 class _NothingMatches(Exception):
     """Ends a listing before its missing header is taken for a fault."""
 
 
-def _whole_text(reply: replies.Reply, lists_nodes: bool) -> str:
-    """Commands end their last line, and scontrol each node with a blank one. People may not."""
-    output = reply.text()
-    ending = "\n\n" if lists_nodes and "NodeName=" in output else "\n"
-    if reply.verbatim and output and (output[-1] != "\n" or ending not in output.rpartition("NodeName=")[2]):
-        raise reply.cut_off()
-    return output
+class CliBackend(cli_controller.CliController, interface.Backend):
+    tells_held_gpus = False
 
-
-class CliBackend(interface.Backend):
     def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
-        super().__init__(source, notes)
-        self._commands = commands.Commands(source, faults.FAULTS)
+        cli_controller.CliController.__init__(self, source)
+        interface.Backend.__init__(self, source, notes)
         self.database = cli_database.CliDatabase(self._commands, notes)
         self.rule_calls = cli_rules.CliRules(source)
         self._delimiter = squeue.delimiter()
         self._asks_only_of_itself: Optional[bool] = None
         self._unsplit: List[rows.JobRow] = []
-
-    def _parsed(self, call: replies.Call, parse: Callable[[str, str], _Value]) -> _Value:
-        reply = self._commands.ask(call)
-        return parse(_whole_text(reply, lists_nodes=call is NODES), reply.label)
 
     def _refusal(self) -> Optional[errors.SchedulerError]:
         """To a host with another key, or a clock that is far off, a ping only says DOWN. Other requests say more."""
@@ -112,23 +97,7 @@ class CliBackend(interface.Backend):
         self._asks_only_of_itself = set(needs) <= {"scheduler", "node", "host"}
         calls = [call for need in _CALLS if need in needs for call in _CALLS[need]]
         listing = [self._jobs_call(records.Query())] if "jobs" in needs else []
-        self._source.start([*listing, *calls, *([] if self._asks_only_of_itself else [CONFIG])])
-
-    @asking.asked_once
-    def _config_text(self) -> Tuple[str, str]:
-        reply = self._source.run(CONFIG)
-        output = _whole_text(reply, lists_nodes=False)
-        # It ends with a ping, and fails without a word if only that one is refused.
-        if reply.exit_code and (reply.stderr.strip() or not scontrol.controllers(output)):
-            raise self._commands.failure(reply)
-        return output, reply.label
-
-    @asking.asked_once
-    def config(self) -> records.Data:
-        return scontrol.config(*self._config_text())
-
-    def controller_time(self) -> Optional[int]:
-        return scontrol.config_time(self._config_text()[0])
+        self._source.start([*listing, *calls, *([] if self._asks_only_of_itself else [cli_controller.CONFIG])])
 
     def _local_settings(self) -> records.Data:
         local = self._source.about_host("slurm.conf", local_conf.settings)
@@ -171,18 +140,6 @@ class CliBackend(interface.Backend):
     @asking.asked_once
     def partitions(self) -> List[rows.PartitionRow]:
         return self._parsed(PARTITIONS, scontrol.partitions)
-
-    def nodes(self) -> List[rows.NodeRow]:
-        return self._parsed(NODES, scontrol_nodes.read_nodes)
-
-    def named_nodes(self, names: Sequence[str]) -> List[rows.NodeRow]:
-        if len(names) > _MOST_NAMED:
-            return self.nodes()
-        reply = self._source.run(replies.Call(replies.narrowed(NODES.name, names), (*NODES.argv, ",".join(names))))
-        output = _whole_text(reply, lists_nodes=True)
-        if reply.exit_code and " not found" not in output + reply.stderr:
-            raise self._commands.failure(reply)
-        return scontrol_nodes.read_nodes(output or reply.stderr, reply.label)
 
     def future_nodes(self) -> List[str]:
         call = replies.Call("future-nodes.txt", ("scontrol", "--all", "--local", "--future", "show", "node"))
@@ -250,6 +207,14 @@ class CliBackend(interface.Backend):
             replies.Call("completing.txt", self._squeue(False, ["--array", "--states=COMPLETING"])), False
         )
 
+    @asking.asked_once
+    def excluded_nodes(self) -> Dict[str, str]:
+        if squeue.has_excluded_column(self._squeue_version()):
+            return {}
+        argv = ("squeue", "--all", "--local", "--noheader", "--states=PENDING", "--format=%A %x")
+        output = self._commands.ask(replies.Call("excluded-nodes.txt", argv)).text()
+        return dict(re.findall(r"(?m)^([0-9]+) (\S+)$", output))
+
     def ask_skipped(self) -> None:
         list(self._split_arrays(False))
 
@@ -262,4 +227,6 @@ class SavedOutput(CliBackend):
         return asking.or_next_best(super().ping, self._controllers_in_config)
 
     def _controllers_in_config(self) -> readers.Probe:
-        return readers.Probe(scontrol.controllers(asking.unless_absent(lambda: self._source.run(CONFIG).text()) or ""))
+        return readers.Probe(
+            scontrol.controllers(asking.unless_absent(lambda: self._source.run(cli_controller.CONFIG).text()) or "")
+        )

@@ -8,6 +8,7 @@ from typing import Collection, Dict, Iterable, Iterator, List, Optional, Sequenc
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import controller
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import sources
@@ -112,10 +113,11 @@ class RuleCalls:
         raise errors.Unsupported("name the default QOS through this backend")
 
 
-class Backend(abc.ABC):
+class Backend(controller.Controller):
     more_rights = readers.Reader.more_rights
     database: Database
     rule_calls = RuleCalls()
+    tells_held_gpus = True  # also those that accounting does not track
 
     def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
         self._source = source
@@ -126,9 +128,6 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def prepare(self, needs: Collection[str]) -> None: ...
-
-    @abc.abstractmethod
-    def config(self) -> records.Data: ...
 
     def settings(self) -> records.Data:
         """At least the version, the cluster's name, PrivateData, SlurmUser, SuspendProgram and the *Parameters."""
@@ -142,22 +141,12 @@ class Backend(abc.ABC):
         """Whether the controller has kept any job from this task. None where only the settings can tell."""
         return None
 
-    def controller_time(self) -> Optional[int]:
-        """Its clock as it answered `config`."""
-        return None
-
     @abc.abstractmethod
     def statistics(self) -> List[records.Data]:
         """Readings for `sdiag.merged`."""
 
     @abc.abstractmethod
     def partitions(self) -> List[rows.PartitionRow]: ...
-
-    @abc.abstractmethod
-    def nodes(self) -> List[rows.NodeRow]: ...
-
-    @abc.abstractmethod
-    def named_nodes(self, names: Sequence[str]) -> List[rows.NodeRow]: ...
 
     @abc.abstractmethod
     def reservations(self) -> List[records.Reservation]: ...
@@ -169,9 +158,13 @@ class Backend(abc.ABC):
         """Only needed where `jobs` folds a requeued task into its array's pending row."""
         return ()
 
+    def excluded_nodes(self) -> Dict[str, str]:
+        """The hostlist that each waiting job excludes, by its own id. It is needed only where `jobs` can't tell."""
+        return {}
+
     def future_nodes(self) -> List[str]:
         """They are needed only before Slurm 23.02."""
         return []
 
-    def ask_skipped(self) -> None:  # noqa: B027 (most skip nothing)
+    def ask_skipped(self) -> None:
         """Makes the calls that this task could skip, but that a recording needs for other questions."""

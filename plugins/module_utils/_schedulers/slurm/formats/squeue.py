@@ -165,6 +165,10 @@ def has_exclusive_column(version: str) -> bool:
     return version >= _SINCE["Exclusive"]
 
 
+def has_excluded_column(version: str) -> bool:
+    return version >= _SINCE["ExcNodes"]
+
+
 def read_jobs(reply: replies.Reply, detail: bool, has_exclusive: bool = False) -> Iterator[rows.JobRow]:
     """The columns are those of the command that made the reply, which a recording keeps.
 

@@ -5,8 +5,6 @@ import socket
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.host import HostGathering
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.asking import Notes
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.readers import Reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import host as pbs
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import paths
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.live import Live
@@ -28,12 +26,10 @@ class Files(Host):
         return path in self.files
 
 
-def pbs_section(host, layout, listed=True, mounts=()):
-    source = Live(host, Installation([], {}, True))
-    reader = Reader(source, Notes())
-    reader.host = lambda _name: pbs.PbsHost(source, layout, lambda: listed)
+def pbs_section(host, scheduler="openpbs", mounts=()):
+    source = Live(host, Installation(host.bin_path, {}, True))
     try:
-        return HostGathering(source, reader, None, mounts).section(None)
+        return HostGathering(source, lambda name: pbs.PbsHost(scheduler, source, name), None, mounts).section(None)
     finally:
         source.close()
 
@@ -42,23 +38,28 @@ def test_openpbs_knows_its_daemons_from_pbs_conf(tmp_path):
     (tmp_path / "mom_priv").mkdir()
     with socket.create_server(("127.0.0.1", 0)) as mom:
         host = Files({"/etc/pbs.conf": f"PBS_START_MOM=1\nPBS_MOM_SERVICE_PORT={mom.getsockname()[1]}\n"})
-        up = pbs_section(host, lambda host: pbs.openpbs_layout(host, str(tmp_path)))
-    dead = pbs_section(host, lambda host: pbs.openpbs_layout(host, str(tmp_path)))
+        host.env["PBS_HOME"] = str(tmp_path)
+        up = pbs_section(host)
+    dead = pbs_section(host)
     assert (up["roles"], up["daemons"][0]["state"], dead["daemons"][0]["state"]) == (["node"], "up", "dead")
     assert [(row["path"], row["state"]) for row in up["folders"]] == [(f"{tmp_path}/mom_priv", "ok")]
     assert set(up["skipped"]) > {"auth", "clock", "hardware", "config", "disk", "mounts"}
 
 
 @pytest.mark.parametrize(("listed", "roles"), [(True, ["controller", "node"]), (False, ["controller"])])
-def test_a_torque_host_that_was_once_a_node_is_none_now(listed, roles, monkeypatch):
+def test_a_torque_host_that_was_once_a_node_is_none_now(listed, roles, monkeypatch, tmp_path):
     host = Files({"/t/server_name": f"{socket.gethostname()}:15001\n", "/t/mom_priv/mom.lock": "1"})
     monkeypatch.setattr(host, "listens", lambda port: False)
-    assert pbs_section(host, lambda host: pbs.torque_layout(host, "/t"), listed)["roles"] == roles
+    host.env["PBS_SERVER_HOME"], host.bin_path = "/t", [str(tmp_path)]
+    answer = "echo '<Data><Node><name>n</name></Node></Data>'" if listed else "echo 'Unknown node' >&2; exit 1"
+    (tmp_path / "pbsnodes").write_text(f"#!/bin/sh\n{answer}\n")
+    (tmp_path / "pbsnodes").chmod(0o755)
+    assert pbs_section(host, "torque")["roles"] == roles
 
 
 def test_mounts_that_are_there_missing_or_hung(monkeypatch, tmp_path):
     def states(host, *mounts):
-        return [row["state"] for row in pbs_section(host, lambda host: pbs.Layout(), mounts=mounts)["mounts"]]
+        return [row["state"] for row in pbs_section(host, mounts=mounts)["mounts"]]
 
     (tmp_path / "a link").symlink_to("/proc")
     assert states(Files({}), f"{tmp_path}/a link", str(tmp_path), "/no/such") == [

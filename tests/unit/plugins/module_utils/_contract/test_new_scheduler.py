@@ -1,4 +1,4 @@
-"""A new scheduler needs only its declarations in the two registries, and then every module works with it."""
+"""A new scheduler needs only its declarations in the registries, and then every module works with it."""
 
 import pytest
 
@@ -6,6 +6,7 @@ from ansible_collections.hpc.scheduler.plugins.filter.filters import FilterModul
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import sections
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect.sections import Section
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.acting_registry import ACTIONS
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.reading_registry import READING
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from harness import toy_scheduler
 from harness.direct import facts_of, run_module, statuses
@@ -28,6 +29,7 @@ esac
 @pytest.fixture
 def toy(tmp_path, monkeypatch):
     monkeypatch.setitem(SCHEDULERS, "toy", toy_scheduler.TOY)
+    monkeypatch.setitem(READING, "toy", toy_scheduler.READING["toy"])
     monkeypatch.setitem(ACTIONS, "toy", toy_scheduler.ACTIONS["toy"])
 
     def install(nodes="t1 busy\nt2 free\n", ping="echo head"):

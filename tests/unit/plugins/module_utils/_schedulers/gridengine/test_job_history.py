@@ -68,3 +68,10 @@ def test_a_parallel_job_has_its_sub_tasks_hosts_and_its_time_limit(edited):
 def test_a_malformed_record_is_a_warning(edited):
     found = find(edited({}, {36: "nan"}), ids=["17"])
     assert len(found.jobs) == 1 and "accounting line 2" in found.warnings[0]
+
+
+@pytest.mark.parametrize(("ended_at", "found"), [(1700000002, []), (1898200000, ["1"])])
+def test_a_job_that_still_runs_is_not_taken_for_an_earlier_one_with_its_number(edited, recording, ended_at, found):
+    source = edited({5: 1, 8: 1700000000, 9: 1700000001, 10: ended_at})
+    (recording / "accounting").write_bytes((source["replay"] / "accounting").read_bytes() * 50)
+    assert [job.id for job in find({"replay": recording}, ids=["1"]).jobs] == found
