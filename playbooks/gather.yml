@@ -8,4 +8,4 @@
     - name: Show each cluster's facts
       ansible.builtin.debug:
         msg: "{{ ansible_facts.hpc | dict2items | rejectattr('key', 'in', ['config', 'diag']) | items2dict }}"
-      when: inventory_hostname in facts_clusters
+      when: inventory_hostname in facts_grouping.query_hosts

@@ -9,12 +9,25 @@
         tasks_from: clusters
 
     - name: Report once for each cluster
-      when: inventory_hostname in facts_clusters
+      when: inventory_hostname in facts_grouping.query_hosts
       vars:
-        usage_report_query_host: "{{ facts_query_hosts[inventory_hostname] }}"
         usage_report_folder: "{{ usage_report_dir | default('.') | expanduser | realpath }}"
+        usage_report_clusters: >-
+          {{ facts_grouping.query_hosts | map('extract', hostvars) | map(attribute='usage_report_sums.cluster', default='') | list }}
+        usage_report_cluster: >-
+          {{ usage_report_sums.cluster
+             if usage_report_sums.cluster not in (none, 'default')
+             and usage_report_clusters | select('eq', usage_report_sums.cluster) | list | length == 1
+             else facts_query_host }}
+        usage_report_is_a_month: >-
+          {{ usage_report_sums.start_time[8:19] == usage_report_sums.end_time[8:19] == '01T00:00:00'
+             and usage_report_sums.end_at - usage_report_sums.start_at < 32 * 86400 }}
+        usage_report_days: >-
+          {{ usage_report_sums.start_time[:7] if usage_report_is_a_month | bool
+             else usage_report_sums.start_time[:10] ~ '-to-' ~ usage_report_sums.end_time[:10] }}
         usage_report_stem: >-
-          {{ usage_report_folder }}/usage-{{ usage_report_query_host | regex_replace('[^\w.-]', '_') }}
+          {{ usage_report_folder }}/{{ usage_report_name | default('usage-' ~ usage_report_cluster ~ '-' ~ usage_report_days)
+                                       | regex_replace('[^\w.-]', '_') }}
         usage_report_has_period: "{{ usage_report_period | default('', true) | string | length > 0 }}"
       block:
         - name: Sum the usage
@@ -31,7 +44,7 @@
               group_by: "{{ usage_report_group_by | default(none) }}"
               scaling: "{{ usage_report_scaling | default(none) }}"
               accounting_paths: "{{ usage_report_accounting_paths | default(none) }}"
-          delegate_to: "{{ usage_report_query_host }}"
+          delegate_to: "{{ facts_query_host }}"
           register: usage_report_sums
 
         - name: Write on the Ansible controller
@@ -53,7 +66,7 @@
 
             - name: Write the page # noqa: risky-file-permissions
               ansible.builtin.copy:
-                content: "{{ usage_report_sums | hpc.scheduler.usage_html(usage_report_query_host) }}"
+                content: "{{ usage_report_sums | hpc.scheduler.usage_html(usage_report_cluster) }}"
                 dest: "{{ usage_report_stem }}.html"
               register: usage_report_page
 

@@ -15,10 +15,10 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import BOOLEANS, boolean
 from ansible.utils.display import Display
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError, InputError, excerpt
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.maintenance import MachineView, read_machine
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import one_line
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._host_variables import HostVariables
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._maintenance import account, opening, runs
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._maintenance.hosts import Host, loss_of_claim

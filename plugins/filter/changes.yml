@@ -31,11 +31,15 @@ EXAMPLES: |
 RETURN:
   _value:
     description:
-      - C(changed) tells whether any finding, node or queue has changed since the time C(since_at).
+      - C(changed) tells whether anything has changed since the time C(since_at).
       - C(new), C(gone) and C(lasting) are lists of findings.
       - C(nodes_out) and C(nodes_back) are hostlists, and C(queues_out) and C(queues_back) lists of names. Each is null
         where the facts are missing or cut too short to tell.
-      - C(unknown) then names V(nodes) or V(queues), and C(changed) is true, since a change can't be ruled out.
+      - C(config), C(queues), C(limits) and C(reservations) list the changed settings, each with C(name), C(setting),
+        C(old) and C(new). C(setting) is null where the whole queue or reservation is new or gone. What changes by
+        itself, such as a reservation that has ended, is left out. Each is null where one side lacks it or is cut short.
+      - C(unknown) names what both sides gathered but could not be compared. C(changed) is then true, since a change
+        can't be ruled out.
       - C(rates) gives, for Slurm's counters of jobs and cycles, the gain for each second. After a reset of the
         counters it covers only the time since then.
     type: dict

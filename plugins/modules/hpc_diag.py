@@ -60,7 +60,9 @@ msg:
   description: The verdict in one line.
   returned: always
   type: str
-  sample: 'WARNING: lab (slurm 24.11.5): 1 of 8 nodes is unavailable: n5 (bad dimm); also queues_unavailable'
+  sample: >-
+    WARNING: lab (slurm 24.11.5): 1 of 8 nodes is unavailable: n5 (bad dimm) since 2026-12-26 21:05 UTC; also
+    queues_unavailable
 scheduler_found:
   description: It is false when the task has failed because this host has the commands of no scheduler.
   returned: on that failure
@@ -77,7 +79,7 @@ verdict:
   version_added: 1.1.0
   sample:
     - 'WARNING   lab (slurm 24.11.5): 3 findings, 24 passed, 12 skipped'
-    - 'WARNING   nodes_unavailable    1 of 8 nodes is unavailable: n5 (bad dimm)'
+    - 'WARNING   nodes_unavailable    1 of 8 nodes is unavailable: n5 (bad dimm) since 2026-12-26 21:05 UTC'
 health:
   description: The verdict of the health checks, for playbooks to act on.
   returned: success
@@ -114,7 +116,7 @@ health:
         message:
           description: What is wrong, in plain words.
           type: str
-          sample: '1 of 8 nodes is unavailable: n5 (bad dimm)'
+          sample: '1 of 8 nodes is unavailable: n5 (bad dimm) since 2026-12-26 21:05 UTC'
         advice:
           description: What to do about it, with the command to type where there is one.
           type: str
@@ -165,11 +167,13 @@ health:
         message:
           description: What is wrong, in plain words.
           type: str
-          sample: '3 jobs can never run: 16, 25, 30'
+          sample: '3 jobs can never run: 16, 25, 30 (the first: alice)'
         advice:
           description: What to do about it, with the command to type where there is one.
           type: str
-          sample: See why with `scontrol show job 16`. Have their owners correct or cancel them.
+          sample: >-
+            Ask job_info with `why=true` for the cause, or see the job with `scontrol show job 16`. Have their owners
+            correct or cancel them.
         remedy:
           description: What would cure it, as for a finding.
           type: str
@@ -764,6 +768,8 @@ queues:
   description:
     - The queues by name. Each has the keys that M(hpc.scheduler.queue_info) documents, except C(name), C(hostlist)
       and C(instances).
+    - Each also has C(settings), which is the queue's configuration as the scheduler spells it. That is null unless
+      the section C(config) is returned too.
   returned: success
   type: dict
   sample:
@@ -883,6 +889,12 @@ nodes:
           description: When the reason was set, in epoch seconds.
           type: int
           sample: 1798319157
+        reason_times:
+          description: Where the nodes went out at different times, the C(hostlist) for each time C(at).
+          type: list
+          elements: dict
+          version_added: 1.2.0
+          sample: []
         parts:
           description:
             - Where nodes are parts of a machine, as OpenPBS vnodes are, their hostlist under the name of that
@@ -995,7 +1007,7 @@ jobs:
       description: The full number of stalls.
       type: int
       version_added: 1.2.0
-      sample: 0
+      sample: 1
     quick_failures:
       description:
         - Like C(quick_failures) in RV(usage), from the ended jobs that can be seen without asking a database.
@@ -1011,7 +1023,8 @@ jobs:
       sample: 1
     problems:
       description:
-        - The C(count) and the C(ids) of the jobs that have each problem.
+        - The C(count) and the C(ids) of the jobs that have each problem, and the C(user) and the C(reason) of the
+          first.
         - The problems are C(never_runnable), C(in_error), C(stuck_exiting), C(launch_failed) and
           C(too_many_attempts).
       type: dict

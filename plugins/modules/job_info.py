@@ -5,7 +5,7 @@
 
 DOCUMENTATION = r"""
 module: job_info
-short_description: List an HPC cluster's jobs, and say why they wait
+short_description: List an HPC cluster's jobs, and say why they wait or how they ended
 version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - hpc.scheduler.gridengine
   - hpc.scheduler.gridengine.jobs
   - hpc.scheduler.attributes
+  - hpc.scheduler.brief
 options:
   ids:
     description:
@@ -56,9 +57,16 @@ options:
     type: list
     elements: str
     version_added: 1.1.0
+  outcomes:
+    description: With O(source=accounting), list only the jobs that ended in one of these ways.
+    type: list
+    elements: str
+    choices: [success, failed, cancelled, timeout]
+    version_added: 1.2.0
   why:
     description:
-      - Explain each job that has not started, under RV(jobs[].why).
+      - Explain each job that waits or has ended, under RV(jobs[].why).
+      - With O(ids) and without O(states), a job that has ended is looked up in accounting.
       - It costs a few more calls, however many jobs there are.
     type: bool
     default: false
@@ -112,6 +120,12 @@ EXAMPLES = r"""
     users: [alice]
     states: [queued, held, waiting]
     why: true
+
+- name: Say what became of one job
+  hpc.scheduler.job_info:
+    ids: ["4711"]
+    why: true
+    brief: true
 
 - name: Find the jobs that ended in the last two hours
   hpc.scheduler.job_info:
@@ -272,16 +286,17 @@ jobs:
       type: dict
       sample: {job_id: '12', qos: few, tres: 'cpu=2,mem=200M,node=1,billing=2'}
     why:
-      description: Why the job has not started. It is null for a job that has started.
+      description: Why the job has not started, or how it ended. It is null for a job that runs.
       returned: when O(why=true)
       type: dict
       version_added: 1.1.0
       contains:
         cause:
           description:
-            - The kind of obstacle.
-            - It is V(limit), V(license), V(reservation), V(nodes), V(resources), V(priority), V(dependency), V(hold),
-              V(begin_time), V(queue) or V(unknown).
+            - For a job that waits it is V(limit), V(license), V(reservation), V(nodes), V(resources), V(priority),
+              V(dependency), V(hold), V(begin_time), V(queue) or V(unknown).
+            - For a job that has ended it is V(exit_status), V(signal), V(out_of_memory), V(time_limit), V(cancelled),
+              V(preempted), V(node_failure), V(launch_failure) or V(unknown).
           type: str
           sample: limit
         summary:
@@ -329,7 +344,7 @@ jobs:
               type: float
               sample: 2
         hostlist:
-          description: The nodes that the job waits for.
+          description: The nodes that the job waits for, or that failed under it.
           type: str
           sample: n5
         reservation:
@@ -350,6 +365,42 @@ jobs:
           description: Whether the job can't start until somebody changes the job or the cluster's settings.
           type: bool
           sample: false
+        signal:
+          description: The name of the signal that ended the job.
+          type: str
+          version_added: 1.2.0
+          sample: SIGSEGV
+        cancelled_by:
+          description: The user who cancelled the job.
+          type: str
+          version_added: 1.2.0
+          sample: root
+        peak_memory_bytes:
+          description: The most memory that the finished job was seen to use.
+          type: int
+          version_added: 1.2.0
+          sample: 7196672
+        requested_memory_bytes:
+          description: The memory that the finished job had asked for.
+          type: int
+          version_added: 1.2.0
+          sample: 52428800
+        cpu_efficiency:
+          description: The share of its CPUs' time in which the finished job computed.
+          type: float
+          version_added: 1.2.0
+          sample: 0.1667
+        memory_efficiency:
+          description: Its peak memory as a share of what it had asked for.
+          type: float
+          version_added: 1.2.0
+          sample: 0.3449
+        earlier_runs:
+          description: The runs before a requeue, each with C(started_at), C(ended_at), C(hostlist) and C(cause).
+          type: list
+          elements: dict
+          version_added: 1.2.0
+          sample: [{hostlist: n3, cause: node_failure}]
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.jobs import JOB_SPEC, job_info

@@ -5,7 +5,7 @@
 
 DOCUMENTATION = r"""
 module: node_info
-short_description: List an HPC cluster's nodes
+short_description: List an HPC cluster's nodes, their history, or those with room for a job
 version_added: 1.0.0
 author: The hpc.scheduler contributors (!UNKNOWN)
 description:
@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - hpc.scheduler.source.module
   - hpc.scheduler.gridengine
   - hpc.scheduler.attributes
+  - hpc.scheduler.brief
 options:
   names:
     description: List only these nodes, given as names, globs or hostlists. A name that matches no node gives a warning.
@@ -31,9 +32,76 @@ options:
     description: List only the nodes of these queues, given as names or globs. An unknown name is an error.
     type: list
     elements: str
+  fields:
+    description: The keys to return for each node. The default is all of them.
+    type: list
+    elements: str
+    version_added: 1.2.0
+  fits:
+    description:
+      - List only the nodes on which a job of this size could start now, in a queue that is open and allows its time.
+      - A node that is reserved, now or before the job would end, does not count. Limits and waiting jobs are not
+        considered, so a job may still have to wait.
+    type: dict
+    version_added: 1.2.0
+    suboptions:
+      cpus:
+        description: The CPUs that the job needs on the node.
+        type: int
+        default: 1
+      gpus:
+        description: The GPUs that the job needs on the node.
+        type: int
+        default: 0
+      gpu_type:
+        description: The type of those GPUs, as the scheduler names it.
+        type: str
+      memory:
+        description: The memory that the job needs on the node, with its unit, such as V(64G).
+        type: str
+      time:
+        description: The job's time limit, with its unit, such as V(90m), V(4h) or V(2d).
+        type: str
+  history:
+    description: Add RV(nodes[].history) for a window, which is the last 30 days by default. It needs accounting.
+    type: bool
+    default: false
+    version_added: 1.2.0
+  start_time:
+    description: The start of that window, as M(hpc.scheduler.usage_info) takes it.
+    type: str
+    version_added: 1.2.0
+  end_time:
+    description: The end of that window. The default is now.
+    type: str
+    version_added: 1.2.0
+  period:
+    description: A calendar period as the window, such as V(last_month).
+    type: str
+    version_added: 1.2.0
+  timezone:
+    description: The time zone of O(period), and of times without an offset. The default is UTC.
+    type: str
+    version_added: 1.2.0
+  accounting_paths:
+    description: Further accounting files of Grid Engine, Torque or OpenPBS for the history, such as rotated logs.
+    type: list
+    elements: path
+    version_added: 1.2.0
 """
 
 EXAMPLES = r"""
+- name: Show which nodes failed most often last month
+  hpc.scheduler.node_info:
+    history: true
+    period: last_month
+    brief: true
+
+- name: Find the nodes where a job with two GPUs could start
+  hpc.scheduler.node_info:
+    fits: {cpus: 8, gpus: 2, memory: 64G, time: 4h}
+    fields: [name]
+
 - name: Find the nodes that are out of service
   hpc.scheduler.node_info:
     states: [draining, drained, down]
@@ -48,6 +116,18 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+start_at:
+  description: The start of the history's window, in epoch seconds.
+  returned: on request, with O(history=true)
+  type: int
+  version_added: 1.2.0
+  sample: 1796326235
+end_at:
+  description: The end of the history's window, in epoch seconds.
+  returned: on request, with O(history=true)
+  type: int
+  version_added: 1.2.0
+  sample: 1798918236
 nodes:
   description: The nodes, sorted by name. What is not known is null.
   returned: success
@@ -129,6 +209,33 @@ nodes:
       description: The node's memory, in bytes.
       type: int
       sample: 16777216000
+    used_memory_bytes:
+      description: The memory that jobs have been given, in bytes. On Grid Engine it is the memory in use.
+      type: int
+      version_added: 1.2.0
+      sample: 104857600
+    history:
+      description: When the node was out of service, and the jobs that it lost.
+      returned: on request, with O(history=true)
+      type: dict
+      version_added: 1.2.0
+      contains:
+        outages:
+          description:
+            - The outages that reach into the window, the oldest first. Each has C(start_at), C(end_at), C(state),
+              C(reason) and C(by). One that still lasts has a null C(end_at).
+            - It is null except through Slurm's commands, because nothing else tells them.
+          type: list
+          elements: dict
+          sample: [{state: down, reason: PDU tripped, by: root, end_at: null}]
+        out_s:
+          description: The seconds of the window in which the node was out. It is null where C(outages) is.
+          type: int
+          sample: 0
+        lost_jobs:
+          description: The number of jobs that the node's failure ended or requeued. A job's own error does not count.
+          type: int
+          sample: 1
     load:
       description: The node's load average.
       type: float
@@ -179,19 +286,12 @@ nodes:
         Arch: x86_64
 """
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NODE_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import native_spec, node_info
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import string_list_option
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.nodes import NODE_SPEC, node_info
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 
 
 def main() -> None:
-    spec = {
-        "names": string_list_option(aliases=["nodes"]),
-        "states": string_list_option(choices=list(NODE_STATES)),
-        "queues": string_list_option(),
-    }
-    run_and_exit(build_module({**spec, **native_spec("nodes")}), node_info)
+    run_and_exit(build_module(NODE_SPEC), node_info)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - hpc.scheduler.gridengine
   - hpc.scheduler.gridengine.queues
   - hpc.scheduler.attributes
+  - hpc.scheduler.brief
 options:
   names:
     description: List only these queues, given as names or globs. An unknown name is an error.
@@ -37,6 +38,11 @@ options:
     description: Also return each queue's instances. An instance is one node within one queue.
     type: bool
     default: false
+  fields:
+    description: The keys to return for each queue. The default is all of them.
+    type: list
+    elements: str
+    version_added: 1.2.0
 """
 
 EXAMPLES = r"""
@@ -228,7 +234,7 @@ queues:
 """
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import NODE_STATES
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import native_spec, queue_info
+from ansible_collections.hpc.scheduler.plugins.module_utils._module.info import SHORTENING_SPEC, native_spec, queue_info
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.options import Spec, string_list_option
 from ansible_collections.hpc.scheduler.plugins.module_utils._module.runner import build_module, run_and_exit
 
@@ -240,7 +246,7 @@ def main() -> None:
         "states": string_list_option(choices=list(NODE_STATES)),
         "instances": {"type": "bool", "default": False},
     }
-    run_and_exit(build_module({**spec, **native_spec("queues")}), queue_info)
+    run_and_exit(build_module({**spec, **SHORTENING_SPEC, **native_spec("queues")}), queue_info)
 
 
 if __name__ == "__main__":

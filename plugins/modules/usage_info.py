@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - hpc.scheduler.source
   - hpc.scheduler.source.module
   - hpc.scheduler.attributes
+  - hpc.scheduler.brief
 options:
   timeout:
     default: 600
@@ -45,11 +46,28 @@ options:
     elements: str
     choices: [user, account, project, queue, node, job, qos, month, day]
     version_added: 1.1.0
+  users:
+    description: Count only the jobs of these users, given as names or globs.
+    type: list
+    elements: str
+    version_added: 1.2.0
+  accounts:
+    description: Count only the jobs of these accounts, given as names or globs.
+    type: list
+    elements: str
+    version_added: 1.2.0
+  queues:
+    description:
+      - Count only the jobs in these queues, given as names or globs.
+      - RV(capacity) is then that of the nodes which these queues have today.
+    type: list
+    elements: str
+    version_added: 1.2.0
   sort_by:
     description:
       - The figure by which RV(groups) is sorted, with the largest first and null last.
       - Give a usage value such as V(slot_seconds) or V(cpu), or one of V(jobs), V(failed_jobs), V(mean_wait_s),
-        V(max_wait_s), V(cpu_efficiency) and V(memory_efficiency).
+        V(max_wait_s), V(cpu_efficiency), V(memory_efficiency) and V(gpu_efficiency).
       - A usage value is the scaled one, or the raw one where that is null. Write V(raw.cpu) or V(scaled.cpu) to choose.
       - By default groups are in the order of their names, or with O(limit) sorted by V(slot_seconds).
     type: str
@@ -141,6 +159,18 @@ scheduler:
   returned: success
   type: str
   sample: "slurm"
+cluster:
+  description: The cluster's name, or null if it has none or its controller did not answer.
+  returned: success
+  type: str
+  version_added: 1.2.0
+  sample: "lab"
+filters:
+  description: The options O(users), O(accounts) and O(queues), as far as they were given.
+  returned: success
+  type: dict
+  version_added: 1.2.0
+  sample: {}
 source:
   description: Whether V(running) or V(finished) jobs were read.
   returned: success
@@ -348,6 +378,13 @@ total:
       type: float
       version_added: 1.1.0
       sample: 0.3667
+    gpu_efficiency:
+      description: >-
+        How busy the GPUs were that finished jobs held, where V(1) is always. It is null unless Slurm's accounting
+        tracks C(gres/gpuutil). Jobs without that figure are left out.
+      type: float
+      version_added: 1.2.0
+      sample: null
 capacity:
   description: What the cluster could have delivered in the window, up to now. It is null with O(source=running).
   returned: success
@@ -384,6 +421,28 @@ capacity:
       type: float
       version_added: 1.1.0
       sample: 0.125
+    gpu_seconds:
+      description: All configured GPUs times the length of the window. It is null if the GPUs are not known.
+      type: int
+      version_added: 1.2.0
+      sample: 18000
+    down_gpu_seconds:
+      description: The GPU seconds on nodes that were down or drained. It is null unless Slurm's accounting tells them.
+      type: int
+      version_added: 1.2.0
+      sample: 0
+    idle_gpu_seconds:
+      description: >-
+        The GPU seconds that were neither held by a job nor known to be down. It is null without O(clip=true), and with
+        O(users), O(accounts) or O(queues).
+      type: int
+      version_added: 1.2.0
+      sample: 17997
+    gpu_utilization:
+      description: The share of the configured GPU seconds that jobs held. It is null without O(clip=true) or GPUs.
+      type: float
+      version_added: 1.2.0
+      sample: 0.000167
     basis:
       description: >-
         Where the number of slots comes from. It is V(history) for Slurm's record of the cluster's size,
@@ -400,7 +459,7 @@ capacity:
     periods:
       description: >-
         The capacity of each day if O(group_by) or O(breakdowns) has V(day), or else of each month if one has V(month).
-        Otherwise it is empty.
+        Otherwise it is empty. Each also has the four figures of GPUs.
       type: list
       elements: dict
       version_added: 1.1.0
@@ -457,6 +516,8 @@ def main() -> None:
         "source": {"type": "str", "default": "finished", "choices": ["running", "finished"]},
         "group_by": string_list_option(choices=list(GROUPINGS), default=["user"]),
         "breakdowns": string_list_option(choices=list(GROUPINGS)),
+        **{name: string_list_option() for name in ("users", "accounts", "queues")},
+        "brief": {"type": "bool", "default": False},
         "sort_by": {"type": "str"},
         "limit": {"type": "int", "default": 0},
         "period": {"type": "str"},

@@ -18,6 +18,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot impo
     blank_snapshot,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.plugin_utils import _setting_changes
 
 JudgedFacts = tuple[Snapshot, Verdict]
 
@@ -105,19 +106,22 @@ def compare(now: JudgedFacts, baseline: JudgedFacts | None) -> Data:
     new, gone = _without(health["findings"], earlier["findings"]), _gone(health, earlier)
     scheduler = SCHEDULERS.get(facts["scheduler"]["type"] or "")
     moves = {**_node_moves(facts, before), **_queue_moves(facts, before)}
+    settings = _setting_changes.compare(facts, before)
+    untold = {key.partition("_")[0] for key, found in {**moves, **settings}.items() if found is None}
     unknown = [
         subject
-        for subject in ("nodes", "queues")
-        if subject in facts["gathered"] and subject in before["gathered"] and facts["scheduler"]["reachable"]
-        if None in (moves[f"{subject}_out"], moves[f"{subject}_back"])
+        for subject in ("nodes", *_setting_changes.SUBJECTS)
+        if subject in untold and subject in facts["gathered"] and subject in before["gathered"]
+        if facts["scheduler"]["reachable"]
     ]
     return {
-        "changed": bool(new or gone or unknown or any(moves.values())),
+        "changed": bool(new or gone or unknown or any(moves.values()) or any(settings.values())),
         "unknown": unknown,
         "since_at": before["collected_at"] if baseline else None,
         "new": new,
         "gone": gone,
         "lasting": [row for row in health["findings"] if not any(row is each for each in new)],
         **moves,
+        **settings,
         "rates": scheduler.rates(facts.get("diag") or {}, before.get("diag") or {}) if scheduler else {},
     }

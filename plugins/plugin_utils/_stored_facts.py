@@ -97,17 +97,19 @@ def _add_keys_of_1_2(facts: Data) -> None:
     for host in _mappings(facts.get("host")):
         facts["host"] = upgraded_host(host)
     for queue in _rows(facts.get("queues")):
-        _add(queue, refusal=None)
+        _add(queue, refusal=None, settings=None)
     for jobs in _mappings(facts.get("jobs")):
+        for row in _rows(jobs.get("problems")):
+            _add(row, user=None, reason=None)
         if "stalls" not in jobs:
             stalls = _stalls_of_1_1(jobs, facts.get("queues"))
             _add(jobs, stalls=stalls, stalls_count=len(stalls), quick_failures=None, quick_failures_count=None)
     for node in _mappings(facts.get("node")):
-        _add(node, conditions=None, out_by=None, claim=None)
+        _add(node, conditions=None, out_by=None, claim=None, used_memory_bytes=None)
     for nodes in _mappings(facts.get("nodes")):
         _add(nodes, by_condition=None, machine_count=nodes.get("total"))
         for row in _rows(nodes.get("unavailable")):
-            _add(row, parts={}, conditions=None, out_by=None, claim=None, drained_queues=[])
+            _add(row, reason_times=[], parts={}, conditions=None, out_by=None, claim=None, drained_queues=[])
 
 
 def upgraded_snapshot(facts: Data) -> snapshot.Snapshot:

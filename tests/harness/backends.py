@@ -82,7 +82,7 @@ def same_summary_and_verdict(cli: Path, pyslurm: Path) -> None:
             ]
     ages = (*_WAITS, "oldest_exiting_s", "oldest_s", "since_last_end_s")
     for section in ("nodes", "queues", "jobs", "reservations", "health", "msg", "warnings"):
-        moving = (*ages, "load", "example")
+        moving = (*ages, "load", "example", "settings")
         assert _without(found[section], *moving) == _without(expected[section], *moving), section
     since = [facts["collected_at"] - facts["jobs"]["oldest_queued_s"] for facts in (expected, found)]
     assert since[0] == since[1]

@@ -57,7 +57,7 @@ def same_snapshot_and_verdict(both: Both) -> None:
     assert set(expected["gathered"]) - set(found["gathered"]) == {"host", *["config"] * (not has_settings)}
     untold = () if has_settings else ("scheduling",)
     assert found["scheduler"] == {**expected["scheduler"], "backend": "rest", **dict.fromkeys(untold)}
-    moving = (*_AGES, "load", *(() if has_settings else ("default", "limit")))
+    moving = (*_AGES, "load", "settings", *(() if has_settings else ("default", "limit")))
     for section in ("nodes", "queues", "jobs", "reservations", "licenses", "msg"):
         assert without(found[section], *moving) == without(expected[section], *moving), section
     since = [facts["collected_at"] - facts["jobs"]["oldest_queued_s"] for facts in (expected, found)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from harness.direct import FAULTS, RECORDINGS, run_module
+from harness.direct import CAPTURES, FAULTS, RECORDINGS, run_module
 
 _POLICY = {
     "expect": {"mounts": ["/proc"]},
@@ -31,6 +31,12 @@ _CALLS: dict[str, list[dict[str, Any]]] = {
 }
 _FIRST = ("slurm-24.11.5-limits", "slurm-24.11.5")
 _A_WHOLE_MONTH = FAULTS / "slurm-jobs-moved-to-last-month"
+_OF_THEIR_OWN = {
+    "node_info": [{"replay": CAPTURES / "slurm/24.11.5/node-history", "history": True}],
+    "job_info": [
+        {"replay": CAPTURES / "slurm/24.11.5/dead-jobs", "source": "accounting", "start_time": "1h", "why": True}
+    ],
+}
 
 
 @cache
@@ -38,6 +44,7 @@ def results_of(module: str) -> list[dict[str, Any]]:
     names = dict.fromkeys([*_FIRST, *sorted(folder.name for folder in RECORDINGS.iterdir())])
     folders = [*(RECORDINGS / name for name in names), *([_A_WHOLE_MONTH] if module == "usage_info" else [])]
     results = (run_module(module, replay=folder, **call) for folder in folders for call in _CALLS[module])
+    results = [*results, *(run_module(module, **call) for call in _OF_THEIR_OWN.get(module, ()))]
     return [result for result in results if not result["failed"]]
 
 

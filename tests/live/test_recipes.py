@@ -11,7 +11,12 @@ from lab.sandbox import CHECKOUT
 from lab.slurm import SlurmLab
 
 RECIPES = dict(re.findall(r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", (CHECKOUT / "docs/recipes.md").read_text()))
-OF_THEIR_OWN = ("A nightly check that speaks only of changes", "A gate in CI", "AWX and execution environments")
+OF_THEIR_OWN = (
+    "A nightly check that speaks only of changes",
+    "A gate in CI",
+    "AWX and execution environments",
+    "Feed Prometheus",
+)
 
 pytestmark = pytest.mark.xdist_group("recipes")
 
@@ -27,6 +32,8 @@ def lab():
         for name in ("first", "second"):
             lab.submit(name, "-q", "few", "-c2", "-t30")
         lab.wait_for_job("second", "PENDING/QOSMaxCpuPerUserLimit")
+        lab.submit("solver", "-wn6", command="kill -SEGV $$")
+        lab.wait_for(lambda: "FAILED" in lab.run("sacct", "-aX"), "the job's death")
         lab.run("scontrol", "update", "nodename=n3", "state=drain", "reason=bad DIMM")
         yield lab
 
@@ -51,8 +58,10 @@ def follow(ansible, lab, tmp_path):
             "ANSIBLE_REMOTE_TEMP": "/var/tmp",
             "ANSIBLE_NOCOLOR": "1",
         }
-        script = "\n".join([f"cd {tmp_path}", first, *blocks(title, "sh")])
-        return ansible.command("/bin/sh", "-ec", script.replace("ids=3", f"ids={lab.jobs['second']}"), env=env)
+        script = "\n".join([f"cd {tmp_path}", first, *blocks(title, "sh")]).replace(
+            "ids=4", f"ids={lab.jobs['solver']}"
+        )
+        return ansible.command("/bin/sh", "-ec", script.replace("ids=3 f", f"ids={lab.jobs['second']} f"), env=env)
 
     return follow
 
@@ -85,6 +94,16 @@ def test_the_nightly_check_is_silent_until_something_changes(follow, lab):
     lab.run("scontrol", "update", "nodename=n[5-6]", "state=resume")
     lab.wait_for(lambda: {lab.node_states()[name] for name in ("n5", "n6")} == {"idle"}, "the nodes to return")
     assert_prints_what_is_shown(title, run)
+
+
+def test_a_death_is_explained_within_15_lines(follow):
+    assert len(follow("My job died").stdout.splitlines()) <= 15
+
+
+def test_the_timers_command_writes_the_textfile(follow, lab, tmp_path):
+    command = blocks("Feed Prometheus", "ini")[0].partition("ExecStart=")[2].replace("localhost, -c local", "head,")
+    run = follow("Feed Prometheus", first=command.replace("/var/lib/prometheus/node-exporter", str(tmp_path)))
+    assert 'node="n3",state="drained",reason="bad DIMM"}' in (tmp_path / "lab.prom").read_text(), run
 
 
 def test_the_gate_writes_its_reports_and_both_ci_jobs_run_its_command(follow, tmp_path):

@@ -1,4 +1,4 @@
-"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. The first seven parts need the lab."""
+"""Run hpc_diag and its rivals in turn, and print the ratios as a Markdown table. Most parts need the lab."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab.sandbox import unavailable_reason
 
-from . import hardware, live, maintenance, replayed, usage
+from . import hardware, history, live, maintenance, replayed, usage
 
 LIVE = {
     "slurm": live.large_slurm,
@@ -18,6 +18,7 @@ LIVE = {
     "gridengine": live.grid_engine,
     "usage-gridengine": usage.grid_engine,
     "usage-slurm": usage.slurm,
+    "history": history.slurm,
     "maintenance-live": maintenance.live,
 }
 PARTS = {

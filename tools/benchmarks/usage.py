@@ -67,7 +67,7 @@ def grid_engine(scratch: Path, rounds: int) -> Iterator[Row]:
             )
 
 
-def _multiply(lab: SlurmLab, table: str, count: int, changed: dict[str, str]) -> None:
+def multiply(lab: SlurmLab, table: str, count: int, changed: dict[str, str]) -> None:
     """Copy a table's one row. The expressions in `changed` know the copy's number as `seq`."""
     client = ("mariadb", "--skip-ssl", "-N", "slurm_acct_db", "-e")
     names = [line.split()[0] for line in lab.run(*client, f"show columns from {table}").splitlines()]
@@ -81,8 +81,8 @@ def slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         lab.wait_for(lambda: lab.run("sacct", "-an", "-o", "State").split() == ["COMPLETED"] * 2, "accounting")
         earlier = {f"time_{name}": f"time_{name} - 25 * seq" for name in ("submit", "eligible", "start", "end")}
         copy = {**earlier, "job_db_inx": "1000 + seq"}
-        _multiply(lab, "lab_job_table", 99_999, {**copy, "id_job": "200000 - seq"})
-        _multiply(lab, "lab_step_table", 99_999, copy)
+        multiply(lab, "lab_job_table", 99_999, {**copy, "id_job": "200000 - seq"})
+        multiply(lab, "lab_step_table", 99_999, copy)
         bench = Bench(scratch, lab)
         if (jobs := bench.result("usage_info", start_time="31d")["total"]["jobs"]) != 100_000:
             raise SystemExit(f"usage_info counted {jobs} jobs")

@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     operator as operator_contract,
     readers,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._health import node_advice, verdict_text
+from ansible_collections.hpc.scheduler.plugins.module_utils._health import node_advice
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import acting_registry
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
@@ -265,7 +265,7 @@ def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[records.
 
 
 def _node_advice(scheduler: entry.Scheduler, node: records.Node, cluster: _Cluster) -> str:
-    why = f" ({verdict_text.one_line(node.reason)[:500]})" if node.reason else ""
+    why = f" ({wording.one_line(node.reason)[:500]})" if node.reason else ""
     rows = node_summary.nodes_section(cluster.named(node.host or node.name))["unavailable"]
     groups = [check.node_group(row) for row in rows]
     return f"{node.name} is {node.state}{why}. {node_advice.return_nodes(scheduler, groups, groups)}"

@@ -10,8 +10,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import dates,
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import job_listing, reused_numbers
 
 
-def _submitted_again(session: sessions.Session, ended: Sequence[records.Job]) -> Set[str]:
-    """The numbers that a later job has now. Files of accounting tell of a job only when it has ended."""
+def _still_listed(session: sessions.Session, ended: Sequence[records.Job]) -> Set[str]:
+    """The numbers that a later job has now, or whose job has no recorded end and may not have finished."""
     ends: Dict[str, int] = {}
     for job in ended:
         number = job_ids.key_of(job.id).number
@@ -24,8 +24,8 @@ def _submitted_again(session: sessions.Session, ended: Sequence[records.Job]) ->
         own = [job for job in listed if job.state != "completed" and job_ids.key_of(job.id).number in ends]
         starts = {job_ids.key_of(job.id).number: job.submitted_at or 0 for job in session.reader.detailed(own)}
     except errors.SchedulerError:  # accounting outlives the controller
-        return set()
-    return {number for number, submitted_at in starts.items() if 0 < ends[number] < submitted_at}
+        return {number for number, end_at in ends.items() if not end_at}
+    return {number for number, submitted_at in starts.items() if not ends[number] or ends[number] < submitted_at}
 
 
 def finished_jobs(
@@ -47,8 +47,9 @@ def finished_jobs(
         numbers = {each.number for each in parsed if each}
         found, reused = reused_numbers.latest_holders(accounting.numbered_jobs(numbers, paths), numbers)
         found = [job for job in found if job.state == "completed"]
-        renewed = _submitted_again(session, found) if accounting.is_in_files else set()
-        found = [job for job in found if job_ids.key_of(job.id).number not in renewed]
+        listed = _still_listed(session, found) if accounting.is_in_files else set()
+        renewed = listed.intersection(job_ids.key_of(job.id).number for job in found if job.ended_at)
+        found = [job for job in found if job_ids.key_of(job.id).number not in listed]
         reused += sorted(renewed.difference(reused))
         if reused:
             notes.warn(f"Earlier jobs had the number {wording.listed(reused)} too. Give `start_time` to find them.")

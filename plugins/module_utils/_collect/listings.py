@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What the `_info` modules return. Unlike a snapshot, they fail when their subject can't be read."""
 
-from typing import Dict, Iterable, Iterator, List, Mapping, Sequence, Set
+from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Set
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_counts
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
@@ -19,6 +19,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
     nodes as node_summary,
     queues as queue_summary,
+    room,
 )
 
 _MOST_REASONS = 20
@@ -51,7 +52,9 @@ def ordinary_refusals(
     return refusals if all(queue.name in refusals for queue in queues if queue.kind == "execution") else {}
 
 
-def list_nodes(reader: readers.Reader, query: records.Query) -> List[snapshot.NodeFacts]:
+def list_nodes(
+    reader: readers.Reader, query: records.Query, fits: Optional[room.Wanted] = None
+) -> List[snapshot.NodeFacts]:
     host_names.host_patterns(query.names)  # a wrong hostlist fails before anything is listed
     nodes = reader.nodes(query)
     named = host_names.host_matcher(query.names, (node.name for node in nodes))
@@ -68,6 +71,9 @@ def list_nodes(reader: readers.Reader, query: records.Query) -> List[snapshot.No
         if absent:
             reader.notes.warn(f"The scheduler has no node {hostlists.fold(absent)[:200]}.")
     nodes = [node for node in nodes if named(node.name) and (not query.queues or any(map(in_queue, node.queues)))]
+    if fits:
+        queues = [queue for queue in reader.queues(records.Query()) if in_queue(queue.name)]
+        nodes = room.nodes_with_room(nodes, queues, reader.reservations(), fits, reader.source.now, reader.notes.warn)
     if nodes and sees_all_jobs(reader):
         nodes = node_summary.with_job_counts(nodes, reader.notes.optional("job counts", lambda: jobs_on_nodes(reader)))
     return [
@@ -120,6 +126,7 @@ def list_queues(reader: readers.Reader, query: records.Query, with_instances: bo
             )
             record["pending_reasons"] = record["pending_reasons"] and record["pending_reasons"][:_MOST_REASONS]
             record["name"] = queue.name
+            del record["settings"]
             record["hostlist"] = hostlists.fold(node.name for node in members[queue.name]) if knows_members else None
             if with_instances:
                 record["instances"] = [

@@ -87,6 +87,9 @@ def _queues(gathering: collect_gathering.Gathering) -> None:
         )
         for queue in found
     }
+    settings = gathering.reader.settings_of(found) if "config" in gathering.needs else {}
+    for name, record in (gathering.facts["queues"] or {}).items():
+        record["settings"] = dict(settings.get(name) or {}) or None
 
 
 def _jobs_section(gathering: collect_gathering.Gathering, jobs: job_summary.JobTally) -> snapshot.JobsSection:

@@ -3,13 +3,15 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """usage_info's sums: of the running jobs, or of a window."""
 
-from typing import Iterable, List, NamedTuple, Optional, Sequence, Tuple
+import contextlib
+from typing import Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_counts, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting as accounting_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     dates,
     errors,
+    patterns,
     periods as periods_model,
     records,
     run_columns,
@@ -19,6 +21,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
     capacity as capacity_summary,
     ledger as ledger_summary,
+    totals as totals_summary,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import time_zones
 
@@ -35,6 +38,10 @@ class UsageRequest(NamedTuple):
     timezone: Optional[str] = None
     clip: bool = False
     paths: Sequence[str] = ()
+    only: Mapping[str, Sequence[str]] = {}  # the users, accounts or queues that count, by a run's field
+
+    def tests(self) -> Dict[str, Callable[[str], bool]]:
+        return {key: patterns.matcher(names) for key, names in self.only.items()}
 
 
 class LocalWindow(NamedTuple):
@@ -51,6 +58,7 @@ class Usage(NamedTuple):
     local: Optional[LocalWindow] = None
     covered_from_at: Optional[int] = None
     capacity: Optional[records.Data] = None
+    cluster: Optional[str] = None
 
 
 def _window(
@@ -80,8 +88,13 @@ def _fill(ledger: ledger_summary.Ledger, batches: Iterable[run_columns.Runs]) ->
     return ledger
 
 
+def _held(totals: totals_summary.Totals) -> capacity_summary.Held:
+    return capacity_summary.Held._make(totals.sum_of("raw", name) for name in capacity_summary.Held._fields)
+
+
 def _capacity(
     accounting: accounting_contract.Accounting,
+    request: UsageRequest,
     ledger: ledger_summary.Ledger,
     window: records.Window,
     periods: periods_model.Timeline,
@@ -90,23 +103,31 @@ def _capacity(
     capacity, now = None, accounting.reader.source.now
     notes: List[str] = []
     try:
-        capacity = accounting.capacity(window)
+        in_queue = request.tests().get("queue")
+        capacity = accounting.current_capacity(window, in_queue) if in_queue else accounting.capacity(window)
     except errors.SchedulerError as error:  # accounting outlives the controller, and its sums are still of use
         notes.append(f"Capacity is not known: {error}")
     if not window.clip:
         notes.append("Utilization needs `clip: true`, because whole jobs do not fit the window.")
-        return capacity_summary.capacity_record(capacity, periods, now, None, None, notes)
-    by_period = {key[0]: totals.sum_of("raw", "slot_seconds") for key, totals in ledger.groups(finest).totals.items()}
-    return capacity_summary.capacity_record(capacity, periods, now, ledger.slot_seconds(), by_period, notes)
+        return capacity_summary.capacity_record(capacity, periods, now, capacity_summary.Held(), {}, notes)
+    if request.only:
+        notes.append("Utilization is the share that the chosen jobs held, and other jobs may have held the rest.")
+    by_period = {key[0]: _held(totals) for key, totals in ledger.groups(finest).totals.items()}
+    held = _held(ledger.whole)
+    return capacity_summary.capacity_record(capacity, periods, now, held, by_period, notes, not request.only)
 
 
 def _of_window(session: sessions.Session, request: UsageRequest) -> Usage:
     reader, accounting = session.reader, session.accounting
-    keys = {key for by in request.groupings for key in by} | ({"node"} if request.factors else set())
+    keys = (
+        {key for by in request.groupings for key in by} | ({"node"} if request.factors else set()) | set(request.only)
+    )
     units = [unit for unit in periods_model.CALENDAR_UNITS if unit in keys]
     window, periods, local = _window(request, units, reader.source.now)
     finest = units[-1:] if request.clip else []
-    ledger = ledger_summary.Ledger([*request.groupings, finest], request.factors, periods, request.clip)
+    ledger = ledger_summary.Ledger(
+        [*request.groupings, finest], request.factors, periods, request.clip, request.tests()
+    )
     if request.clip:
         _fill(ledger, accounting.overlapping_columns(window, periods.edges, keys))
     else:
@@ -122,7 +143,7 @@ def _of_window(session: sessions.Session, request: UsageRequest) -> Usage:
         window=window,
         local=local,
         covered_from_at=min(covered, default=None),
-        capacity=_capacity(accounting, ledger, window, periods, finest),
+        capacity=_capacity(accounting, request, ledger, window, periods, finest),
     )
 
 
@@ -134,7 +155,7 @@ def sum_usage(session: sessions.Session, request: UsageRequest) -> Usage:
         reader.require_controller()
         usage = Usage(
             _fill(
-                ledger_summary.Ledger(request.groupings, factors),
+                ledger_summary.Ledger(request.groupings, factors, only=request.tests()),
                 run_columns.in_columns(session.accounting.running_runs()),
             )
         )
@@ -143,4 +164,8 @@ def sum_usage(session: sessions.Session, request: UsageRequest) -> Usage:
     notes.warn_of_malformed()
     if factors and factors.unmatched and usage.ledger.runs:
         notes.warn(f"No job ran on the hosts of `scaling` {', '.join(sorted(factors.unmatched))[:200]}.")
+    if request.only and not usage.ledger.runs:
+        notes.warn(f"No job matches {' and '.join(f'`{key}s`' for key in request.only)}. Check the spelling.")
+    with contextlib.suppress(errors.SchedulerError):  # accounting outlives the controller
+        return usage._replace(cluster=reader.identity().cluster)
     return usage

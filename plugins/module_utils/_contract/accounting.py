@@ -4,11 +4,12 @@
 """What a scheduler tells of its jobs' runs: what they used, and how they ended."""
 
 import itertools
-from typing import Collection, Dict, Iterable, Iterator, Sequence
+from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     capacity as capacity_model,
+    endings,
     errors,
     records,
     run_columns,
@@ -45,6 +46,14 @@ class Accounting:
         """At least the jobs that the query selects and whose last run ended in the window."""
         raise errors.Unsupported("list finished jobs from accounting")
 
+    def outages(self, window: records.Window) -> List[endings.Outage]:
+        """At least those that reach into the window. One outage may come in several parts."""
+        raise errors.Unsupported("tell when nodes were out of service, because it keeps no such record")
+
+    def lost_runs(self, window: records.Window) -> Iterator[records.Run]:
+        """At least the runs that a node's failure ended in the window, each with the nodes that may be to blame."""
+        return (run for run in self.finished_runs(window) if run.cause == "node_failure")
+
     def columns(self, window: records.Window, keys: Collection[str]) -> Iterator[run_columns.Runs]:
         """The finished runs, for sums. `keys` are those of `group_by`, and the other such fields may be left empty."""
         return run_columns.in_columns(self.finished_runs(window))
@@ -70,15 +79,25 @@ class Accounting:
         return with_running(self.columns(window, keys), running)
 
     def capacity(self, window: records.Window) -> capacity_model.Capacity:
+        return self.current_capacity(window)
+
+    def current_capacity(
+        self, window: records.Window, in_queue: Optional[Callable[[str], bool]] = None
+    ) -> capacity_model.Capacity:
+        """That of today's nodes, or of those in some queues."""
         self.reader.require_controller()
-        slots = [node.cpus.total if node.slots is None else node.slots for node in self.reader.nodes(records.Query())]
+        nodes = [node for node in self.reader.nodes(records.Query()) if not in_queue or any(map(in_queue, node.queues))]
+        slots = [node.cpus.total if node.slots is None else node.slots for node in nodes]
+        gpus = [node.gpus.total for node in nodes if node.gpus.total is not None]
         if not any(slots):
             raise errors.SchedulerError("absent", "No node tells how many slots it has.")
         note = f"Capacity rests on today's nodes, which have {sum(filter(None, slots))} slots. Down time is not known."
         if None in slots:
             note += f" It leaves out {slots.count(None)} node(s) whose size is not known."
-        configured = capacity_model.Span(start_at=window.start_at, end_at=window.end_at, slots=sum(filter(None, slots)))
-        return capacity_model.Capacity(configured=[configured], down=None, basis="current_nodes", note=note)
+        configured = capacity_model.Span(window.start_at, window.end_at, sum(filter(None, slots)), sum(gpus))
+        return capacity_model.Capacity(
+            configured=[configured], down=None, basis="current_nodes", note=note, knows_gpus=bool(gpus)
+        )
 
 
 def with_running(finished: Iterator[run_columns.Runs], running: Dict[str, records.Run]) -> Iterator[run_columns.Runs]:

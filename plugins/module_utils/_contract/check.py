@@ -66,6 +66,7 @@ def node_group(row: snapshot.UnavailableNodes) -> records.NodeGroup:
         claim=cast(Optional[Mapping[str, Optional[str]]], row["claim"]),
         drained_queues=row["drained_queues"] or (),
         by_admin=row["out_by"] == "admin",
+        since_at=None if "old_reason" in (conditions or ()) else row["reason_at"],
     )
 
 
@@ -163,6 +164,8 @@ def problem_check(check_id: str, problem: str, predicate: str, advice: str) -> C
         jobs = evidence.known(evidence.jobs["problems"].get(problem), f"jobs.problems.{problem}")
         evidence.known(jobs["count"], f"jobs.problems.{problem}.count")
         message = f"{wording.plural(jobs['count'], 'job')} {predicate}: {wording.some_of(jobs['ids'])}"
+        first = ", ".join(filter(None, (jobs["user"], jobs["reason"] and wording.one_line(jobs["reason"])[:80])))
+        message += f" ({'the first: ' * (len(jobs['ids']) > 1)}{first})" if first else ""
         commands = {
             "show": evidence.with_command("show_job", jobs["ids"]),
             "remedy": evidence.with_command("release_jobs", jobs["ids"]),

@@ -57,6 +57,7 @@ class Scheduler(NamedTuple):
     node_daemon: str = "the node's daemon"
     drains_by_queue: bool = False  # whether it drains a node by closing the queues on it
     variables: Sequence[str] = ()  # where one of these is set, the user means this scheduler
+    drifting: Sequence[str] = ()  # the settings, also of queues, whose values change by themselves
     times_exiting: bool = True  # whether it tells since when a job has been exiting
 
     def backend(self, name: Optional[str]) -> Backend:

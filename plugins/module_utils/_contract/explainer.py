@@ -1,12 +1,12 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a scheduler tells of why a job waits."""
+"""What a scheduler tells of why a job waits, or how it ended."""
 
-from typing import Callable, Dict, Hashable, List
+from typing import Callable, Dict, Hashable, List, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids, records, rules, waiting
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import endings, job_ids, records, rules, waiting
 
 
 class Explainer:
@@ -43,6 +43,10 @@ class Explainer:
 
     def queued(self, job: records.Job) -> waiting.Obstacle:
         return waiting.Obstacle("unknown")
+
+    def endings(self, finished: Sequence[records.Job]) -> List[endings.Ending]:
+        """One for each job. The jobs come from accounting, or from the controller while it still lists them."""
+        return [endings.Ending() for _job in finished]
 
     def holders(self, key: Hashable, counts: Callable[[records.Job], object]) -> List[str]:
         """The first jobs on nodes that count against something. Many waiting jobs share one `key`."""

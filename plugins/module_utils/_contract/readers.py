@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a scheduler's reader answers."""
 
-from typing import Collection, Iterator, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Collection, Iterator, List, Mapping, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, rule_reader
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, job_ids, records
@@ -61,6 +61,10 @@ class Reader:
 
     def queues(self, query: records.Query) -> List[records.Queue]:
         raise errors.Unsupported("list queues")
+
+    def settings_of(self, found: Sequence[records.Queue]) -> Mapping[str, Optional[Mapping[str, Any]]]:
+        """For each queue, the settings that only a person changes."""
+        return {queue.name: queue.settings for queue in found}
 
     def refusals(self, members: Mapping[str, Sequence[records.Node]]) -> Mapping[str, str]:
         """For each open queue whose settings let no ordinary job of an ordinary user run, a few words on the cause.

@@ -32,13 +32,6 @@ def _ancestors(process: kernel.Process, by_pid: Dict[int, kernel.Process]) -> It
         yield process.name
 
 
-def _owner(host: this_host.Host, uid: int) -> str:
-    """It asks in a child, because a name service may hang."""
-    program = host.program("getent")
-    code, line = host.ask([program, "passwd", str(uid)], host.env) if program else (None, "")
-    return line.partition(":")[0] if code == 0 else str(uid)
-
-
 def survey(host: this_host.Host, job_parents: Sequence[str], on_gpus: Collection[int]) -> Survey:
     """A job's processes descend from one of `job_parents`. Without those, nothing can be called a stray."""
     by_pid = {process.pid: process for process in host.processes()}
@@ -57,7 +50,12 @@ def survey(host: this_host.Host, job_parents: Sequence[str], on_gpus: Collection
                 suspects += [] if any(name.startswith("sshd") for name in ancestors) else [process]
     strays = [each for each in suspects if each.uid not in with_job][:_MOST_SHOWN]
     return Survey(
-        bool(with_job), stuck[:_MOST_SHOWN], [f"{each.name} {each.pid} of {_owner(host, each.uid)}" for each in strays]
+        bool(with_job),
+        stuck[:_MOST_SHOWN],
+        [
+            f"{each.name} {each.pid} of {host.user_names([str(each.uid)]).get(str(each.uid), each.uid)}"
+            for each in strays
+        ],
     )
 
 

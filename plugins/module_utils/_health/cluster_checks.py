@@ -83,7 +83,7 @@ def _nodes_unavailable(evidence: check.Evidence) -> Iterator[check.Finding]:
         out = max(parts_out - further_parts, min(parts_out, 1))
         unlisted = nodes["unavailable_count"] - len(nodes["unavailable"])
         message = f"{out} of {wording.plural(total, 'node')} {'is' if out == 1 else 'are'} unavailable: "
-        message += wording.named_groups(groups, unlisted) or "raise `max_items` to see which"
+        message += wording.named_groups(groups, unlisted, with_times=True) or "raise `max_items` to see which"
         names = [group.hostlist for group in groups]
         them, those = ("it", "if it is") if out == 1 else ("them", "for those that are")
         advice = " ".join(

@@ -11,15 +11,9 @@ from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot, wording
 
-_NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _WIDTH = 100
 
 Row = Tuple[str, str, str, str]  # status, subject, message and advice
-
-
-def one_line(value: object) -> str:
-    """The text on one line, without characters that would steer a terminal or break XML."""
-    return _NOT_TEXT.sub("\ufffd", " ".join(str(value).split()))
 
 
 def causes(health: snapshot.Verdict) -> List[snapshot.FindingFacts]:
@@ -51,9 +45,7 @@ def tally(health: snapshot.Verdict) -> str:
 
 
 def queue_state(queue: snapshot.QueueFacts) -> str:
-    if False in (queue["accepting"], queue["scheduling"]):
-        return "closed"
-    return "open" if queue["accepting"] and queue["scheduling"] else "unknown"
+    return wording.queue_state(queue["accepting"], queue["scheduling"])
 
 
 def told_job_counts(jobs: snapshot.JobsSection) -> Dict[str, int]:
@@ -80,7 +72,7 @@ def state_lines(facts: snapshot.Snapshot) -> Dict[str, str]:
 
 def _wrapped(text: str, width: int, indent: str = "", most: Optional[int] = None) -> List[str]:
     """A command stays on one line, so that it can be copied."""
-    joined = re.sub(r"`[^`]{1,200}`", lambda command: command.group().replace(" ", "\0"), one_line(text))
+    joined = re.sub(r"`[^`]{1,200}`", lambda command: command.group().replace(" ", "\0"), wording.one_line(text))
     lines = textwrap.wrap(
         joined,
         width,
@@ -100,15 +92,15 @@ def text_lines(
     rows += [("note", "policy", note, "") for note in health["notes"]]
     rows += [("waived", row["check"], row["message"], "") for row in health["waived"]]
     states = [("", subject, counts, "") for subject, counts in state_lines(facts).items()]
-    column = max((len(one_line(row[1])) for row in (*rows, *states)), default=0)
+    column = max((len(wording.one_line(row[1])) for row in (*rows, *states)), default=0)
 
     def lines_of(status: str, subject: str, message: str, advice: str) -> List[str]:
-        lead = f"{status:<8}  {one_line(subject):<{column}}  "
+        lead = f"{status:<8}  {wording.one_line(subject):<{column}}  "
         width = max(_WIDTH - len(lead), 40)
         body = _wrapped(message, width, most=5) + (_wrapped(f"-> {advice}", width, "   ") if advice else [])
         return [(" " * len(lead) if index else lead) + line for index, line in enumerate(body)]
 
-    lines = [f"{health['status'].upper():<8}  {one_line(title)}: {tally(health)}"]
+    lines = [f"{health['status'].upper():<8}  {wording.one_line(title)}: {tally(health)}"]
     ending = [line for row in states for line in lines_of(*row)]
     for index, row in enumerate(rows):
         own = lines_of(*row)

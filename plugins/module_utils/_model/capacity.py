@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""How many slots a cluster had, and how many of them were out of service, over time."""
+"""How many slots and GPUs a cluster had, and how many of them were out of service, over time."""
 
 from typing import NamedTuple, Optional, Sequence
 
@@ -10,6 +10,7 @@ class Span(NamedTuple):
     start_at: int
     end_at: int
     slots: int
+    gpus: int = 0
 
 
 class Capacity(NamedTuple):
@@ -17,3 +18,4 @@ class Capacity(NamedTuple):
     down: Optional[Sequence[Span]]  # None where the scheduler keeps no record of it. No slot is in two at once
     basis: str  # history or current_nodes
     note: Optional[str] = None
+    knows_gpus: bool = True

@@ -21,6 +21,10 @@ _OF_THE_GATE = re.compile(rf"{GATE}: (host_\w+)")
 _HOLD = re.compile(r"hpc_hold_([\w.+-]+?)_run_([0-9a-z]+-[0-9a-z]+-[0-9a-z]+)(?:_.*)?")
 
 
+def is_hold(reservation_name: str) -> bool:
+    return bool(_HOLD.fullmatch(reservation_name))
+
+
 class Claim(NamedTuple):
     owner: str  # the role
     reason: str  # the words for people

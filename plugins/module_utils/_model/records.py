@@ -81,6 +81,7 @@ class Node(NamedTuple):
     host: Optional[str] = None  # the machine, where the node is only a part of one
     slots: Optional[int] = None  # only where jobs get slots, of which it may have more or fewer than CPUs
     free_cpus: Optional[int] = None  # only where that is not the total less those used
+    used_memory_bytes: Optional[int] = None
     free_memory_bytes: Optional[int] = None  # what is left for jobs to ask for
     addresses: Sequence[str] = ()  # further names by which the scheduler reaches its machine, the host's own first
     has_own_port: bool = False  # its daemon does not listen on the usual port, so its machine may have others
@@ -115,6 +116,8 @@ class Queue(NamedTuple):
     slots: Slots = Slots()
     native: Mapping[str, Any] = {}
     blocked_by: Optional[str] = None  # one of QUEUE_BLOCKS
+    max_time_s: Optional[int] = None  # the longest that a job may ask for
+    settings: Optional[Mapping[str, Any]] = None  # those that only a person changes
     has_unseen_nodes: bool = False  # this user can't see which nodes it has, so its figures stay unknown
 
 
@@ -223,6 +226,7 @@ class NodeGroup(NamedTuple):
     claim: Optional[Mapping[str, Optional[str]]] = None  # as in the facts
     by_admin: bool = False
     drained_queues: Sequence[str] = ()
+    since_at: Optional[int] = None
 
 
 class Reservation(NamedTuple):
@@ -255,6 +259,7 @@ class Run(NamedTuple):
     scaled: Mapping[str, float] = {}  # with the scheduler's own factors, applied once
     cpu_use: Optional[Tuple[float, float]] = None  # CPU seconds used and held, where the two can be compared
     memory_use: Optional[Tuple[float, float]] = None  # its peak and its request, in bytes times seconds
+    gpu_use: Optional[Tuple[float, float]] = None  # GPU seconds used and held
     paused: bool = False  # it is or was suspended, so its values are not spread evenly from its start to its end
 
     @property
@@ -277,6 +282,7 @@ class Query(NamedTuple):
     users: Sequence[str] = ()
     accounts: Sequence[str] = ()
     qos: Sequence[str] = ()
+    outcomes: Sequence[str] = ()
     native: Mapping[str, Any] = {}
 
 

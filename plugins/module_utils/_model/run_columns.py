@@ -35,7 +35,7 @@ class Runs(NamedTuple):
     wait_s: Column
     raw: Mapping[str, Column]  # a value that no run tells may be left out
     scaled: Mapping[str, Column]
-    use: Mapping[str, Column]  # cpu_used, cpu_held, memory_used and memory_held. A run that can't tell has 0 in both
+    use: Mapping[str, Column]  # cpu_used and cpu_held, also of memory and gpu. A run that can't tell has 0 in both
 
 
 def picked(columns: Sequence[Sequence[Any]], rows: Sequence[int]) -> List[Sequence[Any]]:
@@ -66,7 +66,7 @@ def _wait_s(run: records.Run) -> float:
 def _columns(runs: Sequence[records.Run]) -> Runs:
     own = dict(zip(records.Run._fields, zip(*runs)))
     use: Dict[str, Column] = {}
-    for name in ("cpu", "memory"):
+    for name in ("cpu", "memory", "gpu"):
         use[f"{name}_used"], use[f"{name}_held"] = zip(*(pair or (0, 0) for pair in own[f"{name}_use"]))
     return Runs(
         **{name: own[name] for name in ("job_id", "submitted_at", "user", "account", "project", "queue", "qos")},

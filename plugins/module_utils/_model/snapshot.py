@@ -72,6 +72,7 @@ class NodeFacts(TypedDict):
     cpus: UseFacts
     gpus: GpuFacts
     memory_bytes: Optional[int]
+    used_memory_bytes: Optional[int]
     load: Optional[float]
     features: List[str]
     reason: Optional[str]
@@ -83,6 +84,11 @@ class NodeFacts(TypedDict):
     native: records.Data
 
 
+class NodesSince(TypedDict):
+    hostlist: str
+    at: Optional[int]
+
+
 class UnavailableNodes(TypedDict):
     hostlist: str
     count: int
@@ -90,6 +96,7 @@ class UnavailableNodes(TypedDict):
     reason: Optional[str]
     reason_by: Optional[str]
     reason_at: Optional[int]
+    reason_times: List[NodesSince]  # empty where all have the same time
     parts: Dict[str, str]
     conditions: Optional[List[str]]  # only facts of an older release lack them
     out_by: Optional[str]
@@ -144,6 +151,7 @@ class QueueFacts(TypedDict):
     default: Optional[bool]
     blocked_by: Optional[str]
     refusal: Optional[str]
+    settings: Optional[records.Data]
     node_count: Optional[int]
     nodes_by_state: Optional[StateCounts]
     load: Optional[float]
@@ -162,6 +170,8 @@ class QueueFacts(TypedDict):
 class ProblemJobs(TypedDict):
     count: int
     ids: List[str]
+    user: Optional[str]  # of the first
+    reason: Optional[str]
 
 
 class JobLimitFacts(TypedDict):

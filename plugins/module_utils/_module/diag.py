@@ -48,6 +48,8 @@ def diagnose(source: connections.SourceOptions, params: options.Params) -> recor
     for section in {"config", "node"} - named if "all" not in asked else ():
         del result[section]
         result["errors"].pop(section, None)
+    if "config" not in result and result["queues"]:
+        result["queues"] = {name: {**queue, "settings": None} for name, queue in result["queues"].items()}
     for section in _RULE_SECTIONS - subset.sections:
         del result[section], result[f"{section}_count"]
     result["gathered"] = [section for section in facts["gathered"] if section in result]

@@ -1,14 +1,17 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The options and the results of node_info and queue_info, and what job_info shares with them."""
+"""The options and the result of queue_info, and what node_info and job_info share with it."""
 
-from typing import Callable
+from typing import Callable, List, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections, listings, sessions
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, snapshot
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import registry
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import tables
+
+SHORTENING_SPEC: options.Spec = {"fields": options.string_list_option(), "brief": {"type": "bool", "default": False}}
 
 
 def native_spec(subject: str) -> options.Spec:
@@ -40,13 +43,26 @@ def listing(
         return {**make(session), "warnings": session.reader.notes.warnings}
 
 
-def node_info(source: connections.SourceOptions, params: options.Params) -> records.Data:
-    query = read_query(params, "nodes")
-    return listing(source, "nodes", query, lambda session: {"nodes": listings.list_nodes(session.reader, query)})
+def chosen_fields(params: options.Params, what: str, known: Sequence[str]) -> List[str]:
+    """Those of the option `fields`. None are chosen with `brief`, whose table has its own columns."""
+    fields = options.stripped_items(params, "fields")
+    for field in fields:
+        if field not in known:
+            raise errors.unknown_name(f"{what} field", field, known)
+    return [] if params["brief"] else fields
+
+
+def with_fields(rows: Sequence[records.Data], fields: Sequence[str]) -> List[records.Data]:
+    return [{field: row[field] for field in fields} for row in rows] if fields else list(rows)
 
 
 def queue_info(source: connections.SourceOptions, params: options.Params) -> records.Data:
-    query, instances = read_query(params, "queues"), bool(params["instances"])
-    return listing(
-        source, "queues", query, lambda session: {"queues": listings.list_queues(session.reader, query, instances)}
-    )
+    query = read_query(params, "queues")
+    keys = [key for key in snapshot.QueueFacts.__annotations__ if key != "settings"]
+    fields = chosen_fields(params, "queue", (*keys, "name", "hostlist", "instances"))
+
+    def make(session: sessions.Session) -> records.Data:
+        rows = listings.list_queues(session.reader, query, bool(params["instances"]) or "instances" in fields)
+        return tables.of_queues(rows) if params["brief"] else {"queues": with_fields(rows, fields)}
+
+    return listing(source, "queues", query, make)

@@ -105,6 +105,12 @@ def filter_items(params: Params, name: str) -> List[str]:
     return stripped_items(params, name)
 
 
+def require_one_window(params: Params) -> None:
+    for name in ("start_time", "end_time"):
+        if params[name] and params["period"]:
+            raise errors.InputError(f"`period` and `{name}` both set the window. Remove one of them.")
+
+
 def mount_points(paths: Sequence[str], what: str) -> List[str]:
     if len(paths) > _MOST_MOUNTS:
         raise errors.InputError(f"{what} has {len(paths)} paths, and the limit is {_MOST_MOUNTS}. Name fewer.")

@@ -9,7 +9,7 @@ from typing import Optional
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections, sessions, usage_sums
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, periods, records, scaling
 from ansible_collections.hpc.scheduler.plugins.module_utils._module import options
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary import ledger
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import ledger, tables
 
 _FIGURES = ("jobs", "failed_jobs", *records.USAGE_NAMES, *ledger.RATINGS)
 
@@ -25,9 +25,7 @@ def _request(params: options.Params) -> usage_sums.UsageRequest:
             raise errors.InputError(
                 f"Running jobs can't be grouped by {unit}. Set `source: finished` and `clip: true`."
             )
-    for name in ("start_time", "end_time"):
-        if params[name] and params["period"]:
-            raise errors.InputError(f"`period` and `{name}` both set the window. Remove one of them.")
+    options.require_one_window(params)
     return usage_sums.UsageRequest(
         finished=finished,
         groupings=groupings,
@@ -38,13 +36,16 @@ def _request(params: options.Params) -> usage_sums.UsageRequest:
         timezone=params["timezone"],
         clip=bool(params["clip"]),
         paths=options.stripped_items(params, "accounting_paths"),
+        only={
+            key: options.filter_items(params, f"{key}s") for key in ("user", "account", "queue") if params[f"{key}s"]
+        },
     )
 
 
-def _order(sort_by: Optional[str], limit: int) -> Optional[ledger.Order]:
+def _order(sort_by: Optional[str], is_cut: bool) -> Optional[ledger.Order]:
     text = (sort_by or "").strip().lower()
     if not text:
-        return ledger.Order("slot_seconds") if limit else None
+        return ledger.Order("slot_seconds") if is_cut else None
     sided = re.fullmatch(r"(raw|scaled)[._](\w+)", text)
     if sided and sided.group(2) in records.USAGE_NAMES:
         return ledger.Order(name=sided.group(2), side=sided.group(1))
@@ -55,12 +56,15 @@ def _order(sort_by: Optional[str], limit: int) -> Optional[ledger.Order]:
 
 def usage_info(source: connections.SourceOptions, params: options.Params) -> records.Data:
     request, limit = _request(params), options.row_limit(params, "limit")
-    order = _order(params["sort_by"], limit)
+    is_by_time = set(request.groupings[0]) <= set(periods.CALENDAR_UNITS)
+    order = _order(params["sort_by"], bool(limit or (params["brief"] and not is_by_time)))
     with sessions.open_session(source) as session:
         usage = usage_sums.sum_usage(session, request)
     groups = usage.ledger.groups(request.groupings[0])
-    return {
+    result = {
         "scheduler": session.scheduler.name,
+        "cluster": usage.cluster,
+        "filters": {f"{key}s": list(names) for key, names in request.only.items()},
         "source": params["source"],
         "start_at": usage.window and usage.window.start_at,
         "end_at": usage.window and usage.window.end_at,
@@ -78,5 +82,6 @@ def usage_info(source: connections.SourceOptions, params: options.Params) -> rec
         "capacity": usage.capacity,
         "malformed": session.reader.notes.malformed,
         "caveats": list(session.reader.notes.warnings),
-        "warnings": session.reader.notes.warnings,
     }
+    shown = tables.of_usage(result, groups.by) if params["brief"] else result
+    return {**shown, "warnings": session.reader.notes.warnings}

@@ -13,7 +13,18 @@ from typing import Any, cast
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, hostlists, records, snapshot
 
 _HOSTLIST_CHARACTERS_PER_ITEM = 100
-_NEVER_CAPPED = ("gathered", "controllers", "node", "config", "native", "host", "health", "verdict", "blocking_limits")
+_NEVER_CAPPED = (
+    "gathered",
+    "controllers",
+    "node",
+    "config",
+    "native",
+    "settings",
+    "host",
+    "health",
+    "verdict",
+    "blocking_limits",
+)
 _WHOLE_LISTS = ("conditions", "drained_queues")  # advice is made from them
 
 

@@ -30,6 +30,7 @@ def job_filter(query: records.Query, known_nodes: Iterable[str] = ()) -> Callabl
     return lambda job: (
         (not query.states or job.state in query.states)
         and (not query.ids or bool(ids.selecting(job)))
+        and (not query.outcomes or job.outcome in query.outcomes)
         and named(job.name or "")
         and owned(job.user or "")
         and (not query.accounts or charged(job.account or ""))

@@ -51,7 +51,9 @@ def _as_run(job: records.Job) -> records.Run:
 class JobTally:
     def __init__(self, jobs: Iterable[records.Job], now: int) -> None:
         self._now = now
-        self._problems = {name: snapshot.ProblemJobs(count=0, ids=[]) for name in records.JOB_PROBLEMS}
+        self._problems = {
+            name: snapshot.ProblemJobs(count=0, ids=[], user=None, reason=None) for name in records.JOB_PROBLEMS
+        }
         self._active_arrays: Dict[str, int] = collections.defaultdict(int)
         self.on_node: Counter[str] = collections.Counter()
         self.unknown_states: Set[str] = set()
@@ -110,6 +112,8 @@ class JobTally:
 
     def _note(self, problem: str, job: records.Job) -> None:
         entry = self._problems[problem]
+        if not entry["ids"]:
+            entry["user"], entry["reason"] = job.user, job.reason and job.reason[:200]
         entry["count"] += job.task_count
         entry["ids"].append(job.id)
 
@@ -204,7 +208,9 @@ class JobTally:
         told: records.Data = {
             "counts": counts,
             "eligible": {**dict.fromkeys(section["eligible"]), "count": None if waiting else 0},
-            "problems": {name: {"count": None, "ids": []} for name in records.JOB_PROBLEMS},
+            "problems": {
+                name: {"count": None, "ids": [], "user": None, "reason": None} for name in records.JOB_PROBLEMS
+            },
             "limit": section["limit"],
             "only_counted": True,
         }

@@ -4,9 +4,10 @@
 """Sums runs into groups."""
 
 import collections
+import functools
 import heapq
 import itertools
-from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
@@ -19,7 +20,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import run_parts, totals as totals_summary
 
 GROUPINGS = ("user", "account", "project", "queue", "node", "job", "qos", *periods_model.CALENDAR_UNITS)
-RATINGS = ("mean_wait_s", "max_wait_s", "cpu_efficiency", "memory_efficiency")
+RATINGS = ("mean_wait_s", "max_wait_s", "cpu_efficiency", "memory_efficiency", "gpu_efficiency")
 MAX_GROUPS = 100000
 
 _Key = Tuple[Optional[str], ...]
@@ -101,14 +102,16 @@ class Ledger:
         factors: Optional[scaling.HostFactors] = None,
         timeline: Optional[periods_model.Timeline] = None,
         clip: bool = False,
+        only: Optional[Mapping[str, Callable[[str], bool]]] = None,
     ) -> None:
-        """Without a timeline every run counts, and counts wholly."""
+        """Without a timeline every run counts, and counts wholly. `only` has a test for some of the runs' fields."""
+        self._only = {key: functools.lru_cache(maxsize=None)(test) for key, test in (only or {}).items()}
         self._groups = {tuple(by): Groups(by) for by in groupings if by}
         self._rescaling = factors and run_parts.Rescaling(factors)
         self._timeline = timeline
         self._clip = clip
         by_user = self._groups.get(("user",))  # a job has one owner, while its runs may differ in all else
-        self._total = totals_summary.Totals(parts=by_user.totals.values() if by_user else None)
+        self.whole = totals_summary.Totals(parts=by_user.totals.values() if by_user else None)
         self.runs = 0
         self.first_end_at: Optional[int] = None  # of all that were handed in
 
@@ -141,13 +144,15 @@ class Ledger:
     def add(self, runs: run_columns.Runs) -> None:
         edges = self._timeline.edges if self._timeline else ()
         self.first_end_at = min(filter(None, itertools.chain(runs.ended_at, [self.first_end_at])), default=None)
+        for key, test in self._only.items():
+            runs = run_columns.taken(runs, [row for row, name in enumerate(getattr(runs, key)) if name and test(name)])
         if edges and runs.job_id:
             runs, _periods = (run_parts.cut_at if self._clip else run_parts.ended_between)(runs, (edges[0], edges[-1]))
         if not runs.job_id:
             return
         self.runs += len(runs.job_id)
         entries = self._entries(runs)
-        self._total.add(entries)
+        self.whole.add(entries)
         dated = [groups for groups in self._groups.values() if set(groups.by) & set(periods_model.CALENDAR_UNITS)]
         for groups in self._groups.values():
             if groups not in dated:
@@ -157,10 +162,7 @@ class Ledger:
                 self._add_to(groups, parts, periods, entries if parts is runs else None)
 
     def total(self) -> records_model.Data:
-        return _record(self._total)
-
-    def slot_seconds(self) -> Optional[float]:
-        return self._total.sum_of("raw", "slot_seconds")
+        return _record(self.whole)
 
     def groups(self, by: Sequence[str]) -> Groups:
         return self._groups.get(tuple(by)) or Groups(by)

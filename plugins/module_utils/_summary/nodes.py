@@ -77,6 +77,7 @@ def node_record(node: records.Node) -> snapshot.NodeFacts:
         cpus=_use_record(node.cpus),
         gpus=snapshot.GpuFacts(total=node.gpus.total, used=node.gpus.used, by_type=by_type),
         memory_bytes=node.memory_bytes,
+        used_memory_bytes=node.used_memory_bytes,
         load=node.load,
         features=list(node.features),
         reason=node.reason,
@@ -126,6 +127,13 @@ def _parts(nodes: Iterable[records.Node]) -> Dict[str, str]:
     return {host: _hostlist_of(by_host[host]) for host in sorted(by_host, key=hostlists.natural_key)}
 
 
+def _reason_times(group: Sequence[records.Node]) -> List[snapshot.NodesSince]:
+    by_time: Dict[Optional[int], List[records.Node]] = collections.defaultdict(list)
+    for node in group:
+        by_time[node.reason_at].append(node)
+    return [snapshot.NodesSince(hostlist=_hostlist_of(own), at=at) for at, own in by_time.items() if len(by_time) > 1]
+
+
 def nodes_section(nodes: Sequence[records.Node]) -> snapshot.NodesSection:
     by_state = dict.fromkeys(records.NODE_STATES, 0)
     by_type: Dict[str, List[records.Use]] = collections.defaultdict(list)
@@ -164,6 +172,7 @@ def nodes_section(nodes: Sequence[records.Node]) -> snapshot.NodesSection:
                 reason=group[0].reason,
                 reason_by=group[0].reason_by,
                 reason_at=min((node.reason_at for node in group if node.reason_at), default=None),
+                reason_times=_reason_times(group),
                 parts=_parts(group),
                 conditions=_condition_list(group[0]),
                 out_by=group[0].out_by,

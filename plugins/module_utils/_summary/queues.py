@@ -117,6 +117,7 @@ def queue_record(
         default=queue.default,
         blocked_by=queue.blocked_by or _blocked_by(queue, members),
         refusal=refusal,
+        settings=None,
         node_count=node_count,
         nodes_by_state=None if members is None else _by_state(members),
         load=load,

@@ -182,4 +182,5 @@ class Totals:
             "max_wait_s": round(self._longest_wait_s) if self._waits else None,
             "cpu_efficiency": self._efficiency("cpu"),
             "memory_efficiency": self._efficiency("memory"),
+            "gpu_efficiency": self._efficiency("gpu"),
         }

@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     waiting,
     wording,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary import caps, placement
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary import caps, placement, why_ended
 
 _HOSTLIST_ITEMS = 10
 
@@ -142,8 +142,12 @@ class Explanations:
         sentences = [obstacle.words or (f"It is held. {own}" if obstacle.cause == "hold" else own), obstacle.unseen]
         if not self._around.sees_all_jobs and obstacle.cause not in ("hold", "begin_time", "queue"):
             sentences.append("Other users' jobs are hidden from this user.")
+        start = wording.moment(obstacle.start_at or 0)
+        if (obstacle.start_at or 0) > self._around.now and start not in (obstacle.words or ""):
+            sentences.append(f"It is expected to start at {start}.")
         limit = obstacle.limit
         return {
+            **dict.fromkeys(why_ended.KEYS),
             "cause": obstacle.cause,
             "summary": " ".join(" ".join(filter(None, sentences)).split()),
             "limit": limit

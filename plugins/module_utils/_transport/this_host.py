@@ -138,6 +138,12 @@ class Host:
         program = find_program("getent", _SYSTEM_FOLDERS)
         return program is not None and self.ask([program, "group", "--", *names], self.env) == (2, "")
 
+    def user_names(self, uids: Sequence[str]) -> Dict[str, str]:
+        """By uid. It asks in a child, because a name service may hang."""
+        program = find_program("getent", _SYSTEM_FOLDERS)
+        lines = self.ask([program, "passwd", "--", *uids], self.env)[1] if program else ""
+        return {uid: name for name, uid in re.findall(r"(?m)^([^:\n]+):[^:\n]*:([0-9]+):", lines)}
+
     def names(self) -> List[str]:
         """The full and the short host name. A name service that hangs is not waited for."""
         own = socket.gethostname()

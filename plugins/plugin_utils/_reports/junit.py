@@ -6,7 +6,7 @@
 import time
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import one_line
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import one_line
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 
 

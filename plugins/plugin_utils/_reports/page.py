@@ -12,13 +12,17 @@ from typing import NamedTuple
 import jinja2
 from markupsafe import Markup, escape
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import node_group
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import told_job_counts
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
     NodesSection,
+    QueueFacts,
     SlotFacts,
+    UnavailableNodes,
+    UseFacts,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import duration, moment
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.html_templates import html_template
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report, shown
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.rule_tables import rule_tables
@@ -71,6 +75,21 @@ def _slot_shares(slots: SlotFacts) -> dict[str, int | None]:
     return {"used": busy, "available": free, **out}
 
 
+def _fuller(queue: QueueFacts) -> tuple[str, UseFacts, dict[str, int | None]]:
+    """Its CPUs or its GPUs. What nodes that are out of service have is known only of the CPUs."""
+    slots, gpus = queue["slots"], queue["gpus"]
+    total, used = gpus["total"] or 0, gpus["used"] or 0
+    if used * (slots["total"] or 0) <= (slots["used"] or 0) * total:
+        return "CPUs", UseFacts(total=slots["total"], used=slots["used"]), _slot_shares(slots)
+    is_all_in_service = not (slots["temp_disabled"] or slots["manual_intervention"])
+    return "GPUs", gpus, {"used": used, "available": (total - used) * is_all_in_service}
+
+
+def _out_since(group: UnavailableNodes) -> str:
+    since_at = node_group(group).since_at
+    return moment(since_at) if since_at else ""
+
+
 def _commands_as_code(advice: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(shown(advice))))
 
@@ -83,7 +102,8 @@ def _template() -> jinja2.Template:
         duration=duration,
         job_counts=told_job_counts,
         node_map=_node_map,
-        slot_shares=_slot_shares,
+        fuller=_fuller,
+        out_since=_out_since,
     )
 
 

@@ -3,13 +3,20 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """A textfile for Prometheus's node exporter. What is unknown has no sample."""
 
+import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract.check import STATUSES, node_group
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract.metrics import MOST_ROWS, Metric, Samples, by_row
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import one_line
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import Snapshot, StateCounts
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import hostlists
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import (
+    Snapshot,
+    StateCounts,
+    UnavailableNodes,
+)
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports.report import Report
 
@@ -20,6 +27,7 @@ _OF_RESERVATIONS = (
     ("maintenance", "maintenance", "Whether each reservation is for maintenance."),
 )
 _LONGEST_LABEL = 120
+_MOST_NODES = 500
 _CODES = ", ".join(f"{code} {status}" for code, status in enumerate(STATUSES))
 
 
@@ -47,6 +55,15 @@ def _rule_metrics(facts: Snapshot) -> Iterator[Metric]:
         yield f"share_{name}", meaning, _by_labels(facts.get("shares"), ("account", "user", "queue"), key)
 
 
+def _nodes_out(groups: Sequence[UnavailableNodes]) -> Iterator[tuple[Mapping[str, str], float]]:
+    """A node whose time is not known still has its sample, so that an alert can name it."""
+    for group in groups:
+        since_at, labels = node_group(group).since_at, {"state": group["state"], "reason": group["reason"] or ""}
+        times = {name: row["at"] for row in group["reason_times"] for name in hostlists.expand(row["hostlist"])}
+        for name in hostlists.expand(group["hostlist"]):
+            yield {"node": name, **labels}, (since_at and times.get(name) if times else since_at) or math.nan
+
+
 def _metrics(report: Report) -> Iterator[Metric]:
     facts, health = report.facts, report.health
     nodes: Mapping[str, Any] = facts.get("nodes") or {}
@@ -69,6 +86,11 @@ def _metrics(report: Report) -> Iterator[Metric]:
         [({}, facts["scheduler"]["type"] and facts["scheduler"]["reachable"])],
     )
     yield "nodes", "Nodes by state.", _by_state(nodes.get("by_state"))
+    yield (
+        "node_unavailable_since_timestamp_seconds",
+        f"Since when each node is out of service, for up to {_MOST_NODES} nodes. NaN where the time is not known.",
+        list(itertools.islice(_nodes_out(nodes.get("unavailable") or ()), _MOST_NODES)),
+    )
     for device in ("cpus", "gpus"):
         for name, key in (("configured", "total"), ("used", "used")):
             yield f"{device}_{name}", f"{device[:3].upper()}s {name}.", [({}, nodes.get(device, {}).get(key))]
@@ -79,6 +101,11 @@ def _metrics(report: Report) -> Iterator[Metric]:
         "queue_slots",
         "Each queue's slots. The kinds overlap.",
         [({"queue": name, "kind": kind}, n) for name, queue in queues.items() for kind, n in queue["slots"].items()],
+    )
+    yield (
+        "queue_gpus",
+        "Each queue's GPUs, in total and in use.",
+        [({"queue": name, "kind": kind}, n) for name, queue in queues.items() for kind, n in queue["gpus"].items()],
     )
     by_queue = [sample for name, queue in queues.items() for sample in _by_state(queue["jobs"], queue=name)]
     yield "queue_jobs", "Each queue's jobs by state.", by_queue
@@ -119,5 +146,5 @@ def render(report: Report) -> str:
                 f"# HELP hpc_{name} {meaning}",
                 f"# TYPE hpc_{name} {'counter' if name.endswith('_total') else 'gauge'}",
             ]
-            lines += [f"hpc_{name}{{{key}}} {value}" for key, value in series.items()]
+            lines += [f"hpc_{name}{{{key}}} {'NaN' if math.isnan(value) else value}" for key, value in series.items()]
     return "\n".join(lines) + "\n"

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import verdict_text
 from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict import cluster_title
-from ansible_collections.hpc.scheduler.plugins.module_utils._health.verdict_text import one_line
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.snapshot import FindingFacts, Snapshot, Verdict
+from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import one_line
 
-_NOT_COMPARED = "They can't be compared, because one side lacks them or is cut short by `max_items`."
+_NOT_COMPARED = (
+    "They can't be compared, because one side lacks them, is cut short by `max_items` or has another backend."
+)
+_MOST_CHANGES = 10
 _MOVES = (
     ("nodes", "out", "went out of service"),
     ("nodes", "back", "came back"),
@@ -27,6 +30,18 @@ def utc(moment: int) -> str:
 
 def shown(value: Any) -> str:
     return "?" if value is None else one_line(value)
+
+
+def _change(row: Data) -> str:
+    if row["setting"] is None:
+        detail = row["new"] or row["old"]
+        sentence = f"{row['name']} {'is new' if row['new'] else 'is gone'}"
+        return f"{sentence}." if detail == "present" else f"{sentence} ({detail[:200]})."
+    old, new = (
+        "unset" if value is None else utc(value) if row["setting"].endswith("_at") else one_line(value)[:200]
+        for value in (row["old"], row["new"])
+    )
+    return f"{' of '.join(filter(None, (row['setting'], row['name'])))} went from {old} to {new}."
 
 
 class Report(NamedTuple):
@@ -74,5 +89,10 @@ class Report(NamedTuple):
             rows += (
                 [(label, subject, f"{names if subject == 'nodes' else ', '.join(names)} {predicate}.")] if names else []
             )
+        for subject in ("config", "queues", "limits", "reservations"):
+            found = changes.get(subject) or []
+            rows += [("changed", subject, _change(row)) for row in found[:_MOST_CHANGES]]
+            rest = len(found) - _MOST_CHANGES
+            rows += [("changed", subject, f"And {rest} more, which the JSON report has.")] * (rest > 0)
         rows += [("unknown", subject, _NOT_COMPARED) for subject in changes.get("unknown", ())]
         return rows or [("same", "baseline", f"Nothing has changed since {utc(changes['since_at'])}.")]

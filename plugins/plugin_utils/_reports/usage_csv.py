@@ -41,9 +41,9 @@ def render(usage: Any) -> str:
     writer.writerow(
         [
             *(*keys, "jobs", "failed_jobs"),
-            *(f"{side}_{name}" for side, name in values),
             *(f"{side}_{_HOURS[name]}" for side, name in times),
             *RATINGS,
+            *(f"{side}_{name}" for side, name in values),
         ]
     )
     for group in groups or [usage["total"]]:
@@ -51,9 +51,9 @@ def render(usage: Any) -> str:
             [
                 *(_name(group[key]) for key in keys),
                 *(group["jobs"], group["failed_jobs"]),
-                *(group[side][name] for side, name in values),
                 *(_hours(group[side][name]) for side, name in times),
-                *map(group.get, RATINGS),  # a result of release 1.0 lacks them
+                *map(group.get, RATINGS),  # a result of an older release lacks some
+                *(group[side][name] for side, name in values),
             ]
         )
     return output.getvalue()

@@ -102,6 +102,11 @@ def _largest(groups: Iterable[Data]) -> list[Data]:
     return sorted(groups, key=_slot_seconds, reverse=True)
 
 
+def _by_gpu_time(users: Iterable[Data]) -> list[Data]:
+    holders = (user for user in users if user["raw"]["gpu_seconds"])
+    return sorted(holders, key=lambda user: user["raw"]["gpu_seconds"], reverse=True)
+
+
 def _longest_waiting(queues: Iterable[Data]) -> list[Data]:
     known = (queue for queue in queues if queue["mean_wait_s"] is not None)
     return sorted(known, key=lambda queue: queue["mean_wait_s"], reverse=True)
@@ -149,7 +154,8 @@ def render(usage: Any, name: Any = None) -> str:
     return _template().render(
         usage=usage,
         total=total,
-        name=name or "the cluster",
+        name=name or usage.get("cluster") or "the cluster",
+        gpu_users=_by_gpu_time(breakdowns["user"]),
         scheduler=SCHEDULERS[usage["scheduler"]].title if usage["scheduler"] in SCHEDULERS else usage["scheduler"],
         is_scaled=total["scaled"]["slot_seconds"] not in (None, total["raw"]["slot_seconds"]),
         timeline=_timeline(usage),

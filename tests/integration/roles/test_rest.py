@@ -28,7 +28,7 @@ def test_the_ci_example_needs_only_an_address_and_a_token(ansible, server):
     (job,) = (yaml.safe_load(text) for text in re.findall(r"(?s)```yaml\n(.*?)```", MANUAL) if "script:" in text)
     env = {"SLURMRESTD_URL": server.url, "SLURM_JWT": TOKEN, "ANSIBLE_PYTHON_INTERPRETER": sys.executable}
     run = ansible.command(*shlex.split(job["cluster-health"]["script"][-1]), env=env)
-    assert run.returncode == 2 and run.results()[-1]["msg"].startswith("CRITICAL: 3 of 8 nodes"), run
+    assert run.returncode == 2 and run.results()[-1]["msg"].startswith("CRITICAL: nodes_unavailable"), run
     (report,) = ansible.scratch.glob(f"*/{job['cluster-health']['artifacts']['reports']['junit']}")
     assert "3 of 8 nodes" in report.read_text()
 

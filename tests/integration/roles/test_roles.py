@@ -36,12 +36,11 @@ def test_three_clusters_in_one_play_are_all_reported_before_any_fails(request, c
     last = {host: run.results(host=host)[-1] for host in hosts}
     assert [host for host, result in last.items() if result["failed"]] == ["n4", "bad", "lost"], run
     assert last["n4"]["msg"].startswith("n4 is drained: {{ 6*7 }}")
-    assert "{{ 6*7 }}" in last["bad"]["msg"] and last["lost"]["msg"].startswith(
-        "CRITICAL: Ansible can't reach the query host lost"
-    )
+    assert last["bad"]["msg"].startswith("CRITICAL: nodes_unavailable.") and "{{ 6*7 }}" in run.stdout
+    assert run.stdout.count("Ansible can't reach the query host lost") == 1, run
     assert (last["good"]["msg"], last["alias"]["msg"][0]["name"]) == ([None, "warning"], "n1")
     assert not any(result.get("changed") for result in run.results())
-    assert len([result for result in run.results() if "host_nodes" in result]) == 2
+    assert len([result for result in run.results() if "whole" in result]) == 3
 
     names = {
         f"{host}.{extension}" for host in ("lab", "bad", "lost") for extension in ("xml", "json", "md", "prom", "html")
@@ -92,7 +91,7 @@ def test_a_passing_gate_runs_one_task_for_each_host_and_compares_with_its_last_r
         assert (run.returncode, len(run.results(host="n4"))) == (0, 1), run
         assert run.stdout.count(words) == 1, run
     assert {path.name for path in tmp_path.glob("[!.]*")} == {"big_one.json", "big_one.md"}
-    (given,) = [result["results"] for result in run.results() if "facts_host" in str(result.get("results"))]
+    (given,) = [result["results"] for result in run.results() if "facts_share" in str(result.get("results"))]
     assert given[-1]["ansible_facts"]["hpc"]["node"]["reason"].startswith("{{ 6*7 }}")
 
 
@@ -130,6 +129,18 @@ def test_the_roles_can_be_turned_off_with_when(request, core):
     play = {"hosts": "all", "gather_facts": False, "roles": roles, "tasks": [{"ansible.builtin.debug": {"msg": "on"}}]}
     run = request.getfixturevalue(core).playbook([play], hosts=dict.fromkeys("ab", LOCAL))
     assert (run.returncode, run.results(host="b")[-1].get("msg")) == (0, "on"), run
+
+
+@pytest.mark.parametrize("core", ["ansible", "oldest_ansible"])
+def test_a_healthy_gate_fits_a_screen_and_a_failed_one_states_its_cause_once(request, core):
+    def gate(names, **variables):
+        hosts = {name: member("n1", "slurm-24.11.5", **variables) for name in names}
+        return request.getfixturevalue(core).playbook("hpc.scheduler.health_check", hosts=hosts)
+
+    run = gate(["n1"], health_check_policy={"skip": ["nodes_unavailable", "jobs_never_runnable", "queues_unavailable"]})
+    assert run.returncode == 0 and '"OK ' in run.stdout and len(run.stdout.splitlines()) <= 40, run.stdout
+    run = gate(["n1", "n2", "n3"])
+    assert (run.returncode, run.stdout.count("fatal:"), run.stdout.count("nodes are unavailable")) == (2, 1, 1), run
 
 
 def test_check_mode_leaves_the_reports_and_a_failed_run_leaves_no_old_verdict(ansible, tmp_path):
@@ -171,8 +182,9 @@ def test_a_wrong_query_host_is_not_called_a_dead_controller(ansible):
     hosts = {"head": {**LOCAL, "hpc_query_host": "head"}, "n1": {**LOCAL, "hpc_query_host": "haed"}}
     run = ansible.playbook("hpc.scheduler.health_check", hosts=hosts, env={"ANSIBLE_SSH_ARGS": "-o ProxyCommand=false"})
     last = {host: run.results(host=host)[-1] for host in hosts}
-    assert last["head"]["failed"] and "No scheduler found on this host" in last["head"]["msg"], run
-    assert last["n1"]["failed"] and "haed, which is not in the inventory (did you mean head?)" in last["n1"]["msg"], run
+    shown = " ".join(" ".join(run.results(host="head")[-2]["msg"]).split())
+    assert last["head"]["failed"] and "No scheduler found on this host" in shown, run
+    assert last["n1"]["failed"] and "haed, which is not in the inventory (did you mean head?)" in shown, run
     assert "controller is unreachable" not in run.stdout
 
 

@@ -24,7 +24,7 @@ def test_a_wrong_policy_takes_out_only_its_share_and_no_policy_resumes_nothing(a
     assert "Drained n3." in run.stdout and "Not drained: n4. The gate may hold 1 node of 4" in run.stdout, run
     assert toy.drains() == {"n1": "bad dimm", "n3": OWN}
     (given,) = run.results(task="hpc.scheduler.facts : Give each host the facts, with its own node")
-    nodes = {each["facts_host"]: each["ansible_facts"]["hpc"]["node"] for each in given["results"]}
+    nodes = {each["facts_share"]["host"]: each["ansible_facts"]["hpc"]["node"] for each in given["results"]}
     assert nodes["n3"]["reason"] == OWN
     assert "Not resumed: n3. The check that drained" in " ".join(gate(ansible).stdout.split())
     assert "Would resume n3." in gate(ansible, "--check", health_check_policy={"expect": {"mounts": ["/proc"]}}).stdout

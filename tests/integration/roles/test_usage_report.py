@@ -20,8 +20,10 @@ def test_both_files_are_clipped_with_a_period_and_without(oldest_ansible, tmp_pa
     }
     run = oldest_ansible.playbook("hpc.scheduler.usage_report", "-e", f"usage_report_dir={tmp_path}", hosts=hosts)
     assert run.returncode == 0, run
-    tables = {name: list(csv.DictReader((tmp_path / f"usage-{name}.csv").read_text().splitlines())) for name in hosts}
-    pages = {name: (tmp_path / f"usage-{name}.html").read_text() for name in hosts}
+    files = {"month": tmp_path / "usage-lab-2026-11.csv", "plain": next(tmp_path.glob("usage-*-20*-to-20*.csv"))}
+    tables = {name: list(csv.DictReader(file.read_text().splitlines())) for name, file in files.items()}
+    pages = {name: file.with_suffix(".html").read_text() for name, file in files.items()}
+    assert "<h1>Usage of lab</h1>" in pages["month"]
     assert {row["user"]: row["raw_slot_hours"] for row in tables["month"]}["alice"] == "5040.0000"
     assert NAME in [row["user"] for row in tables["month"]] and "{{ 6 * 7 }}&lt;b&gt;" in pages["month"]
     assert sum(int(row["jobs"]) for row in tables["plain"]) == 20  # 6 have ended

@@ -23,6 +23,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import (
     accounted_runs,
+    endings,
     finished,
     sub_tasks,
     usage,
@@ -95,9 +96,20 @@ class GridEngineAccounting(contract.Accounting):
     def ended_jobs(self, window: records.Window, query: records.Query) -> Iterator[records.Job]:
         files = self.reader.accounting_files
         accounted = files.records(
-            window.paths, is_wanted=lambda line: not accounting.ended_before(line, window.start_at)
+            window.paths, is_wanted=lambda line: not accounting.ended_for_good_before(line, window.start_at)
         )
         return finished.jobs_in(accounted, window.end_at)
+
+    def lost_runs(self, window: records.Window) -> Iterator[records.Run]:
+        """A run that was lost may have no end. The qmaster notes its start, or else its submission."""
+        self._require_accounting()
+        accounted = self.reader.accounting_files.records(
+            window.paths, is_wanted=lambda line: not accounting.ran_through(line)
+        )
+        for record in (each for each in accounted if not each.sub_task and endings.cause_of(each) == "node_failure"):
+            yield finished.run_of(record, record)._replace(
+                ended_at=record.ended_at or record.started_at or record.submitted_at
+            )
 
     def _scaling(self) -> accounted_runs.HostScaling:
         try:

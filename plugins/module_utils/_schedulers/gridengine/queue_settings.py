@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""One setting of queue instances, with the overrides for hosts and host groups resolved by the qmaster."""
+"""The settings of queues. For an instance, the qmaster resolves the overrides for hosts and host groups."""
 
 from typing import Callable, Dict, Optional, Sequence
 
@@ -11,13 +11,17 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 
 
-def _values(client: clients.Client, names: Sequence[str], setting: str, limit_s: Optional[float]) -> Dict[str, str]:
-    found: Dict[str, str] = {}
+def read(client: clients.Client, names: Sequence[str], limit_s: Optional[float] = None) -> Dict[str, Dict[str, str]]:
+    found: Dict[str, Dict[str, str]] = {}
     for portion in plans.in_portions(names):
         argv = ("qconf", "-sq", ",".join(portion))
         call = replies.Call(replies.narrowed("queue-settings.txt", portion), argv, limit_s=limit_s)
-        found.update(qconf.queue_setting(client.ask(call), setting))
+        found.update(qconf.queue_settings(client.ask(call)))
     return found
+
+
+def _values(client: clients.Client, names: Sequence[str], setting: str, limit_s: Optional[float]) -> Dict[str, str]:
+    return {name: own[setting] for name, own in read(client, names, limit_s).items() if setting in own}
 
 
 def instances_where(

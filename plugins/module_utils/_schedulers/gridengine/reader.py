@@ -18,6 +18,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     listings as gridengine_listings,
     options,
     qmaster,
+    queue_settings,
     rules as gridengine_rules,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
@@ -138,6 +139,11 @@ class GridEngineReader(readers.Reader):
         chosen = self._chosen(query)
         names = {each.queue for each in chosen or ()}
         return [queue for queue in found if chosen is None or queue.name in names]
+
+    def settings_of(self, found: Sequence[records.Queue]) -> Mapping[str, Mapping[str, str]]:
+        names = sorted(queue.name for queue in found)
+        ask = functools.partial(asking.unless_absent, lambda: queue_settings.read(self.client, names))
+        return self.notes.optional("the queues' settings", ask) or {}
 
     def refusals(self, members: Mapping[str, Sequence[records.Node]]) -> Dict[str, str]:
         causes = {

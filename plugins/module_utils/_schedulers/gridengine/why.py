@@ -11,6 +11,7 @@ from typing import Callable, Collection, Dict, List, NamedTuple, Optional, Seque
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    endings,
     errors,
     host_names,
     hostlists,
@@ -30,6 +31,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     quotas as quota_format,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import (
+    endings as ending_mapping,
     job_fields,
     jobs,
     quotas,
@@ -284,6 +286,12 @@ class GridEngineExplainer(explainer.Explainer):
 
     def deferred(self, job: records.Job) -> waiting.Obstacle:
         return waiting.Obstacle("begin_time", start_at=job.details.begin_at)
+
+    def endings(self, finished: Sequence[records.Job]) -> List[endings.Ending]:
+        return [
+            ending_mapping.ending_of(job.details) if isinstance(job.details, ending_mapping.Runs) else endings.Ending()
+            for job in finished
+        ]
 
     def queued(self, job: records.Job) -> waiting.Obstacle:
         number = job_ids.key_of(job.id).number

@@ -6,10 +6,10 @@
 import contextlib
 import re
 import shlex
-from typing import Dict, Optional, Tuple, cast
+from typing import Dict, List, Optional, Sequence, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules, waiting
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import endings, errors, records, rules, waiting
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import (
     reader as pbs_reader,
@@ -17,6 +17,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs impo
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
     demand,
+    endings as ending_mapping,
     limits,
     reasons,
     server,
@@ -148,6 +149,13 @@ class PbsExplainer(explainer.Explainer):
                     "queue", "No scheduler starts its queue's jobs, because it is down or turned off."
                 )
         return waiting.Obstacle("unknown", "The scheduler has left no comment on why it does not start.")
+
+    def endings(self, finished: Sequence[records.Job]) -> List[endings.Ending]:
+        runs = (
+            job.details if isinstance(job.details, ending_mapping.Runs) else ending_mapping.Runs(job.details)
+            for job in finished
+        )
+        return [ending_mapping.ending_of(cast(pbs_reader.PbsReader, self.reader).dialect.codes, each) for each in runs]
 
     def queued(self, job: records.Job) -> waiting.Obstacle:
         if job.waits_for == reasons.ARRAY_LIMIT.reason:

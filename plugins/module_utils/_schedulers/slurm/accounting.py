@@ -12,6 +12,7 @@ from typing import Collection, Dict, Iterable, Iterator, List, Optional, Sequenc
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting, asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     capacity as capacity_model,
+    endings,
     errors,
     records,
     run_columns,
@@ -117,12 +118,20 @@ class SlurmAccounting(accounting.Accounting):
             if settings and "slurmdbd" not in str(settings.get("AccountingStorageType")):
                 raise errors.NoAccounting(str(error)) from error
             raise
-        for kind, (since_at, setting) in () if window.recent else self._purges().items():
+        self._warn_of_purges(window, () if window.recent else _PURGED)
+        self._warn_if_hidden()
+
+    def _warn_of_purges(self, window: records.Window, kinds: Iterable[str]) -> None:
+        for kind in kinds:
+            since_at, setting = self._purges().get(kind, (0, ""))
             if window.start_at < since_at:
-                notes.warn(f"{_PURGED[kind]} before {wording.moment(since_at)} may be missing, because of {setting}.")
+                when = wording.moment(since_at)
+                self.reader.notes.warn(f"{_PURGED[kind]} before {when} may be missing, because of {setting}.")
+
+    def _warn_if_hidden(self) -> None:
         is_private = self.reader.source.user() != "root" and self._database.hides_jobs()
-        if is_private and not notes.optional("this user's rights", self.reader.is_privileged):
-            notes.warn(_HIDDEN)
+        if is_private and not self.reader.notes.optional("this user's rights", self.reader.is_privileged):
+            self.reader.notes.warn(_HIDDEN)
 
     def last_runs(self, numbers: Collection[str]) -> Iterable[records.Run]:
         return {row.accounted_id: runs.run_of(row) for row in self._database.ends(numbers)}.values()
@@ -145,6 +154,19 @@ class SlurmAccounting(accounting.Accounting):
         _refuse_files(window.paths)
         return self._finished_jobs(requeues.finishing(self._database, self._database.ended_runs(window, query)))
 
+    def outages(self, window: records.Window) -> List[endings.Outage]:
+        _refuse_files(window.paths)
+        found = self._database.node_history(window)
+        self._warn_of_purges(window, ["Event"])
+        return found
+
+    def lost_runs(self, window: records.Window) -> Iterator[records.Run]:
+        for row in self._database.lost_runs(window):
+            if runs.CAUSES.get(row.state) == "node_failure":
+                yield runs.run_of(row._replace(nodes=[row.failed_node] if row.failed_node else row.nodes))
+        self._warn_of_purges(window, ["Job"])
+        self._warn_if_hidden()
+
     def overlapping_columns(
         self, window: records.Window, edges: Sequence[int], keys: Collection[str]
     ) -> Iterator[run_columns.Runs]:
@@ -158,6 +180,7 @@ class SlurmAccounting(accounting.Accounting):
     def capacity(self, window: records.Window) -> capacity_model.Capacity:
         try:
             found = capacity.recorded_capacity(self._database.size_and_node_events(window), window)
+            found = found._replace(knows_gpus=self._tracks_gpus())
             return found._replace(down=None) if window.start_at < self._purges().get("Event", (0, ""))[0] else found
         except errors.SchedulerError as error:
             today = super().capacity(window)

@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The cluster's CPUs and their down time, from the events that accounting keeps."""
+"""The cluster's CPUs and GPUs and their down time, from the events that accounting keeps."""
 
 import itertools
 import operator
@@ -16,7 +16,7 @@ def _configured(sizes: Sequence[events.Event], window: records.Window) -> List[c
     """Each size holds until the next, and the first also for the time before it."""
     starts = [min(window.start_at, sizes[0].start_at), *(size.start_at for size in sizes[1:])]
     ends = [*starts[1:], window.end_at]
-    return [capacity.Span(start_at=start, end_at=end, slots=size.cpus) for start, end, size in zip(starts, ends, sizes)]
+    return [capacity.Span(start, end, size.cpus, size.gpus) for start, end, size in zip(starts, ends, sizes)]
 
 
 def _down(outages: Iterable[events.Event], window: records.Window) -> Iterator[capacity.Span]:
@@ -27,7 +27,7 @@ def _down(outages: Iterable[events.Event], window: records.Window) -> Iterator[c
         for event in own:
             end_at = event.end_at or window.end_at
             if end_at > counted_until:
-                yield capacity.Span(start_at=max(event.start_at, counted_until), end_at=end_at, slots=event.cpus)
+                yield capacity.Span(max(event.start_at, counted_until), end_at, event.cpus, event.gpus)
                 counted_until = end_at
 
 

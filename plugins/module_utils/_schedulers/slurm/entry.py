@@ -58,6 +58,7 @@ SLURM = entry.Scheduler(
     rates=metrics.rates,
     node_daemon="slurmd",
     variables=("SLURM_CONF", "SLURM_CONF_SERVER"),
+    drifting=("BOOT_TIME", "NEXT_JOB_ID", "HASH_VAL", "LastUpdate", "TotalCPUs", "TotalNodes", "TRES"),
     folds_nodes=True,
     commands={
         "controller": "systemctl status slurmctld munge",

@@ -33,6 +33,17 @@ def _last_runs(runs: Iterable[rows.JobRow]) -> Iterator[rows.JobRow]:
     yield from latest.values()
 
 
+def runs_before(last: rows.JobRow, runs: Iterable[rows.JobRow]) -> List[rows.JobRow]:
+    """Those of the runs with one id that belong to the same job as the last, the earliest first."""
+    chain = [last]
+    for run in sorted(runs, key=lambda run: (run.submitted_at or 0, run.ended_at or 0), reverse=True):
+        if run is not last and (run.submitted_at or 0) <= (chain[-1].submitted_at or 0):
+            if not _continues(chain[-1], run):
+                break
+            chain.append(run)
+    return chain[:0:-1]
+
+
 def with_first_times(runs: Iterable[rows.JobRow]) -> Iterator[Tuple[rows.JobRow, Optional[int]]]:
     """Each run with the first time that its job shows, which tells it from another job that had the same number."""
     going_on: Dict[str, Tuple[rows.JobRow, Optional[int]]] = {}

@@ -5,10 +5,11 @@
 
 import contextlib
 import re
-from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple, cast
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple, cast
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, explainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    endings,
     errors,
     hostlists,
     job_ids,
@@ -17,7 +18,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     waiting,
     wording,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import reader as slurm_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import reader as slurm_reader, why_ended
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields, rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
@@ -134,6 +135,9 @@ class SlurmExplainer(explainer.Explainer):
         with contextlib.suppress(errors.HpcError):  # without accounting, only the requeue itself is told
             runs = self._backend.database.numbered_runs(numbers[: interface.IDS_AT_ONCE]) if numbers else ()
             self._last_runs = {run.accounted_id: run for run in runs if run.nodes and run.ended_at}
+
+    def endings(self, finished: Sequence[records.Job]) -> List[endings.Ending]:
+        return why_ended.job_endings(self._backend.database, self.reader.notes, finished)
 
     def deferred(self, job: records.Job) -> waiting.Obstacle:
         if not job.was_requeued:

@@ -18,7 +18,7 @@ _GPUS = re.compile(rf"(?:-l |,)(?:{'|'.join(qstat.GPU_RESOURCES)})=([0-9]{{1,6}}
 _COMMAND_LINE = re.compile(r'("submit_cmd\w*" *: *)"(?:[^"\\]|\\.)*(?:"|$)')
 _JSON_NUMBER = re.compile(r'"job_number" *: *([0-9]+)')
 _REQUEUED = (24, 25)
-_OVER_LIMIT = 37
+OVER_LIMIT = 37
 _MEASURES = ("cpu", "mem", "io", "iow", "maxvmem")
 
 
@@ -40,6 +40,7 @@ class Record(NamedTuple):
     outcome: Optional[str]
     usage: Dict[str, float]
     submitted_at: Optional[int]
+    deleted_by: Optional[str] = None  # only Univa's formats tell it
 
 
 def epoch_seconds(value: Any) -> Optional[int]:
@@ -56,7 +57,7 @@ def outcome_of(failed: int, exit_status: int, deleted_by: Optional[str]) -> Opti
         return "success"
     if failed in _REQUEUED:
         return None
-    if failed == _OVER_LIMIT:
+    if failed == OVER_LIMIT:
         return "timeout"
     by_user = deleted_by and deleted_by != "NONE" and not deleted_by.startswith(("execd@", "qmaster@", "oom-killer@"))
     return "cancelled" if by_user else "failed"
@@ -107,6 +108,7 @@ def _from_fields(line: str) -> Record:
             "wallclock": float(fields[13]),
         },
         submitted_at=epoch_seconds(fields[8]),
+        deleted_by=fields[at + 6] if len(fields) > at + 6 else None,
     )
 
 
@@ -138,6 +140,7 @@ def _from_json(line: str) -> Record:
         outcome=outcome_of(int(data["failed"]), exit_status, data.get("deleted_by")),
         usage=usage,
         submitted_at=epoch_seconds(data.get("submission_time", 0)),
+        deleted_by=str(data["deleted_by"]) if data.get("deleted_by") else None,
     )
 
 
@@ -168,10 +171,15 @@ def number_in(line: str) -> str:
     return "".join(line.split(":", 6)[5:6])
 
 
-def ended_before(line: str, at: int) -> bool:
-    """Whether the line shows at a glance that its job ended before that time."""
-    end = "".join(line.split(":", 11)[10:11])
-    return line[0] != "{" and len(end) in (10, 13) and end.isdecimal() and int(end[:10]) < at
+def ended_for_good_before(line: str, at: int) -> bool:
+    """Whether the line shows at a glance that its job ended before that time, and was not run again."""
+    end, failed = (*line.split(":", 12)[10:12], "", "")[:2]
+    return line[0] != "{" and failed == "0" and len(end) in (10, 13) and end.isdecimal() and int(end[:10]) < at
+
+
+def ran_through(line: str) -> bool:
+    """Whether the line shows at a glance that Grid Engine ran its job to the end."""
+    return line[0] != "{" and line.split(":", 12)[11:12] == ["0"]
 
 
 def is_record(line: str) -> bool:

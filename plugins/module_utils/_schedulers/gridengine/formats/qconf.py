@@ -61,16 +61,17 @@ def exec_hosts(reply: replies.Reply) -> Dict[str, ExecHost]:
     return hosts
 
 
-def queue_setting(reply: replies.Reply, setting: str) -> Dict[str, str]:
+def queue_settings(reply: replies.Reply) -> Dict[str, Dict[str, str]]:
     """From `qconf -sq`, by the name of each cluster queue or queue instance."""
-    found, queue = {}, ""
+    found: Dict[str, Dict[str, str]] = {}
+    queue = ""
     for name, value in _settings(reply):
         if name == "qname":
             queue = value
         elif name == "hostname":
             queue += f"@{value}"
-        elif name == setting:
-            found[queue] = value
+        else:
+            found.setdefault(queue, {})[name] = value
     return found
 
 

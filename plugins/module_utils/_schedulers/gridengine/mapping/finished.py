@@ -4,22 +4,22 @@
 """Finished jobs and their runs, from single records of accounting."""
 
 import collections
-import re
 from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import accounting
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import endings
 
-_TIME_LIMIT = re.compile(r"(?:-l |,)h_rt=([0-9:]+)")
 _JOBS_KEPT = 20000
+_RUNS_KEPT = 100
 
 _WithSubTasks = Tuple[accounting.Record, Sequence[accounting.Record]]
 
 
-def _job(record: accounting.Record, sub_tasks: Sequence[accounting.Record]) -> records.Job:
+def _job(runs: endings.Runs, sub_tasks: Sequence[accounting.Record]) -> records.Job:
+    record = runs.last
     number, _dot, task = record.job_id.partition(".")
-    gpus, limit = accounting.gpus(record.category), _TIME_LIMIT.search(record.category)
+    gpus = accounting.gpus(record.category)
     instance = f"{record.queue}@{record.host}"
     return records.Job(
         id=record.job_id,
@@ -36,10 +36,13 @@ def _job(record: accounting.Record, sub_tasks: Sequence[accounting.Record]) -> r
         submitted_at=record.submitted_at,
         started_at=record.started_at,
         ended_at=record.ended_at,
-        time_limit_s=values.whole_seconds(limit.group(1)) if limit else None,
-        outcome=record.outcome,
+        time_limit_s=endings.time_limit_s(record),
+        outcome="failed"
+        if record.outcome == "timeout" and endings.cause_of(record) == "out_of_memory"
+        else record.outcome,
         exit_status=record.exit_status,
         usage=record.usage,
+        details=runs,
         native={
             "project": record.project,
             "queue": instance,
@@ -88,7 +91,9 @@ def run_of(record: accounting.Record, master: accounting.Record) -> records.Run:
         started_at=record.started_at,
         ended_at=record.ended_at,
         outcome=master.outcome,
-        cause="launch_failure" if master.failed and master.outcome and not master.started_at else None,
+        cause="launch_failure"
+        if master.failed and master.outcome and not master.started_at
+        else endings.cause_of(master),
         exit_status=master.exit_status,
     )
 
@@ -110,17 +115,27 @@ def _with_sub_tasks(accounted: Iterable[accounting.Record]) -> Iterator[_WithSub
 
 
 def jobs_in(accounted: Iterable[accounting.Record], end_at: Optional[int] = None) -> Iterator[records.Job]:
-    """A job that failed may be run again, so it is held back. One that was rescheduled has not finished."""
-    failed: "collections.OrderedDict[Tuple[str, Optional[int]], _WithSubTasks]" = collections.OrderedDict()
+    """A job that failed may be run again, so it is held back. One that was rescheduled has not finished.
+
+    A job that was lost or never started has no end, so it lies in no window, and the qmaster may still have it.
+    """
+    held: "collections.OrderedDict[Tuple[str, Optional[int]], Tuple[endings.Runs, Sequence[accounting.Record]]]"
+    held = collections.OrderedDict()
+
+    def finished(runs: endings.Runs, sub_tasks: Sequence[accounting.Record]) -> List[records.Job]:
+        ended_at = runs.last.ended_at
+        counts = not (end_at and ended_at >= end_at) if ended_at else not end_at and endings.cause_of(runs.last)
+        return [_job(runs, sub_tasks)] if counts and runs.last.outcome else []
+
     for record, sub_tasks in _with_sub_tasks(accounted):
         job = (record.job_id, record.submitted_at)
-        failed.pop(job, None)
-        if not (record.ended_at and record.outcome) or (end_at and record.ended_at >= end_at):
-            continue
+        before = held.pop(job, None) or held.pop((record.job_id, None), None)  # `qmod -rj` notes no submission
+        runs = endings.Runs(record, [*before[0].earlier[-_RUNS_KEPT:], before[0].last] if before else ())
         if not record.failed:
-            yield _job(record, sub_tasks)
+            yield from finished(runs, sub_tasks)
             continue
-        failed[job] = (record, sub_tasks)
-        if len(failed) > _JOBS_KEPT:
-            yield _job(*failed.popitem(last=False)[1])
-    yield from (_job(*each) for each in failed.values())
+        held[job] = (runs, sub_tasks)
+        if len(held) > _JOBS_KEPT:
+            yield from finished(*held.popitem(last=False)[1])
+    for each in held.values():
+        yield from finished(*each)

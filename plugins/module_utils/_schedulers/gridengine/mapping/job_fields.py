@@ -12,6 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     job_details,
     qstat,
 )
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import endings
 
 _VALUES: Dict[str, Tuple[str, Callable[[Optional[str]], Any]]] = {
     "full_name": ("full_job_name", qstat.plain),
@@ -100,8 +101,11 @@ def _ended_sub_task(record: accounting.Record) -> records.Data:
 
 def _ended(job: records.Job, accounted: Sequence[accounting.Record]) -> records.Job:
     """qstat keeps nothing of how a job ended. A range of tasks has no one outcome."""
-    runs = [record for record in accounted if not record.sub_task and record.ended_at]
-    runs = [record for record in runs if (record.ended_at or 0) >= (job.submitted_at or 0)]  # numbers are used again
+    runs = [  # numbers are used again, and a run that was lost has no end
+        record
+        for record in accounted
+        if not record.sub_task and (record.ended_at or record.submitted_at or -1) >= (job.submitted_at or 0)
+    ]
     if job.state != "completed" or job.task_count != 1 or not runs:
         return job
     last = runs[-1]
@@ -113,6 +117,7 @@ def _ended(job: records.Job, accounted: Sequence[accounting.Record]) -> records.
         outcome=last.outcome,
         exit_status=last.exit_status,
         usage=last.usage,
+        details=endings.Runs(last, runs[:-1]),
     )
 
 

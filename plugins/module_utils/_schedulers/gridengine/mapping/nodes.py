@@ -91,6 +91,7 @@ def _node(
         cpus=records.Use(qstat.size(sensors.get("num_proc")) or None, sum(each.used for each in instances)),
         gpus=_gpus(host, instances),
         memory_bytes=qstat.size(sensors.get("mem_total")),
+        used_memory_bytes=qstat.size(sensors.get("mem_used")),
         load=load,
         slots=usable_slots,
         hides_its_mark=host is None,

@@ -16,6 +16,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.form
     stanzas,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
+    endings,
     job_codes,
     jobs,
     outcomes,
@@ -111,26 +112,48 @@ class _Unended:
         return map(self._cancelled, list(self._removed))
 
 
+class _Histories:
+    """What the D and R records of each job say, until the job is finished."""
+
+    def __init__(self) -> None:
+        self._runs: "collections.OrderedDict[str, endings.Runs]" = collections.OrderedDict()
+
+    def note(self, record: Match[str]) -> None:
+        (kind, job_id), message = record.groups(), record.string[record.end() :].rstrip()
+        known = self._runs.pop(job_id, None) if kind in "DR" else None
+        if kind == "D":
+            self._runs[job_id] = (known or endings.Runs({}))._replace(deletion=(known and known.deletion) or message)
+        elif kind == "R":
+            self._runs[job_id] = endings.Runs({}, "", [*(known.earlier[-100:] if known else ()), _attributes(message)])
+        if len(self._runs) > _JOBS_KEPT:
+            self._runs.popitem(last=False)
+
+    def completed(self, job: records.Job) -> records.Job:
+        of_array = self._runs.get(re.sub(r"\[[0-9]+\]", "[]", job.id)) if job.array else None
+        return job._replace(details=(self._runs.pop(job.id, of_array) or endings.Runs({}))._replace(last=job.details))
+
+
 def read_finished(
     codes: job_codes.JobCodes, placed: Iterable[Placed], skip: Callable[[str], None]
 ) -> Iterator[records.Job]:
     deletions, unended = accounting.Deletions(codes), _Unended(codes)
-    lost = lost_jobs.LostJobs()
+    lost, histories = lost_jobs.LostJobs(), _Histories()
     for place, logged in placed:
         record = lost.completed(logged)
         if not record:
             continue
         kind, job_id = record.groups()
+        histories.note(logged)
         if kind in _OWN_TIME:
             unended.note_zone(record)
         is_one_job = bool(re.match(r"[0-9]+(\[[0-9]+\])?(\.|$)", job_id))  # no array, range, reservation or licence
         if is_one_job:
-            yield from unended.after(kind, job_id, record)
+            yield from map(histories.completed, unended.after(kind, job_id, record))
         if is_one_job and kind == "E":
             fields = _attributes(record.string[record.end() :].rstrip())
             if values.integer(fields.get("obittime")) and "euser" in fields:
-                yield _job(codes, job_id, fields, deletions.has(job_id))
+                yield histories.completed(_job(codes, job_id, fields, deletions.has(job_id)))
             else:
                 skip(place)
         deletions.note(kind, job_id)
-    yield from unended.rest()
+    yield from map(histories.completed, unended.rest())

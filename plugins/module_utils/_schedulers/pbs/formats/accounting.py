@@ -143,6 +143,7 @@ def _run(
     outcome = None if kind == "R" else "success" if status == 0 else outcomes.outcome(codes, fields, deleted)
     is_refused = kind == "R" and status in codes.refusals
     cause = "launch_failure" if is_refused else "time_limit" if outcome == "timeout" else None
+    cause = "node_failure" if status in codes.node_failures else cause
     return run._replace(outcome=outcome, cause=cause, exit_status=status)
 
 

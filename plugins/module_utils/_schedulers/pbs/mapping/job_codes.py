@@ -11,6 +11,8 @@ class JobCodes(NamedTuple):
     timeouts: Tuple[int, ...]  # the exit statuses for too much wall or CPU time
     refusals: Tuple[int, ...]  # those of a start that the node refused, after which the job is queued again
     logs_every_qdel: bool
+    memory_limits: Tuple[int, ...]
+    node_failures: Tuple[int, ...]
 
 
 _LETTERS = {
@@ -27,10 +29,14 @@ TORQUE_CODES = JobCodes(
     timeouts=(-11, -12),
     refusals=(-3, -13, -14),  # the mom, its cgroups, the prologue
     logs_every_qdel=False,  # not that of an array's tasks
+    memory_limits=(-10,),
+    node_failures=(-4, -5, -6),  # the mom found the job aborted when it started again
 )
 OPENPBS_CODES = JobCodes(
     states={**_LETTERS, "U": "suspended", "F": "completed", "X": "completed", "M": "crossrun"},
     timeouts=(-28, -29),
     refusals=(-3, -10, -13, -16, -18, -21, -22, -23, -30),  # the mom, the user's account, hooks, a sister mom
     logs_every_qdel=True,
+    memory_limits=(-26, -27),
+    node_failures=(-4, -5, -6, -14, -20),  # a restart of the mom, a sister mom, the first mom
 )

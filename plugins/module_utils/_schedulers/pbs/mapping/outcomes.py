@@ -12,7 +12,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapp
 _TERMINATED, _FINISHED, _FAILED = "91", "92", "93"
 SENT = "41"  # the substate of a job that the server has sent to a mom, which has not taken it yet
 _KILLED = (265, 271)  # 256 plus SIGKILL or SIGTERM
-_NOT_EXECUTED = (-1, -2)
+NOT_EXECUTED = (-1, -2)
 # Releases that don't remember how a purged subjob ended call every one finished.
 _PURGED_SUBJOBS = {"Subjob finished": None, "Subjob failed": "failed", "Subjob terminated": "cancelled"}
 _LEAST_BOUNCES = 2
@@ -38,7 +38,7 @@ def has_run(codes: job_codes.JobCodes, fields: stanzas.Fields) -> bool:
     if not ("exec_host" in fields or "stime" in fields or "start_time" in fields) or not tells_its_run(fields):
         return False
     status = exit_status(fields)
-    return status not in _NOT_EXECUTED and status not in codes.refusals
+    return status not in NOT_EXECUTED and status not in codes.refusals
 
 
 def bounces(codes: job_codes.JobCodes, fields: stanzas.Fields) -> bool:
@@ -50,6 +50,8 @@ def bounces(codes: job_codes.JobCodes, fields: stanzas.Fields) -> bool:
 def outcome(codes: job_codes.JobCodes, fields: stanzas.Fields, deleted: Optional[bool]) -> Optional[str]:
     """Where `deleted` is not known, the signals that qdel sends stand for it."""
     status = exit_status(fields)
+    if status in (*codes.memory_limits, *codes.node_failures):
+        return "failed"
     killed = deleted or status in _KILLED  # which older releases also report at the time limit
     limit = values.seconds(fields.get("Resource_List.walltime")) if killed else None
     if status in codes.timeouts or (limit and (values.seconds(fields.get("resources_used.walltime")) or 0) > limit):

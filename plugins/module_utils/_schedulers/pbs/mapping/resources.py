@@ -176,11 +176,16 @@ def cpu_use(raw: Mapping[str, float], scaled: Mapping[str, float]) -> Optional[T
     return None if is_scaled else (scaled["cpu"], scaled["slot_seconds"])
 
 
+def requested_memory(fields: stanzas.Fields) -> int:
+    """`mem` is for the whole job, and `pmem` for each CPU."""
+    whole, each = (size_bytes(fields.get(f"Resource_List.{name}")) or 0 for name in ("mem", "pmem"))
+    return whole or (each and each * (slots(fields) or 0))
+
+
 def memory_use(fields: stanzas.Fields, raw: Mapping[str, float]) -> Optional[Tuple[float, float]]:
-    """`mem` is for the whole job, and `pmem` for each CPU. A job that ends before it is measured reports 0."""
+    """A job that ends before it is measured reports 0."""
     peak, elapsed_s = size_bytes(fields.get("resources_used.mem")), raw.get("wallclock")
     if not (peak and elapsed_s):
         return None
-    whole, each = (size_bytes(fields.get(f"Resource_List.{name}")) or 0 for name in ("mem", "pmem"))
-    asked = whole or (each and each * (slots(fields) or 0))
+    asked = requested_memory(fields)
     return (peak * elapsed_s, asked * elapsed_s) if asked else None

@@ -93,6 +93,8 @@ def queue(name: str, fields: stanzas.Fields, server: Optional[stanzas.Fields], d
         scheduling=is_set(fields, "started"),
         default=None if server is None else server.get("default_queue") == name,
         native={key: setting(key, value) for key, value in fields.items() if detail or key in _BRIEF},
+        max_time_s=values.whole_seconds(fields.get("resources_max.walltime")),
+        settings={key: value for key, value in settings(fields).items() if key not in ("mtime", "hasnodes")},
     )
 
 

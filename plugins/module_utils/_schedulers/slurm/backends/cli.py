@@ -57,7 +57,7 @@ class CliBackend(cli_controller.CliController, interface.Backend):
     def __init__(self, source: sources.Source, notes: asking.Notes) -> None:
         cli_controller.CliController.__init__(self, source)
         interface.Backend.__init__(self, source, notes)
-        self.database = cli_database.CliDatabase(self._commands, notes)
+        self.database = cli_database.CliDatabase(self._commands, notes, self._squeue_version)
         self.rule_calls = cli_rules.CliRules(source)
         self._delimiter = squeue.delimiter()
         self._asks_only_of_itself: Optional[bool] = None

@@ -4,10 +4,10 @@
 """slurmdbd through sacct and sacctmgr."""
 
 import re
-from typing import Collection, Iterator, List, Optional, Sequence
+from typing import Callable, Collection, Dict, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, commands
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import endings, errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import interface
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     events,
@@ -20,6 +20,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport import re
 
 # With states, sacct selects by the end, and also shows the jobs that were cancelled while they were held.
 _FINISHED = "--state=BF,CA,CD,DL,F,NF,OOM,PR,TO"
+_LONGEST_SPLIT_S = 366 * 86400
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w.@-]*", re.ASCII)
 
 
@@ -44,7 +45,8 @@ def _narrowing(query: records.Query) -> List[str]:
 
 
 class CliDatabase(interface.Database):
-    def __init__(self, asker: commands.Commands, notes: asking.Notes) -> None:
+    def __init__(self, asker: commands.Commands, notes: asking.Notes, version: Callable[[], str]) -> None:
+        self._version = version
         self._commands = asker
         self._notes = notes
         self._mark = squeue.delimiter()
@@ -80,7 +82,7 @@ class CliDatabase(interface.Database):
     def numbered_runs(self, numbers: Sequence[str]) -> Iterator[rows.JobRow]:
         argv = sacct.command(sacct.DETAIL, self._mark, "--allocations", "--jobs=" + ",".join(numbers))
         call = replies.Call(replies.narrowed("finished-jobs.txt", numbers), argv, has_user_filters=True)
-        return sacct.read_runs(self._commands.ask(call), self._notes.skip_malformed, detail=True)
+        return sacct.read_runs(self._commands.ask(call), self._notes.skip_malformed, sacct.DETAIL)
 
     def ended_runs(self, window: records.Window, query: records.Query) -> Iterator[rows.JobRow]:
         widest = sacct.command(sacct.DETAIL, self._mark, "--allocations", _FINISHED, *sacct.times(window))
@@ -89,11 +91,37 @@ class CliDatabase(interface.Database):
         reply = self._commands.ask(call)
         sacct.require_window(reply, window)
         try:
-            yield from sacct.read_runs(reply, self._notes.skip_malformed, detail=True)
+            yield from sacct.read_runs(reply, self._notes.skip_malformed, sacct.DETAIL)
         except errors.CommandFailed:
             if not (filters and "Invalid user" in reply.stderr):
                 raise
             yield from self.ended_runs(window, records.Query())  # accounting still knows a user who has left
+
+    def runs_with_endings(self, numbers: Sequence[str]) -> Iterator[rows.JobRow]:
+        columns = sacct.with_failed_node(sacct.ENDINGS, self._version())
+        argv = sacct.command(columns, self._mark, "--jobs=" + ",".join(numbers))
+        reply = self._commands.ask(replies.Call(replies.narrowed("endings.txt", numbers), argv))
+        return sacct.read_runs(reply, lambda _place: None, sacct.ENDINGS)
+
+    def lost_runs(self, window: records.Window) -> Iterator[rows.JobRow]:
+        columns = sacct.with_failed_node(sacct.LOST, self._version())
+        argv = sacct.command(columns, self._mark, "--allocations", "--state=NF,BF", *sacct.times(window))
+        reply = self._commands.ask(replies.Call("lost-jobs.txt", argv))
+        sacct.require_window(reply, window)
+        return sacct.read_runs(reply, self._notes.skip_malformed, sacct.LOST)
+
+    def node_history(self, window: records.Window) -> List[endings.Outage]:
+        """A reservation splits an outage, so its first and its last part may lie outside the window."""
+        start = sacct.moment(max(window.start_at - _LONGEST_SPLIT_S, 86400))
+        call = _listing("node-history.txt", "event", "event=node", f"start={start}", events.HISTORY_FORMAT)
+        reply = self._commands.ask(call._replace(limit_s=None))
+        if any(word.startswith("start=") and word[6:] > start for word in reply.argv):
+            raise errors.SchedulerError("absent", "The recording begins after this window. Ask for one within it.")
+        return list(events.read_history(reply))
+
+    def user_names(self, uids: Sequence[str]) -> Dict[str, str]:
+        key = f"names of {','.join(uids)}"
+        return self._commands.source.about_host_as(key, lambda host: host.user_names(uids), dict) or {}
 
     def size_and_node_events(self, window: records.Window) -> List[events.Event]:
         start, end = map(sacct.moment, sacct.bounds(window))

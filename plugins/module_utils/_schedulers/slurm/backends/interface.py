@@ -7,7 +7,7 @@ import abc
 from typing import Collection, Dict, Iterable, Iterator, List, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, rules
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import endings, errors, records, rules
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import controller
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import events, rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import limits
@@ -53,6 +53,20 @@ class Database(abc.ABC):
     @abc.abstractmethod
     def ended_runs(self, window: records.Window, query: records.Query) -> Iterable[rows.JobRow]:
         """The runs that ended in the window, with every field that a listing of jobs has."""
+
+    def runs_with_endings(self, numbers: Sequence[str]) -> Iterable[rows.JobRow]:
+        """The runs of these jobs, with how they ended and what their steps used."""
+        return self.numbered_runs(numbers)
+
+    def lost_runs(self, window: records.Window) -> Iterable[rows.JobRow]:
+        """At least the runs that a node's failure ended in the window."""
+        return self.runs(window)
+
+    def node_history(self, window: records.Window) -> List[endings.Outage]:
+        raise errors.Unsupported("tell with this backend when nodes were out of service. Set `backend: cli`")
+
+    def user_names(self, uids: Sequence[str]) -> Dict[str, str]:
+        return {}
 
     def truncated_runs(self, ids: Sequence[str], window: records.Window) -> Iterable[rows.JobRow]:
         """Only the part of each run that lies within the window."""

@@ -56,6 +56,7 @@ class RestDatabase(interface.Database):
         self._notes = notes
         self._client = client
         self._settings = settings
+        self._numbered: Dict[str, List[rows.JobRow]] = {}
 
     def _small_call(self, subject: str) -> replies.Call:
         return self._client.call(f"db-{subject}.json", f"slurmdb/{subject}", interface.DBD_S)
@@ -94,7 +95,7 @@ class RestDatabase(interface.Database):
         query = f"start_time={uts}{start_at}&end_time={uts}{end_at}&{rest_client.repeated('state', states)}"
         return self._client.call(name, f"slurmdb/jobs?{query}")
 
-    def _slices(self, window: records.Window) -> Iterator[Tuple[int, _Runs]]:
+    def _slices(self, window: records.Window, states: Sequence[str] = _ENDED) -> Iterator[Tuple[int, _Runs]]:
         """The runs of replies that cover the window from its end backwards, each with the time at which it begins.
 
         Accounting can't count, so the size of one reply decides how long a time the next one covers.
@@ -103,8 +104,8 @@ class RestDatabase(interface.Database):
         end_at = min(end_at, self._source.now + _FIRST_SLICE_S)
         length_s, number = _FIRST_SLICE_S + max(0, end_at - self._source.now - 2), 0
         while end_at >= first_at:
-            name = f"db-jobs-{number}.json" if number else "db-jobs.json"
-            call = self._window_call(name, min(max(first_at, end_at - length_s), end_at - 1), end_at, _ENDED)
+            name = ("db-jobs" if states is _ENDED else "db-lost") + (f"-{number}.json" if number else ".json")
+            call = self._window_call(name, min(max(first_at, end_at - length_s), end_at - 1), end_at, states)
             found = self._client.accounting(call._replace(has_user_filters=True), "jobs")
             covers = re.search(r"start_time=\D*([0-9]{1,12})&end_time=\D*([0-9]{1,12})", " ".join(found["argv"]))
             start_at = int(covers.group(1)) if covers else 0  # a reply that was saved by hand is all there is
@@ -155,19 +156,32 @@ class RestDatabase(interface.Database):
     def ends(self, numbers: Collection[str]) -> List[rows.JobRow]:
         return _in_order(self._of_ids("db-ends.json", numbers, interface.DBD_S))
 
+    def runs_with_endings(self, numbers: Sequence[str]) -> Iterable[rows.JobRow]:
+        """A listing has all of that, so those of this task are not read again."""
+        known = [run for number in numbers for run in self._numbered.get(number, ())]
+        return [*known, *self.numbered_runs([number for number in numbers if number not in self._numbered])]
+
     def _saved_by_hand(self) -> _Runs:
         if self._source.about_host("credential", lambda _host: None):
             raise errors.Unsupported("answer this from another reply")
         return _by_key(self._client.accounting(self._client.call("db-jobs.json", "slurmdb/jobs"), "jobs"))
 
     def numbered_runs(self, numbers: Sequence[str]) -> Iterable[rows.JobRow]:
-        return asking.or_next_best(lambda: self._of_ids("db-finished.json", numbers), self._saved_by_hand).values()
+        found = asking.or_next_best(lambda: self._of_ids("db-finished.json", numbers), self._saved_by_hand).values()
+        asked = set(numbers) - set(self._numbered)
+        for run in (run for run in found if run.number in asked):
+            self._numbered.setdefault(run.number, []).append(run)
+        return found
 
     def ended_runs(self, window: records.Window, query: records.Query) -> Iterator[rows.JobRow]:
         seen: Set[Tuple[int, int, int]] = set()
         for _start_at, found in self._slices(window):
             yield from (run for key, run in found.items() if key not in seen)
             seen.update(found)
+
+    def lost_runs(self, window: records.Window) -> Iterable[rows.JobRow]:
+        slices = self._slices(window, ("NODE_FAIL", "BOOT_FAIL"))
+        return {key: run for _start_at, found in slices for key, run in found.items()}.values()
 
     def has_ever_tracked_gpus(self) -> Optional[bool]:
         tracked = self._notes.optional("what accounting tracks", self._tracked)

@@ -6,6 +6,7 @@
 import re
 from typing import Iterator, List, NamedTuple, Optional
 
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import endings
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
@@ -15,6 +16,8 @@ _ROW = re.compile(r"([^|\s]*)\|([0-9][^|]*)\|([^|]*)\|([0-9]{1,10})\|([^|]*)")
 # From slurm.h.
 _BASE, _DOWN, _FUTURE = 0xF, 1, 6
 _DRAIN, _POWERED_DOWN, _FAIL, _POWERING_DOWN = 1 << 9, 1 << 12, 1 << 13, 1 << 18
+HISTORY_FORMAT = "format=nodename,start,end,stateraw,user,reason"
+_HISTORY_ROW = re.compile(r"([^|\s]+)\|([0-9]{1,11})\|(\w+)\|([0-9]{1,10})\|([^|(]*)[^|]*\|(.*)")
 OUTAGES_FORMAT = "format=nodename,state,start,end,user,reason"
 
 
@@ -32,6 +35,7 @@ class Event(NamedTuple):
     end_at: Optional[int]
     state: int
     cpus: int
+    gpus: int = 0
 
     @property
     def is_outage(self) -> bool:
@@ -59,7 +63,19 @@ def read_events(reply: replies.Reply) -> Iterator[Event]:
         node, start, end, state, resources = row.groups()
         start_at, cpus = values.epoch(start), _count(fields.tres(resources).get("cpu"))
         if start_at and cpus:
-            yield Event(node=node, start_at=start_at, end_at=values.epoch(end), state=int(state), cpus=cpus)
+            yield Event(
+                node, start_at, values.epoch(end), int(state), cpus, _count(fields.tres(resources).get("gres/gpu"))
+            )
+
+
+def read_history(reply: replies.Reply) -> Iterator[endings.Outage]:
+    """A reason may hold `|` and newlines, so its further lines are passed over."""
+    for row in filter(None, map(_HISTORY_ROW.fullmatch, reply.lines())):
+        node, start, end, state, user, reason = row.groups()
+        event = Event(node, int(start), values.epoch(end), int(state), cpus=0)
+        if event.is_outage:
+            word = "down" if event.state & _BASE == _DOWN or event.state & _FAIL else "drained"
+            yield endings.Outage(node, event.start_at, event.end_at, word, reason or None, user or None)
 
 
 def _count(text: Optional[str]) -> int:

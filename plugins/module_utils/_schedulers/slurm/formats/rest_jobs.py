@@ -185,6 +185,18 @@ def _peak(steps: Sequence[records.Data], path: str, name: str) -> Optional[float
     return max((float(size) for size in sizes if size), default=None)
 
 
+def _busy_gpu_s(steps: Sequence[records.Data]) -> Optional[float]:
+    """A step's figure is in percent of one GPU."""
+    found = [
+        max(percents) / 100 * (rest.number(step, "time.elapsed") or 0)
+        for step in steps
+        for told in [[rest.resources(step, f"tres.requested.{kind}") for kind in ("total", "average")]]
+        for percents in [[int(each["gres/gpuutil"]) for each in told if "gres/gpuutil" in each]]
+        if percents
+    ]
+    return sum(found) if found else None
+
+
 def accounted_run(row: records.Data) -> rows.JobRow:
     """A job's own CPU time is 0 here: only its steps have that, and their peaks of memory."""
     own_id, tasks = str(rest.needed(rest.number(row, "job_id"), "job id")), _accounted_tasks(row)
@@ -226,4 +238,9 @@ def accounted_run(row: records.Data) -> rows.JobRow:
         peak_virtual_bytes=_peak(steps, "tres.requested.max", "vmem"),
         peak_resident_bytes=_peak(steps, "tres.requested.total", "mem"),
         suspended_s=rest.number(row, "time.suspended"),
+        busy_gpu_s=_busy_gpu_s(steps),
+        signal=rest.number(row, "exit_code.signal.id") or None,
+        cancelled_by=rest.text(row, "kill_request_user") or None,
+        failed_node=rest.text(row, "failed_node") or None,
+        has_step_out_of_memory=any("OUT_OF_MEMORY" in rest.strings(step, "state") for step in steps),
     )

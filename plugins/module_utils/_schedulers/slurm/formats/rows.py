@@ -79,6 +79,12 @@ class JobRow(NamedTuple):
     peak_virtual_bytes: Optional[float] = None
     peak_resident_bytes: Optional[float] = None
     suspended_s: Optional[float] = None
+    busy_gpu_s: Optional[float] = None
+    signal: Optional[int] = None
+    cancelled_by: Optional[str] = None  # a name or a uid
+    failed_node: Optional[str] = None
+    has_step_out_of_memory: bool = False
+    may_lack_128: bool = False  # sacct takes 128 off an exit status of 128 or more
 
     @property
     def accounted_id(self) -> str:

@@ -20,7 +20,12 @@ _FOR_USAGE = (
     *("JobID", "User", "Account", "WCKey", "Partition", "State", "Start", "End"),
     *("ElapsedRaw", "TotalCPU", "MaxVMSize", "AllocTRES", "NodeList"),
 )
-USAGE = (*_FOR_USAGE, "QOS", "Eligible", "Suspended", "TRESUsageInTot")  # recordings of release 1.0 lack these four
+USAGE = (*_FOR_USAGE, "QOS", "Eligible", "Suspended", "TRESUsageInTot", "TRESUsageInAve")  # old recordings lack these
+ENDINGS = (
+    *("JobID", "JobIDRaw", "User", "State", "ExitCode", "Submit", "Start", "End", "ElapsedRaw", "TotalCPU"),
+    *("AllocTRES", "NodeList", "TRESUsageInTot"),
+)
+LOST = ("JobID", "State", "Start", "End", "NodeList")
 DETAIL = (
     *("JobID", "JobIDRaw", "JobName", "User", "Account", "QOS", "WCKey", "Reservation", "Comment", "Partition"),
     *("State", "ExitCode", "Priority", "Submit", "Start", "End", "ElapsedRaw", "TimelimitRaw"),
@@ -33,12 +38,17 @@ ENDS = (
 )
 _STEP_MEMORY = re.compile(r"(?:^|,)mem=([^,]*)")
 
+_GPU_PERCENT = re.compile(r"gres/gpuutil=([0-9]{1,9})")
 _allocation = functools.lru_cache(maxsize=4096)(rows.allocation_of)  # few allocations differ
 
 
 def bounds(window: records.Window) -> List[int]:
     """Slurm takes time 0 for none, and keeps times in 32 bits."""
     return [min(max(at, 86400), 2**31 - 1) for at in (window.start_at, window.end_at + 1)]
+
+
+def with_failed_node(columns: Sequence[str], version: str) -> Sequence[str]:
+    return (*columns, "FailedNode") if version >= "23.02" else columns
 
 
 def command(columns: Sequence[str], mark: str, *filters: str) -> List[str]:
@@ -141,6 +151,10 @@ def _run(cells: Mapping[str, str]) -> rows.JobRow:
         exit_status=fields.exit_status(cells["ExitCode"]) if "ExitCode" in cells else None,
         cpu_s=cpu_s if "TotalCPU" in cells else None,
         suspended_s=values.seconds(get("Suspended")),
+        signal=values.integer(get("ExitCode").partition(":")[2]) or None,
+        cancelled_by=get("State").partition(" by ")[2] or None,
+        failed_node=get("FailedNode") or None,
+        may_lack_128=True,
     )
 
 
@@ -160,20 +174,36 @@ def _with_steps(reply: replies.Reply, skip: Callable[[str], None]) -> Iterator[T
     yield from [run] if run else ()
 
 
-def read_runs(reply: replies.Reply, skip: Callable[[str], None], detail: bool = False) -> Iterator[rows.JobRow]:
+def _busy_gpu_s(steps: Sequence[Mapping[str, str]]) -> Optional[float]:
+    """A step's figure is in percent of one GPU. The sum over its tasks is never below their mean."""
+    found = [
+        max(map(int, percents)) / 100 * (values.integer(step["ElapsedRaw"]) or 0)
+        for step in steps
+        for percents in [_GPU_PERCENT.findall(f"{step.get('TRESUsageInTot')} {step.get('TRESUsageInAve')}")]
+        if percents
+    ]
+    return sum(found) if found else None
+
+
+def read_runs(
+    reply: replies.Reply, skip: Callable[[str], None], needed: Sequence[str] = _FOR_USAGE
+) -> Iterator[rows.JobRow]:
     """A job's resident memory is that of its largest step, summed over the step's tasks, as `seff` takes it."""
-    columns = _columns_of(reply, DETAIL if detail else _FOR_USAGE)
-    for number, cells, steps in _with_steps(reply, skip):
+    columns = _columns_of(reply, needed)
+    for number, cells, step_cells in _with_steps(reply, skip):
         try:
             run = _run(dict(zip(columns, cells)))
         except errors.ParseError:
             skip(f"line {number} of {reply.label}")
             continue
-        if steps and not detail:
-            usages = (step[-2] for step in steps) if columns[-1] == USAGE[-1] else ()
+        if step_cells:
+            steps = [dict(zip(columns, each)) for each in step_cells]
+            sizes = (size for step in steps for size in _STEP_MEMORY.findall(step.get("TRESUsageInTot", "")))
             run = run._replace(
-                peak_virtual_bytes=_peak(step[columns.index("MaxVMSize")] for step in steps),
-                peak_resident_bytes=_peak(size for usage in usages for size in _STEP_MEMORY.findall(usage)),
+                peak_virtual_bytes=_peak(step.get("MaxVMSize", "") for step in steps),
+                peak_resident_bytes=_peak(sizes),
+                busy_gpu_s=_busy_gpu_s(steps) if run.allocation.gpus else None,
+                has_step_out_of_memory=any(step["State"] == "OUT_OF_MEMORY" for step in steps),
             )
         yield run
 

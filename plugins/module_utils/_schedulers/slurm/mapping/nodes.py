@@ -195,6 +195,7 @@ def node_of(row: rows.NodeRow) -> records.Node:
         gpu_types=gpu_types,
         memory_bytes=None if memory is None else memory << 20,
         load=None if status.state in ("down", "powered_down") else row.load,  # what such a node last said is stale
+        used_memory_bytes=None if row.used_memory_mb is None else row.used_memory_mb << 20,
         features=row.features,
         reason=row.reason,
         reason_by=row.reason and row.reason_by,

@@ -29,4 +29,6 @@ def queue_of(row: rows.PartitionRow, detail: bool) -> records.Queue:
         node_count=row.node_count,
         slots=records.Slots(total=row.cpus),
         native=native,
+        max_time_s=row.max_time_s,
+        settings={key: fields.text(value) for key, value in row.settings.items() if key != "PartitionName"},
     )

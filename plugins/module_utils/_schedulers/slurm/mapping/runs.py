@@ -9,7 +9,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import record
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import rows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.mapping import jobs
 
-_CAUSES = {
+CAUSES = {
     "TIMEOUT": "time_limit",
     "DEADLINE": "time_limit",
     "OUT_OF_MEMORY": "out_of_memory",
@@ -28,6 +28,7 @@ def run_of(row: rows.JobRow) -> records.Run:
     measured = {"cpu": row.cpu_s, "maxvmem": row.peak_virtual_bytes}
     usage = {**jobs.held_usage(row), **{name: value for name, value in measured.items() if value is not None}}
     slot_s, peak, memory = usage["slot_seconds"], row.peak_resident_bytes, row.allocation.memory_bytes
+    gpu_s = usage.get("gpu_seconds")
     has_gap = row.started_at and row.ended_at and row.ended_at - row.started_at > row.elapsed_s
     return records.Run(
         job_id=row.accounted_id,
@@ -42,12 +43,13 @@ def run_of(row: rows.JobRow) -> records.Run:
         started_at=row.started_at,
         ended_at=row.ended_at,
         outcome=jobs.OUTCOMES.get(row.state),
-        cause=_CAUSES.get(row.state),
+        cause=CAUSES.get(row.state),
         exit_status=row.exit_status if row.started_at else None,
         raw={**usage, "billing": slot_s},
         scaled=usage,
         cpu_use=(row.cpu_s, slot_s) if row.ended_at and row.cpu_s and slot_s else None,
         memory_use=(peak * row.elapsed_s, memory * row.elapsed_s) if row.ended_at and peak and memory else None,
+        gpu_use=(min(row.busy_gpu_s, gpu_s), gpu_s) if row.ended_at and gpu_s and row.busy_gpu_s is not None else None,
         paused=bool(row.suspended_s or row.state == "SUSPENDED" or has_gap),
     )
 

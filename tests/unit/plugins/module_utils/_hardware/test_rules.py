@@ -132,7 +132,7 @@ def test_strays_and_stuck_processes():
         (16, "waits", "D", 1, 0),
         (17, "stuck", "D", 1, 0),
     ]
-    host = mock.Mock(processes=lambda: [kernel.Process(*row, age_s=900) for row in rows], program=lambda _name: None)
+    host = mock.Mock(processes=lambda: [kernel.Process(*row, age_s=900) for row in rows], user_names=lambda _uids: {})
     with mock.patch.multiple(kernel, proc_text=lambda _path: "", asleep_s={16: 2, 17: 400}.get):
         assert processes.survey(host, ["shepherd"], {15}) == (
             True,

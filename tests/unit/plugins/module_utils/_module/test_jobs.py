@@ -11,7 +11,7 @@ SLURM = RECORDINGS / "slurm-24.11.5"
     ("arguments", "words"),
     [
         ({"start_time": "1d"}, "set `source: accounting`"),
-        ({"source": "accounting", "why": True}, "`why` does not apply to finished jobs"),
+        ({"outcomes": ["failed"]}, "`outcomes` applies to finished jobs"),
         ({"source": "accounting", "states": ["running"]}, "Remove `states`"),
         ({"source": "accounting", "start_time": "soon"}, "`start_time` is"),
         ({"qos": ["normal"], "replay": RECORDINGS / "gridengine-8.1.9"}, "gridengine has no QOS"),

@@ -10,7 +10,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model.periods impor
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Run
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.run_columns import in_columns
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.scaling import HostFactors
-from ansible_collections.hpc.scheduler.plugins.module_utils._summary.capacity import capacity_record
+from ansible_collections.hpc.scheduler.plugins.module_utils._summary.capacity import Held, capacity_record
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.ledger import Ledger, Order
 
 RUNS = st.lists(st.tuples(st.integers(1, 60), st.integers(0, 40), st.integers(1, 4), st.booleans()), max_size=8)
@@ -100,13 +100,17 @@ def test_a_job_counts_once_among_very_many():
 
 
 def test_capacity_follows_the_clusters_size_and_ends_now():
-    capacity = Capacity(configured=[Span(0, 15, 2), Span(15, 99, 4)], down=[Span(5, 12, 1)], basis="history")
+    capacity = Capacity(
+        configured=[Span(0, 15, 2, 0), Span(15, 99, 4, 2)], down=[Span(5, 12, 1), Span(20, 21, 0, 2)], basis="history"
+    )
     timeline = Timeline((10, 20, 30, 40), {"day": ["a", "b", "c"]})
-    record = capacity_record(capacity, timeline, 25, 25, {"a": 15, "b": 10}, [])
+    record = capacity_record(capacity, timeline, 25, Held(25, 5), {"a": Held(15, 5), "b": Held(10, 0)}, [])
     figures = ("slot_seconds", "down_slot_seconds", "utilization")
     assert [[each[name] for name in figures] for each in (record, *record["periods"])] == [
         [50, 2, 0.5],
         [30, 2, 0.5],
         [20, 0, 0.5],
     ]
+    figures = ("gpu_seconds", "down_gpu_seconds", "idle_gpu_seconds", "gpu_utilization")
+    assert [record[name] for name in figures] == [20, 2, 13, 0.25]
     assert "has not ended" in record["note"]

@@ -14,7 +14,7 @@ def test_ages_problems_and_the_job_limit():
     tally = JobTally(jobs, 1000)
     section = tally.section(JobLimit("max_jobs", 9, tally.census().unfinished_submissions))
     assert (section["counts"]["total"], section["limit"]["used"], section["oldest_exiting_s"]) == (13, 3, 500)
-    assert section["problems"]["stuck_exiting"] == {"count": 1, "ids": ["3"]}
+    assert section["problems"]["stuck_exiting"] == {"count": 1, "ids": ["3"], "user": None, "reason": None}
     assert (tally.of_queue("a").oldest_queued_s, tally.of_queue("a").oldest_runnable_s) == (900, 300)
     assert tally.of_queue("b").counts["total"] == 10
     assert tally.census() == JobCensus(listed=13, unfinished=12, unfinished_submissions=3)

@@ -78,7 +78,7 @@ def test_a_long_window_is_shown_by_month():
 def test_only_clipped_usage_has_utilisation(recording, clip):
     usage = run_module("usage_info", replay=RECORDINGS / recording, start_time="50m", clip=clip, breakdowns=BREAKDOWNS)
     text = FILTERS["usage_html"](usage)
-    assert ("Utilisation over time" in text, "Slot hours over time" in text) == (clip, not clip)
+    assert ("Utilisation over time" in text, "CPU hours over time" in text) == (clip, not clip)
     assert len(Page(text).rows["users"]) == 1 + len(usage["groups"])
 
 
@@ -89,9 +89,9 @@ def test_the_page_says_what_it_needs(month):
         FILTERS["usage_html"]("alice")
 
 
-def test_the_csv_keeps_its_columns_and_adds_hours(month):
+def test_the_csv_leads_with_hours_and_keeps_every_column(month):
     rows = csv.DictReader(io.StringIO(FILTERS["usage_csv"](month)))
     released = [f"{side}_{name}" for side in ("raw", "scaled") for name in RELEASED_VALUES.split()]
-    assert rows.fieldnames[:24] == ["user", "jobs", "failed_jobs", *released, "raw_cpu_hours"]
+    assert rows.fieldnames[:4] + rows.fieldnames[-20:] == ["user", "jobs", "failed_jobs", "raw_cpu_hours", *released]
     _alice, bob = rows
     assert (bob["raw_slot_hours"], bob["scaled_billing_hours"], bob["max_wait_s"]) == ("720.0000", "4680.0000", "1200")
