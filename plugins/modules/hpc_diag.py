@@ -167,7 +167,7 @@ health:
         message:
           description: What is wrong, in plain words.
           type: str
-          sample: '3 jobs can never run: 16, 25, 30 (the first: alice)'
+          sample: '3 jobs can never run: 16, 25, 30 (the first: alice, QOSMaxWallDurationPerJobLimit)'
         advice:
           description: What to do about it, with the command to type where there is one.
           type: str

@@ -52,9 +52,8 @@ def ordinary_refusals(
     return refusals if all(queue.name in refusals for queue in queues if queue.kind == "execution") else {}
 
 
-def list_nodes(
-    reader: readers.Reader, query: records.Query, fits: Optional[room.Wanted] = None
-) -> List[snapshot.NodeFacts]:
+def chosen_nodes(reader: readers.Reader, query: records.Query, fits: Optional[room.Wanted]) -> List[records.Node]:
+    """Those that pass every filter but `states`, which may need the jobs."""
     host_names.host_patterns(query.names)  # a wrong hostlist fails before anything is listed
     nodes = reader.nodes(query)
     named = host_names.host_matcher(query.names, (node.name for node in nodes))
@@ -74,6 +73,13 @@ def list_nodes(
     if fits:
         queues = [queue for queue in reader.queues(records.Query()) if in_queue(queue.name)]
         nodes = room.nodes_with_room(nodes, queues, reader.reservations(), fits, reader.source.now, reader.notes.warn)
+    return nodes
+
+
+def list_nodes(
+    reader: readers.Reader, query: records.Query, fits: Optional[room.Wanted] = None
+) -> List[snapshot.NodeFacts]:
+    nodes = chosen_nodes(reader, query, fits)
     if nodes and sees_all_jobs(reader):
         nodes = node_summary.with_job_counts(nodes, reader.notes.optional("job counts", lambda: jobs_on_nodes(reader)))
     return [

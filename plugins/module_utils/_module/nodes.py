@@ -65,7 +65,11 @@ def node_info(source: connections.SourceOptions, params: options.Params) -> reco
     history = _history(params, params["history"] or "history" in fields)
 
     def make(session: sessions.Session) -> records.Data:
-        rows = cast(List[records.Data], listings.list_nodes(session.reader, query, wanted))
+        rows: List[records.Data]
+        if history and params["brief"] and not query.states:  # that table needs only the names
+            rows = [{"name": node.name} for node in listings.chosen_nodes(session.reader, query, wanted)]
+        else:
+            rows = cast(List[records.Data], listings.list_nodes(session.reader, query, wanted))
         window = node_history.add_history(session, history, rows) if history else None
         if params["brief"]:
             return tables.of_history(rows) if window else tables.of_nodes(rows)

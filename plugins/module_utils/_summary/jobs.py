@@ -113,7 +113,7 @@ class JobTally:
     def _note(self, problem: str, job: records.Job) -> None:
         entry = self._problems[problem]
         if not entry["ids"]:
-            entry["user"], entry["reason"] = job.user, job.reason and job.reason[:200]
+            entry["user"], entry["reason"] = job.user, (job.reason or job.waits_for or "")[:200] or None
         entry["count"] += job.task_count
         entry["ids"].append(job.id)
 
