@@ -7,8 +7,10 @@ action_groups:
     - hpc_diag
     - hpc_facts
     - job_info
+    - maintenance_window
     - node_info
     - node_state
     - queue_info
+    - queue_state
     - scheduler_wait
     - usage_info

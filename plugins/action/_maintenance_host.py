@@ -11,11 +11,9 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import HpcError, InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
-from ansible_collections.hpc.scheduler.plugins.module_utils._model.wording import listed
-from ansible_collections.hpc.scheduler.plugins.module_utils._module.policy import read_policy
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._maintenance import host_check
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._maintenance.hosts import RESUMED
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._maintenance.step_action import StepAction
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._merging import node_verdict
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import plain
 
 _REBOOT_MODES = ("reboot", "kexec", "soft-reboot")
@@ -27,15 +25,7 @@ class ActionModule(StepAction):
 
     def _proved(self) -> Data:
         """The probe's answer, if the host is the machine of the node."""
-        answer = self._probe()
-        if answer.get("failed"):
-            raise InputError(str(answer.get("msg")))
-        if not answer["is_the_machine"]:
-            raise InputError(
-                f"Ansible reached the host {answer['name']}, but the scheduler has {self.host.machine} at "
-                f"{listed(self.host.addresses)}. Correct ansible_host or hpc_node_name."
-            )
-        return answer
+        return host_check.require_machine(self._probe(), self.host.machine, self.host.addresses)
 
     def _gather_facts(self) -> None:
         answer = self.module("ansible.legacy.setup", gather_subset=["min"])
@@ -110,23 +100,9 @@ class ActionModule(StepAction):
                 cause = probe.get("msg") if probe.get("failed") else f"{source} announced it"
                 raise InputError(f"The host had not rebooted after {timeout} s: {cause}")
 
-    def _diagnosis(self, with_commands: bool = True) -> Data:
-        policy = self.setting("policy") or {}
-        source = {name: value for name, value in self.state.source.items() if name != "backend"}
-        return self.module(
-            "hpc.scheduler.hpc_diag",
-            gather_subset=["min"],
-            node_name=self.host.machine,
-            policy={
-                "expect": {"mounts": list(read_policy(policy).expect.mounts)},
-                "host_commands": policy.get("host_commands") if with_commands else None,
-            },
-            **source,
-        )
-
     def _reboot(self, timeout: int) -> None:
         """With more hosts in a round than Ansible has forks, the last poll of the node may be long ago."""
-        node = self._diagnosis(with_commands=False).get("node")
+        node = host_check.diagnosis(self.module, self.host.machine, None, self.state.source).get("node")
         if node and (node["available"] or node["cpus"]["used"]):
             raise InputError(f"{RESUMED} So it was not rebooted.")
         task = self._task.copy()
@@ -146,13 +122,6 @@ class ActionModule(StepAction):
         if answer.get("failed"):
             raise InputError(str(answer.get("msg")))
 
-    def _faults(self) -> list[str]:
-        result = self._diagnosis()
-        findings = node_verdict(read_policy(self.setting("policy")), self.host.machine, result, result.get("node"))[
-            "findings"
-        ]
-        return [f"{row['check']}: {row['message']}" for row in findings if row["status"] != "warning"]
-
     def _finish(self) -> Data:
         """Sees any reboot through, and checks the host."""
         boot_timeout, return_timeout = int(self.setting("boot_timeout")), int(self.setting("return_timeout"))
@@ -163,7 +132,7 @@ class ActionModule(StepAction):
             self._reboot(boot_timeout)
         self.report(step="check", has_rebooted=has_rebooted or reboots)
         deadline = time.monotonic() + return_timeout
-        while faults := self._faults():
+        while faults := host_check.faults(self.module, self.host.machine, self.setting("policy"), self.state.source):
             if not self._sleep(deadline):
                 raise InputError("; ".join(faults))
         self.report(

@@ -26,7 +26,9 @@ options:
     elements: str
   nodes:
     description:
-      - Run one job on each of these nodes, side by side. Give names or hostlists. One task runs at most 50 jobs.
+      - Run one job on each of these nodes, side by side. Give names, hostlists or globs.
+      - A glob stands for the nodes that are in service and have the GPUs. A warning names those that are out.
+      - At most 50 jobs are in the queue at a time, and one task runs at most 20,000.
       - With O(queues), a node gets one job in each of those queues that it belongs to.
     type: list
     elements: str
@@ -34,7 +36,18 @@ options:
     description: The account to charge.
     type: str
   reservation:
-    description: Run the jobs within this Slurm reservation. The task's user must be allowed to use it.
+    description:
+      - Run the jobs within this reservation or M(hpc.scheduler.maintenance_window), which the task's user may use.
+      - On Grid Engine and OpenPBS a window has a queue of its own, which then takes the place of O(queues).
+    type: str
+    version_added: 1.2.0
+  gpus:
+    description: The GPUs that each job asks for. Without O(queues) and O(nodes), the job goes to a queue that has them.
+    type: int
+    default: 0
+    version_added: 1.2.0
+  qos:
+    description: The quality of service to ask for. Only Slurm has one.
     type: str
     version_added: 1.2.0
   command:
@@ -44,7 +57,7 @@ options:
     type: str
     default: "true"
   wait_timeout:
-    description: How many seconds the jobs have to start and finish, counted from the last submission.
+    description: How many seconds each 50 jobs have to start and finish, counted from the last one's submission.
     type: float
     default: 120
   scheduler:
@@ -116,6 +129,13 @@ kind:
   returned: when the scheduler could not be asked before the first submission
   type: str
   sample: unreachable
+outcomes:
+  description: A row for each set of like results, with C(outcome), C(count), C(hostlist), C(message) and C(advice).
+  returned: always
+  type: list
+  elements: dict
+  version_added: 1.2.0
+  sample: [{outcome: success, count: 2, hostlist: "n[1-2]", message: null, advice: null}]
 jobs:
   description: One entry for each test job. The list is empty in check mode.
   returned: also on failure, unless the task failed before the first submission or was stopped by a signal

@@ -80,6 +80,7 @@ def same_summary_and_verdict(cli: Path, pyslurm: Path) -> None:
             facts["health"][key] = [
                 check for check in facts["health"][key] if check not in ("host_clock", "host_config", "limit_zero")
             ]
+    assert "a limit of 0" in found["warnings"].pop()
     ages = (*_WAITS, "oldest_exiting_s", "oldest_s", "since_last_end_s")
     for section in ("nodes", "queues", "jobs", "reservations", "health", "msg", "warnings"):
         moving = (*ages, "load", "example", "settings")

@@ -17,7 +17,16 @@ _READ_ONLY_LABS = ("idle_slurm", "mixed_slurm", "idle_gridengine", "mixed_griden
 _TOPIC_LABS = (
     *("drill_lab", "host_lab", "waiting_slurm", "canary_slurm", "drain_slurm", "acting_slurm", "private_lab", "lab"),
     *("drill_cell", "host_cell", "waiting_cell", "canary_cell", "drain_cell"),
-    *("risky_slurm", "risky_cell", "maintained_slurm", "maintained_cell", "dying_slurm", "dying_cell"),
+    *(
+        "risky_slurm",
+        "risky_cell",
+        "maintained_slurm",
+        "maintained_cell",
+        "dying_slurm",
+        "dying_cell",
+        "planned_slurm",
+        "planned_cell",
+    ),
 )
 _GROUPS = {**dict.fromkeys(_READ_ONLY_LABS, "shared"), **{fixture: fixture for fixture in _TOPIC_LABS}}
 

@@ -114,7 +114,7 @@ def test_files_import_whole_files():
 
 def test_only_the_modules_that_act_import_operators():
     """Ansible packs every file that a module imports, so the modules that only read would get slower."""
-    acting = re.compile(r"\.(operator|acting_registry|actions|drainer|canary|node_state|maintenance\w*)\b")
+    acting = re.compile(r"\.(operator|acting_registry|actions|drainer|downtime|canary\w*|node_state|maintenance\w*)\b")
     importers = {name for name, source in SOURCES.items() if any(map(acting.search, imports_of(source)))}
     assert {"_collect.canary", "_collect.node_state"} <= importers
     assert [name for name in importers if not acting.search(name)] == []

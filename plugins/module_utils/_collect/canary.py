@@ -6,21 +6,20 @@
 import contextlib
 import os
 import time
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import connections, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import canary_targets, connections, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
     check,
     entry,
     operator as operator_contract,
-    readers,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._health import node_advice
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records, wording
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import acting_registry
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import nodes as node_summary
 
-MOST_JOBS = 50
+_AT_ONCE = 50
 
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 5
@@ -28,17 +27,6 @@ _LATE_START_S = 60  # how long a job gets that had to wait for room before it wa
 _VANISH_S = 10  # how long cancelled jobs get to leave the queue
 _NO_DEADLINE_S = 30 * 86400  # each of the operator's calls has its own limit, so the clean-up always has time
 _UNDER_WAY = ("waiting", "running")
-
-
-class Canary(NamedTuple):
-    queues: Sequence[str]
-    nodes: Sequence[str]  # names and hostlists
-    account: Optional[str]
-    command: str
-    wait_s: float
-    reservation: Optional[str] = None
-    hold: Optional[str] = None
-    skips_queues: bool = False  # one of `queues` that has none of the nodes is no mistake
 
 
 class Tested(NamedTuple):
@@ -60,22 +48,7 @@ class CanaryResult(NamedTuple):
     jobs: Sequence[Tested] = ()
     left_behind: Optional[str] = None  # a sentence, if the clean-up failed
     certain_refusal: Optional[str] = None  # a sentence, if it is clear without a try that this user can't submit
-
-
-class _Cluster(NamedTuple):
-    queues: Mapping[str, records.Queue]
-    nodes: Sequence[records.Node]
-
-    def default_queue(self) -> Optional[records.Queue]:
-        return next((queue for queue in self.queues.values() if queue.default), None)
-
-    def named(self, name: str) -> List[records.Node]:
-        """A machine's name also stands for its parts."""
-        return [
-            node
-            for node in self.nodes
-            if host_names.same_host(name, node.name) or host_names.same_host(name, node.host or "")
-        ]
+    warnings: Sequence[str] = ()
 
 
 class _TestJob:
@@ -98,73 +71,6 @@ class _TestJob:
             self.wait_s = status.wait_s
         self.status = status._replace(queue=status.queue or self.status.queue, node=self.status.node or status.node)
         self.error = None
-
-
-def _read(reader: readers.Reader, with_nodes: bool = True) -> _Cluster:
-    queues = {queue.name: queue for queue in reader.queues(records.Query())}
-    return _Cluster(queues=queues, nodes=reader.nodes(records.Query()) if with_nodes else [])
-
-
-def _on_node(cluster: _Cluster, name: str, queues: Sequence[str]) -> List[operator_contract.Target]:
-    node = node_summary.node_index(cluster.nodes).find([name])
-    host = (
-        None
-        if node
-        else host_names.HostIndex((host, host) for host in {n.host for n in cluster.nodes if n.host}).find([name])
-    )
-    known = node.name if node else host
-    if known is None:
-        raise errors.unknown_name("node", name, (each.name for each in cluster.nodes))
-    target = operator_contract.Target(node=known, is_part=bool(node and node.host))
-    own = [queue for each in cluster.named(known) for queue in each.queues if queue in cluster.queues]
-
-    def may_reach(queue: records.Queue) -> bool:
-        return queue.name in own or queue.kind == "routing" or queue.has_unseen_nodes
-
-    if queues:
-        reaching = [target._replace(queue=queue) for queue in queues if may_reach(cluster.queues[queue])]
-        if not reaching:
-            raise errors.InputError(
-                f"Node {known} is not in {wording.listed(queues)}. Its queues are: {wording.listed(own) or 'none'}."
-            )
-        return reaching
-    default = cluster.default_queue()
-    usable = [queue for queue in own if cluster.queues[queue].accepting and cluster.queues[queue].scheduling]
-    if default is None or not own:
-        return [target]
-    if may_reach(default) and (False not in (default.accepting, default.scheduling) or not usable):
-        return [target]
-    return [target._replace(queue=(usable or own)[0])]
-
-
-def _targets(cluster: _Cluster, canary: Canary) -> List[operator_contract.Target]:
-    for name in canary.queues:
-        if name not in cluster.queues:
-            raise errors.unknown_name("queue", name, cluster.queues)
-    if not canary.nodes:
-        return [operator_contract.Target(queue=name) for name in canary.queues] or [operator_contract.Target()]
-    names = host_names.host_patterns(canary.nodes, (node.name for node in cluster.nodes))
-    targets = list(dict.fromkeys(each for name in names for each in _on_node(cluster, name, canary.queues)))
-    unused = [name for name in canary.queues if all(target.queue != name for target in targets)]
-    if unused and not canary.skips_queues:
-        raise errors.InputError(
-            f"None of `nodes` is in {wording.listed(unused)}. Remove that from `queues`, or add one of its nodes."
-        )
-    require_few(len(targets))
-    return targets
-
-
-def _require_reservation(reader: readers.Reader, name: str) -> None:
-    names = [each.name for each in reader.notes.optional("the reservations", reader.reservations) or ()]
-    if name not in names and not reader.notes.warnings:
-        raise errors.unknown_name("reservation", name, names)
-
-
-def require_few(count: int) -> None:
-    if count > MOST_JOBS:
-        raise errors.InputError(
-            f"That would be {count} test jobs, and the limit is {MOST_JOBS}. Split them over tasks."
-        )
 
 
 def _is_refusal(error: errors.SchedulerError) -> bool:
@@ -246,7 +152,26 @@ def _clean_up(operator: operator_contract.Operator, tests: Sequence[_TestJob]) -
     )
 
 
-def _is_behind_others(status: operator_contract.TestJobStatus, cluster: _Cluster) -> bool:
+def _work_through(operator: operator_contract.Operator, tests: Sequence[_TestJob], wait_s: float) -> Optional[str]:
+    """Some at a time, and the next only when those have left the queue. Returns a sentence if a job may be left."""
+    for first in range(0, len(tests), _AT_ONCE):
+        own = tests[first : first + _AT_ONCE]
+        try:
+            _submit(operator, own)
+            _follow(operator, own, wait_s)
+            left_behind = _clean_up(operator, own)
+        except BaseException:  # a signal, which may also come during the clean-up
+            _clean_up(operator, own)
+            raise
+        silence = next((test.error for test in own if test.error and not _is_refusal(test.error)), None)
+        if left_behind or silence:
+            for test in tests[first + _AT_ONCE :]:
+                test.error = silence or errors.SchedulerError("timeout", "Earlier test jobs had not left the queue.")
+            return left_behind
+    return None
+
+
+def _is_behind_others(status: operator_contract.TestJobStatus, cluster: canary_targets.Cluster) -> bool:
     """Schedulers also report a lack of room where the nodes are out of service, so the nodes must confirm it."""
     queue = cluster.queues.get(status.queue or "")
     if status.for_room is False or queue is None or queue.scheduling is False or queue.blocked_by:
@@ -256,7 +181,7 @@ def _is_behind_others(status: operator_contract.TestJobStatus, cluster: _Cluster
     return bool(states - {"idle"}) if status.for_room else states == {"allocated"}
 
 
-def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[records.Node]:
+def _out_of_service(cluster: canary_targets.Cluster, name: Optional[str]) -> Optional[records.Node]:
     return (
         next((node for node in cluster.named(name) if node.state in records.NEEDS_A_PERSON_STATES), None)
         if name
@@ -264,7 +189,7 @@ def _out_of_service(cluster: _Cluster, name: Optional[str]) -> Optional[records.
     )
 
 
-def _node_advice(scheduler: entry.Scheduler, node: records.Node, cluster: _Cluster) -> str:
+def _node_advice(scheduler: entry.Scheduler, node: records.Node, cluster: canary_targets.Cluster) -> str:
     why = f" ({wording.one_line(node.reason)[:500]})" if node.reason else ""
     rows = node_summary.nodes_section(cluster.named(node.host or node.name))["unavailable"]
     groups = [check.node_group(row) for row in rows]
@@ -305,7 +230,7 @@ def _held_back(test: _TestJob, wait_s: float) -> Tested:
     )
 
 
-def _judged(test: _TestJob, scheduler: entry.Scheduler, wait_s: float, after: _Cluster) -> Tested:
+def _judged(test: _TestJob, scheduler: entry.Scheduler, wait_s: float, after: canary_targets.Cluster) -> Tested:
     if test.lacks_room:
         return _held_back(test, wait_s)
     if test.error and not test.id:
@@ -353,20 +278,24 @@ def _judged(test: _TestJob, scheduler: entry.Scheduler, wait_s: float, after: _C
     )
 
 
-def _afterwards(options: connections.SourceOptions, tests: Sequence[_TestJob]) -> _Cluster:
+def _afterwards(options: connections.SourceOptions, tests: Sequence[_TestJob]) -> canary_targets.Cluster:
     """The queues and nodes, where they can explain a failure."""
     if any(test.id and not test.error and test.status.phase != "success" for test in tests):
         with contextlib.suppress(errors.SchedulerError), sessions.open_session(options) as session:
-            return _read(session.reader)
-    return _Cluster(queues={}, nodes=[])
+            return canary_targets.read_cluster(session.reader)
+    return canary_targets.Cluster(queues={}, nodes=[])
 
 
-def run_canary(options: connections.SourceOptions, canary: Canary, submits: bool) -> CanaryResult:
+def run_canary(options: connections.SourceOptions, canary: canary_targets.Canary, submits: bool) -> CanaryResult:
     with sessions.open_session(options) as session:
         session.reader.require_controller()
-        if canary.reservation:
-            _require_reservation(session.reader, canary.reservation)
-        targets = _targets(_read(session.reader, with_nodes=bool(canary.nodes)), canary)
+        reservation = canary_targets.reservation_key(session.reader, canary.reservation) if canary.reservation else None
+        warnings: List[str] = []
+        targets = canary_targets.targets_of(
+            canary_targets.read_cluster(session.reader, with_nodes=bool(canary.nodes or canary.gpus)),
+            canary,
+            warnings.append,
+        )
     options = options._replace(scheduler=session.scheduler.name)
     order = operator_contract.Order(
         name=f"canary{os.urandom(4).hex()}",  # some schedulers allow only 15 characters
@@ -374,27 +303,26 @@ def run_canary(options: connections.SourceOptions, canary: Canary, submits: bool
         account=canary.account,
         call_s=options.timeout,
         lifetime_s=canary.wait_s + options.timeout,
-        reservation=canary.reservation,
+        reservation=reservation,
+        gpus=canary.gpus,
+        qos=canary.qos,
         hold=canary.hold,
     )
     with sessions.open_session(options._replace(timeout=_NO_DEADLINE_S)) as session:
         if options.scheduler not in acting_registry.ACTIONS:
             raise errors.Unsupported("run a test job")
         operator = acting_registry.ACTIONS[options.scheduler].operator(session.reader.source, order)
-        if canary.reservation and not operator.takes_reservations:
-            raise errors.InputError(f"`reservation` does not work on {options.scheduler}. Remove it.")
+        if canary.qos and not operator.takes_qos:
+            raise errors.InputError(f"{session.scheduler.title} has no QOS. Remove `qos`.")
         targets = operator.placed(targets)
         if not submits:
-            return CanaryResult(targets, certain_refusal=operator.certain_refusal())
+            return CanaryResult(targets, certain_refusal=operator.certain_refusal(), warnings=warnings)
         tests = [_TestJob(target) for target in targets]
-        try:
-            _submit(operator, tests)
-            _follow(operator, tests, canary.wait_s)
-            left_behind = _clean_up(operator, tests)
-        except BaseException:  # a signal, which may also come during the clean-up
-            _clean_up(operator, tests)
-            raise
+        left_behind = _work_through(operator, tests, canary.wait_s)
     after = _afterwards(options, tests)
     return CanaryResult(
-        targets, [_judged(test, session.scheduler, canary.wait_s, after) for test in tests], left_behind
+        targets,
+        [_judged(test, session.scheduler, canary.wait_s, after) for test in tests],
+        left_behind,
+        warnings=warnings,
     )

@@ -155,13 +155,24 @@ class _OrderRunner:
         for refusal in outcome.plan.refusals:
             self._blame(names, refusal.nodes, refusal.why)
 
+    def _clear_errors(self, names: Sequence[str]) -> None:
+        with sessions.open_session(self._options) as session:
+            viewer = maintenance_view.Viewer(session, "")
+            nodes = [node for own in viewer.nodes_of({"": self._units(names)}).values() for node in own]
+            machines = [each.machine() for each in viewer.control.statuses(nodes, ())]
+            failed = [each for each in machines if "failed" in each.conditions]
+            viewer.control.drainer.run(viewer.control.planner.repair(failed).steps)
+
     def carry_out(self, order: maintenance.Order, names: Sequence[str]) -> None:
         try:
-            if order.hold and order.action == "resume":
+            opens = order.action in ("resume", "repair")
+            if order.hold and opens:
                 self._change_holds(order, names, makes=True)
             if order.action != "release":
                 self._change_state(order, names)
-            if order.hold and order.action != "resume":
+            if order.action == "repair":
+                self._clear_errors(names)
+            if order.hold and not opens:
                 self._change_holds(order, names, makes=False)
         except errors.HpcError as error:
             if isinstance(error, errors.SchedulerError) and error.kind in _PASSING_FAULTS:

@@ -92,6 +92,7 @@ class Viewer:
         by_admin = any(node.out_by == "admin" for unit in others for node in unit.nodes)
         return maintenance.MachineView(
             description=": ".join(filter(None, (shown.state, shown.reason))),
+            reason=shown.reason,
             conditions=sorted({name for unit in units for name in unit.conditions}),
             claim=claim,
             claim_text=text,

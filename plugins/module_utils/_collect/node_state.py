@@ -98,7 +98,7 @@ def acting_session(options: connections.SourceOptions) -> Iterator[sessions.Sess
     def require_commands(backend: Optional[entry.Backend]) -> None:
         if backend and not backend.can_act and not options.replay:
             raise errors.InputError(
-                f"The backend {backend.name} can only read. To drain or resume nodes, use `backend: cli` "
+                f"The backend {backend.name} can only read. To change the cluster, use `backend: cli` "
                 "on a host that has the scheduler's commands."
             )
 
@@ -107,6 +107,11 @@ def acting_session(options: connections.SourceOptions) -> Iterator[sessions.Sess
         require_commands(session.backend)
         session.reader.require_controller()
         yield session
+
+
+def require_live(options: connections.SourceOptions, acts: bool) -> None:
+    if options.replay and acts:
+        raise errors.InputError("A recording can't be changed, so `replay` works only in check mode. Add `--check`.")
 
 
 def _named_nodes(session: sessions.Session, given: Sequence[str]) -> List[records.Node]:
@@ -177,8 +182,7 @@ def _carry_out(options: connections.SourceOptions, goal: _Goal, planned: Outcome
 
 
 def set_state(options: connections.SourceOptions, desired: DesiredState, acts: bool) -> Outcome:
-    if options.replay and acts:
-        raise errors.InputError("A recording can't be changed, so `replay` works only in check mode. Add `--check`.")
+    require_live(options, acts)
     with acting_session(options) as session:
         control = NodeControl(session)
         statuses = control.statuses(_named_nodes(session, desired.nodes), desired.reasons)

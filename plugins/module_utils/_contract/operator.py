@@ -23,7 +23,9 @@ class Order(NamedTuple):
     account: Optional[str]
     call_s: float  # the limit for each command
     lifetime_s: float  # after this, nobody waits for the jobs any more
-    reservation: Optional[str] = None
+    reservation: Optional[str] = None  # as the scheduler calls it
+    gpus: int = 0
+    qos: Optional[str] = None
     hold: Optional[str] = None  # the name of the hold on their node, which lets only them in
 
 
@@ -53,7 +55,7 @@ class Operator(abc.ABC):
     """It lives for one task. Every method may raise SchedulerError."""
 
     cancel_command: str  # it takes the jobs' ids
-    takes_reservations = False
+    takes_qos = False
 
     def __init__(self, source: sources.Source, order: Order) -> None:
         self.source = source

@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Drains and resumes as data. node_state runs a plan, check mode shows it, and a finding's advice prints it."""
+"""Changes as data. A module runs a plan, check mode shows it, and a finding's advice prints it."""
 
 import abc
 import shlex
@@ -27,10 +27,11 @@ class Machine(NamedTuple):
 
 class Step(NamedTuple):
     argv: Sequence[str]
+    file: Optional[str] = None  # the text of a file, whose name ends the command
 
     def line(self) -> str:
         """The command as a person would type it."""
-        return secrets.masked_text(" ".join(map(_quoted, self.argv)))
+        return secrets.masked_text(" ".join(map(_quoted, self.argv))) + (" FILE" if self.file else "")
 
 
 class Objection(NamedTuple):

@@ -3,10 +3,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Whether each queue can start a job."""
 
-from typing import Iterator, NamedTuple, Optional
+from typing import Iterator, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import snapshot, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import claims, snapshot, wording
 
 _BLOCKS = {
     "no_nodes": "no nodes",
@@ -38,17 +38,22 @@ def _is_known(queue: snapshot.QueueFacts) -> bool:
     return None not in (queue["accepting"], queue["scheduling"], *figures) and queue["blocked_by"] != "unknown_nodes"
 
 
+def _active(evidence: check.Evidence) -> List[snapshot.ReservationFacts]:
+    now, found = evidence.facts["collected_at"], evidence.facts.get("reservations") or ()
+    return [
+        each for each in found if (each["starts_at"] or 0) <= now < (each["ends_at"] or 0) and each["node_count"] != 0
+    ]
+
+
 def _advice(evidence: check.Evidence, name: str) -> str:
     queue = evidence.queues[name]
     if False in (queue["accepting"], queue["scheduling"]):
         return f"Open {name}{evidence.with_command('open_queue', [name])}, or waive it if it is closed on purpose."
     if queue["refusal"]:
         return f"Correct the settings of {name}, which you can see{evidence.with_command('show_queue', [name])}."
-    now = evidence.facts["collected_at"]
-    for each in (evidence.facts.get("reservations") or ()) if queue["blocked_by"] == "reservation" else ():
-        if (each["starts_at"] or 0) <= now < (each["ends_at"] or 0) and each["node_count"] != 0:
-            ends = wording.moment(each["ends_at"] or 0)
-            return f"Reservation {each['name']} ends at {ends}. If it is planned, you need do nothing."
+    for each in _active(evidence) if queue["blocked_by"] == "reservation" else ():
+        ends = wording.moment(each["ends_at"] or 0)
+        return f"Reservation {each['name']} ends at {ends}. If it is planned, you need do nothing."
     return f"Look at {name}{evidence.with_command('show_queue', [name])}, and give it a node in service or waive it."
 
 
@@ -62,11 +67,19 @@ def unavailable_queues(evidence: check.Evidence) -> Iterator[check.Finding]:
         all_closed = len(out) == len(queues) and all(trouble.is_closed for trouble in out.values())
         default_out = any(queues[name]["default"] and each.is_closed for name, each in out.items())
         names = sorted(out, key=lambda name: not queues[name]["default"])
+        window = next(
+            (each for each in _active(evidence) if each["maintenance"] and not claims.is_hold(each["name"])), None
+        )
+        planned = window and f"The maintenance window {window['name']} ends at {wording.moment(window['ends_at'] or 0)}"
+        is_planned = planned and any(
+            queues[name]["blocked_by"] in ("reservation", "calendar") or not queues[name]["scheduling"] for name in out
+        )
         yield check.Finding(
             "critical" if all_closed or default_out else "warning",
             f"{len(out)} of {wording.plural(len(queues), 'queue')} can't run jobs: "
-            + wording.listed([f"{name} ({out[name].reason})" for name in names]),
-            _advice(evidence, names[0]),
+            + wording.listed([f"{name} ({out[name].reason})" for name in names])
+            + (f". {planned}" if is_planned else ""),
+            "If that is planned, you need do nothing until then." if is_planned else _advice(evidence, names[0]),
             value=len(out),
             threshold=1,
         )

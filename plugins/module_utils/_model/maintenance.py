@@ -25,11 +25,12 @@ class MachineView(NamedTuple):
     is_empty: bool = False  # a listing of the jobs has proved it
     ends_at: Optional[int] = None  # when its last job must end. None if the jobs were not listed, or one has no limit
     boot_at: Optional[int] = None
+    reason: Optional[str] = None
 
 
 class Order(NamedTuple):
     machine: str
-    action: str  # drain, resume or release. A drain ends with a release too, which removes a hold
+    action: str  # drain, resume, repair or release. A repair also clears errors, and a drain also removes a hold
     reason: str = ""
     former_reason: Optional[str] = None
     force: bool = False

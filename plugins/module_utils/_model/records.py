@@ -235,6 +235,9 @@ class Reservation(NamedTuple):
     starts_at: Optional[int]
     ends_at: Optional[int]
     maintenance: bool
+    key: Optional[str] = None  # its id, where that is not its name
+    flags: Sequence[str] = ()
+    users: Sequence[str] = ()
 
 
 class Run(NamedTuple):

@@ -9,9 +9,10 @@ import time
 from typing import Counter, Dict, List, Optional, Sequence, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import actions, operator
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, windows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
     clients,
+    downtime,
     drainer,
     queue_settings,
 )
@@ -66,6 +67,8 @@ class GridEngineOperator(operator.Operator):
         self._waiters: Dict[str, replies.Call] = {}
         self._missed_at: Dict[str, float] = {}
         self._places: Dict[str, str] = {}
+        self._gpus: Dict[str, str] = {}  # each host's name for them
+        self._window = order.reservation if (order.reservation or "").startswith(windows.PREFIX) else None
         self._not_ours: Set[str] = set()
         self._ended: Dict[str, operator.TestJobStatus] = {}
 
@@ -77,7 +80,15 @@ class GridEngineOperator(operator.Operator):
         return (option, user) if user else ()
 
     def placed(self, targets: Sequence[operator.Target]) -> List[operator.Target]:
-        instances = self._listing("-f", *clients.NO_JOBS).instances
+        instances = self._listing("-f", *clients.NO_JOBS, "-F", ",".join(qstat.GPU_RESOURCES)).instances
+        self._gpus = {each.host: name for each in instances for name in qstat.GPU_RESOURCES if name in each.resources}
+        instances = [
+            each
+            for each in instances
+            if (each.queue == self._window if self._window else not each.queue.startswith(windows.PREFIX))
+            and (each.host in self._gpus or not self.order.gpus)
+        ]
+        targets = list(dict.fromkeys(each._replace(queue=self._window or each.queue) for each in targets))
         # qselect fails if nothing suits. The job then waits, and the scheduler says why.
         suited = (
             self.source.run(self.call("qselect", *self._own("-U"), "-l", f"h_rt={operator.TIME_LIMIT_S}"))
@@ -138,6 +149,9 @@ class GridEngineOperator(operator.Operator):
             *("-hard", "-q", place, "-l", f"h_rt={operator.TIME_LIMIT_S},hostname={target.node}"),
             *(("-A", self.order.account) if self.order.account else ()),
             *(("-l", f"{marks.HOLD_COMPLEX}={self.order.hold}") if self.order.hold else ()),
+            *(("-l", f"{marks.WINDOW_COMPLEX}=*") if self._window else ()),
+            *(("-ar", self.order.reservation) if self.order.reservation and not self._window else ()),
+            *(("-l", f"{self._gpus[str(target.node)]}={self.order.gpus}") if self.order.gpus else ()),
             *("-ac", f"{_CONTEXT}={self.order.name}"),
         )
         script = _SCRIPT.format(self.shell_line()).encode("utf-8", "replace")
@@ -260,4 +274,4 @@ class GridEngineOperator(operator.Operator):
             raise error
 
 
-ACTIONS = {"gridengine": actions.Actions(GridEngineOperator, drainer.GridEngineDrainer)}
+ACTIONS = {"gridengine": actions.Actions(GridEngineOperator, drainer.GridEngineDrainer, downtime.GridEngineDowntime)}

@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Runs drains and resumes on Grid Engine. A hold is a forced resource of the host, which only test jobs ask for."""
+"""Runs plans on Grid Engine. A hold is a forced resource of the host, which only test jobs ask for."""
 
 import tempfile
 from typing import Mapping, Sequence
@@ -20,10 +20,10 @@ _CHANGE_FAULTS = (
     commands.Fault(
         r"must be manager|no permission to modify",
         "permission",
-        "Only a manager may drain and resume, because the reason is kept in the host's settings. Use `become: true`.",
+        "Only a manager may do this, because it is kept in the cell's settings. Use `become: true`.",
     ),
 )
-_REQUESTABLE = {marks.COMPLEX: "NO", marks.HOLD_COMPLEX: "FORCED"}
+_REQUESTABLE = {marks.COMPLEX: "NO", marks.HOLD_COMPLEX: "FORCED", marks.WINDOW_COMPLEX: "FORCED"}
 
 
 class GridEngineDrainer(drainer.Drainer):
@@ -57,23 +57,29 @@ class GridEngineDrainer(drainer.Drainer):
         if "arch" not in rows:
             raise errors.ParseError(f"{reply.label} lacks the built-in complex arch. Run it by hand to see more.")
         row = [name, name, "RESTRING", "==", _REQUESTABLE[name], "NO", "NONE", "0", *rows["arch"][8:]]
+        self._load(("qconf", "-Mc"), f"{table}\n{' '.join(row)}\n")
+
+    def _load(self, argv: Sequence[str], text: str) -> None:
         try:
-            with tempfile.NamedTemporaryFile(prefix="complexes-") as file:
-                file.write(f"{table}\n{' '.join(row)}\n".encode())
+            with tempfile.NamedTemporaryFile(prefix="qconf-") as file:
+                file.write(text.encode())
                 file.flush()
-                self._change("qconf", "-Mc", file.name)
+                self._change(*argv, file.name)
         except OSError as error:
-            raise errors.SchedulerError(
-                "config", f"No file for `qconf -Mc` can be written: {error}. Set TMPDIR."
-            ) from error
+            raise errors.SchedulerError("config", f"No file for qconf can be written: {error}. Set TMPDIR.") from error
 
     def run(self, steps: Sequence[plans.Step]) -> None:
         size = len(gridengine_plans.SET_VALUE)
         set_values = [step.argv[size] for step in steps if tuple(step.argv[:size]) == gridengine_plans.SET_VALUE]
         for name in {value.partition("=")[0] for value in set_values}:
             self._define_complex(name)
+        if any(f" {marks.WINDOW_COMPLEX}=" in (step.file or "") for step in steps):
+            self._define_complex(marks.WINDOW_COMPLEX)
         for step in steps:
-            self._change(*step.argv)
+            if step.file:
+                self._load(step.argv, step.file)
+            else:
+                self._change(*step.argv)
 
     def lifted_drains(self, nodes: Sequence[records.Node]) -> Sequence[plans.Objection]:
         instances = [f"{queue}@{node.name}" for node in nodes for queue in node.queues]

@@ -128,7 +128,10 @@ class JobReader:
             placed = {job_id: placed.get(job_id, own) for job_id, own in jobs.placed_rows(rows).items()}
         yield from self._placed_jobs(placed, "t" in expand)
         if not only_placed:
-            instances, complete = self._listings.by_instance().instances, self._listings.has_every_instance
+            instances, complete = (
+                gridengine_listings.of_users(self._listings.by_instance().instances),
+                self._listings.has_every_instance,
+            )
             backlog = jobs.Backlog(instances, complete, self._listings.deferred(), self._reasons(), started)
             suited = self._queue_names(query) if filtered and query.queues else []
             for row in rows:

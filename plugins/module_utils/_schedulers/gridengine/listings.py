@@ -6,7 +6,7 @@
 from typing import Dict, List, Sequence, Set, Tuple, Union
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, windows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import clients
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import qstat
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import jobs
@@ -22,6 +22,11 @@ FOR_INSTANCES, FOR_RUNNING, FOR_SUMMARY, FOR_DETAIL = range(4)
 _FULL = ("-f", "-explain", "aAcE")
 _GPUS = ("-F", ",".join(qstat.GPU_RESOURCES))
 _RUNNING = (*clients.EVERYONE, "-s", "rs")
+
+
+def of_users(instances: List[qstat.QueueInstance]) -> List[qstat.QueueInstance]:
+    """A maintenance window has a queue of its own, which takes only test jobs."""
+    return [each for each in instances if not each.queue.startswith(windows.PREFIX)]
 
 
 class Listings:
@@ -66,8 +71,8 @@ class Listings:
         return self._listing(self.instances_call())
 
     def instances(self) -> List[qstat.QueueInstance]:
-        """All of the cell's."""
-        return self.by_instance().instances
+        """All of the cell's that users' jobs can reach."""
+        return of_users(self.by_instance().instances)
 
     def instances_on(self, hosts: Sequence[str]) -> List[qstat.QueueInstance]:
         wanted = ",".join(f"*@{name}" for name in hosts)
@@ -75,7 +80,7 @@ class Listings:
             self._client.qstat(replies.narrowed(INSTANCES, hosts), *_FULL, *clients.NO_JOBS, *_GPUS, "-q", wanted)
         )
         try:
-            return qstat.read_listing(reply).instances
+            return of_users(qstat.read_listing(reply).instances)
         except errors.SchedulerError:
             if reply.exit_code != 1 or reply.stderr.strip():  # that is how qstat says that no queue matches
                 raise
@@ -83,7 +88,8 @@ class Listings:
 
     def summaries(self) -> List[qstat.Summary]:
         """Without queues qstat prints nothing at all."""
-        return qstat.read_listing(self._client.ask(self.summaries_call()), may_be_empty=True).summaries
+        found = qstat.read_listing(self._client.ask(self.summaries_call()), may_be_empty=True).summaries
+        return [each for each in found if not (each.get("name") or "").startswith(windows.PREFIX)]
 
     @asking.asked_once
     def deferred(self) -> Set[str]:

@@ -9,7 +9,7 @@ import re
 from typing import Callable, Collection, Dict, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, host_reader, readers
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, host_names, records, windows
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
     accounting_files as gridengine_accounting_files,
     clients,
@@ -22,6 +22,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengi
     rules as gridengine_rules,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
+    marks,
     qhost,
     qping,
     qrstat,
@@ -250,6 +251,20 @@ class GridEngineReader(readers.Reader):
         known = maximum if isinstance(maximum, int) else None
         return records.JobLimit(setting="max_jobs", maximum=known, used=census.unfinished_submissions)
 
+    def _windows(self) -> List[records.Reservation]:
+        """A window's own queue has its hosts and its times."""
+        if not any(each.queue.startswith(windows.PREFIX) for each in self._listings.by_instance().instances):
+            return []
+        found: Dict[Tuple[str, Tuple[int, int]], List[str]] = {}
+        for each in self._with_resources([marks.WINDOW_COMPLEX]):
+            times = marks.read_window(each.resources.get(marks.WINDOW_COMPLEX, ("", ""))[1])
+            if times and each.queue.startswith(windows.PREFIX):
+                found.setdefault((each.queue, times), []).append(each.host)
+        return [
+            records.Reservation(queue[len(windows.PREFIX) :], hosts, *times, maintenance=True, key=queue)
+            for (queue, times), hosts in found.items()
+        ]
+
     def reservations(self) -> List[records.Reservation]:
         found = qrstat.read_reservations(self.client.ask(_RESERVATIONS))
         ids = ",".join(each.id for each in found if each.id.isdecimal())
@@ -259,13 +274,14 @@ class GridEngineReader(readers.Reader):
             return {each.id: each.hosts for each in qrstat.read_reservations(self.client.ask(call))} if ids else {}
 
         hosts = self.notes.optional("the reservations' hosts", granted) or {}
-        return [
+        return (asking.unless_absent(self._windows) or []) + [
             records.Reservation(
                 name=each.name or each.id,
                 nodes=hosts.get(each.id) or None,
                 starts_at=each.starts_at,
                 ends_at=each.ends_at,
                 maintenance=False,
+                key=each.id,
             )
             for each in found
         ]

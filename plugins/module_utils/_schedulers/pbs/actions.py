@@ -9,7 +9,7 @@ from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Tuple
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import actions, operator
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import job_ids, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, drainer
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import clients, downtime, drainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.formats import listing, stanzas
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs.mapping import (
     job_codes,
@@ -126,7 +126,10 @@ class TorqueOperator(_PbsOperator):
         return "Torque refuses the jobs of root." if self.source.user() == "root" else None
 
     def submit(self, target: operator.Target) -> str:
-        return self._submitted(self._qsub(target, "-d", "/", *(("-l", f"nodes={target.node}") if target.node else ())))
+        where = f"nodes={target.node or 1}" + (f":gpus={self.order.gpus}" if self.order.gpus else "")
+        return self._submitted(
+            self._qsub(target, "-d", "/", *(("-l", where) if target.node or self.order.gpus else ()))
+        )
 
     def statuses(self, ids: Sequence[str]) -> Dict[str, operator.TestJobStatus]:
         found = self._job_statuses(ids, listing.xml_jobs(self._about_jobs("qstat", "-x", *ids), detail=False))
@@ -168,12 +171,14 @@ class OpenPbsOperator(_PbsOperator):
     def placed(self, targets: Sequence[operator.Target]) -> List[operator.Target]:
         servers = stanzas.stanzas(self._client.ask(self.call("qstat", "-Bf", "-w")), stanzas.SERVER)
         self._has_history = any(server.is_set(fields, "job_history_enable") for _name, fields in servers)
-        return list(targets)
+        queue = (self.order.reservation or "").partition(".")[0]  # a reservation is a queue
+        return list(dict.fromkeys(target._replace(queue=queue or target.queue) for target in targets))
 
     def submit(self, target: operator.Target) -> str:
         """Without job history, only a blocking qsub learns the exit status."""
-        where = f"select=1:ncpus=1:{'vnode' if target.is_part else 'host'}={target.node}"
-        options = ("-l", "preempt_targets=NONE", *(("-l", where) if target.node else ()))
+        needs = f":{'vnode' if target.is_part else 'host'}={target.node}" if target.node else ""
+        needs += f":ngpus={self.order.gpus}" if self.order.gpus else ""
+        options = ("-l", "preempt_targets=NONE", *(("-l", f"select=1:ncpus=1{needs}") if needs else ()))
         if self._has_history:
             return self._submitted(self._qsub(target, *options))
         call = self._qsub(target, "-W", "block=true", *options)._replace(limit_s=self.order.lifetime_s)
@@ -191,6 +196,6 @@ class OpenPbsOperator(_PbsOperator):
 
 
 ACTIONS = {
-    "torque": actions.Actions(TorqueOperator, drainer.PbsDrainer),
-    "openpbs": actions.Actions(OpenPbsOperator, drainer.PbsDrainer),
+    "torque": actions.Actions(TorqueOperator, drainer.PbsDrainer, downtime.TorqueDowntime),
+    "openpbs": actions.Actions(OpenPbsOperator, drainer.PbsDrainer, downtime.OpenPbsDowntime),
 }

@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Runs drains and resumes on Torque and OpenPBS."""
+"""Runs plans on Torque and OpenPBS."""
 
 import re
 from typing import Sequence
@@ -12,9 +12,14 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport import re
 
 _MARK_FAULTS = (
     commands.Fault(
-        r"^Error .*Unauthorized",
+        r"Unauthorized",
         "permission",
-        "Only the server's managers and operators may drain and resume. Use `become: true` on the server's host.",
+        "Only the server's managers and operators may change the cluster. Use `become: true` on the server's host.",
+    ),
+    commands.Fault(
+        r"Bad effective UID for reservation",
+        "permission",
+        "Run this as an operator other than root, or allow root with `qmgr -c 'set server acl_roots += root'`.",
     ),
     commands.Fault(r"^Error .*Unknown node", "config", "Check that the server's host can resolve this name."),
 )

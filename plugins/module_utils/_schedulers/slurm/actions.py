@@ -15,7 +15,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import (
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import drainer
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import downtime, drainer
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.backends import faults
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import (
     fields,
@@ -59,13 +59,17 @@ def _free_cpus(node: records.Node) -> int:
     return (node.cpus.total or 0) - (node.cpus.used or 0) if node.free_cpus is None else node.free_cpus
 
 
+def _lacks_gpus(node: records.Node, count: int) -> bool:
+    return bool(count) and (node.gpus.used is None or (node.gpus.total or 0) - node.gpus.used < count)
+
+
 def _has_default_memory(settings: Mapping[str, object]) -> bool:
     return any(values.integer(str(settings.get(key))) for key in ("DefMemPerCPU", "DefMemPerNode"))
 
 
 class SlurmOperator(operator.Operator):
     cancel_command = "scancel"
-    takes_reservations = True
+    takes_qos = True
 
     def __init__(self, source: sources.Source, order: operator.Order) -> None:
         super().__init__(source, order)
@@ -119,6 +123,8 @@ class SlurmOperator(operator.Operator):
             "nodelist": target.node,
             "account": self.order.account,
             "reservation": f"{self.order.hold}_{target.node}" if self.order.hold else self.order.reservation,
+            "qos": self.order.qos,
+            "gres": f"gpu:{self.order.gpus}" if self.order.gpus else None,
             "mem": self._memory(target),
             "clusters": self._own_cluster(),
         }
@@ -148,7 +154,11 @@ class SlurmOperator(operator.Operator):
             return True  # both could count on the same room
         needs_all = self._partition(target).get("OverSubscribe") == "EXCLUSIVE"
         nodes = self._nodes(target)
-        busy = [node for node in nodes if node.cpus.used and (needs_all or not _free_cpus(node))]
+        busy = [
+            node
+            for node in nodes
+            if node.cpus.used and (needs_all or not _free_cpus(node) or _lacks_gpus(node, self.order.gpus))
+        ]
         usable = [node for node in nodes if node.state in (*records.AVAILABLE_STATES, "powered_down")]
         if busy and {node.name for node in usable} <= {node.name for node in busy}:
             return True
@@ -187,4 +197,4 @@ class SlurmOperator(operator.Operator):
             self._commands.ask(self.call("scancel", f"--name={self.order.name}")).text()
 
 
-ACTIONS = {"slurm": actions.Actions(SlurmOperator, drainer.SlurmDrainer)}
+ACTIONS = {"slurm": actions.Actions(SlurmOperator, drainer.SlurmDrainer, downtime.SlurmDowntime)}

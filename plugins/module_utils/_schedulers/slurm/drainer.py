@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Runs drains and resumes on Slurm. A hold is a maintenance reservation of one node."""
+"""Runs plans on Slurm. A hold is a maintenance reservation of one node."""
 
 from typing import Dict, List, Mapping, Sequence, cast
 
@@ -15,7 +15,7 @@ _UPDATE_FAULTS = (
     commands.Fault(
         r"Invalid user [Ii][Dd]|Access/permission denied",
         "permission",
-        "Only root, SlurmUser and users with AdminLevel=Administrator may drain and resume. Use `become: true`.",
+        "Only root, SlurmUser and users with AdminLevel=Administrator may change the cluster. Use `become: true`.",
     ),
     *faults.FAULTS,
 )

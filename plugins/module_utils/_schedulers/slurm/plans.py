@@ -12,7 +12,7 @@ _ENDS_JOBS = "A job is waiting for the node to boot, and Slurm ends such a job w
 _INVALID = "Slurm resumes no node in the state INVALID_REG. Make its hardware and slurm.conf agree, and restart slurmd."
 
 
-def _hostlist(names: Sequence[str]) -> str:
+def hostlist(names: Sequence[str]) -> str:
     """Older releases take no text after the brackets."""
     folded = hostlists.fold(name for name in names if name[-1:].isdigit())
     return ",".join(filter(None, [folded, *(name for name in names if not name[-1:].isdigit())]))
@@ -23,7 +23,7 @@ def _updates(settings: Sequence[Tuple[plans.Machine, Tuple[str, ...]]]) -> List[
     for machine, words in settings:
         names.setdefault(words, []).append(machine.name)
     return [
-        plans.Step(("scontrol", "update", f"nodename={_hostlist(portion)}", *words))
+        plans.Step(("scontrol", "update", f"nodename={hostlist(portion)}", *words))
         for words, group in names.items()
         for portion in plans.in_portions(group)
     ]

@@ -6,13 +6,15 @@
 A mark reads `kernel+update/all.q/long.q`: the reason, and the queues whose instances were disabled for it.
 """
 
-from typing import Collection, NamedTuple, Optional, Sequence
+import re
+from typing import Collection, NamedTuple, Optional, Sequence, Tuple
 from urllib.parse import quote_plus, unquote_plus
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import secrets
 
 COMPLEX = "hpc_drain"
 HOLD_COMPLEX = "hpc_hold"
+WINDOW_COMPLEX = "hpc_window"  # on a maintenance window's own queue, with its start and its end
 
 
 class Mark(NamedTuple):
@@ -26,6 +28,11 @@ class Mark(NamedTuple):
     def is_in_force(self, disabled: Collection[str], enabled: Collection[str]) -> bool:
         """`qmod -e` by hand leaves the mark behind."""
         return any(queue in disabled for queue in self.queues) if self.queues else not enabled
+
+
+def read_window(value: str) -> Optional[Tuple[int, int]]:
+    match = re.fullmatch(r"([0-9]{1,11})-([0-9]{1,11})", value)
+    return (int(match.group(1)), int(match.group(2))) if match else None
 
 
 def read_mark(value: Optional[str]) -> Optional[Mark]:

@@ -128,4 +128,6 @@ def reservation(resv_id: str, fields: stanzas.Fields) -> records.Reservation:
         starts_at=starts_at,
         ends_at=ends_at,
         maintenance=resv_id.startswith("M"),
+        key=resv_id,
+        users=[user.partition("@")[0] for user in fields.get("Authorized_Users", "").split(",") if user],
     )

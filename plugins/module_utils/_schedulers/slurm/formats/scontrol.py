@@ -66,6 +66,8 @@ def reservations(output: str, label: str) -> List[records.Reservation]:
             starts_at=values.epoch(record["StartTime"]),
             ends_at=values.epoch(record["EndTime"]),
             maintenance="MAINT" in fields.names(record["Flags"]),
+            flags=fields.names(record["Flags"]),
+            users=fields.names(record.get("Users", "")),
         )
         for name, record in zip(
             names, _records(output, "ReservationName", ("StartTime", "EndTime", "Nodes", "Flags", "State"), label)

@@ -165,7 +165,7 @@ def test_the_command_stays_text_until_the_job_runs(pbs, scheduler, tmp_path):
         ({"queues": ["workk"]}, "Did you mean 'workq'?"),
         ({"nodes": ["node01", "nod02"]}, "Did you mean 'node02'?"),
         ({"nodes": ["-x;id"]}, "Unknown node"),
-        ({"nodes": ["n[1-51]"]}, "the limit is 50"),
+        ({"nodes": ["n[1-20001]"]}, "the limit is 20000"),
         ({"account": "-h"}, "`account`"),
         ({"account": "a\nb"}, "`account`"),
         ({"command": " "}, "`command`"),
