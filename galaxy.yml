@@ -5,7 +5,7 @@ version: 1.1.0
 readme: README.md
 authors:
   - The hpc.scheduler contributors
-description: Facts, usage and health checks from Slurm, Grid Engine, Torque and OpenPBS
+description: Facts, usage and health checks from Slurm, Grid Engine, Torque, OpenPBS and HTCondor
 license:
   - GPL-3.0-or-later
 tags:
@@ -16,6 +16,7 @@ tags:
   - gridengine
   - torque
   - openpbs
+  - htcondor
 build_ignore:
   - .*
   - "*.lock"

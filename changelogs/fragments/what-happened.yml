@@ -17,7 +17,7 @@ breaking_changes:
     so choose columns by their names and not by their positions.
   - >-
     health_check role - the failure's message names the checks and no longer repeats the finding, and hosts that all fail
-    alike share one line. Read the findings from ``health_check_result``.
+    alike share one line. Within a block that has ``rescue``, both stay as they were. Read the findings from ``health_check_result``.
 bugfixes:
   - job_info - on Grid Engine and PBS, a job that a memory limit ended has the outcome ``failed`` and no longer ``timeout``.
   - job_info - on Grid Engine and PBS, a job whose number was used before is no longer taken for the older job.

@@ -41,9 +41,11 @@ def _not_judged(cause: str) -> Verdict:
     return Verdict(status="unknown", passed=[], findings=[finding], waived=[], skipped=[], notes=[])
 
 
-def _refusal(verdict: Verdict, member: Data, node: Data | None) -> str | None:
+def _refusal(verdict: Verdict, member: Data, node: Data | None, is_rescued: bool) -> str | None:
     """Why the gate fails on this member's host."""
     if fails(verdict["status"], member["health_check_fail_on"]):
+        if is_rescued and verdict["findings"]:
+            return f"{verdict['status'].upper()}: {verdict['findings'][0]['message']}"
         checks = dict.fromkeys(row["check"] for row in causes(verdict) if row["status"] == verdict["status"])
         return f"{verdict['status'].upper()}: {', '.join(checks) or 'no check ran'}. The verdict above has the cause."
     if not boolean(member["health_check_require_available"]) or (node and node["available"]):
@@ -55,6 +57,13 @@ def _refusal(verdict: Verdict, member: Data, node: Data | None) -> str | None:
 class ActionModule(ClusterAction):
     def _is_replayed(self) -> bool:
         return is_true(self.variable("health_check_is_replayed"))
+
+    def _is_rescued(self) -> bool:
+        """A `rescue` needs the cause in `ansible_failed_result`, which a host gets only if it has failed by itself."""
+        parent = self._task._parent
+        while parent and not getattr(parent, "rescue", None):
+            parent = parent._parent
+        return bool(parent)
 
     def _has_canary(self) -> bool:
         return is_true(self.variable("health_check_canary")) and not self._is_replayed()
@@ -190,7 +199,9 @@ class ActionModule(ClusterAction):
         try:
             verdict = self._verdict(answer, members)
             report = self._report(facts, verdict, members)
-            refusals = {each["host"]: _refusal(verdict, each, nodes.get(each["node"])) for each in members}
+            refusals = {
+                each["host"]: _refusal(verdict, each, nodes.get(each["node"]), self._is_rescued()) for each in members
+            }
         except HpcError as error:
             verdict, refusals = _not_judged(str(error)), {}
             self._report(facts, verdict, members)
@@ -207,9 +218,8 @@ class ActionModule(ClusterAction):
             "is_judged": True,
             "verdict": json.dumps(verdict),
             "text": report["text"] + "".join(f"{line}\n" for line in lines),
-            "fates": sorted({why or "" for why in refusals.values()})[
-                :2
-            ],  # one line tells of hosts that all fail alike
+            # One line tells of hosts that all fail alike.
+            "fates": sorted({why or "" for why in refusals.values()})[:2] + [""] * self._is_rescued(),
             "refusals": json.dumps({host: why for host, why in refusals.items() if why}),
         }
 

@@ -14,7 +14,7 @@ options:
         If several schedulers are installed, it takes the one that is configured. It fails if more than one is.
     type: str
     default: auto
-    choices: [auto, slurm, gridengine, torque, openpbs]
+    choices: [auto, slurm, gridengine, torque, openpbs, htcondor]
   backend:
     description:
       - How to ask Slurm. V(auto) uses its commands (V(cli)) if they are installed, and otherwise V(pyslurm).

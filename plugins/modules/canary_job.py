@@ -66,7 +66,7 @@ options:
       - V(auto) looks for its commands in O(bin_path), in E(PATH) and in the usual installation folders.
     type: str
     default: auto
-    choices: [auto, slurm, gridengine, torque, openpbs]
+    choices: [auto, slurm, gridengine, torque, openpbs, htcondor]
   bin_path:
     description: Folders that are searched first for the scheduler's commands.
     type: list

@@ -172,7 +172,7 @@ health:
           description: What to do about it, with the command to type where there is one.
           type: str
           sample: >-
-            Ask job_info with `why=true` for the cause, or see the job with `scontrol show job 16`. Have their owners
+            The option why of job_info tells the cause, or see the job with `scontrol show job 16`. Have their owners
             correct or cancel them.
         remedy:
           description: What would cure it, as for a finding.
@@ -268,6 +268,52 @@ diag:
   returned: success
   type: dict
   contains:
+    schedds:
+      description:
+        - Each schedd, the worst first, with its C(name), C(started_at), C(duty_cycle), C(shadows_running),
+          C(max_jobs_running) and C(recent_shadow_exceptions). C(error) says why it does not answer, or is null.
+      returned: on HTCondor
+      type: list
+      elements: dict
+      version_added: 1.2.0
+      sample: [{error: null, max_jobs_running: 10000}]
+    negotiators:
+      description: Each negotiator, with its C(name), C(error), C(started_at), C(last_cycle_at) and C(last_cycle_s).
+      returned: on HTCondor
+      type: list
+      elements: dict
+      version_added: 1.2.0
+      sample: [{name: head.pool.test, error: null}]
+    schedds_count:
+      description: The full number of schedds.
+      returned: on HTCondor
+      type: int
+      version_added: 1.2.0
+      sample: 2
+    negotiators_count:
+      description: The full number of negotiators.
+      returned: on HTCondor
+      type: int
+      version_added: 1.2.0
+      sample: 1
+    collector_started_at:
+      description: When the collector started, in epoch seconds.
+      returned: on HTCondor
+      type: int
+      version_added: 1.2.0
+      sample: 1798922055
+    recent_updates:
+      description: The updates that the collector has recently got.
+      returned: on HTCondor
+      type: int
+      version_added: 1.2.0
+      sample: 80
+    recent_updates_lost:
+      description: The updates that the collector has recently lost.
+      returned: on HTCondor
+      type: int
+      version_added: 1.2.0
+      sample: 0
     server_thread_count:
       description: The number of requests that slurmctld is serving at this moment.
       returned: on Slurm
@@ -1323,7 +1369,7 @@ host:
       description: The host's C(model), and the C(amounts) and C(versions) that the check C(host_outlier) compares.
       type: dict
       version_added: 1.2.0
-      sample: null
+      sample: {model: AMD EPYC}
     skipped:
       description: For each part of this section that was not read, the reason.
       type: dict

@@ -155,7 +155,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 scheduler:
-  description: The scheduler that was asked, which is V(slurm), V(gridengine), V(torque) or V(openpbs).
+  description: The scheduler that was asked, which is V(slurm), V(gridengine), V(torque), V(openpbs) or V(htcondor).
   returned: success
   type: str
   sample: "slurm"

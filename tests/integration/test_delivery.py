@@ -85,7 +85,7 @@ def test_modules_roles_and_templates_work_when_installed(request, clone, tmp_pat
     assert any(job["why"] for job in explained["jobs"]) and canary["msg"] == "Would submit 1 test job."
     assert toy.log() == ["drain n1", "resume n1"]
     assert "{{ 6*7 }} bad" in (tmp_path / "lab.html").read_text()
-    assert "<svg" in (tmp_path / "usage-n1.html").read_text()
+    assert "<svg" in next(tmp_path.glob("usage-lab-*.html")).read_text()
 
 
 def test_every_shipped_python_file_has_the_same_licence_header():

@@ -14,6 +14,7 @@ from pathlib import Path
 from . import gridengine_scenario, slurm_scenario
 from .cluster import Lab
 from .gridengine import GridEngineLab
+from .htcondor import HtcondorLab
 from .roots import REST_SUITES, TESTED_SUITES, LabError, cache_directory, ensure_root
 from .sandbox import HEAD, Sandbox, unavailable_reason
 from .slurm import SlurmLab
@@ -53,13 +54,18 @@ def _register(name: str, lab: Lab) -> None:
     (_REGISTER / name).symlink_to(lab.directory)
 
 
-def _populate(lab: SlurmLab | GridEngineLab, options: argparse.Namespace) -> None:
+def _populate(lab: Lab, options: argparse.Namespace) -> None:
+    if isinstance(lab, HtcondorLab):
+        if options.jobs:
+            lab.submit("load", "request_cpus = 64", count=options.jobs)
+        return
     if isinstance(lab, SlurmLab):
         if options.mixed:
             slurm_scenario.make_mixed(lab)
         if options.jobs:
             slurm_scenario.load_jobs(lab, options.jobs)
         return
+    assert isinstance(lab, GridEngineLab)
     if options.mixed:
         gridengine_scenario.make_mixed(lab)
     if options.fake_nodes:
@@ -73,7 +79,7 @@ def _start(options: argparse.Namespace) -> None:
     if _find(name):
         raise LabError(f"a lab named {name} is running: stop it, or give this one a --name")
     suite = options.suite or (REST_SUITES if options.rest else TESTED_SUITES)[0]
-    lab: SlurmLab | GridEngineLab
+    lab: Lab
     if options.scheduler == "slurm":
         accounting = not options.no_accounting
         lab = SlurmLab(
@@ -81,6 +87,10 @@ def _start(options: argparse.Namespace) -> None:
         )
     elif options.config or options.no_accounting or options.rest:
         raise LabError("--config, --no-accounting and --rest are for Slurm")
+    elif options.scheduler == "htcondor":
+        if options.mixed or options.fake_nodes:
+            raise LabError("--mixed and --fake-nodes are not for HTCondor")
+        lab = HtcondorLab()
     else:
         lab = GridEngineLab(suite)
     with lab:
@@ -134,7 +144,7 @@ def _parser() -> argparse.ArgumentParser:
 
     start = verbs.add_parser("start", help="start a cluster and leave it running")
     start.set_defaults(action=_start)
-    start.add_argument("scheduler", choices=("slurm", "gridengine"))
+    start.add_argument("scheduler", choices=("slurm", "gridengine", "htcondor"))
     start.add_argument("--name", help="default: the scheduler's")
     start.add_argument("--suite", help=f"Debian release (default: {TESTED_SUITES[0]}, with --rest {REST_SUITES[0]})")
     start.add_argument("--mixed", action="store_true", help="put jobs, nodes and queues in many states")

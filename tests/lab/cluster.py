@@ -63,7 +63,11 @@ class Lab(Sandbox, ABC):
     def _commands_of(self, package: str) -> list[str]:
         listing = self.path(f"/var/lib/dpkg/info/{package}.list")
         files = listing.read_text().splitlines() if listing.exists() else []
-        return [file for file in files if file.startswith("/usr/bin/") or file.endswith("/sge_share_mon")]
+        return [
+            file
+            for file in files
+            if file.startswith(("/usr/bin/", "/usr/sbin/condor_")) or file.endswith("/sge_share_mon")
+        ]
 
     def _hide_other_schedulers(self) -> None:
         """One root serves every lab, but detection should find what it would on a real head node."""
@@ -71,7 +75,7 @@ class Lab(Sandbox, ABC):
             "slurm-client": ["/etc/slurm"],
             "gridengine-client": ["/var/lib/gridengine", "/usr/lib/gridengine", "/etc/default/gridengine"],
         }
-        del traces[self.client_package]
+        traces.pop(self.client_package, None)
         for package, paths in traces.items():
             self.run("rm", "-rf", *paths, *self._commands_of(package))
 

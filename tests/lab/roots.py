@@ -18,6 +18,8 @@ _BASE = ("python3", "openssh-server", "iproute2", "procps", "hostname")
 _SLURM = ("slurmctld", "slurmd", "slurm-client", "slurmdbd", "munge", "mariadb-server")
 _REST = ("slurmrestd", "slurm-wlm-jwt-plugin")
 _GRID_ENGINE = ("gridengine-master", "gridengine-exec", "gridengine-client")
+#: Its own root, so that no other lab finds a second scheduler.
+HTCONDOR = (*_BASE, "condor")
 _UNUSED_PATHS = ("/usr/share/doc/*", "/usr/share/locale/*", "/usr/share/man/*/*")
 _INHERITED_APT_SETTINGS = ("Acquire::Check-Valid-Until", "Acquire::Check-Date", "Acquire::http::Proxy")
 
@@ -37,19 +39,20 @@ def packages(suite: str) -> tuple[str, ...]:
     return _BASE + _SLURM + _GRID_ENGINE * (suite in TESTED_SUITES) + _REST * (suite in REST_SUITES)
 
 
-def ensure_root(suite: str) -> Path:
+def ensure_root(suite: str, own: tuple[str, ...] = ()) -> Path:
     """Return the suite's root, building it first unless it is cached."""
-    key = hashlib.sha256(" ".join(sorted(packages(suite))).encode()).hexdigest()[:10]
+    wanted = own or packages(suite)
+    key = hashlib.sha256(" ".join(sorted(wanted)).encode()).hexdigest()[:10]
     root = cache_directory() / "roots" / f"{suite}-{key}"
     root.parent.mkdir(parents=True, exist_ok=True)
     with root.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not root.exists():
-            _build(suite, root)
+            _build(suite, wanted, root)
     return root
 
 
-def _build(suite: str, root: Path) -> None:
+def _build(suite: str, wanted: tuple[str, ...], root: Path) -> None:
     partial, log = root.with_suffix(".partial"), root.with_suffix(".log")
     shutil.rmtree(partial, ignore_errors=True)
     command = [
@@ -60,7 +63,7 @@ def _build(suite: str, root: Path) -> None:
         *(f"--aptopt={setting}" for setting in _apt_settings()),
         # Installing gridengine-master fails unless the machine's name resolves.
         f"--setup-hook=echo 127.0.0.1 localhost {socket.gethostname()} > $1/etc/hosts",
-        f"--include={','.join(packages(suite))}",
+        f"--include={','.join(wanted)}",
         suite,
         str(partial),
         f"deb {_mirror()} {suite} main",

@@ -43,6 +43,9 @@ def unavailable_reason() -> str | None:
 class Sandbox:
     """Runs commands in the namespaces and reaches their files from the host."""
 
+    #: What its root holds, if not the suite's usual packages.
+    packages: tuple[str, ...] = ()
+
     def __init__(self, suite: str) -> None:
         self.suite = suite
         self.hosts = [HEAD]
@@ -53,7 +56,7 @@ class Sandbox:
 
     def boot(self) -> None:
         """Create the namespaces. Unless detached, they end with this process at the latest."""
-        root = ensure_root(self.suite)
+        root = ensure_root(self.suite, self.packages)
         self.directory = Path(tempfile.mkdtemp(prefix="hpc-lab-", dir="/var/tmp"))
         init = [sys.executable, "-I", str(Path(__file__).with_name("init.py")), str(root), str(self.directory)]
         unshare = ["unshare", *_NAMESPACES, "--fork", "--kill-child", *init]

@@ -32,7 +32,7 @@ def lab():
         for name in ("first", "second"):
             lab.submit(name, "-q", "few", "-c2", "-t30")
         lab.wait_for_job("second", "PENDING/QOSMaxCpuPerUserLimit")
-        lab.submit("solver", "-wn6", command="kill -SEGV $$")
+        lab.submit("solver", "-wn4", command="kill -SEGV $$")
         lab.wait_for(lambda: "FAILED" in lab.run("sacct", "-aX"), "the job's death")
         lab.run("scontrol", "update", "nodename=n3", "state=drain", "reason=bad DIMM")
         yield lab

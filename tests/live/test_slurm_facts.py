@@ -96,7 +96,12 @@ def test_each_job_has_its_state(answers, facts, mixed_slurm):
         "begin": {("waiting", 1, None)},
         "multi_partition": {("queued", 1, None)},
     }
-    assert facts["jobs"]["problems"]["never_runnable"] == {"count": 1, "ids": [mixed_slurm.jobs["never"]]}
+    assert facts["jobs"]["problems"]["never_runnable"] == {
+        "count": 1,
+        "ids": [mixed_slurm.jobs["never"]],
+        "user": "bob",
+        "reason": "DependencyNeverSatisfied",
+    }
 
 
 def test_job_filters_select(answers, mixed_slurm):

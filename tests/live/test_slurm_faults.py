@@ -1,5 +1,7 @@
 """A fault drill: each fault, injected into a live Slurm, is caught by the right check with its cause named."""
 
+import re
+
 import pytest
 
 from harness.direct import statuses
@@ -95,7 +97,10 @@ def test_faults_of_nodes_queues_and_jobs(ansible, small):
     lab.run("scontrol", "update", "nodename=n5", "state=down", "reason=power")
     new, result = newly_fires()
     assert new == {"nodes_unavailable": "critical"}
-    assert message(result, "nodes_unavailable") == "2 of 8 nodes are unavailable: n5 (power), n4 (fan)"
+    assert re.fullmatch(
+        r"2 of 8 nodes are unavailable: n5 \(power\) since .* UTC, n4 \(fan\) since .* UTC",
+        message(result, "nodes_unavailable"),
+    )
 
     lab.run("scontrol", "update", "partitionname=debug", "state=down")
     assert newly_fires()[0] == {"queues_unavailable": "warning"}

@@ -7,6 +7,8 @@ import re
 import shlex
 import subprocess
 import time
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -86,9 +88,9 @@ def test_finished_and_running_usage(ansible, lab, tmp_path):
     variables = ("-e", f"usage_report_dir={tmp_path} usage_report_start_time={since}")
     run = ansible.playbook("hpc.scheduler.usage_report", *variables, hosts={"head": lab})
     assert run.returncode == 0, run
-    users = {row["user"]: row for row in csv.DictReader((tmp_path / "usage-head.csv").open())}
+    users = {row["user"]: row for row in csv.DictReader(next(tmp_path.glob("usage-lab-*.csv")).open())}
     assert float(users["bob"]["scaled_billing"]) == 13 * elapsed and users["alice"]["jobs"] == "9"
-    page = (tmp_path / "usage-head.html").read_text()
+    page = next(tmp_path.glob("usage-lab-*.html")).read_text()
     assert "Utilisation over time" in page and f"1 runaway job: {RUNAWAY}" in page
 
 
@@ -137,6 +139,8 @@ def test_periods_capacity_and_efficiency(ansible, lab):
 @pytest.mark.parametrize("suite", ["bookworm"], indirect=True)
 def test_the_manuals_recipe_prints_what_it_shows(ansible, lab, tmp_path):
     recipe = re.search(r"(?s)```console\n(.*?)```", (CHECKOUT / "docs/usage.md").read_text()).group(1)
+    last_month = datetime.now(ZoneInfo("Europe/Berlin")).replace(day=1) - timedelta(days=1)
+    recipe = recipe.replace("2026-11", f"{last_month:%Y-%m}")
     (report, said), (show, shown) = re.findall(r"(?m)^\$ (.*)\n((?:[^$].*\n)*)", recipe.replace("\\\n", ""))
     env = {"ANSIBLE_TRANSPORT": "local", "ANSIBLE_PYTHON_INTERPRETER": str(lab.interpreter())}
     run = ansible.command(*shlex.split(report), "-e", f"usage_report_dir={tmp_path}", env=env)

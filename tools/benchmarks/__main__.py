@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab.sandbox import unavailable_reason
 
-from . import hardware, history, live, maintenance, replayed, usage
+from . import hardware, history, htcondor, live, maintenance, replayed, usage
 
 LIVE = {
     "slurm": live.large_slurm,
@@ -18,6 +18,7 @@ LIVE = {
     "gridengine": live.grid_engine,
     "usage-gridengine": usage.grid_engine,
     "usage-slurm": usage.slurm,
+    "htcondor": htcondor.many_jobs,
     "history": history.slurm,
     "maintenance-live": maintenance.live,
 }

@@ -9,7 +9,6 @@ from typing import Callable, List, NamedTuple, Optional, Sequence
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
     connections,
-    job_counts,
     listings,
     node_lookup,
     node_state,
@@ -211,7 +210,7 @@ def set_window(options: connections.SourceOptions, request: WindowRequest, acts:
                 "Wait for them, or cancel them."
             )
         if wanted and not listings.sees_all_jobs(reader):
-            reader.notes.warn(job_counts.PARTIAL_VIEW)
+            reader.notes.warn(reader.why_partial)
         caveat = planner.late_starts() if wanted and wanted.starts_at > reader.source.now else None
         if caveat:
             reader.notes.warn(caveat)

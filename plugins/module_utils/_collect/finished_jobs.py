@@ -45,9 +45,12 @@ def finished_jobs(
     found: Iterable[records.Job]
     if parsed and all(parsed) and not (start_time or end_time):
         numbers = {each.number for each in parsed if each}
-        found, reused = reused_numbers.latest_holders(accounting.numbered_jobs(numbers, paths), numbers)
+        found = accounting.numbered_jobs(numbers, paths)
+        if session.reader.repeats_ids:
+            found = selection.on_one_server(filter(selection.selecting, found))
+        found, reused = reused_numbers.latest_holders(found, numbers)
         found = [job for job in found if job.state == "completed"]
-        listed = _still_listed(session, found) if accounting.is_in_files else set()
+        listed = _still_listed(session, found) if accounting.is_in_files and not session.reader.repeats_ids else set()
         renewed = listed.intersection(job_ids.key_of(job.id).number for job in found if job.ended_at)
         found = [job for job in found if job_ids.key_of(job.id).number not in listed]
         reused += sorted(renewed.difference(reused))

@@ -5,7 +5,7 @@
 
 import contextlib
 import time
-from typing import Collection, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Collection, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import condition, listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
@@ -35,6 +35,7 @@ class JobCondition(condition.Condition):
         self._selection = job_ids.Selection(self._ids)
         self._states = set(states or ["completed"])
         self._seen: Dict[str, Set[str]] = {}  # the states of each when it was last listed
+        self._servers: Dict[str, Optional[str]] = {}  # where each was listed
         self._endings: Dict[str, Dict[str, AwaitedJob]] = {text: {} for text in self._ids}
 
     def awaited(self) -> List[AwaitedJob]:
@@ -55,6 +56,15 @@ class JobCondition(condition.Condition):
         if why:
             raise errors.InputError(f"The state of job {text} can't be known here: {why}")
 
+    def _own(self, reader: readers.Reader, runs: Iterable[records.Run]) -> Iterator[Tuple[records.Run, Set[str]]]:
+        """Each run with the ids that mean it. Where ids repeat, an id means the job that was listed under it."""
+        unlisted = job_ids.Selection([text for text in self._ids if text not in self._servers])
+        pairs = [(run, records.Job(run.job_id, "completed", "", aliases=run.aliases)) for run in runs]
+        jobs: Iterable[records.Job] = (job for _run, job in pairs)
+        for (run, _job), job in zip(pairs, unlisted.on_one_server(jobs) if reader.repeats_ids else jobs):
+            server, texts = job_ids.key_of(job.id).server, self._selection.selecting(job)
+            yield run, {text for text in texts if not reader.repeats_ids or self._servers.get(text, server) == server}
+
     def _note_endings(
         self, session: sessions.Session, found: Mapping[str, Sequence[records.Job]], vanished: Collection[str]
     ) -> None:
@@ -72,8 +82,9 @@ class JobCondition(condition.Condition):
         ]
         numbers = {key.number for key in map(job_ids.parse, untold) if key}
         with contextlib.suppress(errors.SchedulerError):  # outcomes then stay null
-            for run in session.accounting.last_runs(numbers) if numbers else ():
-                for text in self._selection.selecting(records.Job(run.job_id, "completed", "", aliases=run.aliases)):
+            runs = session.accounting.last_runs(numbers) if numbers else ()
+            for run, texts in self._own(session.reader, runs):
+                for text in texts:
                     known = self._endings[text].get(run.job_id)
                     if run.outcome and not (known and known.outcome):
                         self._endings[text][run.job_id] = AwaitedJob(text, "completed", run.outcome, run.exit_status)
@@ -107,6 +118,7 @@ class JobCondition(condition.Condition):
         for job in reader.jobs(records.Query(detail=True, ids=self._ids)):
             for text in self._selection.selecting(job):
                 found[text].append(job)
+                self._servers[text] = job_ids.key_of(job.id).server
         states = {text: {job.state for job in jobs} or {"completed"} for text, jobs in found.items()}
         just_ended = {text: found[text] for text in found if states[text] == {"completed"} != self._seen.get(text)}
         vanished = [text for text in just_ended if not found[text]]

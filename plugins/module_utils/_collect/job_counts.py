@@ -9,11 +9,6 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._contract import rea
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors, records
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary import jobs as job_summary
 
-PARTIAL_VIEW = (
-    "The scheduler hides other users' jobs from this user. "
-    "Use `become: true` to see them all or, with `backend: rest`, the token of an operator."
-)
-
 
 def warn_of_unknown_states(reader: readers.Reader, states: Collection[str]) -> None:
     if states:

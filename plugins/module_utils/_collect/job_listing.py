@@ -176,7 +176,7 @@ def list_jobs(session: sessions.Session, request: JobRequest) -> records.Data:
     job_counts.warn_of_unknown_states(reader, first.unknown_states)
     partial_view = not listings.sees_all_jobs(reader)
     if partial_view:
-        reader.notes.warn(job_counts.PARTIAL_VIEW)
+        reader.notes.warn(reader.why_partial)
     listed_rows = [job for job in first.rows if not (request.finds_ended and job.state == "completed")]
     detailed = dict(zip(map(id, listed_rows), reader.detailed(listed_rows)))
     jobs = [detailed.get(id(job), job) for job in first.rows]

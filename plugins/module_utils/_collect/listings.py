@@ -105,7 +105,7 @@ def list_queues(reader: readers.Reader, query: records.Query, with_instances: bo
     nodes = reader.notes.optional("the nodes", lambda: reader.nodes(records.Query()))
     jobs = reader.notes.optional("the jobs", lambda: job_counts.tally_jobs(reader, keeping_active()))
     if jobs and not sees_all_jobs(reader):
-        reader.notes.warn(job_counts.PARTIAL_VIEW)
+        reader.notes.warn(reader.why_partial)
     if nodes is not None:
         nodes = node_summary.with_job_counts(nodes, jobs.on_node if jobs else None)
     members = queue_summary.members_by_queue(nodes or ())

@@ -103,7 +103,8 @@ def acting_session(options: connections.SourceOptions) -> Iterator[sessions.Sess
             )
 
     require_commands(registry.BACKENDS.get(options.backend))
-    with sessions.open_session(options) as session:
+    with contextlib.ExitStack() as stack:
+        session = stack.enter_context(sessions.open_session(options))
         require_commands(session.backend)
         session.reader.require_controller()
         yield session
@@ -185,7 +186,12 @@ def set_state(options: connections.SourceOptions, desired: DesiredState, acts: b
     require_live(options, acts)
     with acting_session(options) as session:
         control = NodeControl(session)
-        statuses = control.statuses(_named_nodes(session, desired.nodes), desired.reasons)
+        nodes = _named_nodes(session, desired.nodes)
+        statuses = control.statuses(nodes, desired.reasons)
+        for each in control.drainer.undrainable(nodes) if desired.drains else ():
+            raise errors.InputError(
+                f"{wording.listed(each.nodes)} can't be drained, so no node was changed. {each.why}"
+            )
     goal = _Goal(desired, control.planner)
     plan = goal.plan(statuses)
     refused = {name for refusal in plan.refusals for name in refusal.nodes}

@@ -8,7 +8,6 @@ from typing import Dict, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import (
     gathering as collect_gathering,
-    job_counts,
     sections,
     sessions,
     subset as collect_subset,
@@ -48,7 +47,7 @@ def _warnings(gathering: collect_gathering.Gathering) -> List[str]:
         lost.setdefault(error["message"], []).append(section)
     warnings = [f"Could not read {', '.join(names)}: {message}" for message, names in lost.items()]
     if gathering.facts["scheduler"]["partial_view"] and "jobs" in gathering.facts["gathered"]:
-        warnings.append(job_counts.PARTIAL_VIEW)
+        warnings.append(gathering.reader.why_partial)
     return warnings + gathering.reader.notes.warnings
 
 

@@ -6,7 +6,7 @@
 import contextlib
 from typing import Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._collect import job_counts, listings, sessions
+from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting as accounting_contract
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     dates,
@@ -133,7 +133,7 @@ def _of_window(session: sessions.Session, request: UsageRequest) -> Usage:
     else:
         _fill(ledger, accounting.columns(window, keys))
     covered = [at for at in (ledger.first_end_at, reader.notes.covered_from_at) if at is not None]
-    if accounting.is_in_files and min(covered, default=0) > window.start_at + _DAY_S:
+    if accounting.is_in_files and not accounting.tells_own_reach and min(covered, default=0) > window.start_at + _DAY_S:
         reader.notes.warn(
             f"The accounting records begin only at {wording.moment(min(covered))}, so usage and utilization may be "
             "too low. If older logs were rotated away, name them in `accounting_paths`."
@@ -160,7 +160,7 @@ def sum_usage(session: sessions.Session, request: UsageRequest) -> Usage:
             )
         )
         if not listings.sees_all_jobs(reader):
-            notes.warn(job_counts.PARTIAL_VIEW)
+            notes.warn(reader.why_partial)
     notes.warn_of_malformed()
     if factors and factors.unmatched and usage.ledger.runs:
         notes.warn(f"No job ran on the hosts of `scaling` {', '.join(sorted(factors.unmatched))[:200]}.")

@@ -20,6 +20,7 @@ class Accounting:
     """A scheduler overrides what it has. Finished runs need no controller, since accounting can outlive it."""
 
     is_in_files = False  # their end is then cheap to read, but older ones may have been moved away
+    tells_own_reach = False  # it warns by itself where its records begin after a window's start
 
     def __init__(self, reader: readers.Reader) -> None:
         self.reader = reader

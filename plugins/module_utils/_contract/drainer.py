@@ -27,6 +27,10 @@ class Drainer(abc.ABC):
     def require_known_owners(self, nodes: Sequence[records.Node]) -> None:  # noqa: B027 (most always tell)
         """Raises where this host can't see whose the drains of these nodes are."""
 
+    def undrainable(self, nodes: Sequence[records.Node]) -> Sequence[plans.Objection]:
+        """The nodes that lack a setting without which no drain is safe."""
+        return ()
+
     def lifted_drains(self, nodes: Sequence[records.Node]) -> Sequence[plans.Objection]:
         """The nodes whose drain the scheduler may lift by itself, because of a setting."""
         return ()

@@ -25,6 +25,11 @@ class Reader:
     """
 
     tells_boot_time = False
+    repeats_ids = False  # several servers give out the same job numbers
+    why_partial = (  # the warning for a view that lacks some jobs
+        "The scheduler hides other users' jobs from this user. "
+        "Use `become: true` to see them all or, with `backend: rest`, the token of an operator."
+    )
     more_rights = "Use `become: true`."  # advice for a user from whom something is hidden
 
     def __init__(self, source: sources.Source, notes: asking.Notes) -> None:

@@ -120,7 +120,7 @@ JOB_CHECKS = (
         "jobs_never_runnable",
         "never_runnable",
         "can never run",
-        "Ask job_info with `why=true` for the cause, or see the job{show}. Have their owners correct or cancel them.",
+        "The option why of job_info tells the cause, or see the job{show}. Have their owners correct or cancel them.",
     ),
     check.problem_check(
         "jobs_in_error",

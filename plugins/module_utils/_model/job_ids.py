@@ -5,9 +5,15 @@
 
 import fnmatch
 import re
-from typing import Collection, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Collection, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import host_names, patterns, records, task_ranges
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
+    errors,
+    host_names,
+    patterns,
+    records,
+    task_ranges,
+)
 
 _TASKS = r"[0-9]{1,12}(?:-[0-9]{1,12}(?::[1-9][0-9]{0,11})?)?"
 _RANGES = rf"{_TASKS}(?:,{_TASKS})*"
@@ -70,6 +76,16 @@ class Selection:
     def numbers(self) -> Optional[Collection[str]]:
         """The numbers of all jobs that can be selected. None where a glob may select any."""
         return None if self._globs else self._by_number.keys()
+
+    def on_one_server(self, jobs: Iterable[records.Job]) -> Iterator[records.Job]:
+        """Passes the jobs on, and raises where one id selects those of several servers."""
+        first: Dict[str, str] = {}
+        for job in jobs:
+            for text in (text for text in self.selecting(job) if not patterns.is_glob(text)):
+                other = first.setdefault(text, job.id)
+                if key_of(other).server != key_of(job.id).server:
+                    raise errors.InputError(f"Job {text} is ambiguous. Give its full id, such as {other} or {job.id}.")
+            yield job
 
     def selecting(self, job: records.Job) -> Set[str]:
         """Those of the given ids and globs that select the job."""

@@ -118,6 +118,7 @@ class Queue(NamedTuple):
     blocked_by: Optional[str] = None  # one of QUEUE_BLOCKS
     max_time_s: Optional[int] = None  # the longest that a job may ask for
     settings: Optional[Mapping[str, Any]] = None  # those that only a person changes
+    has_unseen_jobs: bool = False  # what holds its jobs does not answer
     has_unseen_nodes: bool = False  # this user can't see which nodes it has, so its figures stay unknown
 
 

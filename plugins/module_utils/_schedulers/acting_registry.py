@@ -4,7 +4,8 @@
 """The schedulers on which the collection can act."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import actions as gridengine
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.htcondor import actions as htcondor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import actions as pbs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import actions as slurm
 
-ACTIONS = {**slurm.ACTIONS, **gridengine.ACTIONS, **pbs.ACTIONS}
+ACTIONS = {**slurm.ACTIONS, **gridengine.ACTIONS, **pbs.ACTIONS, **htcondor.ACTIONS}

@@ -4,7 +4,8 @@
 """The schedulers whose clusters the collection can read."""
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import reading as gridengine
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.htcondor import reading as htcondor
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.pbs import reading as pbs
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm import reading as slurm
 
-READING = {**slurm.READING, **gridengine.READING, **pbs.READING}
+READING = {**slurm.READING, **gridengine.READING, **pbs.READING, **htcondor.READING}

@@ -103,7 +103,7 @@ def queue_record(
     refusal: Optional[str],
 ) -> snapshot.QueueFacts:
     """`members` and `jobs` are None where they were not listed."""
-    members = None if queue.has_unseen_nodes else members
+    members, jobs = None if queue.has_unseen_nodes else members, None if queue.has_unseen_jobs else jobs
     slots, load, node_count = queue.slots, queue.load, queue.node_count
     if members is not None:
         node_count = len(members) if node_count is None else node_count

@@ -7,7 +7,14 @@ import yaml
 
 from harness.direct import RECORDINGS, facts_of, run_module
 
-RECORDED = ("slurm-24.11.5", "slurmrestd-26.05.5", "gridengine-8.1.9", "torque-6.1.3", "openpbs-23.06.06")
+RECORDED = (
+    "slurm-24.11.5",
+    "slurmrestd-26.05.5",
+    "gridengine-8.1.9",
+    "torque-6.1.3",
+    "openpbs-23.06.06",
+    "htcondor-23.9.6",
+)
 TYPES = {"str": str, "int": int, "float": (int, float), "bool": bool, "list": list, "dict": dict, "raw": object}
 OWN_KEYS = ("diag", "config", "native", "settings", "errors", "by_type")
 CALLS = {

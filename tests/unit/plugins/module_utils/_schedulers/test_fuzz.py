@@ -72,7 +72,8 @@ def sane_snapshot(result):
         counts = result["jobs"]["counts"]
         sane_counts(counts)
         assert sum(row["count"] for row in result["jobs"]["pending_reasons"]) <= sum(map(counts.get, PENDING_STATES))
-        assert all(queue["jobs"]["total"] <= counts["total"] for queue in (result["queues"] or {}).values())
+        answering = (queue for queue in (result["queues"] or {}).values() if not queue["native"].get("error"))
+        assert all(queue["jobs"]["total"] <= counts["total"] for queue in answering)
 
 
 def sane_nodes(result):
