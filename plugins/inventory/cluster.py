@@ -51,10 +51,15 @@ keyed_groups:
     prefix: daemon
 """
 
+import contextlib
+import functools
+import json
 import os
 import re
+from collections.abc import Iterator
 from typing import Any
 
+import jinja2
 from ansible import constants
 from ansible.errors import AnsibleError, AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
@@ -107,6 +112,22 @@ def _warn_of_merged_groups(nodes: list[NodeFacts]) -> None:
             )
 
 
+@contextlib.contextmanager
+def _compiling_once() -> Iterator[None]:
+    """Ansible compiles an expression anew for each host. What a backslash means depends on the option."""
+    compile_anew = jinja2.Environment.compile_expression
+    remembered = functools.cache(compile_anew)
+
+    def compile_expression(self: jinja2.Environment, source: str, undefined_to_none: bool = True) -> Any:
+        return (compile_anew if "\\" in source else remembered)(self, source, undefined_to_none)
+
+    jinja2.Environment.compile_expression = compile_expression  # type: ignore[method-assign]
+    try:
+        yield
+    finally:
+        jinja2.Environment.compile_expression = compile_anew  # type: ignore[method-assign]
+
+
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
     NAME = "hpc.scheduler.cluster"
 
@@ -139,14 +160,16 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         key = self.get_cache_key(path)
         nodes = self.cache.get(key) if may_read_cache else None
         if nodes is None:
-            nodes = self.cache[key] = self._ask(path)
-        return list(plain(nodes))
+            # Ansible would load each value of a list on its own, which is slower than asking the scheduler.
+            nodes = self.cache[key] = json.dumps(self._ask(path))
+        return list(json.loads(nodes) if isinstance(nodes, str) else plain(nodes))
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
         self._read_config_data(path)
         try:
-            self._populate(inventory, self._nodes(path, cache))
+            with _compiling_once():
+                self._populate(inventory, self._nodes(path, cache))
         except AnsibleParserError:
             # Ansible would only warn, and a gate without hosts would pass. Another source that works is still used.
             constants.INVENTORY_UNPARSED_IS_FAILED = True  # type: ignore[attr-defined]
@@ -175,7 +198,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         for name, parts in _by_host(nodes).items():
             host = inventory.add_host(name)
             variables = {"hpc_node": never_templated(parts[0])}
-            inventory.set_variable(host, "hpc_node", variables["hpc_node"])
+            # The inventory's own set_variable would copy the record, to note this file's name on each value.
+            inventory.get_host(host).set_variable("hpc_node", variables["hpc_node"])
             for group in dict.fromkeys(_group_name(label) for node in parts for label in _groups(node)):
                 inventory.add_child(inventory.add_group(group), host)
             self._set_composite_vars(self.get_option("compose"), variables, host, strict)

@@ -103,6 +103,13 @@ options:
     type: bool
     default: false
     version_added: 1.1.0
+  allocated_only:
+    description:
+      - On Slurm, ask only for the time that finished jobs held, and not for their steps. That is several times faster.
+      - CPU time, peak memory and the efficiencies are then null. Other schedulers have those at no extra cost.
+    type: bool
+    default: false
+    version_added: 1.2.0
   start_time:
     description:
       - The start of the window, which is included. The default is a day before O(end_time).
@@ -523,6 +530,7 @@ def main() -> None:
         "period": {"type": "str"},
         "timezone": {"type": "str"},
         "clip": {"type": "bool", "default": False},
+        "allocated_only": {"type": "bool", "default": False},
         "start_time": {"type": "str"},
         "end_time": {"type": "str"},
         "scaling": {"type": "dict"},

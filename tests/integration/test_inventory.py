@@ -74,3 +74,12 @@ def test_an_expression_that_fails_for_every_host_is_fatal(ansible, tmp_path):
     (tmp_path / "cluster.yml").write_text(json.dumps({**source, "groups": {"big": "hpc_node.memroy_bytes > 1"}}))
     run = ansible.command("ansible", "all", "-i", str(tmp_path / "cluster.yml"), "--list-hosts")
     assert run.returncode and "fails for every host" in " ".join(run.stderr.split()), run
+
+
+def test_an_expression_is_evaluated_anew_for_each_host(ansible, tmp_path):
+    compose = {"lot": "1000000000 | random", "own": "hpc_node.name"}
+    source = {"plugin": "hpc.scheduler.cluster", "replay": str(RECORDINGS / "slurm-24.11.5"), "compose": compose}
+    (tmp_path / "cluster.yml").write_text(json.dumps(source))
+    run = ansible.command("ansible-inventory", "-i", str(tmp_path / "cluster.yml"), "--list")
+    hosts = json.loads(run.stdout)["_meta"]["hostvars"]
+    assert len({each["lot"] for each in hosts.values()}) == len({str(each["own"]) for each in hosts.values()}) == 8

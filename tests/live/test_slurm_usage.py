@@ -52,6 +52,19 @@ def truncated(lab, start_at, end_at):
     return {job: seconds for job, seconds in sums.items() if seconds}
 
 
+@pytest.mark.parametrize("clip", [False, True])
+def test_two_halves_give_what_one_call_gives_and_so_do_the_allocations(ansible, lab, tmp_path, clip):
+    """A recording keeps the whole window, so it is asked for in one call."""
+    now = int(time.time())
+    options = {"start_time": str(now - 100 * DAY), "end_time": str(now - 60), "group_by": ["job"], "clip": clip}
+    calls = (options, {**options, "record": str(tmp_path / "saved")}, {**options, "allocated_only": True})
+    halves, whole, allocated = usage(ansible, lab, *calls)
+    assert len(halves["groups"]) > 3 and halves["groups"] == whole["groups"]
+    assert slot_seconds(allocated) == slot_seconds(whole)
+    assert whole["total"]["raw"]["cpu"] and allocated["total"]["raw"]["cpu"] is None
+    assert allocated["total"]["cpu_efficiency"] is None
+
+
 def test_finished_and_running_usage(ansible, lab, tmp_path):
     since = str(started_at(lab, "billed") - 5)
     finished, by_node, running, own = ansible.tasks(

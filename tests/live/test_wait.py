@@ -40,6 +40,14 @@ def test_a_wait_outlasts_a_restart_and_ends_with_the_job(ansible, new_slurm):
     assert lab.job_states("long") == ["COMPLETED/None"]
 
 
+def test_no_jobs_are_listed_while_the_nodes_own_record_shows_that_it_is_busy(ansible, mixed_slurm, tmp_path):
+    (tmp_path / "squeue").write_text(f"#!/bin/sh\ntouch {tmp_path}/listed\n")
+    (tmp_path / "squeue").chmod(0o755)
+    options = {"nodes": ["n1"], "empty": True, "wait_timeout": 0, "bin_path": [str(tmp_path)]}
+    result = ansible.module("scheduler_wait", options, on=mixed_slurm)
+    assert result["failed"] and "n1" in result["msg"] and not (tmp_path / "listed").exists()
+
+
 def test_a_suspended_job_keeps_its_node_from_being_empty(ansible, mixed_slurm):
     result = ansible.module("scheduler_wait", {"nodes": ["n2", "n4"], "empty": True, "wait_timeout": 0}, on=mixed_slurm)
     assert result["waiting_for"] == ["n2: has jobs"]

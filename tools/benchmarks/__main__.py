@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lab.sandbox import unavailable_reason
 
-from . import hardware, history, htcondor, live, maintenance, replayed, usage
+from . import hardware, history, htcondor, live, maintenance, replayed, tenfold, usage
 
 LIVE = {
     "slurm": live.large_slurm,
@@ -21,14 +21,19 @@ LIVE = {
     "htcondor": htcondor.many_jobs,
     "history": history.slurm,
     "maintenance-live": maintenance.live,
+    "tenfold-slurm": tenfold.slurm,
+    "tenfold-gridengine": tenfold.grid_engine,
 }
 PARTS = {
     **LIVE,
     "recording": replayed.recording,
     "gate": replayed.gate,
+    "gate-hosts": hardware.controller,
+    "reports": replayed.reports,
     "hardware": hardware.one_host,
     "fleet": hardware.fleet,
     "pbs": replayed.pbs,
+    "tenfold-replayed": tenfold.recordings,
     "growth": replayed.growth,
     "usage": replayed.usage,
     "maintenance-model": maintenance.model,

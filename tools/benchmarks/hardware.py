@@ -11,10 +11,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.made_up_hardware import element, nvidia_xml
+from lab.sandbox import CHECKOUT
 
 from .live import Row
-from .measuring import Bench, in_turn
+from .measuring import Bench, cost, in_turn, ratio
 
+_STAND_IN = """#!/bin/sh
+name=$(grep -oE 'modules[.](setup|host_info|hpc_facts)' | head -1)
+exec cat {folder}/"${{name#*.}}"
+"""
 _COMPARE = """
 import json, sys, time
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health
@@ -75,3 +80,18 @@ def fleet(scratch: Path, rounds: int) -> Iterator[Row]:
         for _round in range(rounds)
     ]
     yield "Judging and comparing the results of 5,000 hosts", f"{statistics.median(times):.1f} s", "5 s"
+
+
+def controller(scratch: Path, _rounds: int) -> Iterator[Row]:
+    """The hosts' Python is a stand-in that prints a saved result, so nearly all CPU time is the controller's."""
+    hosts, here = [f"n{number}" for number in range(1, 301)], Bench(scratch)
+    cluster = str(CHECKOUT / "examples/troubled-cluster")
+    for name, options in (("setup", {}), ("host_info", {}), ("hpc_facts", {"replay": cluster, "hosts": hosts})):
+        (scratch / name).write_text(json.dumps(here.result(name, **options)))
+    python = scratch / "python"
+    python.write_text(_STAND_IN.format(folder=scratch))
+    python.chmod(0o755)
+    bench = Bench(scratch, hosts=hosts, ansible_python_interpreter=str(python))
+    gate = bench.playbook("health_check", health_check_hosts=True, health_check_fail_on="never")
+    figure = ratio(cost(gate).cpu_s, cost(bench.play({"ansible.builtin.setup": {}})).cpu_s)
+    yield "The gate with `health_check_hosts` on 300 hosts: the Ansible controller's CPU over `setup`", figure, "1.3x"

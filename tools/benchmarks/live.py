@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from lab import gridengine_scenario, slurm_scenario
 from lab.gridengine import GridEngineLab
 from lab.slurm import SlurmLab
 
-from .measuring import Bench, Cost, cost, in_turn, with_release_1_1
+from .measuring import Bench, Cost, cost, in_turn, ratio, with_release_1_1
 
 Row = tuple[str, str, str]
 
@@ -36,6 +37,52 @@ def _rpcs(lab: SlurmLab, argv: Sequence[str]) -> int:
     return total() - before - 1  # less our own sdiag
 
 
+def _few_jobs(bench: Bench, rounds: int) -> Iterator[Row]:
+    """One id without `why` costs only the start of the module, which is taken off."""
+    old, job = with_release_1_1(bench.scratch), bench.result("job_info", limit=1)["jobs"][0]["id"]
+    questions = {"start": {"ids": job}, "`limit: 1`": {"limit": 1}, "one id and `why`": {"ids": job, "why": True}}
+    new = {name: bench.module("hpc.scheduler.job_info", **options) for name, options in questions.items()}
+    costs = in_turn({**new, **{f"old {name}": [*old, *argv] for name, argv in new.items()}}, rounds)
+    for name in list(questions)[1:]:
+        ours, theirs = (costs[f"{age}{name}"].seconds - costs[f"{age}start"].seconds for age in ("", "old "))
+        yield f"`job_info` with {name}: time beyond its start over release 1.1.0", ratio(ours, theirs), "0.5x"
+
+
+def _inventory(scratch: Path, lab: SlurmLab, rounds: int) -> Iterator[Row]:
+    expressions = {
+        "compose": {"cpus": "hpc_node.cpus.total"},
+        "groups": {"in_service": "hpc_node.available"},
+        "keyed_groups": [{"key": "hpc_node.state", "prefix": "is"}],
+    }
+    cache = {"cache": True, "cache_plugin": "ansible.builtin.jsonfile"}
+    cases = (("three expressions", expressions, "0.67x"), ("a warm cache", cache, "0.5x"))
+    in_lab = ["env", *(f"{name}={value}" for name, value in lab.host_environment().items())]
+    for title, options, target in cases:
+        commands = {}
+        for age, prefix in (("new", []), ("old", with_release_1_1(scratch))):
+            source = {"plugin": "hpc.scheduler.cluster", "cache_connection": str(scratch / f"cache-{age}"), **options}
+            (scratch / f"{age}.yml").write_text(json.dumps(source))
+            program = str(Path(sys.executable).with_name("ansible"))
+            commands[age] = [*in_lab, *prefix, program, "all", "--list-hosts", "-i", str(scratch / f"{age}.yml")]
+        for argv in commands.values() if options is cache else ():
+            cost(argv)
+        costs = in_turn(commands, rounds)
+        figure = ratio(costs["new"].seconds, costs["old"].seconds)
+        yield f"The inventory of those nodes with {title}: the whole run over release 1.1.0", figure, target
+
+
+def _wait_for_a_busy_node(lab: SlurmLab, bench: Bench) -> Row:
+    def listings() -> int:
+        return sum(map(int, re.findall(r"REQUEST_JOB_INFO +\(.*count:(\d+)", lab.run("sdiag"))))
+
+    lab.submit("busy", "-p", "long", "-w", "n1", "--priority=TOP")
+    lab.wait_for_job("busy", "RUNNING")
+    before = listings()
+    wait = {"nodes": "n1", "empty": True, "wait_timeout": 3, "sleep": 1}
+    cost(bench.play({"hpc.scheduler.scheduler_wait": wait, "ignore_errors": True}))
+    return "Job listings during a wait for a busy node to be empty", str(listings() - before), "0"
+
+
 def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
     with SlurmLab("trixie", fake_nodes=5000) as lab:
         slurm_scenario.load_jobs(lab, 50_000)
@@ -52,8 +99,7 @@ def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         costs = in_turn(commands, rounds)
         diag, idiom = costs["diag"], costs["idiom"]
         yield "Slurm, 5,000 nodes, 50,000 jobs: time beyond ping over the bare commands", _beyond_ping(costs), "2x"
-        ratio = f"{diag.seconds / idiom.seconds:.2f}x ({diag.seconds:.2f} s against {idiom.seconds:.2f} s)"
-        yield "The whole run over `command: squeue -h -o %T`", ratio, ""
+        yield "The whole run over `command: squeue -h -o %T`", ratio(diag.seconds, idiom.seconds), ""
         yield "Size of the result", f"{len(json.dumps(result)) / 1024:.1f} KB", "64 KB"
         yield "The module's own memory", f"{bench.module_megabytes('hpc_diag'):.0f} MB", "100 MB"
         role = {"ansible.builtin.import_role": {"name": "hpc.scheduler.facts"}}
@@ -64,8 +110,10 @@ def large_slurm(scratch: Path, rounds: int) -> Iterator[Row]:
         yield "RPCs of the role for 1 and for 50 hosts", counts, "the same"
         jobs = in_turn({"list": bench.module("job_info"), "why": bench.module("job_info", why=True)}, rounds)
         listed, explained = jobs["list"].seconds, jobs["why"].seconds
-        ratio = f"{explained / listed:.2f}x ({explained:.2f} s against {listed:.2f} s)"
-        yield "Explaining 1,000 of those jobs over listing them", ratio, "2x"
+        yield "Explaining 1,000 of those jobs over listing them", ratio(explained, listed), "2x"
+        yield from _few_jobs(bench, rounds)
+        yield from _inventory(scratch, lab, rounds)
+        yield _wait_for_a_busy_node(lab, bench)
         listing = {"ansible.builtin.command": "squeue --json", "register": "out"}
         count = {"ansible.builtin.debug": {"msg": "{{ (out.stdout | from_json).jobs | length }}"}}
         rival = cost(bench.play(listing, count), _RIVAL_S)

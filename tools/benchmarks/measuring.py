@@ -60,6 +60,10 @@ def in_turn(commands: Mapping[str, Sequence[str]], rounds: int) -> dict[str, Cos
     }
 
 
+def ratio(ours: float, theirs: float) -> str:
+    return f"{ours / theirs:.2f}x ({ours:.1f} s against {theirs:.1f} s)"
+
+
 def with_release_1_1(scratch: Path) -> list[str]:
     """The words that make one of Ansible's command lines use release 1.1.0 instead of the checkout."""
     archive = subprocess.check_output(
@@ -72,7 +76,9 @@ def with_release_1_1(scratch: Path) -> list[str]:
 class Bench:
     """Builds Ansible's command lines, for a lab or for this machine."""
 
-    def __init__(self, scratch: Path, lab: Lab | None = None, hosts: Sequence[str] = ("head",)) -> None:
+    def __init__(
+        self, scratch: Path, lab: Lab | None = None, hosts: Sequence[str] = ("head",), **variables: object
+    ) -> None:
         self.scratch = scratch
         self.lab = lab
         local = {
@@ -81,7 +87,7 @@ class Bench:
             "ansible_pipelining": True,
         }
         self._inventory = self._save(
-            {"all": {"hosts": dict.fromkeys(hosts), "vars": lab.local_vars() if lab else local}}
+            {"all": {"hosts": dict.fromkeys(hosts), "vars": {**(lab.local_vars() if lab else local), **variables}}}
         )
 
     def _save(self, data: object) -> str:
@@ -100,6 +106,9 @@ class Bench:
             *self._program("ansible-playbook"),
             self._save([{"hosts": "all", "gather_facts": False, "tasks": tasks}]),
         ]
+
+    def playbook(self, name: str, **variables: object) -> list[str]:
+        return [*self._program("ansible-playbook"), f"hpc.scheduler.{name}", "-e", json.dumps(variables)]
 
     def result(self, name: str, **arguments: Any) -> dict[str, Any]:
         environment = {**os.environ, "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}

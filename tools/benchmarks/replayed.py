@@ -23,13 +23,13 @@ class Listing(NamedTuple):
     record: bytes
 
 
-_SLURM = Listing("slurm-24.11.5", "jobs.txt", rb"(?m)^()\d+(<\w+>N/A<[^\n]*\$\n)")
-_TORQUE = Listing("torque-6.1.3", "jobs.xml", rb"(?s)(<Job><Job_Id>)\d+(\..*?</Job>)")
-_OPENPBS = Listing("openpbs-23.06.06", "jobs.txt", rb"(?s)(Job Id: )\d+(\..*?\n\n)")
+SLURM = Listing("slurm-24.11.5", "jobs.txt", rb"(?m)^()\d+(<\w+>N/A<[^\n]*\$\n)")
+TORQUE = Listing("torque-6.1.3", "jobs.xml", rb"(?s)(<Job><Job_Id>)\d+(\..*?</Job>)")
+OPENPBS = Listing("openpbs-23.06.06", "jobs.txt", rb"(?s)(Job Id: )\d+(\..*?\n\n)")
 _ACCOUNTING = Listing("gridengine-8.1.9", "accounting", rb"(?m)^([^#:\n]*:(?:[^:\n]*:){4})\d+(:.*\n)")
 
 
-def _enlarged(scratch: Path, listing: Listing, count: int) -> str:
+def enlarged(scratch: Path, listing: Listing, count: int) -> str:
     folder = shutil.copytree(
         CHECKOUT / "tests/recordings" / listing.recording, scratch / f"{listing.recording}-{count}"
     )
@@ -46,7 +46,7 @@ def _enlarged(scratch: Path, listing: Listing, count: int) -> str:
 
 def _growth(scratch: Path, rounds: int, listing: Listing, count: int, module: str, **arguments: Any) -> str:
     bench = Bench(scratch)
-    small, large = (_enlarged(scratch, listing, size) for size in (count, 10 * count))
+    small, large = (enlarged(scratch, listing, size) for size in (count, 10 * count))
     runs = {folder: bench.module(module, replay=folder, **arguments) for folder in (small, large)}
     costs = in_turn({"ping": bench.module("ping"), **runs}, rounds)
     first, second = (costs[folder].seconds - costs["ping"].seconds for folder in runs)
@@ -55,7 +55,7 @@ def _growth(scratch: Path, rounds: int, listing: Listing, count: int, module: st
 
 
 def growth(scratch: Path, rounds: int) -> Iterator[Row]:
-    figure = _growth(scratch, rounds, _SLURM, 50_000, "hpc_diag")
+    figure = _growth(scratch, rounds, SLURM, 50_000, "hpc_diag")
     yield "Slurm replayed, 500,000 jobs over 50,000: time beyond ping; memory", figure, "12x"
 
 
@@ -78,8 +78,8 @@ def recording(scratch: Path, rounds: int) -> Iterator[Row]:
 
 def pbs(scratch: Path, rounds: int) -> Iterator[Row]:
     bench = Bench(scratch)
-    for name, listing in (("Torque", _TORQUE), ("OpenPBS", _OPENPBS)):
-        folder = _enlarged(scratch, listing, 50_000)
+    for name, listing in (("Torque", TORQUE), ("OpenPBS", OPENPBS)):
+        folder = enlarged(scratch, listing, 50_000)
         total = bench.result("hpc_diag", replay=folder)["jobs"]["counts"]["total"]
         costs = in_turn({"ping": bench.module("ping"), "diag": bench.module("hpc_diag", replay=folder)}, rounds)
         rate = total / (costs["diag"].seconds - costs["ping"].seconds)
@@ -104,3 +104,14 @@ def gate(scratch: Path, rounds: int) -> Iterator[Row]:
     large = cost(many.play(role), limit_s=1800)
     figure = f"{large.cpu_s / 2000 / (small / 300):.2f}x ({large.cpu_s:.0f} s in all); {large.megabytes:.0f} MB"
     yield "The gate on 2,000 hosts: CPU for each host over that at 300; memory", figure, "linear"
+
+
+def reports(scratch: Path, rounds: int) -> Iterator[Row]:
+    options = {
+        "facts_options": {"replay": str(CHECKOUT / "examples/troubled-cluster")},
+        "health_check_fail_on": "never",
+    }
+    bench = Bench(scratch)
+    with_reports = bench.playbook("health_check", health_check_report_dir=str(scratch / "reports"), **options)
+    costs = in_turn({"with": with_reports, "without": bench.playbook("health_check", **options)}, rounds)
+    yield "What the five reports add to the gate", f"{costs['with'].seconds - costs['without'].seconds:.1f} s", "1 s"

@@ -10,20 +10,20 @@ from pathlib import Path
 from lab.gridengine import SGE_ROOT, GridEngineLab
 from lab.slurm import SlurmLab
 
-from .live import SLURM_PROGRAMS, Row
-from .measuring import Bench, in_turn
+from .live import Row
+from .measuring import Bench, in_turn, ratio, with_release_1_1
 
 _MONTH_S = 30 * 86400
 _ACCOUNTING = f"{SGE_ROOT}/default/common/accounting"
 _USERS = 200
 
 
-def multiplied_records(record: str, count: int, now: int) -> Iterator[str]:
+def multiplied_records(record: str, count: int, now: int, span_s: int = _MONTH_S) -> Iterator[str]:
     """A month of jobs in the order of their ends, with other users, hosts, times, sizes and requests."""
     fields, chance = record.split(":"), random.Random(1)
     for number in range(1, count + 1):
         end, wall, slots = (
-            now - _MONTH_S + _MONTH_S * number // count,
+            now - span_s + span_s * number // count,
             chance.randrange(1, 7200),
             chance.choice((1, 1, 4)),
         )
@@ -35,36 +35,47 @@ def multiplied_records(record: str, count: int, now: int) -> Iterator[str]:
         yield ":".join(fields) + "\n"
 
 
+def _three_years(lab: GridEngineLab, bench: Bench, records: Path, record: str, rounds: int) -> Iterator[Row]:
+    now = int(time.time())
+    start, end = str(now - 18 * _MONTH_S), str(now - 17 * _MONTH_S)
+    month, whole = bench.module("usage_info", start_time=start, end_time=end), {"start_time": "1100d"}
+    records.write_text("")
+    empty_s = in_turn({"empty": month}, rounds)["empty"].seconds
+    with records.open("w") as output:
+        output.writelines(multiplied_records(record, 3_000_000, now, 36 * _MONTH_S))
+    if (jobs := bench.result("usage_info", **whole)["total"]["jobs"]) != 3_000_000:
+        raise SystemExit(f"usage_info counted {jobs} jobs")
+    begin, until = (time.strftime("%Y%m%d%H%M", time.gmtime(int(at))) for at in (start, end))
+    window = {"usage_report_start_time": start, "usage_report_end_time": end}
+    report = bench.playbook("usage_report", usage_report_dir=str(bench.scratch), **window)
+    commands = {
+        "qacct": [*lab.entry(), "qacct", "-o"],
+        "whole": bench.module("usage_info", **whole),
+        "qacct, month": [*lab.entry(), "qacct", "-o", "-b", begin, "-e", until],
+        "month": month,
+        "report": report,
+        "old report": [*with_release_1_1(bench.scratch), *report],
+    }
+    took = {name: each.seconds for name, each in in_turn(commands, rounds).items()}
+    yield (
+        "`usage_info`, 3 million Grid Engine records: the whole run over `qacct -o`; the larger process",
+        f"{ratio(took['whole'], took['qacct'])}; {bench.module_megabytes('usage_info', **whole):.0f} MB",
+        "1x; 150 MB",
+    )
+    figure = ratio(took["month"] - empty_s, took["qacct, month"])
+    yield "One month of those three years: time beyond an empty file over `qacct -o -b -e`", figure, "0.5x"
+    yield "`usage_report` for that month, over release 1.1.0", ratio(took["report"], took["old report"]), "0.5x"
+
+
 def grid_engine(scratch: Path, rounds: int) -> Iterator[Row]:
     with GridEngineLab("bookworm") as lab:
         lab.submit("sample", "-sync", "y", command="/bin/true")
         file = lab.path(_ACCOUNTING)
         lab.wait_for(lambda: file.exists() and ":sample:" in file.read_text(), "accounting")
-        *head, record = file.read_text().splitlines()
+        record = file.read_text().splitlines()[-1]
         records = scratch / "accounting"  # not in the lab's layer, which is in memory
-        with records.open("w") as output:
-            output.writelines(f"{line}\n" for line in head)
-            output.writelines(multiplied_records(record, 1_000_000, int(time.time()) - 60))
         lab.run("ln", "-sf", str(records), _ACCOUNTING)
-        bench = Bench(scratch, lab)
-        if (jobs := bench.result("usage_info", start_time="31d")["total"]["jobs"]) != 1_000_000:
-            raise SystemExit(f"usage_info counted {jobs} jobs")
-        variants: dict[str, dict[str, object]] = {
-            "by user": {"start_time": "31d"},
-            "clipped, by user and by day": {"start_time": "31d", "clip": True, "breakdowns": ["day"]},
-            "the last day of the month": {"start_time": "1d"},
-        }
-        runs = {name: bench.module("usage_info", **arguments) for name, arguments in variants.items()}
-        costs = in_turn({"qacct": [*lab.entry(), "qacct", "-o"], **runs}, rounds)
-        for name, arguments in variants.items():
-            ours, theirs = costs[name].seconds, costs["qacct"].seconds
-            by_cpu = costs[name].cpu_s / costs["qacct"].cpu_s
-            peak = bench.module_megabytes("usage_info", **arguments)
-            yield (
-                f"`usage_info`, a million Grid Engine records, {name}: the whole run over `qacct -o`; memory",
-                f"{ours / theirs:.2f}x ({ours:.1f} s against {theirs:.1f} s; {by_cpu:.2f}x in CPU time); {peak:.0f} MB",
-                "3x; 100 MB" if name == "by user" else "100 MB",
-            )
+        yield from _three_years(lab, Bench(scratch, lab), records, record, rounds)
 
 
 def multiply(lab: SlurmLab, table: str, count: int, changed: dict[str, str]) -> None:
@@ -79,26 +90,31 @@ def slurm(scratch: Path, rounds: int) -> Iterator[Row]:
     with SlurmLab("trixie") as lab:
         lab.submit("sample", command="sleep 1")
         lab.wait_for(lambda: lab.run("sacct", "-an", "-o", "State").split() == ["COMPLETED"] * 2, "accounting")
-        earlier = {f"time_{name}": f"time_{name} - 25 * seq" for name in ("submit", "eligible", "start", "end")}
+        earlier = {f"time_{name}": f"time_{name} - 125 * seq" for name in ("submit", "eligible", "start", "end")}
         copy = {**earlier, "job_db_inx": "1000 + seq"}
-        multiply(lab, "lab_job_table", 99_999, {**copy, "id_job": "200000 - seq"})
-        multiply(lab, "lab_step_table", 99_999, copy)
+        multiply(lab, "lab_job_table", 19_999, {**copy, "id_job": "200000 - seq"})
+        multiply(lab, "lab_step_table", 19_999, copy)
         bench = Bench(scratch, lab)
-        if (jobs := bench.result("usage_info", start_time="31d")["total"]["jobs"]) != 100_000:
+        if (jobs := bench.result("usage_info", start_time="31d")["total"]["jobs"]) != 20_000:
             raise SystemExit(f"usage_info counted {jobs} jobs")
-        variables = "SLURM_TIME_FORMAT=%s TZ=UTC0"
-        programs = {**SLURM_PROGRAMS, "sacct": "/usr/bin/sacct"}
         commands = {
             "ping": bench.module("ping"),
-            "bare": bench.bare_commands(programs, variables, "usage_info", start_time="31d"),
+            "bare": [
+                *lab.entry(),
+                "sacct",
+                "-aDP",
+                "--starttime=now-31days",
+                "--format=JobID,User,ElapsedRaw,TotalCPU",
+            ],
+            "only allocated time": bench.module("usage_info", start_time="31d", allocated_only=True),
             "by user": bench.module("usage_info", start_time="31d"),
             "clipped": bench.module("usage_info", start_time="31d", clip=True),
         }
         costs = in_turn(commands, rounds)
-        for name in ("by user", "clipped"):
+        for name in ("by user", "clipped", "only allocated time"):
             extra, bare = costs[name].seconds - costs["ping"].seconds, costs["bare"].seconds
             yield (
-                f"`usage_info`, 100,000 Slurm jobs, {name}: time beyond ping over bare `sacct`",
-                f"{extra / bare:.2f}x ({extra:.1f} s against {bare:.1f} s)",
-                "1.5x",
+                f"`usage_info`, 20,000 Slurm jobs, {name}: time beyond ping over bare `sacct`",
+                ratio(extra, bare),
+                "0.25x" if name == "only allocated time" else "0.6x",
             )

@@ -62,7 +62,9 @@ class _Listings:
 
 def _with_others(explainer: explainer_contract.Explainer, query: records.Query) -> Iterator[records.Job]:
     """A job waits for others, so all are read. Only filters that the reader itself applies cost a second listing."""
-    every_job = explainer.others.noting(explainer.reader.jobs(records.Query(detail=True)))
+    every_job = explainer.others.noting(
+        explainer.reader.jobs(records.Query(detail=True, lean_states=records.PENDING_STATES))
+    )
     if not (query.native or query.queues or query.accounts):
         return every_job
     collections.deque(every_job, maxlen=0)
@@ -72,7 +74,7 @@ def _with_others(explainer: explainer_contract.Explainer, query: records.Query) 
 def _listed_or_counted(reader: readers.Reader, query: records.Query) -> Iterator[records.Job]:
     """A job that was only counted has an id and a state, and that is `unknown` until it starts."""
     try:
-        yield from reader.jobs(query)
+        yield from reader.jobs(query._replace(lean_states=records.JOB_STATES))
     except errors.TooManyJobs as refusal:
         wanted = [state in query.states for state in (*records.PENDING_STATES, "unknown")]
         has_other_filters = any(query._replace(detail=False, states=()))

@@ -71,7 +71,8 @@ class NodeCondition(condition.Condition):
         needs_proof = tells_apart and others_met and any(node.state == "drained" for node in nodes)
         if needs_proof:
             condition.require_whole_view(reader, "Whether nodes are drained")
-        if self._empty or needs_proof:
+        is_busy = self._empty and any(node.cpus.used for node in nodes)  # then no listing could end the wait
+        if (self._empty or needs_proof) and not is_busy:
             try:
                 nodes = node_summary.with_job_counts(nodes, _jobs_as_evidence(reader))
             except errors.NotRecorded as error:

@@ -4,10 +4,10 @@
 """usage_info's sums: of the running jobs, or of a window."""
 
 import contextlib
-from typing import Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Callable, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._collect import listings, sessions
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting as accounting_contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting as accounting_contract, asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     dates,
     errors,
@@ -23,7 +23,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary import (
     ledger as ledger_summary,
     totals as totals_summary,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._transport import time_zones
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import second_core, time_zones
 
 _DAY_S = 86400
 
@@ -37,6 +37,7 @@ class UsageRequest(NamedTuple):
     period: Optional[str] = None
     timezone: Optional[str] = None
     clip: bool = False
+    allocated_only: bool = False
     paths: Sequence[str] = ()
     only: Mapping[str, Sequence[str]] = {}  # the users, accounts or queues that count, by a run's field
 
@@ -76,7 +77,7 @@ def _window(
             timezone=zone.name, start_time=zone.text_of(window.start_at), end_time=zone.text_of(window.end_at)
         )
         return (
-            window._replace(clip=request.clip),
+            window._replace(clip=request.clip, allocated_only=request.allocated_only),
             periods_model.timeline(window.start_at, window.end_at, zone, units, now),
             local,
         )
@@ -85,6 +86,26 @@ def _window(
 def _fill(ledger: ledger_summary.Ledger, batches: Iterable[run_columns.Runs]) -> ledger_summary.Ledger:
     for runs in batches:
         ledger.add(runs)
+    return ledger
+
+
+def _side_by_side(
+    halves: accounting_contract.Halves,
+    summed: Callable[[Iterable[run_columns.Runs]], ledger_summary.Ledger],
+    notes: asking.Notes,
+    factors: Optional[scaling.HostFactors],
+) -> ledger_summary.Ledger:
+    def first_half() -> Tuple[ledger_summary.Sums, asking.Notes, Set[str]]:
+        own_notes = asking.Notes()
+        return summed(halves.first(own_notes)).sums(), own_notes, factors.unmatched if factors else set()
+
+    with second_core.started(first_half) as result:
+        ledger = summed(halves.second)
+        sums, earlier_notes, unmatched = result()
+    ledger.add_earlier(sums)
+    notes.add_earlier(earlier_notes)
+    if factors:
+        factors.unmatched &= unmatched
     return ledger
 
 
@@ -125,13 +146,18 @@ def _of_window(session: sessions.Session, request: UsageRequest) -> Usage:
     units = [unit for unit in periods_model.CALENDAR_UNITS if unit in keys]
     window, periods, local = _window(request, units, reader.source.now)
     finest = units[-1:] if request.clip else []
-    ledger = ledger_summary.Ledger(
-        [*request.groupings, finest], request.factors, periods, request.clip, request.tests()
-    )
-    if request.clip:
-        _fill(ledger, accounting.overlapping_columns(window, periods.edges, keys))
+
+    def summed(batches: Iterable[run_columns.Runs]) -> ledger_summary.Ledger:
+        groupings = [*request.groupings, finest]
+        return _fill(ledger_summary.Ledger(groupings, request.factors, periods, request.clip, request.tests()), batches)
+
+    halves = accounting.halves(window, keys) if reader.source.is_shareable else None
+    if halves:
+        ledger = _side_by_side(halves, summed, reader.notes, request.factors)
+    elif request.clip:
+        ledger = summed(accounting.overlapping_columns(window, periods.edges, keys))
     else:
-        _fill(ledger, accounting.columns(window, keys))
+        ledger = summed(accounting.columns(window, keys))
     covered = [at for at in (ledger.first_end_at, reader.notes.covered_from_at) if at is not None]
     if accounting.is_in_files and not accounting.tells_own_reach and min(covered, default=0) > window.start_at + _DAY_S:
         reader.notes.warn(

@@ -4,9 +4,9 @@
 """What a scheduler tells of its jobs' runs: what they used, and how they ended."""
 
 import itertools
-from typing import Callable, Collection, Dict, Iterable, Iterator, List, Optional, Sequence
+from typing import Callable, Collection, Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import readers
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking, readers
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     capacity as capacity_model,
     endings,
@@ -14,6 +14,13 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     records,
     run_columns,
 )
+
+
+class Halves(NamedTuple):
+    """Runs that can be summed side by side. Reading `first` must need nothing but files."""
+
+    first: Callable[[asking.Notes], Iterator[run_columns.Runs]]
+    second: Iterator[run_columns.Runs]
 
 
 class Accounting:
@@ -58,6 +65,10 @@ class Accounting:
     def columns(self, window: records.Window, keys: Collection[str]) -> Iterator[run_columns.Runs]:
         """The finished runs, for sums. `keys` are those of `group_by`, and the other such fields may be left empty."""
         return run_columns.in_columns(self.finished_runs(window))
+
+    def halves(self, window: records.Window, keys: Collection[str]) -> Optional[Halves]:
+        """What `columns` gives, or with `window.clip` `overlapping_columns`. None where dividing it gains nothing."""
+        return None
 
     def unaccounted_runs(self) -> Dict[str, records.Run]:
         """By id, the runs that accounting does not hold yet, as if they ended now."""

@@ -79,6 +79,12 @@ class Notes:
                 f"Skipped {self.malformed} malformed accounting record(s). The first is at {self.first_malformed}."
             )
 
+    def add_earlier(self, other: "Notes") -> None:
+        """Take over what was noted of the records before these."""
+        self.malformed += other.malformed
+        self.first_malformed = other.first_malformed or self.first_malformed
+        self.covered_from_at = min(filter(None, (self.covered_from_at, other.covered_from_at)), default=None)
+
     def skip_malformed(self, place: str) -> None:
         """Count an accounting record that can't be read. `place` is like `FILE line 7`."""
         self.malformed += 1

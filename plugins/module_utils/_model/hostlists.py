@@ -78,7 +78,9 @@ def _expand(hostlist: str, most: int) -> List[str]:
 
 def natural_key(name: str) -> Tuple[Tuple[object, ...], str]:
     """Sorts n2 before n10."""
-    return tuple(int(part) if index % 2 else part for index, part in enumerate(_NUMBER.split(name))), name
+    parts = _NUMBER.split(name)
+    parts[1::2] = map(int, parts[1::2])
+    return tuple(parts), name
 
 
 def fold_numbers(numbers: Iterable[str]) -> str:

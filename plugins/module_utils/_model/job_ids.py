@@ -17,6 +17,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
 
 _TASKS = r"[0-9]{1,12}(?:-[0-9]{1,12}(?::[1-9][0-9]{0,11})?)?"
 _RANGES = rf"{_TASKS}(?:,{_TASKS})*"
+_AFTER_NUMBER = re.compile(r"[^0-9]")
 _JOB_ID = re.compile(
     r"(?P<number>[0-9]{1,18})"
     rf"(?:[_.](?P<bare>{_RANGES})(?:%[0-9]+)?|_?\[(?P<bracketed>{_RANGES})?(?:%[0-9]+)?\]|\+(?P<part>[0-9]{{1,9}}))?"
@@ -90,6 +91,8 @@ class Selection:
     def selecting(self, job: records.Job) -> Set[str]:
         """Those of the given ids and globs that select the job."""
         spelled = (job.id, *job.aliases)
+        if not self._globs and not any(_AFTER_NUMBER.split(text, 1)[0] in self._by_number for text in spelled):
+            return self._texts.intersection(spelled)
         found = self._texts.intersection(spelled)
         ids = list(filter(None, map(parse, spelled)))
         if ids and job.array:

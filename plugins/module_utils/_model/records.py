@@ -3,7 +3,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What every reader delivers. None means unknown. The docs' facts reference explains each field."""
 
-from typing import Any, Dict, FrozenSet, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Collection, Dict, FrozenSet, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 Data = Dict[str, Any]
 
@@ -288,6 +288,9 @@ class Query(NamedTuple):
     qos: Sequence[str] = ()
     outcomes: Sequence[str] = ()
     native: Mapping[str, Any] = {}
+    # Until `detailed` is called, jobs in these states need only a summary, the filters' fields, their priority and
+    # their dependencies.
+    lean_states: Collection[str] = ()
 
 
 class Window(NamedTuple):
@@ -298,3 +301,4 @@ class Window(NamedTuple):
     paths: Sequence[str] = ()  # further files or globs
     recent: bool = False  # the end of the current log is enough
     clip: bool = False  # also the runs that go on past its end
+    allocated_only: bool = False  # what jobs have really used may be left out

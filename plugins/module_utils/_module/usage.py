@@ -35,6 +35,7 @@ def _request(params: options.Params) -> usage_sums.UsageRequest:
         period=params["period"],
         timezone=params["timezone"],
         clip=bool(params["clip"]),
+        allocated_only=bool(params["allocated_only"]),
         paths=options.stripped_items(params, "accounting_paths"),
         only={
             key: options.filter_items(params, f"{key}s") for key in ("user", "account", "queue") if params[f"{key}s"]

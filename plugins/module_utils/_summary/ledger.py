@@ -53,6 +53,13 @@ class Groups:
         self.by = list(dict.fromkeys(by))
         self.totals: Dict[_Key, totals_summary.Totals] = {}
 
+    def totals_of(self, key: _Key) -> totals_summary.Totals:
+        if key not in self.totals:
+            if len(self.totals) >= MAX_GROUPS:
+                raise errors.InputError(f"More than {MAX_GROUPS:,} groups. Shorten the window, or group by less.")
+            self.totals[key] = totals_summary.Totals()
+        return self.totals[key]
+
     def add(self, keys: Sequence[Sequence[Optional[str]]], entries: totals_summary.Entries) -> None:
         """`keys` has a column for each of `by`."""
         rows: Dict[Any, List[int]] = collections.defaultdict(list)
@@ -61,12 +68,7 @@ class Groups:
         ordered = entries.in_order(list(itertools.chain.from_iterable(rows.values())))
         first = 0
         for name, own in rows.items():
-            key = (name,) if len(keys) == 1 else name
-            if key not in self.totals:
-                if len(self.totals) >= MAX_GROUPS:
-                    raise errors.InputError(f"More than {MAX_GROUPS:,} groups. Shorten the window, or group by less.")
-                self.totals[key] = totals_summary.Totals()
-            self.totals[key].add(ordered, slice(first, first + len(own)))
+            self.totals_of((name,) if len(keys) == 1 else name).add(ordered, slice(first, first + len(own)))
             first += len(own)
 
     def records(self, order: Optional[Order] = None, limit: int = 0) -> List[records_model.Data]:
@@ -93,6 +95,15 @@ def _in_small_batches(runs: run_columns.Runs, edges: Sequence[int]) -> Iterator[
         yield run_columns.taken(runs, range(first, len(runs.ended_at))) if first else runs
 
 
+class Sums(NamedTuple):
+    """What a ledger has gathered, in a form that can go to another process."""
+
+    groups: Mapping[Tuple[str, ...], Groups]
+    whole: totals_summary.Totals
+    runs: int
+    first_end_at: Optional[int]
+
+
 class Ledger:
     """The total, and any number of groupings, from one pass over the records."""
 
@@ -111,7 +122,7 @@ class Ledger:
         self._timeline = timeline
         self._clip = clip
         by_user = self._groups.get(("user",))  # a job has one owner, while its runs may differ in all else
-        self.whole = totals_summary.Totals(parts=by_user.totals.values() if by_user else None)
+        self.whole = totals_summary.Totals(parts=by_user.totals if by_user else None)
         self.runs = 0
         self.first_end_at: Optional[int] = None  # of all that were handed in
 
@@ -160,6 +171,18 @@ class Ledger:
         for parts, periods in self._by_period(runs, edges) if dated else ():
             for groups in dated:
                 self._add_to(groups, parts, periods, entries if parts is runs else None)
+
+    def sums(self) -> Sums:
+        return Sums(self._groups, self.whole, self.runs, self.first_end_at)
+
+    def add_earlier(self, other: Sums) -> None:
+        """`other` is from a ledger like this one, which got the runs before these."""
+        for by, groups in other.groups.items():
+            for key, totals in groups.totals.items():
+                self._groups[by].totals_of(key).add_earlier(totals)
+        self.whole.add_earlier(other.whole)
+        self.runs += other.runs
+        self.first_end_at = min(filter(None, (self.first_end_at, other.first_end_at)), default=None)
 
     def total(self) -> records_model.Data:
         return _record(self.whole)

@@ -8,7 +8,7 @@ import collections
 import itertools
 import math
 import operator
-from typing import Collection, Counter, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Counter, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, run_columns, snapshot
 
@@ -92,6 +92,10 @@ class _Jobs:
             own_jobs.append(job)
             own_marks.append(mark)
 
+    def add_later(self, other: "_Jobs") -> None:
+        for jobs, marks in other._bins:
+            self.add(jobs, marks)
+
     def by_mark(self) -> Counter[int]:
         if self._counts is not None:
             return self._counts
@@ -111,7 +115,7 @@ class _Jobs:
 class Totals:
     __slots__ = ("_is_empty", "_jobs", "_longest_wait_s", "_parts", "_sums", "_wait_s", "_waits")
 
-    def __init__(self, parts: Optional[Collection["Totals"]] = None) -> None:
+    def __init__(self, parts: Optional[Mapping[Any, "Totals"]] = None) -> None:
         """`parts` get the same runs, with each job in just one of them. Its jobs are then not noted a second time."""
         self._parts = parts
         self._sums: Dict[_Key, float] = {}
@@ -151,13 +155,25 @@ class Totals:
         self._wait_s += sum(waits)
         self._longest_wait_s = max(self._longest_wait_s, *waits, 0)
 
+    def add_earlier(self, other: "Totals") -> None:
+        """`other` has the runs before these, and is of no use afterwards."""
+        other._jobs.add_later(self._jobs)
+        self._jobs = other._jobs
+        self._is_empty = self._is_empty and other._is_empty
+        for key, amount in other._sums.items():
+            own = self._sums.get(key, 0)
+            self._sums[key] = max(own, amount) if key[1] == PEAK else own + amount
+        self._waits += other._waits
+        self._wait_s += other._wait_s
+        self._longest_wait_s = max(self._longest_wait_s, other._longest_wait_s)
+
     def sum_of(self, side: str, name: str) -> Optional[float]:
         if (side, name) in self._sums:
             return round(self._sums[side, name], 6)
         return 0 if self._is_empty else None
 
     def record(self) -> snapshot.UsageTotals:
-        counts = [each for part in self._parts or [self] for each in part._jobs.by_mark().items()]
+        counts = [each for part in (self._parts or {(): self}).values() for each in part._jobs.by_mark().items()]
 
         def having(bit: int) -> int:
             return sum(count for mark, count in counts if mark & bit)

@@ -33,6 +33,8 @@ def label_of(argv: Sequence[str]) -> str:
 
 
 class Live(sources.Source):
+    is_shareable = True
+
     def __init__(self, host: this_host.Host, installation: this_host.Installation) -> None:
         self.now = int(time.time())
         self._host = host
@@ -68,7 +70,9 @@ class Live(sources.Source):
         return self._children.spawn(argv, env, deadline, call.stdin)
 
     def _path_of(self, name: str) -> str:
-        folders = [*self._installation.folders, *self._host.bin_path]
+        own, given, shared = self._installation.folders, self._host.bin_path, self._installation.shared_command
+        first = [folder for folder in given if folder in own or not this_host.find_program(shared, [folder])]
+        folders = list(dict.fromkeys([*first, *own, *given]))
         program = name if os.path.isabs(name) else this_host.find_program(name, folders)
         if program is None:
             raise errors.SchedulerError(

@@ -84,7 +84,10 @@ class Recorder(sources.Source):
     def _save_rest(self, name: str) -> None:
         with contextlib.suppress(errors.SchedulerError):
             for _chunk in self._streams[name]:
-                pass
+                if self._calls[name]["bytes"] > replies.MAX_TEXT_BYTES:  # its reader has refused it, and it may not end
+                    self._calls[name]["error"] = {"kind": "parse", "message": f"{name} was too large to be saved."}
+                    self._streams[name] = iter(())
+                    return
 
     def _again(self, call: replies.Call) -> replies.Reply:
         """A recording has one answer under each name. Asking again could give the task another than its replay."""

@@ -18,6 +18,7 @@ def texts(answer: Any) -> List[str]:
 
 class Source(abc.ABC):
     now: int
+    is_shareable = False  # a copy of this process may read its files too
 
     @abc.abstractmethod
     def run(self, call: replies.Call) -> replies.Reply:

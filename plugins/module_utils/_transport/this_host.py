@@ -29,6 +29,7 @@ class Installation(NamedTuple):
     backend: Optional[str] = None  # None stands for the scheduler's default
     fault: Optional[errors.SchedulerError] = None  # known before any command runs, and raised in place of each
     launchers: Mapping[str, Sequence[str]] = {}  # what runs in place of a program that is no file of its own
+    shared_command: str = ""  # other schedulers have it too, so a folder with another copy is not this one's
 
 
 def find_program(name: str, folders: Sequence[str]) -> Optional[str]:

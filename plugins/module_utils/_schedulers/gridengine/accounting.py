@@ -4,11 +4,11 @@
 """The runs of Grid Engine's jobs: from qstat while they run, and then from the accounting files."""
 
 import contextlib
-import itertools
+import functools
 import re
-from typing import Any, Collection, Dict, Iterable, Iterator, List, Sequence
+from typing import Collection, Dict, Iterable, Iterator, Optional, Sequence
 
-from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting as contract
+from ansible_collections.hpc.scheduler.plugins.module_utils._contract import accounting as contract, asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
     host_names,
@@ -16,30 +16,21 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     records,
     run_columns,
 )
-from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import reader as gridengine_reader
+from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import (
+    reader as gridengine_reader,
+    run_log,
+)
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.formats import (
     accounting,
-    accounting_columns,
 )
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine.mapping import (
     accounted_runs,
     endings,
     finished,
-    sub_tasks,
     usage,
 )
 
-
-def _in_large_batches(pieces: Iterable[accounting_columns.Records]) -> Iterator[accounting_columns.Records]:
-    columns: List[List[Any]] = [[] for _field in accounting_columns.Records._fields]
-    for piece in pieces:
-        for column, more in zip(columns, piece):
-            column.extend(more)
-        if len(columns[0]) >= run_columns.RUNS_AT_ONCE:
-            yield accounting_columns.Records._make(columns)
-            columns = [[] for _field in accounting_columns.Records._fields]
-    if columns[0]:
-        yield accounting_columns.Records._make(columns)
+_LIVE_FILES = ("/accounting", "/accounting.jsonl")
 
 
 def _of_this_run(run: records.Run) -> records.Run:
@@ -123,23 +114,27 @@ class GridEngineAccounting(contract.Accounting):
         is_old = not has_factor or re.match(r"[56]\.|8\.[01]\.|20[0-9]{2}\.11", self.reader.qmaster.version() or "8.1.")
         return accounted_runs.HostScaling(hosts, scales_wallclock=not is_old)
 
-    def columns(
-        self, window: records.Window, keys: Collection[str], running: Collection[str] = ()
-    ) -> Iterator[run_columns.Runs]:
+    def _log(self, window: records.Window, keys: Collection[str], running: Collection[str] = ()) -> run_log.RunLog:
         scaling = self._scaling()
         self._require_accounting()
-        replies = self.reader.accounting_files.files(window.paths, recent=False)
-        names = {*keys, "node"} if scaling.differs_by_host else keys
-        pieces = itertools.chain.from_iterable(
-            accounting_columns.read_columns(reply, window, names, self.reader.notes) for reply in replies
-        )
-        return (
-            accounted_runs.runs_of(batch, scaling, "node" in keys)
-            for batch in sub_tasks.with_masters(_in_large_batches(pieces), window.end_at, running)
-        )
+        return run_log.RunLog(self.reader.accounting_files, window, keys, scaling, running)
+
+    def columns(self, window: records.Window, keys: Collection[str]) -> Iterator[run_columns.Runs]:
+        return self._log(window, keys).whole(self.reader.notes)
 
     def overlapping_columns(
         self, window: records.Window, edges: Sequence[int], keys: Collection[str]
     ) -> Iterator[run_columns.Runs]:
         running = self.unaccounted_runs()
-        return contract.with_running(self.columns(window, keys, running), running)
+        return contract.with_running(self._log(window, keys, running).whole(self.reader.notes), running)
+
+    def halves(self, window: records.Window, keys: Collection[str]) -> Optional[contract.Halves]:
+        """A job that has ended since the listing is at the end of the live file, so that must be in the second half."""
+        sizes = asking.unless_absent(lambda: self.reader.accounting_files.sizes(window.paths)) or []
+        cut = sum(size for _path, size in sizes) // 2
+        if cut < run_log.SMALLEST_HALF or (window.clip and not sizes[-1][0].endswith(_LIVE_FILES)):
+            return None
+        running = self.unaccounted_runs() if window.clip else {}
+        log = self._log(window, keys, running)
+        second = contract.with_running(log.after(cut, self.reader.notes), running)
+        return contract.Halves(functools.partial(log.before, cut), second)

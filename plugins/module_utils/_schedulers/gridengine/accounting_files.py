@@ -4,7 +4,7 @@
 """Finds the cell's accounting files, and reads their records."""
 
 import contextlib
-from typing import Callable, Collection, Dict, Iterator, List, Sequence
+from typing import Callable, Collection, Dict, Iterator, List, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.gridengine import cell, clients
@@ -20,7 +20,7 @@ class AccountingFiles:
     def __init__(self, client: clients.Client) -> None:
         self._client = client
 
-    def files(self, patterns: Sequence[str], recent: bool) -> Iterator[replies.Reply]:
+    def sizes(self, patterns: Sequence[str]) -> List[Tuple[str, int]]:
         own = self._client.cell()
         files = self._client.source.about_host_as(
             replies.narrowed(ACCOUNTING, patterns) if patterns else ACCOUNTING,
@@ -37,6 +37,10 @@ class AccountingFiles:
                 f"{own.folder}/common/accounting does not exist. No job has ended yet, or this host does not share "
                 "the qmaster's folder, or the file was rotated: see `accounting_paths`.",
             )
+        return files
+
+    def files(self, patterns: Sequence[str], recent: bool) -> Iterator[replies.Reply]:
+        files = self.sizes(patterns)
         for path, size in files:
             tail = _TAIL_BYTES if recent and size > _TAIL_BYTES else None
             name = replies.narrowed(ACCOUNTING, [path]) if len(files) > 1 else ACCOUNTING

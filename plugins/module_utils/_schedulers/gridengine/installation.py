@@ -82,5 +82,10 @@ def detect(host: this_host.Host, backend: str) -> Optional[this_host.Installatio
     configured = any(host.exists(f"{cell}/common/act_qmaster") for cell in cells)
     folders += host.folders_with("sge_share_mon", [prefix.replace("/bin/", "/utilbin/") for prefix in prefixes])[:1]
     return this_host.Installation(
-        folders=folders, env=env, configured=configured, fault=fault, launchers=munge.munge_launchers(host)
+        folders=folders,
+        env=env,
+        configured=configured,
+        fault=fault,
+        launchers=munge.munge_launchers(host),
+        shared_command="qstat",
     )

@@ -55,7 +55,7 @@ def detect_torque(host: this_host.Host, backend: str) -> Optional[this_host.Inst
         return None
     named = host.env.get("PBS_DEFAULT") or host.exists(os.path.join(torque_home(host), "server_name"))
     return this_host.Installation(
-        [folder, os.path.join(os.path.dirname(folder), "sbin")], _environment(host), bool(named)
+        [folder, os.path.join(os.path.dirname(folder), "sbin")], _environment(host), bool(named), shared_command="qstat"
     )
 
 
@@ -82,5 +82,9 @@ def detect_openpbs(host: this_host.Host, backend: str) -> Optional[this_host.Ins
         )
     # Sites put a caching qstat of their own ahead of the real one, without the other commands.
     return this_host.Installation(
-        folders=[folder, *own], env=_environment(host), configured="PBS_SERVER" in settings, fault=fault
+        folders=[folder, *own],
+        env=_environment(host),
+        configured="PBS_SERVER" in settings,
+        fault=fault,
+        shared_command="qstat",
     )

@@ -60,10 +60,15 @@ class SlurmAccounting(accounting.Accounting):
     def _with_all_steps(self, window: records.Window) -> Iterator[rows.JobRow]:
         """Accounting drops the steps that lie outside a window, with their CPU time. Those jobs are read again."""
         held: Dict[str, List[rows.JobRow]] = {}
+        cut_at = self._database.cut_at(window) or 0
         for row in self._database.runs(window):
+            if window.allocated_only:
+                yield row._replace(cpu_s=None, peak_virtual_bytes=None, peak_resident_bytes=None, busy_gpu_s=None)
+                continue
+            was_cut = row.started_at and row.ended_at and row.started_at < cut_at <= row.ended_at
             began_earlier = row.started_at and row.ended_at and row.started_at < window.start_at and not window.recent
             ended_later = window.clip and row.started_at and (row.ended_at or 0) > window.end_at
-            if began_earlier or ended_later or row.accounted_id in held:  # a job's runs keep their order
+            if began_earlier or ended_later or was_cut or row.accounted_id in held:  # a job's runs keep their order
                 held.setdefault(row.accounted_id, []).append(row)
             else:
                 yield row

@@ -222,7 +222,7 @@ class SlurmReader(readers.Reader):
     def jobs(self, query: records.Query) -> Iterator[records.Job]:
         unexplained, untimed, exiting = set(self._completing), [], set()
         for row in self.backend.jobs(query):
-            job = job_mapping.job_of(row, query.detail)
+            job = job_mapping.job_of(row, query.detail, query.lean_states)
             if job.state == "exiting":
                 unexplained.difference_update(job.nodes)
                 exiting.add(job.id)
@@ -238,6 +238,7 @@ class SlurmReader(readers.Reader):
         yield from self._timed(untimed)
 
     def detailed(self, found: Sequence[records.Job]) -> List[records.Job]:
+        found = list(map(job_mapping.with_all_fields, found))
         with contextlib.suppress(errors.SchedulerError):
             is_doubtful = not self.backend.tells_held_gpus and any(map(unseen_gpus.may_hold_unseen, found))
             if is_doubtful and unseen_gpus.hides_gpus(self.config()):

@@ -10,7 +10,22 @@ unusual in it goes through `accounting.record_of` line by line, so both ways giv
 import functools
 import itertools
 import operator
-from typing import Any, Callable, Collection, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple, TypeVar
+import re
+from typing import (
+    Any,
+    Callable,
+    Collection,
+    Dict,
+    Iterable,
+    Iterator,
+    List,
+    NamedTuple,
+    Optional,
+    Pattern,
+    Sequence,
+    Tuple,
+    TypeVar,
+)
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import asking
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, run_columns
@@ -185,41 +200,85 @@ def _outside(lines: Sequence[str], window: records.Window) -> Optional[int]:
     return min(known) if min(filter(None, (*known, *starts))) >= window.end_at else None
 
 
-def _pieces(reply: replies.Reply) -> Iterator[str]:
-    """Runs of whole lines, each without its last line end."""
+def _leading_digits(window: records.Window) -> Optional[Pattern[str]]:
+    """It finds any field that could be a time from the window. With `clip`, a job may also end at any later time."""
+    first, last = window.start_at // 10**6, (2**31 if window.clip else window.end_at) // 10**6
+    if not 1000 <= first <= last <= 9999:
+        return None
+    by_hundreds = itertools.groupby(map(str, range(first, last + 1)), key=lambda digits: digits[:3])
+    return re.compile(
+        ":(?:{})[0-9]{{6}}".format("|".join(f"{head}[{''.join(each[3] for each in own)}]" for head, own in by_hundreds))
+    )
+
+
+def _has_no_such_time(piece: str, count: int, times: Optional[Pattern[str]]) -> bool:
+    """Whether these are plain records without a time from the window, wherever in the file they stand."""
+    return bool(
+        times and piece.count(":") == count * (_PLAIN_WIDTH - 1) and not times.search(piece) and "{" not in piece
+    )
+
+
+class Piece(NamedTuple):
+    """Whole lines of a file, without the last line end."""
+
+    text: str
+    file: str
+    first_line: int
+    lines: int
+    end: int  # the number of characters up to its end, with those of earlier files
+
+
+def _whole_lines(reply: replies.Reply) -> Iterator[str]:
     rest = ""
     for text in reply.decoded():
-        piece, line_end, rest = (rest + text).rpartition("\n")
+        lines, line_end, rest = (rest + text).rpartition("\n")
         if len(rest) > replies.MAX_RECORD_BYTES:
             raise reply.too_large("One record", replies.MAX_RECORD_BYTES)
         if line_end:
-            yield piece
+            yield lines
     if rest:
         yield rest
 
 
+def pieces_of(files: Iterable[replies.Reply]) -> Iterator[Piece]:
+    end = 0
+    for reply in files:
+        first_line = 1
+        for text in _whole_lines(reply):
+            lines, end = text.count("\n") + 1, end + len(text) + 1
+            yield Piece(text, reply.label, first_line, lines, end)
+            first_line += lines
+
+
+def up_to(pieces: Iterator[Piece], end: int) -> Iterator[Piece]:
+    """The pieces up to the one that holds this character. The others are left in `pieces`."""
+    for piece in pieces:
+        yield piece
+        if piece.end >= end:
+            return
+
+
 def read_columns(
-    reply: replies.Reply, window: records.Window, names: Collection[str], notes: asking.Notes
+    pieces: Iterable[Piece], window: records.Window, names: Collection[str], notes: asking.Notes
 ) -> Iterator[Records]:
     """At least the window's records. A file is roughly in the order of their ends, so most pieces are in or out.
 
     Of user, account, project, queue and node, those that are not in `names` may be empty.
     """
-    first = 1
-    for piece in _pieces(reply):
-        count = piece.count("\n") + 1
-        earliest = _outside([piece[: piece.find("\n")]], window) and _outside(piece.split("\n"), window)
+    times = _leading_digits(window)
+    for text, file, first_line, count, _end in pieces:
+        earliest = _outside([text[: text.find("\n")]], window)
+        if earliest and not (notes.covered_from_at and _has_no_such_time(text, count, times)):
+            earliest = _outside(text.split("\n"), window)
         batch = None
         if not earliest:
             try:
-                batch = _converted(piece, count, names)
+                batch = _converted(text, count, names)
             except (ValueError, LookupError, OverflowError):
-                found = accounting.records_in(piece.split("\n"), first, reply.label, notes.skip_malformed)
-                rows = list(map(_row, found))
+                rows = list(map(_row, accounting.records_in(text.split("\n"), first_line, file, notes.skip_malformed)))
                 batch = Records._make(zip(*rows)) if rows else None
             earliest = min(filter(None, batch.ended_at), default=None) if batch else None
         if earliest:
             notes.covered_from_at = min(earliest, notes.covered_from_at or earliest)
         if batch:
             yield batch
-        first += count

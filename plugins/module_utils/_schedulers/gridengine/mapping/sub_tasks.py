@@ -69,15 +69,19 @@ class _Waiting:
 
 
 def with_masters(
-    batches: Iterable[accounting_columns.Records], end_at: int, running: Collection[str] = ()
+    batches: Iterable[accounting_columns.Records],
+    end_at: int,
+    running: Collection[str] = (),
+    earlier: Iterable[accounting_columns.Records] = (),
+    later: Iterable[accounting_columns.Records] = (),
 ) -> Iterator[accounting_columns.Records]:
     """A sub-task has a submission time of its own, and mostly ends first. It gets its master's.
 
     It shares its master's failure, if that came before `end_at`. The sub-tasks of `running` jobs are left out,
-    because those jobs' usage includes them.
+    because those jobs' usage includes them. `earlier` and `later` are only searched for masters.
     """
     waiting = _Waiting(running)
-    before: List[accounting_columns.Records] = []
+    before = list(earlier)
     for records in batches:
         sub_tasks = list(itertools.compress(itertools.count(), records.is_sub_task)) if any(records.is_sub_task) else []
         if waiting.by_job:
@@ -100,4 +104,6 @@ def with_masters(
         else:
             yield records
         before = [records]
+    for records in itertools.takewhile(lambda _records: waiting.by_job, later if waiting.by_job else ()):
+        yield from _as_records(list(waiting.joined(_masters([records], waiting.by_job, end_at))))
     yield from _as_records(waiting.given_up(keep=0))

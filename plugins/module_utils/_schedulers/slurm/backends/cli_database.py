@@ -20,6 +20,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._transport import re
 
 # With states, sacct selects by the end, and also shows the jobs that were cancelled while they were held.
 _FINISHED = "--state=BF,CA,CD,DL,F,NF,OOM,PR,TO"
+_ACCOUNTING = "accounting.txt"
+_SHORTEST_CUT_S = 2 * 86400
 _LONGEST_SPLIT_S = 366 * 86400
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w.@-]*", re.ASCII)
 
@@ -54,12 +56,33 @@ class CliDatabase(interface.Database):
     def ping(self) -> None:
         self._commands.ask(PING).text()
 
-    def runs(self, window: records.Window) -> Iterator[rows.JobRow]:
-        self._commands.source.start([_TRES])
-        argv = sacct.command(sacct.USAGE, self._mark, *sacct.times(window))
-        reply = self._commands.ask(replies.Call("accounting.txt", argv))
+    def cut_at(self, window: records.Window) -> Optional[int]:
+        """slurmdbd asks for each job's steps in turn, so two halves at once take half the time."""
+        end_at = min(window.end_at, self._commands.source.now)
+        is_quick = window.recent or window.allocated_only or end_at - window.start_at < _SHORTEST_CUT_S
+        return None if is_quick or self._commands.source.has(_ACCOUNTING) else (window.start_at + end_at) // 2
+
+    def _runs_of(self, call: replies.Call, window: records.Window) -> Iterator[rows.JobRow]:
+        reply = self._commands.ask(call)
         sacct.require_window(reply, window)
         return sacct.read_runs(reply, self._notes.skip_malformed)
+
+    def runs(self, window: records.Window) -> Iterator[rows.JobRow]:
+        """A run counts in the half in which it has ended. A recording keeps the whole window."""
+        whole, cut_at = sacct.command(sacct.USAGE, self._mark, *sacct.times(window)), self.cut_at(window)
+        if cut_at is None:
+            self._commands.source.start([_TRES])
+            argv = [*whole, *["--allocations"] * window.allocated_only]
+            yield from self._runs_of(replies.Call(_ACCOUNTING, argv, widest=whole), window)
+            return
+        halves = window._replace(end_at=cut_at), window._replace(start_at=cut_at - 1)
+        calls = [
+            replies.Call(_ACCOUNTING, sacct.command(sacct.USAGE, self._mark, *sacct.times(each)), widest=whole)
+            for each in halves
+        ]
+        self._commands.source.start(calls)
+        for is_first, call, half in zip((True, False), calls, halves):
+            yield from (run for run in self._runs_of(call, half) if ((run.ended_at or cut_at) < cut_at) == is_first)
 
     def _again(self, call: replies.Call) -> Iterator[rows.JobRow]:
         return sacct.read_runs(self._commands.ask(call), lambda _place: None)  # bad lines were counted the first time

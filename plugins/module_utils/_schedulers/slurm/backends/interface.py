@@ -38,6 +38,10 @@ class Database(abc.ABC):
     def runs(self, window: records.Window) -> Iterable[rows.JobRow]:
         """With what they used. The steps that lie outside the window may be missing."""
 
+    def cut_at(self, window: records.Window) -> Optional[int]:
+        """The time at which `runs` divides the window. A run that goes past it may lack its earlier steps too."""
+        return None
+
     @abc.abstractmethod
     def runs_with_all_steps(self, ids: Sequence[str], batch: int) -> Iterable[rows.JobRow]:
         """`batch` counts the calls of one task."""

@@ -4,7 +4,7 @@
 """What every backend tells of jobs, nodes and partitions, with types. `mapping` makes records of these rows."""
 
 import re
-from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.slurm.formats import fields
@@ -61,10 +61,11 @@ class JobRow(NamedTuple):
     het_offset: Optional[int] = None
     name: Optional[str] = None
     account: Optional[str] = None
+    dependency: Optional[str] = None
+    with_rest: Optional[Callable[[Any], Any]] = None  # where it is set, it adds the fields below to a row
     wckey: Optional[str] = None
     reservation: Optional[str] = None
     comment: Optional[str] = None
-    dependency: Optional[str] = None
     licenses: Optional[str] = None
     tres: Optional[str] = None  # of a waiting job, what it asks for
     slots: Optional[int] = None

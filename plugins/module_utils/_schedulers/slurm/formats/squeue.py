@@ -12,7 +12,7 @@ import itertools
 import operator
 import os
 import re
-from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import (
     errors,
@@ -49,10 +49,13 @@ _REQUEST = (
     *("NumNodes", "NumTasks", "Sockets", "OverSubscribe", "Feature", "ReqNodes"),
     *("ExcNodes", "Reservation", "MinTmpDisk", "Contiguous", "Exclusive"),
 )
+_IDENTITY = ("JobID", "HetJobID", "HetJobOffset", "Name", "Account", "Dependency")
+_SUMMARY_FIELDS = rows.JobRow._fields.index("qos")
 _SINCE = {"ExcNodes": "24.11", "Exclusive": "26.05"}  # an older squeue may refuse these
 _MERGED_REASONS = re.compile(r",[A-Z][A-Za-z]+$")
 
 _moment = functools.lru_cache(maxsize=4096)(values.epoch)  # jobs come in bursts
+_text = functools.lru_cache(maxsize=4096)(fields.text)
 _integer = functools.lru_cache(maxsize=4096)(values.integer)
 
 
@@ -138,18 +141,13 @@ def _held_gpus(job: rows.JobRow, row: Dict[str, str]) -> Optional[int]:
     return None if is_guess or not job.request else job.request.gpus
 
 
-def _detailed(job: rows.JobRow, row: Dict[str, str]) -> rows.JobRow:
+def _with_rest(columns: Sequence[str], cells: Sequence[str], job: rows.JobRow) -> rows.JobRow:
+    row = dict(zip(columns, cells))
     return job._replace(
-        own_id=row["JobID"],
-        het_id=row["HetJobID"] if values.integer(row["HetJobID"]) else None,
-        het_offset=values.integer(row["HetJobOffset"]),
-        name=row["Name"],
-        account=fields.text(row["Account"]),
-        qos=fields.text(row["QOS"]),
+        with_rest=None,
         wckey=fields.text(row["WCKey"].lstrip("*")),
         reservation=fields.text(row["Reservation"]),
         comment=None if row["Comment"] == "(null)" else row["Comment"],
-        dependency=fields.text(row["Dependency"]),
         licenses=fields.text(row.get("Licenses")),
         tres=fields.text(row["tres-alloc"]),
         slots=values.integer(row["NumCPUs"]),
@@ -158,6 +156,22 @@ def _detailed(job: rows.JobRow, row: Dict[str, str]) -> rows.JobRow:
         time_limit_s=values.whole_seconds(row["TimeLimit"]),
         elapsed_s=values.whole_seconds(row["TimeUsed"]) or 0,
         exit_status=fields.exit_status(row["exit_code"]),
+    )
+
+
+def _identified(job: rows.JobRow, cells: Sequence[str], with_rest: Callable[[Any], Any]) -> rows.JobRow:
+    """Most rows of a listing are only filtered and counted, so the rest is read when it is needed."""
+    own_id, het_id, het_offset, name, account, dependency = cells
+    return rows.JobRow(  # type: ignore[misc]
+        *job[:_SUMMARY_FIELDS],  # type: ignore[arg-type]
+        qos=_text(job.qos),
+        own_id=own_id,
+        het_id=het_id if _integer(het_id) else None,
+        het_offset=_integer(het_offset),
+        name=name,
+        account=_text(account),
+        dependency=_text(dependency),
+        with_rest=with_rest,
     )
 
 
@@ -180,6 +194,7 @@ def read_jobs(reply: replies.Reply, detail: bool, has_exclusive: bool = False) -
     if not mark or not set(DETAIL if detail else SUMMARY).issubset(columns):
         raise errors.SchedulerError("absent", f"{reply.name} was not saved by `record`, so its columns are not known.")
     summary_columns = operator.itemgetter(*map(columns.index, SUMMARY))
+    identity = operator.itemgetter(*map(columns.index, _IDENTITY)) if detail else None
     asked = tuple(column for column in _REQUEST if column in columns)
     request = operator.itemgetter(*map(columns.index, asked)) if len(asked) > 1 else None
     owner, start, restarts, qos = (
@@ -205,7 +220,7 @@ def read_jobs(reply: replies.Reply, detail: bool, has_exclusive: bool = False) -
         )
         if job.request and not detail and reason == "Resources" and "ExcNodes" not in columns:  # it may exclude nodes
             job = job._replace(request=job.request._replace(has_more=True))
-        yield _detailed(job, dict(zip(columns, cells))) if detail else job
+        yield _identified(job, identity(cells), functools.partial(_with_rest, columns, cells)) if identity else job
 
 
 def is_merged(job: rows.JobRow) -> bool:

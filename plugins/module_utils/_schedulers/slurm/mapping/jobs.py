@@ -5,7 +5,7 @@
 
 import functools
 import re
-from typing import Collection, Dict, NamedTuple, Optional, Tuple
+from typing import Any, Collection, Dict, NamedTuple, Optional, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, task_ranges
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers import values
@@ -50,6 +50,7 @@ _BUDGET = re.compile(r"(Assoc|QOS)Grp(Wall|\w+?(?<!Run)Minutes)")
 _COUNT = re.compile(r"Assoc|QOS|Max\w+Per(Account|User)|Licenses|JobArrayTaskLimit")
 _REQUEUE_PAUSE_S = 120  # the default life of a job's credential, for which Slurm lets a requeued job wait
 _RESERVATION_GONE = re.compile(r"(?s)Reservation .* (?:(was deleted)|is invalid)$")
+_JOB_NEEDED = re.compile(r":([0-9]+(?:_[0-9]+)?)")
 _FEATURES = re.compile(r"[\w.=:+-]+(?:[|&,][\w.=:+-]+)*$")
 
 
@@ -136,21 +137,33 @@ def held_usage(row: rows.JobRow) -> Dict[str, float]:
     return {name: (rate or 0) * row.elapsed_s for name, rate in rates.items() if rate is not None or not row.elapsed_s}
 
 
+def _identity(row: rows.JobRow) -> Dict[str, Any]:
+    return {
+        "aliases": (row.own_id, row.het_id, f"{row.het_id}+{row.het_offset}") if row.het_id else (row.own_id,),
+        "name": row.name,
+        "account": row.account,
+        "qos": row.qos,
+        "priority": row.priority,
+        # It is like `afterok:3(unfulfilled),afterany:7_*(failed)`.
+        "dependencies": tuple(dict.fromkeys(_JOB_NEEDED.findall(row.dependency))) if row.dependency else (),
+        "details": row,
+    }
+
+
+def with_all_fields(job: records.Job) -> records.Job:
+    """The job with the fields that `job_of` may have left out."""
+    row: rows.JobRow = job.details
+    return _detailed(job, row.with_rest(row)) if row and row.with_rest else job
+
+
 def _detailed(job: records.Job, row: rows.JobRow) -> records.Job:
     is_pending = job.state in records.PENDING_STATES
     has_started = not is_pending and bool(job.nodes or job.state == "exiting")
     has_exited = has_started and job.state == "completed"
     return job._replace(
-        aliases=(row.own_id, row.het_id, f"{row.het_id}+{row.het_offset}") if row.het_id else (row.own_id,),
-        name=row.name,
-        account=row.account,
-        qos=row.qos,
         reason=fields.text(row.reason),
-        priority=row.priority,
         slots=row.slots,
         gpus=row.allocation.gpus,
-        # It is like `afterok:3(unfulfilled),afterany:7_*(failed)`.
-        dependencies=tuple(dict.fromkeys(re.findall(r":([0-9]+(?:_[0-9]+)?)", row.dependency or ""))),
         submitted_at=row.submitted_at,
         ended_at=row.ended_at if job.state == "completed" else None,
         time_limit_s=row.time_limit_s,
@@ -175,7 +188,7 @@ def _detailed(job: records.Job, row: rows.JobRow) -> records.Job:
     )
 
 
-def job_of(row: rows.JobRow, detail: bool) -> records.Job:
+def job_of(row: rows.JobRow, detail: bool, lean_states: Collection[str] = ()) -> records.Job:
     number, tasks, native_state, reason, priority, partitions, nodes, eligible_at, ended_at, user, request = row[:11]
     has_choices = "," in partitions or "," in (row.qos or "")
     state, waits_for, limited, problem, deferred, at_limit = meaning(native_state, reason, priority == 0, has_choices)
@@ -207,8 +220,11 @@ def job_of(row: rows.JobRow, detail: bool) -> records.Job:
         was_requeued=was_requeued,
         started_at=row.started_at if state not in records.PENDING_STATES and (nodes or state == "exiting") else None,
         outcome=OUTCOMES.get(native_state),
+        **(_identity(row) if detail else {}),
     )
-    return _detailed(job, row) if detail else job
+    if not detail or (row.with_rest and state in lean_states):
+        return job
+    return _detailed(job, row.with_rest(row) if row.with_rest else row)
 
 
 def possible_states(native_state: str) -> Collection[str]:

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._schedulers.registry import SCHEDULERS
+from ansible_collections.hpc.scheduler.plugins.module_utils._transport import replies
 from ansible_collections.hpc.scheduler.plugins.module_utils._transport.this_host import Installation
 from harness.direct import RECORDINGS, facts_of, run_module
 
@@ -234,3 +235,19 @@ def test_every_expected_mount_is_returned_and_waited_for(commands):
     assert [row["state"] for row in result["host"]["mounts"]] == ["mounted"] * 25 + ["not_mounted"]
     waited = run_module("scheduler_wait", **commands(), health="ok", policy=policy, wait_timeout=0)
     assert "/no/such is not mounted" in str(waited)
+
+
+def test_a_lone_command_in_bin_path_comes_first(commands, tmp_path):
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/squeue").write_text("#!/bin/sh\necho the wrapper of the site >&2; exit 1\n")
+    (tmp_path / "own/squeue").chmod(0o755)
+    options = commands()
+    options["bin_path"].insert(0, str(tmp_path / "own"))
+    assert "the wrapper of the site" in facts_of(**options)["errors"]["jobs"]["message"]
+
+
+def test_endless_output_does_not_fill_a_recording(commands, tmp_path, monkeypatch):
+    monkeypatch.setattr(replies, "MAX_TEXT_BYTES", replies.MIB)
+    facts = facts_of(**commands(sdiag="exec yes"), gather_subset=["diag"], record=tmp_path / "saved")
+    assert "past the limit" in facts["errors"]["diag"]["message"]
+    assert sum(file.stat().st_size for file in (tmp_path / "saved").iterdir()) < 5 * replies.MIB

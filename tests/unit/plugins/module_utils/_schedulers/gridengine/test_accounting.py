@@ -131,6 +131,18 @@ def test_waits_and_efficiency(usage, fields):
     assert (total["max_wait_s"], total["cpu_efficiency"], total["memory_efficiency"]) == (90, 0.25, 0.25)
 
 
+def test_a_record_that_is_written_years_late_counts(by_hand, fields):
+    first = 1700000000
+    ends = [first + 30000 * number for number in range(3000)]
+    ends.insert(2500, first + 100)
+    lines = (
+        ":".join([*fields[:5], str(job), *fields[6:8], *map(str, (end - 9, end - 9, end)), *fields[11:]])
+        for job, end in enumerate(ends, 1)
+    )
+    files = by_hand({"accounting": "\n".join(lines).encode()})
+    assert run_module("usage_info", start_time=str(first + 1), end_time=str(first + 200), **files)["total"]["jobs"] == 1
+
+
 @pytest.mark.parametrize("clip", [False, True])
 def test_skipping_pieces_outside_the_window_loses_nothing(by_hand, capture, fields, clip):
     """The last job to end began first, so with clipping the end of the file still matters."""

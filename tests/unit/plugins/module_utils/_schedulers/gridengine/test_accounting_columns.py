@@ -29,7 +29,7 @@ def test_both_readers_agree(edits, has_carriage_returns):
 
     quick, slow = Notes(), Notes()
     names = ("user", "account", "project", "queue", "node")
-    pieces = accounting_columns.read_columns(reply(), Window(0, 10**12), names, quick)
+    pieces = accounting_columns.read_columns(accounting_columns.pieces_of([reply()]), Window(0, 10**12), names, quick)
     found = [row for piece in pieces for row in zip(*piece, strict=True)]
     assert found == list(map(accounting_columns._row, accounting.read_records(reply(), slow.skip_malformed)))
     assert (quick.malformed, quick.first_malformed) == (slow.malformed, slow.first_malformed)
