@@ -1,7 +1,7 @@
 ---
 namespace: hpc
 name: scheduler
-version: 1.1.0
+version: 1.2.0
 readme: README.md
 authors:
   - The hpc.scheduler contributors

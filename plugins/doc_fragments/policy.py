@@ -50,7 +50,7 @@ options:
       waivers:
         description:
           - Known problems that must not count. They appear under C(health.waived) instead.
-          - A waiver holds only where everything that it names matches. An empty value matches nothing.
+          - A waiver applies only if all of its keys match. An empty value matches nothing.
         type: list
         elements: dict
         suboptions:

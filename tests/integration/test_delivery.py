@@ -30,9 +30,11 @@ def clone(tmp_path_factory):
 def install(ansible, clone, home, origin):
     """Return the environment that the README's two lines give."""
     from_clone, short_names = re.findall(r"(?m)^.*~/\.ansible/.*", README)
+    requirements = re.search(r"(?s)```yaml\n(collections:.*?)```", README)[1]
+    (home / "requirements.yml").write_text(requirements.replace("/path/to/the/clone", str(clone)))
     commands = {
         "archive": f"ansible-galaxy collection build {clone}; ansible-galaxy collection install *.tar.gz",
-        "git": f"ansible-galaxy collection install git+file://{clone}",
+        "git": "ansible-galaxy collection install -r requirements.yml",
         "clone": f"cd {clone}; tools/link-collection; {from_clone}",
     }
     script = f"({commands[origin]}) >&2; {short_names}; printenv ANSIBLE_LIBRARY"
@@ -71,6 +73,9 @@ def test_modules_roles_and_templates_work_when_installed(request, clone, tmp_pat
     tasks = [
         {"hpc.scheduler.job_info": {**recorded, "why": True}},
         {"hpc.scheduler.canary_job": "{{ facts_options }}", "check_mode": True},
+        {"hpc.scheduler.host_info": {}},
+        {"hpc.scheduler.hpc_diag": {"replay": str(RECORDINGS / "htcondor-23.9.6")}},
+        {"hpc.scheduler.node_info": {**recorded, "fits": {"cpus": 1}, "brief": True}},
     ]
     plays = [
         {"hosts": "n1", "gather_facts": False, "tasks": tasks},
@@ -81,7 +86,8 @@ def test_modules_roles_and_templates_work_when_installed(request, clone, tmp_pat
     host = toy.host("n1", python, hpc_query_host="n1")
     run = ansible.playbook(plays, "-v", "-e", json.dumps(variables), hosts={"n1": host}, env=env)
     assert run.returncode == 0, run
-    explained, canary = run.results()[:2]
+    explained, canary, host, pool, fitting = run.results()[:5]
+    assert "host_disk" in str(host["health"]) and pool["scheduler"]["type"] == "htcondor" and fitting["lines"]
     assert any(job["why"] for job in explained["jobs"]) and canary["msg"] == "Would submit 1 test job."
     assert toy.log() == ["drain n1", "resume n1"]
     assert "{{ 6*7 }} bad" in (tmp_path / "lab.html").read_text()
@@ -94,11 +100,24 @@ def test_every_shipped_python_file_has_the_same_licence_header():
     assert header[-1] == "# SPDX-License-Identifier: GPL-3.0-or-later"
 
 
-def test_the_demo_falls_back_on_the_recording_and_ends_with_the_verdict(ansible, clone):
+@pytest.mark.parametrize(
+    ("words", "complaint", "greeting"),
+    [
+        ([], None, "This host has no scheduler"),
+        ([], "fetch_config: DNS SRV lookup failed", "This host's scheduler is not configured"),
+        (["--recording"], "Unable to contact slurm controller", "Here is a recording"),
+    ],
+)
+def test_the_demo_shows_the_recording_and_ends_with_the_verdict(ansible, clone, tmp_path, words, complaint, greeting):
+    (clone / ".venv").unlink(missing_ok=True)
     (clone / ".venv").symlink_to(ansible.bin_directory.parent)  # spares the download
+    for command in ("scontrol", "squeue") if complaint else ():
+        (tmp_path / command).write_text(f"#!/bin/sh\necho '{command}: error: {complaint}' >&2; exit 1\n")
+        (tmp_path / command).chmod(0o755)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
-    output = subprocess.check_output([clone / "tools/demo"], env=environment, text=True)
-    assert output.startswith("This host has no scheduler")
+    environment["PATH"] = f"{tmp_path}:{environment['PATH']}"
+    output = subprocess.check_output([clone / "tools/demo", *words], env=environment, text=True)
+    assert output.startswith(greeting)
     screen = output.partition("localhost | SUCCESS")[2].splitlines()
     assert len(screen) <= 40
     assert "PDU 2 tripped" in output and "scontrol update nodename=n3 state=resume" in output

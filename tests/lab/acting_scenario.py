@@ -67,8 +67,15 @@ class RiskySlurm(SlurmLab):
         self.wait_for(lambda: not self.listed(), "the jobs to end")
         for name in re.findall(r"ReservationName=(\S+)", self.run("scontrol", "show", "reservation")):
             self.run("scontrol", "delete", f"reservationname={name}")
-        self.attempt("scontrol", "update", f"nodename={','.join(self.nodes)}", "state=resume")
-        self.wait_for(lambda: {self.node_states()[node] for node in self.nodes} == {"idle"}, "idle nodes")
+        self.wait_for(self._are_all_back, "idle nodes")
+
+    def _are_all_back(self) -> bool:
+        """A node that is in the middle of a reboot may go out of service again after a resume."""
+        states = self.node_states()
+        out = [node for node in self.nodes if states[node] != "idle"]
+        if out:
+            self.attempt("scontrol", "update", f"nodename={','.join(out)}", "state=resume")
+        return not out
 
 
 class RiskyCell(GridEngineLab):

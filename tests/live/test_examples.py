@@ -4,6 +4,7 @@ import importlib
 import json
 import re
 import shlex
+import shutil
 
 import pytest
 import yaml
@@ -11,7 +12,7 @@ import yaml
 from lab.sandbox import CHECKOUT
 from lab.slurm import SlurmLab
 
-NAMES = ("getting-started", "idioms", "usage", "checks", "reports", "why", "inventory")
+NAMES = ("facts", "usage", "checks", "reports", "why", "inventory")
 PAGES = [CHECKOUT / "README.md", *(CHECKOUT / f"docs/{name}.md" for name in NAMES)]
 SNIPPETS = [yaml.safe_load(text) for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
 
@@ -52,9 +53,8 @@ def test_those_that_act_on_a_lab_of_their_own(ansible, acting_slurm):
 @pytest.mark.xdist_group("acting-examples")
 def test_the_recipe_to_patch_all_nodes(ansible, acting_slurm, tmp_path):
     blocks = re.findall(r"(?s)```\w+\n(.*?)```", (CHECKOUT / "docs/maintenance.md").read_text())
-    inventory, tasks, command, output, _progress, drains, _gate = blocks
-    (tmp_path / "hosts.ini").write_text(inventory)
-    (tmp_path / "patch.yml").write_text(tasks)
+    command, output, drains = blocks
+    shutil.copytree(CHECKOUT / "examples", tmp_path, dirs_exist_ok=True)
     (tmp_path / "host_vars").mkdir()
     for host in ("head", "n1", "n2", "n3", "n4"):  # Ansible refuses to reboot through the local connection
         (tmp_path / f"host_vars/{host}.json").write_text(json.dumps(acting_slurm.local_vars(host=host)))
@@ -93,6 +93,7 @@ def test_tasks_and_plays(ansible, mixed_slurm):
     ]
     tasks = [item for items in lists for item in items if "hosts" not in item]
     plays = [item for items in lists for item in items if "hosts" in item]
+    plays = [play for play in plays if "hpc.scheduler.health_check" not in play["roles"]]  # the README's is run below
     (policy,) = (snippet for snippet in SNIPPETS if "health_check_policy" in snippet)
     gate = {"hosts": "all", "gather_facts": False, "vars": policy, "roles": ["hpc.scheduler.health_check"]}
     run = ansible.playbook(
@@ -111,8 +112,12 @@ def test_inventories(ansible, mixed_slurm, tmp_path):
     assert {"in_service", "daemon_24_11_5", "big_memory"} <= set(json.loads(run.stdout))
 
 
-def test_the_command_of_the_readme(ansible, mixed_slurm):
-    (line,) = re.findall(r"(?m)^ansible head .*", PAGES[0].read_text())
+def test_the_commands_of_the_readme(ansible, mixed_slurm, tmp_path):
+    readme = PAGES[0].read_text()
+    question, play = map(shlex.split, re.findall(r"(?m)^ansible(?: head|-playbook) .*", readme))
     env = {"ANSIBLE_TRANSPORT": "local", "ANSIBLE_PYTHON_INTERPRETER": str(mixed_slurm.interpreter())}
-    run = ansible.command(*shlex.split(line), env=env)
+    run = ansible.command(*question, env=env)
     assert run.returncode == 0 and run.results()[0]["verdict"][0].startswith("CRITICAL"), run
+    (tmp_path / "check.yml").write_text(re.search(r"(?s)```yaml\n(- name.*?)```", readme)[1])
+    run = ansible.command(*play, env=env, cwd=tmp_path)
+    assert run.returncode == 2 and "CRITICAL" in (tmp_path / "reports/lab.md").read_text(), run

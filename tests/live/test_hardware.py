@@ -77,9 +77,19 @@ def test_the_gate_drains_a_sick_gpu_warns_of_a_slow_port_and_passes_two_halves(a
     assert gate() == ([], "")
 
 
+def test_the_example_for_a_fleet_finds_a_sick_gpu_and_drains_nothing(ansible, lab, tmp_path):
+    lab.equip("n2", gpu=NEEDS_A_RESET)
+    hosts = {name: lab.local_vars(host=name) for name in ("head", "n1", "n2")}
+    run = ansible.playbook(
+        str(CHECKOUT / "examples/gpu-fleet.yml"), f"-ehealth_check_report_dir={tmp_path}", hosts=hosts
+    )
+    assert run.returncode == 2 and "CRITICAL: host_gpu" in run.stdout, run
+    assert "n2" in (tmp_path / "lab.md").read_text() and lab.run("sinfo", "-hR") == ""
+
+
 def test_the_manuals_recipes_choose_the_nodes_to_reboot_and_run_a_sites_check(ansible, lab):
-    texts = re.findall(r"(?s)```yaml\n(.*?)```", (CHECKOUT / "docs/hosts.md").read_text())
-    reboots, nhc = (next(text for text in texts if word in text) for word in ("builtin.reboot", "nhc"))
+    (nhc,) = re.findall(r"(?s)```yaml\n(.*?)```", (CHECKOUT / "docs/hosts.md").read_text())
+    reboots = (CHECKOUT / "examples/reboot-sick-nodes.yml").read_text()
     lab.equip("n2", gpu=NEEDS_A_RESET)
     lab.equip("n3", gpu=element("remapped_rows", element("remapped_row_failure", "Yes")))
     lab.equip("n4", gpu=NEEDS_A_RESET)

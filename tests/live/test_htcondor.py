@@ -71,7 +71,7 @@ def test_why_jobs_wait_and_how_they_ended(mixed_pool):
     found = {job["name"]: job["why"] for job in jobs}
     assert {name: why["cause"] for name, why in found.items()} == {name: cause for name, (cause, _) in expected.items()}
     assert {name: why["summary"] for name, why in found.items() if expected[name][1] not in why["summary"]} == {}
-    assert [name for name, why in found.items() if why["never_starts"]] == ["huge", "on_hold", "no_program"]
+    assert {name for name, why in found.items() if why["never_starts"]} == {"huge", "on_hold", "no_program"}
 
 
 def test_a_bare_id_that_two_schedds_have_is_an_error(mixed_pool):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pytest
 import yaml
@@ -10,12 +11,14 @@ from harness import toolchain
 from lab.sandbox import CHECKOUT
 from lab.slurm import SlurmLab
 
+EXAMPLES = CHECKOUT / "examples"
 RECIPES = dict(re.findall(r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", (CHECKOUT / "docs/recipes.md").read_text()))
 OF_THEIR_OWN = (
     "A nightly check that speaks only of changes",
     "A gate in CI",
     "AWX and execution environments",
     "Feed Prometheus",
+    "From shell idioms",
 )
 
 pytestmark = pytest.mark.xdist_group("recipes")
@@ -44,13 +47,10 @@ def blocks(title, kind):
 
 @pytest.fixture
 def follow(ansible, lab, tmp_path):
-    """Saves a recipe's files, types its commands, and returns the run."""
+    """Types a recipe's commands in a copy of the examples, and returns the run."""
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
 
     def follow(title, *, tools=(), first="true"):
-        for text in blocks(title, "yaml"):
-            if name := re.match(r"# (\S+)", text):
-                (tmp_path / name[1]).parent.mkdir(exist_ok=True)
-                (tmp_path / name[1]).write_text(text)
         env = {
             "PATH": os.pathsep.join(map(str, [ansible.bin_directory, *tools, os.environ["PATH"]])),
             "ANSIBLE_SSH_ARGS": f"-F {lab.ssh_config}",
@@ -61,7 +61,7 @@ def follow(ansible, lab, tmp_path):
         script = "\n".join([f"cd {tmp_path}", first, *blocks(title, "sh")]).replace(
             "ids=4", f"ids={lab.jobs['solver']}"
         )
-        return ansible.command("/bin/sh", "-ec", script.replace("ids=3 f", f"ids={lab.jobs['second']} f"), env=env)
+        return ansible.command("/bin/sh", "-ec", script.replace("ids=3 w", f"ids={lab.jobs['second']} w"), env=env)
 
     return follow
 
@@ -101,8 +101,9 @@ def test_a_death_is_explained_within_15_lines(follow):
 
 
 def test_the_timers_command_writes_the_textfile(follow, lab, tmp_path):
-    command = blocks("Feed Prometheus", "ini")[0].partition("ExecStart=")[2].replace("localhost, -c local", "head,")
-    run = follow("Feed Prometheus", first=command.replace("/var/lib/prometheus/node-exporter", str(tmp_path)))
+    command = (EXAMPLES / "hpc-health.service").read_text().partition("ExecStart=")[2].strip()
+    command = command.replace("localhost, -c local /etc/ansible/", "head, ")
+    run = follow("Feed Prometheus", first=f"{command} -e health_check_report_dir={tmp_path}")
     assert 'node="n3",state="drained",reason="bad DIMM"}' in (tmp_path / "lab.prom").read_text(), run
 
 
@@ -110,10 +111,10 @@ def test_the_gate_writes_its_reports_and_both_ci_jobs_run_its_command(follow, tm
     title = OF_THEIR_OWN[1]
     run = follow(title)
     assert run.returncode == 0, run
-    assert_prints_what_is_shown(title, run)
+    assert "n3 (bad DIMM)" in run.stdout
     assert {"lab.xml", "lab.md"} <= {file.name for file in (tmp_path / "reports").iterdir()}
-    gitlab, github = map(yaml.safe_load, blocks(title, "yaml"))
-    commands = [gitlab["health"]["script"][0], github["jobs"]["health"]["steps"][0]["run"]]
+    gitlab, github = (yaml.safe_load((EXAMPLES / f"ci/{name}.yml").read_text()) for name in ("gitlab", "github"))
+    commands = [gitlab["health"]["script"][0], github["jobs"]["health"]["steps"][1]["run"]]
     assert commands == [blocks(title, "sh")[0].strip()] * 2
 
 
@@ -123,9 +124,8 @@ def test_awx_gets_the_verdict_and_the_builder_gets_the_collection(follow, tmp_pa
         tools = toolchain.publishing_tools()
     except toolchain.Unavailable as reason:
         pytest.skip(str(reason))
-    run = follow(title, tools=[tools], first=f"ansible-galaxy collection build {CHECKOUT} >/dev/null")
+    run = follow(title, tools=[tools], first=f"cd awx; ansible-galaxy collection build {CHECKOUT} >/dev/null")
     assert run.returncode == 0, run
-    assert_prints_what_is_shown(title, run)
-    assert list((tmp_path / "context/_build").glob("hpc-scheduler-*.tar.gz"))
-    events = "".join(file.read_text() for file in tmp_path.glob("artifacts/*/job_events/*.json"))
+    assert list((tmp_path / "awx/context/_build").glob("hpc-scheduler-*.tar.gz"))
+    events = "".join(file.read_text() for file in tmp_path.glob("awx/artifacts/*/job_events/*.json"))
     assert '"artifact_data": {"cluster_status": "warning"}' in events

@@ -161,7 +161,7 @@ def test_a_reboot_that_the_tasks_only_ask_for_is_waited_for(slurm, maintain, nam
 def test_a_reboot_that_brings_a_reason_of_its_own_is_no_success(slurm, maintain):
     run = maintain(slurm, ["n5"], "scontrol reboot reason=kernel n5")
     assert "A reboot has replaced the role's reason" in account(run)["causes"]["n5"] and run.returncode
-    slurm.wait_for(lambda: slurm.flags("n5") == {"IDLE", "DRAIN"})
+    slurm.wait_for(lambda: slurm.path("/run/booted-n5").exists() and slurm.flags("n5") == {"IDLE", "DRAIN"})
 
 
 def test_on_slurm_the_test_job_runs_before_any_waiting_job(slurm, maintain):

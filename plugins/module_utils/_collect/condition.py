@@ -12,6 +12,8 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._model import errors
 
 
 class Condition(abc.ABC):
+    is_last_poll = False  # until then, one thing that is missing is answer enough
+
     @abc.abstractmethod
     def unmet(self, session: sessions.Session) -> List[str]:
         """What is still missing. InputError means that waiting can't help."""

@@ -71,7 +71,8 @@ class NodeCondition(condition.Condition):
         needs_proof = tells_apart and others_met and any(node.state == "drained" for node in nodes)
         if needs_proof:
             condition.require_whole_view(reader, "Whether nodes are drained")
-        is_busy = self._empty and any(node.cpus.used for node in nodes)  # then no listing could end the wait
+        # No listing could end the wait while a node is busy. The last poll must still name each node that has jobs.
+        is_busy = self._empty and (all if self.is_last_poll else any)(node.cpus.used for node in nodes)
         if (self._empty or needs_proof) and not is_busy:
             try:
                 nodes = node_summary.with_job_counts(nodes, _jobs_as_evidence(reader))

@@ -46,6 +46,8 @@ def wait_until(options: connections.SourceOptions, wait: Wait) -> Waited:
     while True:
         asked_at, polls = time.monotonic(), polls + 1
         timeout = min(options.timeout, max(deadline - asked_at, _LEAST_POLL_S)) if wait.timeout_s else options.timeout
+        for condition in wait.conditions:
+            condition.is_last_poll = is_last
         try:
             with sessions.open_session(options._replace(timeout=timeout)) as session:
                 unmet = answer = [missing for condition in wait.conditions for missing in condition.unmet(session)]

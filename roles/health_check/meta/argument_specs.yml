@@ -4,7 +4,7 @@ argument_specs:
     short_description: Judge each cluster's health, write reports, and fail the play on findings
     description:
       - Gathers facts as the role C(hpc.scheduler.facts) does, and judges them on the Ansible controller.
-      - The variables of that role apply here too.
+      - The variables of that role apply here too. They are C(facts_options), C(facts_gather_subset) and C(hpc_node_name).
       - Every cluster's reports are written before any host fails. Each host gets its cluster's verdict
         as C(health_check_result).
       - The policy and the report folder of a cluster are those of its first host.
@@ -73,7 +73,7 @@ argument_specs:
       health_check_drain_max_percent:
         description:
           - The most nodes that the gate holds out of service at a time, as a percentage that is rounded down.
-          - Its drains from earlier runs count. Nodes that are out for other reasons are not part of the whole.
+          - The percentage is taken of the nodes in service plus those that the gate drained, also in earlier runs.
         type: float
         default: 25
         version_added: 1.1.0

@@ -22,6 +22,7 @@ _FAULTS = (
     commands.Fault(r"DENIED|[Pp]ermission denied", "permission", "Use `become: true` on the central manager."),
     commands.Fault(r"AUTHENTICATE", "auth", "Check this user's token."),
     commands.Fault(r"Failed to fetch ads", "unreachable", "Check that the schedd runs."),
+    commands.Fault(r"[Cc]an't find collector", "config", "Name the pool's central manager in CONDOR_HOST."),
     commands.Fault(r"CONDOR_CONFIG|condor_config|Configuration Error", "config", "Correct the configuration."),
 )
 

@@ -195,7 +195,7 @@ def with_detail(job: records.Job, now: int) -> records.Job:
         name=ad.text("jobbatchname") or (ad.text("cmd") or "").rpartition("/")[2] or None,
         account=ad.text("acctgroup"),
         reason=(reason and (ad.text(reason) or "").strip()) or job.waits_for,
-        priority=priority if type(priority) is int else None,
+        priority=priority if isinstance(priority, int) and not isinstance(priority, bool) else None,
         slots=cpus,
         gpus=gpus,
         submitted_at=ad.moment("qdate"),
