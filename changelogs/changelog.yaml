@@ -313,14 +313,6 @@ releases:
       - speed.yml
       - what-happened.yml
     modules:
-      - description: Private to the role rolling\_maintenance, for its work on the
-          query host
-        name: _maintenance
-        namespace: ''
-      - description: Private to the role rolling\_maintenance, for its work on each
-          host
-        name: _maintenance_host
-        namespace: ''
       - description: Check a host's GPUs, fabric, mounts, kernel log and scheduler
           daemon
         name: host_info

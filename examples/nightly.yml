@@ -12,7 +12,7 @@
   roles:
     - hpc.scheduler.health_check
   tasks:
-    - name: Fail if something has changed
+    - name: Fail if something has changed # noqa: no-handler (the cluster has changed, not a task)
       ansible.builtin.fail:
         msg: The cluster has changed.
       when: health_check_result.changes.changed

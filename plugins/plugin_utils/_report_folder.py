@@ -1,7 +1,7 @@
 # Copyright (c) 2026, the hpc.scheduler contributors
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The folder of the gate's reports: which name each cluster has in it, and how a set of files is replaced."""
+"""A folder of reports: which name each cluster has in it, and how a set of files is replaced."""
 
 import contextlib
 import fcntl
@@ -96,7 +96,11 @@ class ReportFolder:
         finally:
             os.close(descriptor)
 
-    def _replace(self, files: Mapping[str, str]) -> None:
+    def holds(self, files: Mapping[str, str]) -> bool:
+        paths = {self.path / name: text.encode(errors="replace") for name, text in files.items()}
+        return all(path.is_file() and path.read_bytes() == data for path, data in paths.items())
+
+    def replace(self, files: Mapping[str, str]) -> None:
         """All are written before any takes its place. A new file follows the umask, and an old one keeps its mode."""
         drafts = {self.path / name: self.path / f".{name}.{os.getpid()}.new" for name in files}
         try:
@@ -121,4 +125,4 @@ class ReportFolder:
         hosts = hostlists.fold(hostlists.expand(f"{earlier.hosts},{cluster.hosts}"))
         known[name] = (cluster if cluster.scheduler else earlier)._replace(hosts=hosts)
         files = {f"{_stem(name)}.{extension}": text for extension, text in by_extension.items()}
-        self._replace({**files, _INDEX: json.dumps(known)})
+        self.replace({**files, _INDEX: json.dumps(known)})

@@ -20,15 +20,13 @@ LIVE = {
     "usage-slurm": usage.slurm,
     "htcondor": htcondor.many_jobs,
     "history": history.slurm,
-    "maintenance-live": maintenance.live,
     "tenfold-slurm": tenfold.slurm,
     "tenfold-gridengine": tenfold.grid_engine,
+    "maintenance-live": maintenance.live,
 }
 PARTS = {
     **LIVE,
     "recording": replayed.recording,
-    "gate": replayed.gate,
-    "gate-hosts": hardware.controller,
     "reports": replayed.reports,
     "hardware": hardware.one_host,
     "fleet": hardware.fleet,
@@ -37,6 +35,8 @@ PARTS = {
     "growth": replayed.growth,
     "usage": replayed.usage,
     "maintenance-model": maintenance.model,
+    "gate": replayed.gate,
+    "gate-hosts": hardware.controller,
     "maintenance-controller": maintenance.controller,
 }
 

@@ -98,7 +98,7 @@ class Bench:
     def _program(self, name: str) -> list[str]:
         return [str(Path(sys.executable).with_name(name)), "-i", self._inventory]
 
-    def module(self, name: str, **arguments: Any) -> list[str]:
+    def module(self, name: str, /, **arguments: Any) -> list[str]:
         return [*self._program("ansible"), "all", "-m", name, *(["-a", json.dumps(arguments)] if arguments else [])]
 
     def play(self, *tasks: Mapping[str, Any]) -> list[str]:

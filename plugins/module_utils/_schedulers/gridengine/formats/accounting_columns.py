@@ -21,7 +21,6 @@ from typing import (
     List,
     NamedTuple,
     Optional,
-    Pattern,
     Sequence,
     Tuple,
     TypeVar,
@@ -200,22 +199,32 @@ def _outside(lines: Sequence[str], window: records.Window) -> Optional[int]:
     return min(known) if min(filter(None, (*known, *starts))) >= window.end_at else None
 
 
-def _leading_digits(window: records.Window) -> Optional[Pattern[str]]:
-    """It finds any field that could be a time from the window. With `clip`, a job may also end at any later time."""
-    first, last = window.start_at // 10**6, (2**31 if window.clip else window.end_at) // 10**6
-    if not 1000 <= first <= last <= 9999:
-        return None
-    by_hundreds = itertools.groupby(map(str, range(first, last + 1)), key=lambda digits: digits[:3])
-    return re.compile(
-        ":(?:{})[0-9]{{6}}".format("|".join(f"{head}[{''.join(each[3] for each in own)}]" for head, own in by_hundreds))
-    )
+def _any_of(numbers: Sequence[str]) -> str:
+    """A short pattern for sorted numbers of one length. A plain list of them would be tried one by one."""
+    if not numbers[0]:
+        return ""
+    digits: Dict[str, str] = {}
+    for digit, own in itertools.groupby(numbers, operator.itemgetter(0)):
+        rest = _any_of([number[1:] for number in own])
+        digits[rest] = digits.get(rest, "") + digit
+    return "(?:{})".format("|".join(f"[{first}]{rest}" for rest, first in digits.items()))
 
 
-def _has_no_such_time(piece: str, count: int, times: Optional[Pattern[str]]) -> bool:
-    """Whether these are plain records without a time from the window, wherever in the file they stand."""
-    return bool(
-        times and piece.count(":") == count * (_PLAIN_WIDTH - 1) and not times.search(piece) and "{" not in piece
-    )
+class _TimeSearch:
+    """Finds any field whose leading digits could be those of a time in a range. That is far quicker than splitting."""
+
+    def __init__(self, first_at: int, last_at: int) -> None:
+        first, last = first_at // 10**6, last_at // 10**6
+        self._can_tell = 1000 <= first <= last <= 9999
+        leads = [str(lead) for lead in range(first, last + 1)] if self._can_tell else [""]
+        heads = {f":{lead[:3]}" for lead in leads}
+        self._heads = heads if len(heads) <= 2 else {":"}
+        self._pattern = re.compile(f":{_any_of(leads)}[0-9]{{6}}(?:[0-9]{{3}})?:")
+
+    def rules_out(self, text: str, lines: int) -> bool:
+        """Whether these are plain records without such a time, wherever in the file they stand."""
+        is_plain = self._can_tell and "{" not in text and text.count(":") == lines * (_PLAIN_WIDTH - 1)
+        return is_plain and not (any(head in text for head in self._heads) and self._pattern.search(text))
 
 
 class Piece(NamedTuple):
@@ -265,10 +274,13 @@ def read_columns(
 
     Of user, account, project, queue and node, those that are not in `names` may be empty.
     """
-    times = _leading_digits(window)
+    before = after = _TimeSearch(window.start_at, window.end_at)
+    if window.clip:  # a run counts unless all of its times lie on one side of the window
+        before, after = _TimeSearch(window.start_at, 2**31), _TimeSearch(10**9, window.end_at)
     for text, file, first_line, count, _end in pieces:
         earliest = _outside([text[: text.find("\n")]], window)
-        if earliest and not (notes.covered_from_at and _has_no_such_time(text, count, times)):
+        search = before if (earliest or 0) < window.start_at else after
+        if earliest and not (notes.covered_from_at and search.rules_out(text, count)):
             earliest = _outside(text.split("\n"), window)
         batch = None
         if not earliest:

@@ -15,6 +15,17 @@ LINES = [line for line in (RECORDINGS / "gridengine-8.1.9/accounting").read_text
 ODD = st.sampled_from(["", "0", "7", "-1", "nan", "x", "a:b", "\n", "#", "NONE", "1798206182000", None])
 
 
+TIMES = st.integers(10**9, 2**31)
+
+
+@given(TIMES, TIMES, TIMES)
+def test_the_search_for_times_rules_out_only_what_is_outside(first, last, at):
+    first, last = sorted((first, last))
+    line = ":".join(["0"] * 9 + [str(at)] + ["0"] * 35)
+    is_near = first // 10**6 <= at // 10**6 <= last // 10**6
+    assert accounting_columns._TimeSearch(first, last).rules_out(line, 1) != is_near
+
+
 @given(st.lists(st.tuples(st.integers(0, len(LINES) - 1), st.integers(0, 43), ODD), max_size=2), st.booleans())
 def test_both_readers_agree(edits, has_carriage_returns):
     rows = [line.split(":") for line in LINES]
