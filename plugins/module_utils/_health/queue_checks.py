@@ -6,7 +6,7 @@
 from typing import Iterator, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import claims, snapshot, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import claims, records, snapshot, wording
 
 _BLOCKS = {
     "no_nodes": "no nodes",
@@ -45,6 +45,14 @@ def _active(evidence: check.Evidence) -> List[snapshot.ReservationFacts]:
     ]
 
 
+def _is_due_to(evidence: check.Evidence, window: snapshot.ReservationFacts, queue: snapshot.QueueFacts) -> bool:
+    """A window for a few nodes does not explain why somebody has stopped a queue of other nodes."""
+    nodes, covered = evidence.facts.get("nodes"), window["node_count"]
+    out = sum(nodes["by_state"][state] for state in records.NEEDS_A_PERSON_STATES) if nodes else 0
+    takes_all = covered is None or bool(nodes and covered >= nodes["total"] - out)
+    return queue["blocked_by"] in ("reservation", "calendar") or (takes_all and queue["scheduling"] is False)
+
+
 def _advice(evidence: check.Evidence, name: str) -> str:
     queue = evidence.queues[name]
     if False in (queue["accepting"], queue["scheduling"]):
@@ -71,15 +79,13 @@ def unavailable_queues(evidence: check.Evidence) -> Iterator[check.Finding]:
             (each for each in _active(evidence) if each["maintenance"] and not claims.is_hold(each["name"])), None
         )
         planned = window and f"The maintenance window {window['name']} ends at {wording.moment(window['ends_at'] or 0)}"
-        is_planned = planned and any(
-            queues[name]["blocked_by"] in ("reservation", "calendar") or not queues[name]["scheduling"] for name in out
-        )
+        unplanned = [name for name in names if not (window and _is_due_to(evidence, window, queues[name]))]
         yield check.Finding(
             "critical" if all_closed or default_out else "warning",
             f"{len(out)} of {wording.plural(len(queues), 'queue')} can't run jobs: "
             + wording.listed([f"{name} ({out[name].reason})" for name in names])
-            + (f". {planned}" if is_planned else ""),
-            "If that is planned, you need do nothing until then." if is_planned else _advice(evidence, names[0]),
+            + (f". {planned}" if unplanned != names else ""),
+            _advice(evidence, unplanned[0]) if unplanned else "If that is planned, you need do nothing until then.",
             value=len(out),
             threshold=1,
         )

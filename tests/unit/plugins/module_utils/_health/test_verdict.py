@@ -13,6 +13,7 @@ from ansible_collections.hpc.scheduler.plugins.module_utils._summary.caps import
 from ansible_collections.hpc.scheduler.plugins.module_utils._summary.nodes import nodes_section
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._judging import health
 from harness.direct import RECORDINGS, facts_of, run_module, statuses
+from lab.sandbox import CHECKOUT
 
 SLURM = RECORDINGS / "slurm-24.11.5"
 TROUBLED = facts_of(replay=SLURM, gather_subset=["all"])
@@ -401,3 +402,9 @@ def test_own_jobs_that_wait_prove_no_stall_where_others_jobs_are_hidden():
 
 def test_an_exiting_job_without_an_age_does_not_pass():
     assert statuses(health(changed(HEALTHY, {"jobs.counts.exiting": 1}))) == {"jobs_stuck_exiting": "unknown"}
+
+
+def test_a_window_for_one_node_does_not_explain_a_stopped_queue_of_others():
+    findings = run_module("hpc_diag", replay=CHECKOUT / "examples/troubled-cluster")["health"]["findings"]
+    (finding,) = (each for each in findings if each["check"] == "queues_unavailable")
+    assert "window" not in finding["message"] and finding["advice"].startswith("Open debug with `scontrol")
