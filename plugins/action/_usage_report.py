@@ -4,13 +4,12 @@
 """The steps of the playbook usage_report."""
 
 import json
-import re
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.errors import InputError
 from ansible_collections.hpc.scheduler.plugins.module_utils._model.records import Data
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._cluster_action import ClusterAction
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._plain import plain
-from ansible_collections.hpc.scheduler.plugins.plugin_utils._report_folder import ReportFolder
+from ansible_collections.hpc.scheduler.plugins.plugin_utils._report_folder import ReportFolder, file_stem
 from ansible_collections.hpc.scheduler.plugins.plugin_utils._reports import usage_csv, usage_page
 
 
@@ -39,7 +38,7 @@ class ActionModule(ClusterAction):
     def _write(self) -> Data:
         usage = json.loads(self.variables["usage_report_answer"]["sums"])
         cluster, folder = self._cluster_name(usage["cluster"]), ReportFolder(self.variable("usage_report_dir") or ".")
-        stem = re.sub(r"[^\w.-]", "_", str(self.variable("usage_report_name") or f"usage-{cluster}-{_days(usage)}"))
+        stem = file_stem(str(self.variable("usage_report_name") or f"usage-{cluster}-{_days(usage)}"))
         files = {f"{stem}.csv": usage_csv.render(usage), f"{stem}.html": usage_page.render(usage, cluster)}
         try:
             changed = not folder.holds(files)

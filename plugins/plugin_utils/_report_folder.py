@@ -50,7 +50,7 @@ def _differ(one: Cluster, other: Cluster) -> bool:
     return one.scheduler != other.scheduler or has_other_machines
 
 
-def _stem(name: str) -> str:
+def file_stem(name: str) -> str:
     return re.sub(r"[^\w.-]", "_", name)
 
 
@@ -67,19 +67,19 @@ class ReportFolder:
     def name_for(self, cluster: Cluster, chosen: str, own_name: str | None, query_host: str) -> str:
         """The name that the user chose, else the scheduler's own, else the one that these hosts had before."""
         known = self._known()
-        taken = {_stem(name): other for name, other in known.items() if _differ(cluster, other)}
+        taken = {file_stem(name): other for name, other in known.items() if _differ(cluster, other)}
         if not (chosen or own_name):
             earlier = [name for name, other in known.items() if _overlap(cluster.hosts, other.hosts)]
             earlier = [name for name in earlier if known[name].inventory == cluster.inventory] or earlier
             return earlier[0] if len(earlier) == 1 else query_host
         names = [chosen] if chosen else [str(own_name), f"{own_name}-{query_host}"]
-        if not chosen and names[0] in known and _stem(names[0]) in taken:
+        if not chosen and names[0] in known and file_stem(names[0]) in taken:
             names[1:1] = [name for name, other in known.items() if other.scheduler and not _differ(cluster, other)]
-        free = next((name for name in names if _stem(name) not in taken), None)
+        free = next((name for name in names if file_stem(name) not in taken), None)
         if free is None:
             raise InputError(
-                f"The reports {_stem(names[-1])}.* in {self.path} are those of another cluster "
-                f"({taken[_stem(names[-1])].scheduler}). Give each its own health_check_cluster_name, "
+                f"The reports {file_stem(names[-1])}.* in {self.path} are those of another cluster "
+                f"({taken[file_stem(names[-1])].scheduler}). Give each its own health_check_cluster_name, "
                 f"or remove {_INDEX} there if that cluster is gone."
             )
         return free
@@ -124,5 +124,5 @@ class ReportFolder:
         earlier = known.get(name, cluster)
         hosts = hostlists.fold(hostlists.expand(f"{earlier.hosts},{cluster.hosts}"))
         known[name] = (cluster if cluster.scheduler else earlier)._replace(hosts=hosts)
-        files = {f"{_stem(name)}.{extension}": text for extension, text in by_extension.items()}
+        files = {f"{file_stem(name)}.{extension}": text for extension, text in by_extension.items()}
         self.replace({**files, _INDEX: json.dumps(known)})

@@ -95,6 +95,13 @@ class Evidence(NamedTuple):
             raise Unknown(error["message"] if error else f"The facts don't tell {path}.")
         return value
 
+    def nodes_in_service(self) -> Optional[int]:
+        """The number of nodes that need no person. It is None where the nodes were not read."""
+        nodes = self.facts.get("nodes")
+        if not nodes:
+            return None
+        return nodes["total"] - sum(nodes["by_state"][state] for state in records.NEEDS_A_PERSON_STATES)
+
     def require_controller(self) -> None:
         if self.scheduler["reachable"] is False:
             raise Unknown(NOT_JUDGED if self.scheduler["type"] else self.get("errors.scheduler.message", NOT_JUDGED))

@@ -6,7 +6,7 @@
 from typing import Iterator, List, NamedTuple, Optional
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import claims, records, snapshot, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import claims, snapshot, wording
 
 _BLOCKS = {
     "no_nodes": "no nodes",
@@ -47,9 +47,8 @@ def _active(evidence: check.Evidence) -> List[snapshot.ReservationFacts]:
 
 def _is_due_to(evidence: check.Evidence, window: snapshot.ReservationFacts, queue: snapshot.QueueFacts) -> bool:
     """A window for a few nodes does not explain why somebody has stopped a queue of other nodes."""
-    nodes, covered = evidence.facts.get("nodes"), window["node_count"]
-    out = sum(nodes["by_state"][state] for state in records.NEEDS_A_PERSON_STATES) if nodes else 0
-    takes_all = covered is None or bool(nodes and covered >= nodes["total"] - out)
+    in_service, covered = evidence.nodes_in_service(), window["node_count"]
+    takes_all = covered is None or (in_service is not None and covered >= in_service)
     return queue["blocked_by"] in ("reservation", "calendar") or (takes_all and queue["scheduling"] is False)
 
 

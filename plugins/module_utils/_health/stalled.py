@@ -6,7 +6,7 @@
 from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
 from ansible_collections.hpc.scheduler.plugins.module_utils._contract import check
-from ansible_collections.hpc.scheduler.plugins.module_utils._model import records, snapshot, wording
+from ansible_collections.hpc.scheduler.plugins.module_utils._model import snapshot, wording
 
 _ENDLESS_S = 364 * 86400  # schedulers show a reservation without an end as one that lasts a year or more
 _SOON_S = 7 * 86400  # a cluster empties ahead of maintenance, since no job would end in time
@@ -14,10 +14,7 @@ _SOON_S = 7 * 86400  # a cluster empties ahead of maintenance, since no job woul
 
 def _maintenance(evidence: check.Evidence) -> Optional[snapshot.ReservationFacts]:
     """One with an end that takes all the nodes in service."""
-    now, nodes = evidence.facts["collected_at"], evidence.facts.get("nodes")
-    in_service = (
-        nodes["total"] - sum(nodes["by_state"][state] for state in records.NEEDS_A_PERSON_STATES) if nodes else 0
-    )
+    now, in_service = evidence.facts["collected_at"], evidence.nodes_in_service() or 0
     planned = [
         each
         for each in evidence.facts.get("reservations") or ()

@@ -104,6 +104,8 @@ def with_masters(
         else:
             yield records
         before = [records]
-    for records in itertools.takewhile(lambda _records: waiting.by_job, later if waiting.by_job else ()):
+    for records in later if waiting.by_job else ():
         yield from _as_records(list(waiting.joined(_masters([records], waiting.by_job, end_at))))
+        if not waiting.by_job:
+            break
     yield from _as_records(waiting.given_up(keep=0))
